@@ -1,0 +1,35 @@
+import { z } from 'zod'
+import { isSecureUrl } from './hosts'
+import { MAX_CONTEXT_CHARACTERS, MAX_CONTEXT_ENTRIES, MAX_URL_BYTES } from './limits'
+import { textSchema } from './schemas'
+
+// The fields of a paid request, which the agent's client and the server check alike.
+
+export const urlSchema = z.string().transform((text, ctx): URL => {
+  const refuse = (message: string): never => {
+    ctx.addIssue({ code: 'custom', message })
+    return z.NEVER
+  }
+  const url = URL.parse(text)
+  if (!url) return refuse('must be a whole URL, such as https://api.example.com/data')
+  if (url.href.length > MAX_URL_BYTES) return refuse(`is longer than the limit of ${MAX_URL_BYTES / 1024} KB`)
+  if (!isSecureUrl(url)) return refuse('must be https, except to loopback')
+  if (url.username || url.password) return refuse('must not hold a user name or password')
+  if (url.hash) url.hash = ''
+  return url
+})
+
+export const httpMethodSchema = z
+  .string()
+  .trim()
+  .toUpperCase()
+  .pipe(z.enum(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS']))
+
+export const idempotencyKeySchema = textSchema(255).min(1)
+
+export const contextSchema = z
+  .record(textSchema(MAX_CONTEXT_CHARACTERS), textSchema(MAX_CONTEXT_CHARACTERS))
+  .refine(
+    (context) => Object.keys(context).length <= MAX_CONTEXT_ENTRIES,
+    `has more than the limit of ${MAX_CONTEXT_ENTRIES} entries`,
+  )

@@ -1,0 +1,37 @@
+function hostnameOf(url: URL): string {
+  return url.hostname.replace(/\.$/, '')
+}
+
+/** The one spelling of a host that is compared: no trailing dot, and no port if it is the default one. */
+export function hostOf(url: URL): string {
+  return url.port ? `${hostnameOf(url)}:${url.port}` : hostnameOf(url)
+}
+
+export function isLoopback(url: URL): boolean {
+  const hostname = hostnameOf(url)
+  return hostname === 'localhost' || hostname === '[::1]' || /^127(?:\.\d+){3}$/.test(hostname)
+}
+
+/** Only https, except to loopback. */
+export function isSecureUrl(url: URL): boolean {
+  return url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url))
+}
+
+const HOSTNAME = /^(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])$/
+const IP_ADDRESS = /^[\d.]+$|^\[/
+
+/** Turns a typed or pasted host, wildcard or URL into a host entry: `api.example.com`, `*.example.com:8443`. */
+export function parseHostEntry(typed: string): string | undefined {
+  const [, scheme = 'https://', wildcard = '', rest = ''] = /^(https?:\/\/)?(\*\.)?(.*)$/is.exec(typed.trim()) ?? []
+  // The parser would drop a line break inside a name, and read another scheme as the host.
+  const url = /\s|^\w+:\/\//.test(rest) ? null : URL.parse(scheme + rest)
+  if (!url || url.username || url.password) return undefined
+  const hostname = hostnameOf(url)
+  if (hostname.length > 253 || !HOSTNAME.test(hostname) || (wildcard && IP_ADDRESS.test(hostname))) return undefined
+  return wildcard + hostOf(url)
+}
+
+/** Whether an entry that permits covers a host, as `hostOf` spells it. It covers no port but the one it names. */
+export function permitsHost(entry: string, host: string): boolean {
+  return entry.startsWith('*.') ? host.endsWith(entry.slice(1)) && host.length >= entry.length : entry === host
+}

@@ -1,0 +1,22 @@
+import { randomUUID } from 'node:crypto'
+
+const PREFIXES = {
+  organization: 'org',
+  user: 'usr',
+  member: 'mem',
+  invitation: 'inv',
+  agent: 'agt',
+  key: 'key',
+  wallet: 'wal',
+  payee: 'pye',
+  decision: 'dec',
+  payment: 'pay',
+  approval: 'apr',
+  transfer: 'trf',
+} as const
+
+/** Ids sort by the millisecond of their making, so that new rows land together in an index. */
+export function newId(kind: keyof typeof PREFIXES): string {
+  const uuid = randomUUID()
+  return `${PREFIXES[kind]}_${Date.now().toString(36).padStart(9, '0')}${uuid.slice(0, 8)}${uuid.slice(-10)}`
+}

@@ -1,0 +1,20 @@
+const KB = 1024
+const MB = 1024 * KB
+
+export const MAX_CHALLENGE_BYTES = 128 * KB
+export const MAX_CHALLENGE_DEPTH = 32
+export const MAX_API_REQUEST_BYTES = 256 * KB
+export const MAX_BODY_BYTES = 50 * MB
+export const MAX_INLINE_BODY_BYTES = 100 * KB
+export const MAX_URL_BYTES = 8 * KB
+export const MAX_CONTEXT_ENTRIES = 20
+export const MAX_CONTEXT_CHARACTERS = 500
+export const MAX_CONFIG_BYTES = 5 * MB
+export const MAX_REDIRECTS = 5
+
+export const MIN_VALIDITY_SECONDS = 30
+export const MAX_VALIDITY_SECONDS = 300
+
+export const LEASE_RENEWAL_SECONDS = 10
+export const LEASE_SECONDS = 30
+export const MAX_APPROVAL_WAIT_SECONDS = 50

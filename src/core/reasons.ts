@@ -1,0 +1,41 @@
+/** Why policy denies a payment. */
+export const DENIAL_CODES = [
+  'frozen',
+  'method_not_allowed',
+  'host_not_allowed',
+  'network_not_allowed',
+  'asset_not_allowed',
+  'invalid_amount',
+  'no_payable_offer',
+  'resource_host_mismatch',
+  'pay_to_denied',
+  'challenge_host_not_allowed',
+  'challenge_path_not_allowed',
+  'challenge_amount_exceeded',
+  'max_amount_exceeded',
+  'amount_exceeds_per_transaction',
+  'daily_cap_exceeded',
+  'velocity_tx_exceeded',
+  'velocity_usd_exceeded',
+  'insufficient_funds',
+] as const
+export type DenialCode = (typeof DENIAL_CODES)[number]
+
+/** Why a payment waits for a person. The first that applies is its `reason`. */
+export const HOLD_CODES = ['instruction_like_description', 'new_pay_to', 'threshold'] as const
+export type HoldCode = (typeof HOLD_CODES)[number]
+
+/** Why a request gets no authorization, whatever policy says of the payment itself. */
+export const REFUSAL_CODES = [
+  'already_paid',
+  'idempotency_key_reused',
+  'payment_expired',
+  'payment_outcome_unknown',
+  'approval_denied',
+  'approval_expired',
+  'approval_queue_full',
+  'wallet_mismatch',
+] as const
+export type RefusalCode = (typeof REFUSAL_CODES)[number]
+
+export type ReasonCode = DenialCode | HoldCode | RefusalCode

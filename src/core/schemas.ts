@@ -1,0 +1,59 @@
+import { z } from 'zod'
+import { parseHostEntry } from './hosts'
+import { formatUsd, MAX_MICROS, parseUsd, type UsdProblem } from './money'
+import { type Address, isPayableAddress, NETWORK_IDS } from './networks'
+import { isStorable } from './text'
+
+const USD_PROBLEMS: Record<UsdProblem, string> = {
+  not_an_amount: 'is not an amount in USD. Write it like 0.25',
+  ambiguous: 'could be a decimal comma or a thousands separator. Write it like 1000 or 1.00',
+  too_precise: 'is finer than a micro-USD. Use at most 6 decimals',
+  too_large: `is above the largest amount, ${formatUsd(MAX_MICROS)} USD`,
+}
+
+/** An amount as a person or a program gives it, read as micro-USD. */
+export const usdSchema = z.union([z.string().max(64), z.number()]).transform((value, ctx): bigint => {
+  const parsed = parseUsd(String(value))
+  if ('micros' in parsed) return parsed.micros
+  ctx.addIssue({ code: 'custom', message: `"${value}" ${USD_PROBLEMS[parsed.problem]}` })
+  return z.NEVER
+})
+
+/** Text that Postgres can store. */
+export function textSchema(maxLength: number): z.ZodString {
+  return z.string().max(maxLength).refine(isStorable, 'must not contain a NUL or half of a surrogate pair')
+}
+
+export const nameSchema = textSchema(80).trim().min(1)
+
+/** An id from a request. Whether it names anything is for the query to say. */
+export const idSchema = textSchema(64).min(1)
+
+export const networkSchema = z.enum(NETWORK_IDS)
+
+/** Addresses are kept in lower case, so that they compare without case. */
+export const addressSchema = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(/^0x[0-9a-f]{40}$/, 'must be an address: 0x and 40 hexadecimal digits')
+  .transform((address) => address as Address)
+
+export const payableAddressSchema = addressSchema.refine(isPayableAddress, 'must not be a zero or burn address')
+
+export const hostEntrySchema = textSchema(2048).transform((typed, ctx): string => {
+  const entry = parseHostEntry(typed)
+  if (entry) return entry
+  ctx.addIssue({ code: 'custom', message: `"${typed}" is not a host. Write it like api.example.com or *.example.com` })
+  return z.NEVER
+})
+
+export const exactHostSchema = hostEntrySchema.refine((host) => !host.startsWith('*'), 'must not be a wildcard')
+
+/** Every issue on one line, each with the path of its field. */
+export function describeIssues(error: z.ZodError): string {
+  return error.issues
+    .slice(0, 10)
+    .map((issue) => (issue.path.length > 0 ? `${z.core.toDotPath(issue.path)}: ${issue.message}` : issue.message))
+    .join('; ')
+}

@@ -1,0 +1,15 @@
+import { hash, hkdfSync, randomBytes } from 'node:crypto'
+
+/** Each use of the server's secret has a key of its own. */
+export function deriveKey(secret: string, use: 'sign-in' | 'nonce' | 'database-check'): Buffer {
+  return Buffer.from(hkdfSync('sha256', secret, 'budgetbrake', use, 32))
+}
+
+/** For an agent's key or a one-time link: shown once, and stored only as its hash. */
+export function newToken(prefix = ''): string {
+  return prefix + randomBytes(24).toString('hex')
+}
+
+export function hashToken(token: string): string {
+  return hash('sha256', token)
+}

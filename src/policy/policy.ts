@@ -1,0 +1,116 @@
+import { z } from 'zod'
+import { formatUsd } from '@/core/money'
+import { BASE, type NetworkId } from '@/core/networks'
+import { parsePathPrefix } from '@/core/paths'
+import { hostEntrySchema, networkSchema, textSchema, usdSchema } from '@/core/schemas'
+
+export const METHODS = ['x402.exact', 'stripe.card', 'stripe.refund', 'mpp.tempo'] as const
+export type Method = (typeof METHODS)[number]
+
+export const MAX_VELOCITY_WINDOW_SECONDS = 3600
+
+export interface Policy {
+  allowHosts: string[]
+  allowNetworks: NetworkId[]
+  methods: Method[]
+  maxPerPaymentMicros: bigint
+  dailyCapMicros: bigint
+  stepUpMicros?: bigint
+  /** Further bounds on the resource and price that a 402 names. */
+  challenge?: { hosts?: string[]; pathPrefixes?: string[]; maxMicros?: bigint }
+  velocity?: { windowSeconds: number; maxPayments?: number; maxMicros?: bigint }
+}
+
+/** A policy as every interface shows it, and as it is stored. `policySchema` reads it back. */
+export interface PolicyView {
+  allowHosts: string[]
+  allowNetworks: NetworkId[]
+  methods: Method[]
+  maxUsdPerTx: string
+  dailyCapUsd: string
+  stepUpUsd?: string
+  challenge?: { hosts?: string[]; pathPrefixes?: string[]; maxUsd?: string }
+  velocity?: { windowSeconds: number; maxPayments?: number; maxUsd?: string }
+}
+
+const distinct = <T>(values: T[]): T[] => [...new Set(values)]
+const hostsSchema = z.array(hostEntrySchema).max(500).transform(distinct)
+
+const pathPrefixSchema = textSchema(2048).transform((typed, ctx): string => {
+  const prefix = parsePathPrefix(typed)
+  if (prefix) return prefix
+  ctx.addIssue({ code: 'custom', message: `"${typed}" is not a path. Write it like /v1/data` })
+  return z.NEVER
+})
+
+const wholeNumberSchema = z.union([
+  z.number(),
+  z.string().trim().regex(/^\d+$/, 'must be a whole number').transform(Number),
+])
+
+const challengeSchema = z
+  .strictObject({
+    hosts: hostsSchema.refine((hosts) => hosts.length > 0, 'must name a host, or be left out').optional(),
+    pathPrefixes: z.array(pathPrefixSchema).min(1).max(100).transform(distinct).optional(),
+    maxUsd: usdSchema.optional(),
+  })
+  .transform(({ maxUsd, ...bounds }) => ({ ...bounds, maxMicros: maxUsd }))
+
+const velocitySchema = z
+  .strictObject({
+    windowSeconds: wholeNumberSchema.pipe(z.int().min(1).max(MAX_VELOCITY_WINDOW_SECONDS)).default(60),
+    maxPayments: wholeNumberSchema.pipe(z.int().min(1)).optional(),
+    maxUsd: usdSchema.optional(),
+  })
+  .refine((pace) => pace.maxPayments !== undefined || pace.maxUsd !== undefined, 'needs maxPayments or maxUsd')
+  .transform(({ maxUsd, ...pace }) => ({ ...pace, maxMicros: maxUsd }))
+
+export const policySchema = z
+  .strictObject({
+    allowHosts: hostsSchema.default([]),
+    allowNetworks: z
+      .array(networkSchema)
+      .min(1)
+      .refine((networks) => distinct(networks).length === networks.length, 'must not name a network twice')
+      .default([BASE]),
+    methods: z.array(z.enum(METHODS)).transform(distinct).default(['x402.exact']),
+    maxUsdPerTx: usdSchema,
+    dailyCapUsd: usdSchema,
+    stepUpUsd: usdSchema.nullish(),
+    challenge: challengeSchema.nullish(),
+    velocity: velocitySchema.nullish(),
+  })
+  .transform((fields): Policy => ({
+    allowHosts: fields.allowHosts,
+    allowNetworks: fields.allowNetworks,
+    methods: fields.methods,
+    maxPerPaymentMicros: fields.maxUsdPerTx,
+    dailyCapMicros: fields.dailyCapUsd,
+    stepUpMicros: fields.stepUpUsd ?? undefined,
+    challenge: fields.challenge ?? undefined,
+    velocity: fields.velocity ?? undefined,
+  }))
+
+export type PolicyInput = z.input<typeof policySchema>
+
+export function toPolicyView({ challenge, velocity, ...policy }: Policy): PolicyView {
+  const usd = (micros?: bigint): string | undefined => (micros === undefined ? undefined : formatUsd(micros))
+  return {
+    allowHosts: policy.allowHosts,
+    allowNetworks: policy.allowNetworks,
+    methods: policy.methods,
+    maxUsdPerTx: formatUsd(policy.maxPerPaymentMicros),
+    dailyCapUsd: formatUsd(policy.dailyCapMicros),
+    stepUpUsd: usd(policy.stepUpMicros),
+    challenge: challenge && {
+      hosts: challenge.hosts,
+      pathPrefixes: challenge.pathPrefixes,
+      maxUsd: usd(challenge.maxMicros),
+    },
+    velocity: velocity && {
+      windowSeconds: velocity.windowSeconds,
+      maxPayments: velocity.maxPayments,
+      maxUsd: usd(velocity.maxMicros),
+    },
+  }
+}

@@ -1,0 +1,105 @@
+import { z } from 'zod'
+import { contextSchema, httpMethodSchema, idempotencyKeySchema, urlSchema } from '@/core/agent-request'
+import type { NetworkId } from '@/core/networks'
+import type { DenialCode, HoldCode, RefusalCode } from '@/core/reasons'
+import { addressSchema, idSchema, textSchema, usdSchema } from '@/core/schemas'
+import type { TypedAuthorization } from '@/wire/authorization'
+import type { OfferProblem, X402Version } from '@/wire/challenge'
+
+export const authorizeSchema = z
+  .object({
+    idempotencyKey: idempotencyKeySchema,
+    /** The URL that answered 402. */
+    url: urlSchema,
+    /** The URL first asked for, where a redirect led from it. It names the purchase. */
+    originalUrl: urlSchema.optional(),
+    method: httpMethodSchema.default('GET'),
+    paymentRequired: z.unknown(),
+    /** Any digest of the request's headers and body. */
+    requestHash: textSchema(255).min(1).optional(),
+    maxAmountUsd: usdSchema.optional(),
+    context: contextSchema.optional(),
+    payAgain: z.boolean().default(false),
+    /** The key is the client's, since the agent gave none. */
+    keyGenerated: z.boolean().default(false),
+    /** Names the client's process. */
+    clientId: textSchema(255).min(1).optional(),
+    /** The wallet that would sign, so that a wrong one is refused before anything is reserved. */
+    walletAddress: addressSchema.optional(),
+  })
+  .refine((input) => input.method === 'GET' || input.requestHash !== undefined, {
+    path: ['requestHash'],
+    message: 'is needed unless the method is GET',
+  })
+
+export type AuthorizeRequest = z.output<typeof authorizeSchema>
+
+/** Why an offer was passed over. */
+export interface OfferFate {
+  index: number
+  reasons: (OfferProblem | DenialCode | 'offer_not_chosen')[]
+}
+
+export interface Allowed {
+  decision: 'allow'
+  reasons: []
+  replayed: boolean
+  intentId: string
+  /** The purchase's key: an earlier one, where a request without a key found its earlier payment. */
+  idempotencyKey: string
+  amountUsd: string
+  network: NetworkId
+  x402Version: X402Version
+  /** Which of the challenge's `accepts` to echo. Null for a replay whose terms the seller no longer offers. */
+  offerIndex: number | null
+  typedData: TypedAuthorization
+}
+
+export interface Held {
+  decision: 'step_up'
+  reasons: HoldCode[]
+  replayed: false
+  reason: HoldCode
+  approvalId: string
+  approvalUrl: string
+  idempotencyKey: string
+  amountUsd: string
+  host: string
+  thresholdUsd?: string
+  expiresAt: string
+}
+
+export interface Denied {
+  decision: 'deny'
+  reasons: (DenialCode | RefusalCode)[]
+  replayed: false
+  error: 'policy_denied' | RefusalCode
+  message: string
+  idempotencyKey: string
+  amountUsd?: string
+  /** The earlier payment that stands in the way. */
+  intentId?: string
+  approvalId?: string
+  retryAfterSeconds?: number
+  offers?: OfferFate[]
+}
+
+export type AuthorizeAnswer = Allowed | Held | Denied
+
+export const receiptSchema = z
+  .object({
+    intentId: idSchema,
+    /** `not_sent`: the client did not sign, or its signature never left. */
+    outcome: z.enum(['answered', 'no_answer', 'cancelled', 'not_sent']),
+    httpStatus: z.int().min(100).max(999).optional(),
+    /** From the seller's settlement header. What is not a transaction's hash is ignored. */
+    transaction: z.string().optional(),
+    /** The seller's, or why nothing was sent. It is cut to 500 characters. */
+    reason: z.string().optional(),
+  })
+  .refine((receipt) => receipt.outcome !== 'answered' || receipt.httpStatus !== undefined, {
+    path: ['httpStatus'],
+    message: 'is needed when the seller answered',
+  })
+
+export type Receipt = z.output<typeof receiptSchema>

@@ -1,0 +1,47 @@
+import type { Address, Network } from '@/core/networks'
+
+export type X402Version = 1 | 2
+
+/** Why an offer cannot be paid under any policy. */
+export type OfferProblem =
+  | 'malformed_offer'
+  | 'unsupported_scheme'
+  | 'unsupported_transfer_method'
+  | 'network_not_allowed'
+  | 'asset_not_allowed'
+  | 'invalid_amount'
+  | 'invalid_pay_to'
+  | 'foreign_domain'
+
+/** One entry of `accepts`, with as many of its facts as could be read. It is payable when it has no problems. */
+export interface Offer {
+  index: number
+  /** As the seller sent it, to be echoed. */
+  raw: unknown
+  problems: OfferProblem[]
+  network?: Network
+  /** A positive number of USDC's base units. */
+  amountMicros?: bigint
+  /** In lower case. */
+  payTo?: Address
+  /** The offer's timeout, kept between the least and the most that we sign. */
+  validitySeconds: number
+  /** Each resource that this offer or its challenge names, as written. */
+  resources: string[]
+}
+
+export type PayableOffer = Offer & Required<Pick<Offer, 'network' | 'amountMicros' | 'payTo'>>
+
+export function isPayable(offer: Offer): offer is PayableOffer {
+  return offer.problems.length === 0
+}
+
+export interface Challenge {
+  version: X402Version
+  offers: Offer[]
+  /** The seller's descriptions and its error. */
+  texts: string[]
+  /** As the seller sent them, to be echoed. */
+  resource?: unknown
+  extensions?: unknown
+}
