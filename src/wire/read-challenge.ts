@@ -1,0 +1,57 @@
+import { type Fault, fault } from '@/core/errors'
+import { MAX_CHALLENGE_BYTES, MAX_CHALLENGE_DEPTH } from '@/core/limits'
+import type { Challenge } from './challenge'
+import { isJsonObject, type JsonObject } from './json'
+import { readOffer } from './read-offer'
+
+export function invalidChallenge(problem: string): Fault {
+  return fault('invalid', 'invalid_challenge', `The seller's challenge ${problem}.`)
+}
+
+export function challengeTooLarge(): Fault {
+  return invalidChallenge(`is larger than the limit of ${MAX_CHALLENGE_BYTES / 1024} KB`)
+}
+
+/**
+ * Reads a decoded x402 challenge of either version. One bad offer does not spoil the others.
+ * It runs for every decision, and must echo what it does not know, so it reads by hand and not by schema.
+ */
+export function readChallenge(json: unknown): Challenge {
+  if (!isJsonObject(json)) throw invalidChallenge('is not a JSON object')
+  const { x402Version: version, accepts, resource, extensions } = json
+  const texts: string[] = []
+  // Serializing costs more than all the rest, so it is left for a challenge that may be too large.
+  const mayBeTooLarge = survey(json, 1, false, texts) > MAX_CHALLENGE_BYTES
+  if (mayBeTooLarge && Buffer.byteLength(JSON.stringify(json)) > MAX_CHALLENGE_BYTES) throw challengeTooLarge()
+  if (version !== 1 && version !== 2) throw invalidChallenge('has no x402Version of 1 or 2')
+  if (!Array.isArray(accepts)) throw invalidChallenge('has no list of offers in "accepts"')
+
+  const offers = accepts.map((raw, index) => readOffer(raw, index, resource))
+  return { version, offers, texts, resource, extensions }
+}
+
+const MOST_BYTES_PER_CHARACTER = 6
+const MOST_BYTES_PER_SCALAR = 32
+
+/** Checks the depth, collects the seller's prose into `texts`, and returns a size that the JSON cannot exceed. */
+function survey(value: unknown, depth: number, isProse: boolean, texts: string[]): number {
+  if (typeof value === 'string') {
+    if (isProse && value) texts.push(value)
+    return MOST_BYTES_PER_SCALAR + value.length * MOST_BYTES_PER_CHARACTER
+  }
+  if (typeof value !== 'object' || value === null) return MOST_BYTES_PER_SCALAR
+  if (depth > MAX_CHALLENGE_DEPTH)
+    throw invalidChallenge(`is nested deeper than the limit of ${MAX_CHALLENGE_DEPTH} levels`)
+
+  let mostBytes = MOST_BYTES_PER_SCALAR
+  if (Array.isArray(value)) {
+    for (const item of value) mostBytes += survey(item, depth + 1, isProse, texts)
+    return mostBytes
+  }
+  for (const key in value) {
+    const holdsProse = isProse || key === 'description' || (depth === 1 && key === 'error')
+    mostBytes +=
+      key.length * MOST_BYTES_PER_CHARACTER + survey((value as JsonObject)[key], depth + 1, holdsProse, texts)
+  }
+  return mostBytes
+}

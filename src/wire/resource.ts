@@ -1,0 +1,11 @@
+import { hostOf } from '@/core/hosts'
+
+/** Whether a resource that a seller names is on the host that answered. A relative one is. */
+export function isOnHost(resource: string, answered: URL): boolean {
+  if (resource === answered.href) return true
+  const named = URL.parse(resource, answered.href)
+  if (!named) return false
+  // A seller behind a proxy writes http://host:443 for https://host.
+  named.protocol = answered.protocol
+  return hostOf(named) === hostOf(answered)
+}
