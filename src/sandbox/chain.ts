@@ -1,0 +1,38 @@
+import type { Address, Hex } from '@/core/networks'
+import { multicall, testUsdc } from '@/generated/contracts'
+import { type Anvil, startAnvil } from './anvil'
+import { type AnvilClient, type ChainClient, connectChain, NETWORK, USDC } from './chain-client'
+
+export type LocalChain = Anvil & ChainClient
+
+const MULTICALL_ADDRESS = '0xcA11bde05977b3631167028862bE2a173976CA11'
+/** How many recent blocks can be asked for their state. With a limit, anvil writes none to the home folder. */
+const KEPT_STATES = 1000
+
+/** Runs the constructor in a call, which fills in the code's immutable values, and places the result. */
+async function placeContract(client: AnvilClient, address: Address, creationCode: Hex): Promise<void> {
+  const bytecode = await client.request({ method: 'eth_call', params: [{ data: creationCode }, 'latest'] })
+  await client.setCode({ address, bytecode })
+}
+
+/**
+ * A chain with Base Sepolia's id and USDC, which mines at once and also every second.
+ * It starts from `stateFile` if that exists, and writes it when it stops.
+ */
+export async function startChain({ stateFile }: { stateFile?: string } = {}): Promise<LocalChain> {
+  const anvil = await startAnvil([
+    ...['--chain-id', String(NETWORK.chainId), '--block-time', '1', '--mixed-mining'],
+    ...['--prune-history', String(KEPT_STATES)],
+    ...(stateFile ? ['--state', stateFile] : []),
+  ])
+  try {
+    const chain = connectChain(anvil.rpcUrl)
+    await placeContract(chain.client, USDC.address, testUsdc.bytecode)
+    await placeContract(chain.client, MULTICALL_ADDRESS, multicall.bytecode)
+    await chain.client.mine({ blocks: 1 })
+    return { ...anvil, ...chain }
+  } catch (error) {
+    await anvil.stop()
+    throw error
+  }
+}
