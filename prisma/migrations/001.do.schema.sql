@@ -1,0 +1,513 @@
+-- CreateSchema
+CREATE SCHEMA IF NOT EXISTS "public";
+
+-- CreateEnum
+CREATE TYPE "role" AS ENUM ('viewer', 'member', 'auditor', 'admin', 'owner');
+
+-- CreateEnum
+CREATE TYPE "money_kind" AS ENUM ('real', 'test');
+
+-- CreateEnum
+CREATE TYPE "outcome" AS ENUM ('allow', 'deny', 'hold');
+
+-- CreateEnum
+CREATE TYPE "payment_status" AS ENUM ('authorized', 'submitted', 'pending_settlement', 'settled', 'failed', 'expired');
+
+-- CreateEnum
+CREATE TYPE "delivery" AS ENUM ('unknown', 'delivered', 'not_delivered');
+
+-- CreateEnum
+CREATE TYPE "approval_status" AS ENUM ('pending', 'approved', 'denied', 'expired');
+
+-- CreateTable
+CREATE TABLE "installation" (
+    "id" INTEGER NOT NULL,
+    "secret_check" TEXT NOT NULL,
+    "setup_token_hash" TEXT,
+
+    CONSTRAINT "installation_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "users" (
+    "id" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "email" TEXT NOT NULL,
+    "email_verified" BOOLEAN NOT NULL DEFAULT false,
+    "image" TEXT,
+    "created_at" TIMESTAMPTZ(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "updated_at" TIMESTAMPTZ(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    CONSTRAINT "users_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "sessions" (
+    "id" TEXT NOT NULL,
+    "token" TEXT NOT NULL,
+    "user_id" TEXT NOT NULL,
+    "active_organization_id" TEXT,
+    "ip_address" TEXT,
+    "user_agent" TEXT,
+    "expires_at" TIMESTAMPTZ(3) NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "updated_at" TIMESTAMPTZ(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    CONSTRAINT "sessions_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "accounts" (
+    "id" TEXT NOT NULL,
+    "account_id" TEXT NOT NULL,
+    "provider_id" TEXT NOT NULL,
+    "user_id" TEXT NOT NULL,
+    "password" TEXT,
+    "access_token" TEXT,
+    "refresh_token" TEXT,
+    "id_token" TEXT,
+    "access_token_expires_at" TIMESTAMPTZ(3),
+    "refresh_token_expires_at" TIMESTAMPTZ(3),
+    "scope" TEXT,
+    "created_at" TIMESTAMPTZ(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "updated_at" TIMESTAMPTZ(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    CONSTRAINT "accounts_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "verifications" (
+    "id" TEXT NOT NULL,
+    "identifier" TEXT NOT NULL,
+    "value" TEXT NOT NULL,
+    "expires_at" TIMESTAMPTZ(3) NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "updated_at" TIMESTAMPTZ(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+
+    CONSTRAINT "verifications_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "organizations" (
+    "id" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "approval_lifetime_seconds" INTEGER NOT NULL DEFAULT 900,
+    "frozen_at" TIMESTAMPTZ(3),
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "organizations_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "ledgers" (
+    "organization_id" TEXT NOT NULL,
+    "settings_version" BIGINT NOT NULL DEFAULT 0,
+    "audit_sequence" BIGINT NOT NULL DEFAULT 0,
+    "audit_head" TEXT NOT NULL DEFAULT '',
+
+    CONSTRAINT "ledgers_pkey" PRIMARY KEY ("organization_id")
+);
+
+-- CreateTable
+CREATE TABLE "members" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "user_id" TEXT NOT NULL,
+    "role" "role" NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "members_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "invitations" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "email" TEXT NOT NULL,
+    "role" "role" NOT NULL,
+    "token_hash" TEXT NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "expires_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "invitations_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "agents" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "member_id" TEXT,
+    "policy_version" INTEGER NOT NULL,
+    "policy" JSONB NOT NULL,
+    "wallet_address" TEXT,
+    "freeze_on_out_of_policy" BOOLEAN NOT NULL DEFAULT false,
+    "frozen_at" TIMESTAMPTZ(3),
+    "archived_at" TIMESTAMPTZ(3),
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "agents_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "policy_versions" (
+    "organization_id" TEXT NOT NULL,
+    "agent_id" TEXT NOT NULL,
+    "version" INTEGER NOT NULL,
+    "policy" JSONB NOT NULL,
+    "actor" JSONB NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "policy_versions_pkey" PRIMARY KEY ("agent_id","version")
+);
+
+-- CreateTable
+CREATE TABLE "agent_keys" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "agent_id" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "hash" TEXT NOT NULL,
+    "last_characters" TEXT NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "last_used_at" TIMESTAMPTZ(3),
+    "revoked_at" TIMESTAMPTZ(3),
+
+    CONSTRAINT "agent_keys_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "wallets" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "network" TEXT NOT NULL,
+    "address" TEXT NOT NULL,
+    "registered_at" TIMESTAMPTZ(3) NOT NULL,
+    "retired_at" TIMESTAMPTZ(3),
+    "cursor_block" BIGINT,
+    "cursor_hash" TEXT,
+    "balance_micros" BIGINT,
+    "balance_at" TIMESTAMPTZ(3),
+
+    CONSTRAINT "wallets_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "chain_statuses" (
+    "network" TEXT NOT NULL,
+    "confirmed_block" BIGINT,
+    "caught_up_at" TIMESTAMPTZ(3),
+    "problem" TEXT,
+    "problem_since" TIMESTAMPTZ(3),
+
+    CONSTRAINT "chain_statuses_pkey" PRIMARY KEY ("network")
+);
+
+-- CreateTable
+CREATE TABLE "known_payees" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "host" TEXT NOT NULL,
+    "network" TEXT NOT NULL,
+    "address" TEXT NOT NULL,
+    "source" TEXT NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "known_payees_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "blocked_payees" (
+    "organization_id" TEXT NOT NULL,
+    "address" TEXT NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "blocked_payees_pkey" PRIMARY KEY ("organization_id","address")
+);
+
+-- CreateTable
+CREATE TABLE "decisions" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "agent_id" TEXT NOT NULL,
+    "key_id" TEXT NOT NULL,
+    "source_address" TEXT NOT NULL,
+    "outcome" "outcome" NOT NULL,
+    "reasons" TEXT[],
+    "money" "money_kind" NOT NULL,
+    "policy_version" INTEGER NOT NULL,
+    "spend" JSON NOT NULL,
+    "detail" JSON NOT NULL,
+    "balance_micros" BIGINT,
+    "payment_id" TEXT,
+    "approval_id" TEXT,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "decisions_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "payments" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "agent_id" TEXT NOT NULL,
+    "decision_id" TEXT NOT NULL,
+    "approval_id" TEXT,
+    "idempotency_key" TEXT NOT NULL,
+    "fingerprint" TEXT NOT NULL,
+    "method" TEXT NOT NULL,
+    "money" "money_kind" NOT NULL,
+    "amount_micros" BIGINT NOT NULL,
+    "status" "payment_status" NOT NULL,
+    "delivery" "delivery" NOT NULL,
+    "host" TEXT NOT NULL,
+    "resource" TEXT NOT NULL,
+    "network" TEXT NOT NULL,
+    "pay_to" TEXT NOT NULL,
+    "wallet_address" TEXT NOT NULL,
+    "nonce" TEXT NOT NULL,
+    "valid_before" TIMESTAMPTZ(3) NOT NULL,
+    "client_id" TEXT,
+    "lease_at" TIMESTAMPTZ(3) NOT NULL,
+    "in_doubt" BOOLEAN NOT NULL,
+    "paid_again" BOOLEAN NOT NULL,
+    "replays" INTEGER NOT NULL,
+    "http_status" INTEGER,
+    "seller_reason" TEXT,
+    "reported_transaction" TEXT,
+    "transaction" TEXT,
+    "block_number" BIGINT,
+    "settled_at" TIMESTAMPTZ(3),
+    "closed_at" TIMESTAMPTZ(3),
+    "settled_after_release" BOOLEAN NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "payments_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "key_aliases" (
+    "organization_id" TEXT NOT NULL,
+    "agent_id" TEXT NOT NULL,
+    "idempotency_key" TEXT NOT NULL,
+    "payment_id" TEXT NOT NULL,
+
+    CONSTRAINT "key_aliases_pkey" PRIMARY KEY ("agent_id","idempotency_key")
+);
+
+-- CreateTable
+CREATE TABLE "approvals" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "agent_id" TEXT NOT NULL,
+    "key_id" TEXT NOT NULL,
+    "decision_id" TEXT NOT NULL,
+    "idempotency_key" TEXT NOT NULL,
+    "fingerprint" TEXT NOT NULL,
+    "status" "approval_status" NOT NULL,
+    "holds" TEXT[],
+    "place" TEXT NOT NULL,
+    "method" TEXT NOT NULL,
+    "money" "money_kind" NOT NULL,
+    "amount_micros" BIGINT NOT NULL,
+    "host" TEXT NOT NULL,
+    "resource" TEXT NOT NULL,
+    "network" TEXT NOT NULL,
+    "pay_to" TEXT NOT NULL,
+    "decided_by" JSONB,
+    "note" TEXT,
+    "payment_id" TEXT,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "decided_at" TIMESTAMPTZ(3),
+    "expires_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "approvals_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "transfers" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "agent_id" TEXT,
+    "network" TEXT NOT NULL,
+    "money" "money_kind" NOT NULL,
+    "wallet_address" TEXT NOT NULL,
+    "pay_to" TEXT NOT NULL,
+    "amount_micros" BIGINT NOT NULL,
+    "transaction" TEXT NOT NULL,
+    "log_index" INTEGER NOT NULL,
+    "block_number" BIGINT NOT NULL,
+    "spent_at" TIMESTAMPTZ(3) NOT NULL,
+    "expected_at" TIMESTAMPTZ(3),
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "transfers_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "counters" (
+    "organization_id" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "window_start" TIMESTAMPTZ(3) NOT NULL,
+    "micros" BIGINT NOT NULL,
+    "count" INTEGER NOT NULL,
+    "expires_at" TIMESTAMPTZ(3),
+
+    CONSTRAINT "counters_pkey" PRIMARY KEY ("organization_id","name","window_start")
+);
+
+-- CreateTable
+CREATE TABLE "audit_events" (
+    "organization_id" TEXT NOT NULL,
+    "sequence" BIGINT NOT NULL,
+    "type" TEXT NOT NULL,
+    "actor" JSON NOT NULL,
+    "agent_id" TEXT,
+    "subject_id" TEXT,
+    "data" JSON NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "hash" TEXT NOT NULL,
+
+    CONSTRAINT "audit_events_pkey" PRIMARY KEY ("organization_id","sequence")
+);
+
+-- CreateIndex
+CREATE UNIQUE INDEX "users_email_key" ON "users"("email");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "sessions_token_key" ON "sessions"("token");
+
+-- CreateIndex
+CREATE INDEX "sessions_user_id_idx" ON "sessions"("user_id");
+
+-- CreateIndex
+CREATE INDEX "accounts_user_id_idx" ON "accounts"("user_id");
+
+-- CreateIndex
+CREATE INDEX "verifications_identifier_idx" ON "verifications"("identifier");
+
+-- CreateIndex
+CREATE INDEX "members_user_id_idx" ON "members"("user_id");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "members_organization_id_user_id_key" ON "members"("organization_id", "user_id");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "invitations_token_hash_key" ON "invitations"("token_hash");
+
+-- CreateIndex
+CREATE INDEX "invitations_organization_id_idx" ON "invitations"("organization_id");
+
+-- CreateIndex
+CREATE INDEX "agents_organization_id_wallet_address_idx" ON "agents"("organization_id", "wallet_address");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "agents_organization_id_name_key" ON "agents"("organization_id", "name") WHERE (archived_at IS NULL);
+
+-- CreateIndex
+CREATE UNIQUE INDEX "agent_keys_hash_key" ON "agent_keys"("hash");
+
+-- CreateIndex
+CREATE INDEX "agent_keys_agent_id_idx" ON "agent_keys"("agent_id");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "wallets_organization_id_address_network_key" ON "wallets"("organization_id", "address", "network");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "known_payees_organization_id_host_network_address_key" ON "known_payees"("organization_id", "host", "network", "address");
+
+-- CreateIndex
+CREATE INDEX "decisions_organization_id_created_at_id_idx" ON "decisions"("organization_id", "created_at", "id");
+
+-- CreateIndex
+CREATE INDEX "decisions_organization_id_outcome_created_at_id_idx" ON "decisions"("organization_id", "outcome", "created_at", "id") WHERE (outcome <> 'allow');
+
+-- CreateIndex
+CREATE UNIQUE INDEX "payments_nonce_key" ON "payments"("nonce");
+
+-- CreateIndex
+CREATE INDEX "payments_organization_id_created_at_id_idx" ON "payments"("organization_id", "created_at", "id");
+
+-- CreateIndex
+CREATE INDEX "payments_agent_id_created_at_id_idx" ON "payments"("agent_id", "created_at", "id");
+
+-- CreateIndex
+CREATE INDEX "payments_open_idx" ON "payments"("organization_id", "wallet_address", "valid_before") WHERE (closed_at IS NULL);
+
+-- CreateIndex
+CREATE INDEX "payments_closed_idx" ON "payments"("organization_id", "network", "block_number") WHERE (block_number IS NOT NULL);
+
+-- CreateIndex
+CREATE INDEX "payments_undelivered_idx" ON "payments"("fingerprint") WHERE (delivery <> 'delivered' AND status NOT IN ('failed', 'expired') AND NOT paid_again);
+
+-- CreateIndex
+CREATE UNIQUE INDEX "payments_agent_id_idempotency_key_key" ON "payments"("agent_id", "idempotency_key");
+
+-- CreateIndex
+CREATE INDEX "approvals_agent_id_idempotency_key_idx" ON "approvals"("agent_id", "idempotency_key");
+
+-- CreateIndex
+CREATE INDEX "approvals_fingerprint_expires_at_idx" ON "approvals"("fingerprint", "expires_at");
+
+-- CreateIndex
+CREATE INDEX "approvals_organization_id_created_at_id_idx" ON "approvals"("organization_id", "created_at", "id");
+
+-- CreateIndex
+CREATE INDEX "approvals_open_idx" ON "approvals"("organization_id", "expires_at") WHERE (status IN ('pending', 'approved') AND payment_id IS NULL);
+
+-- CreateIndex
+CREATE INDEX "transfers_organization_id_created_at_id_idx" ON "transfers"("organization_id", "created_at", "id");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "transfers_organization_id_network_transaction_log_index_key" ON "transfers"("organization_id", "network", "transaction", "log_index");
+
+-- CreateIndex
+CREATE INDEX "counters_expires_at_idx" ON "counters"("expires_at") WHERE (expires_at IS NOT NULL);
+
+-- CreateIndex
+CREATE INDEX "audit_events_organization_id_type_sequence_idx" ON "audit_events"("organization_id", "type", "sequence");
+
+-- CreateIndex
+CREATE INDEX "audit_events_agent_id_sequence_idx" ON "audit_events"("agent_id", "sequence");
+
+-- CreateIndex
+CREATE INDEX "audit_events_subject_id_idx" ON "audit_events"("subject_id");
+
+-- AddForeignKey
+ALTER TABLE "sessions" ADD CONSTRAINT "sessions_user_id_fkey" FOREIGN KEY ("user_id") REFERENCES "users"("id") ON DELETE CASCADE ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "accounts" ADD CONSTRAINT "accounts_user_id_fkey" FOREIGN KEY ("user_id") REFERENCES "users"("id") ON DELETE CASCADE ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "ledgers" ADD CONSTRAINT "ledgers_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "members" ADD CONSTRAINT "members_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "members" ADD CONSTRAINT "members_user_id_fkey" FOREIGN KEY ("user_id") REFERENCES "users"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "invitations" ADD CONSTRAINT "invitations_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "agents" ADD CONSTRAINT "agents_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "agents" ADD CONSTRAINT "agents_member_id_fkey" FOREIGN KEY ("member_id") REFERENCES "members"("id") ON DELETE SET NULL ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "policy_versions" ADD CONSTRAINT "policy_versions_agent_id_fkey" FOREIGN KEY ("agent_id") REFERENCES "agents"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "agent_keys" ADD CONSTRAINT "agent_keys_agent_id_fkey" FOREIGN KEY ("agent_id") REFERENCES "agents"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "wallets" ADD CONSTRAINT "wallets_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "known_payees" ADD CONSTRAINT "known_payees_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "blocked_payees" ADD CONSTRAINT "blocked_payees_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;

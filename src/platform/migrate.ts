@@ -1,0 +1,68 @@
+import { join } from 'node:path'
+import { Logger, runMigrations } from 'graphile-worker'
+import pg from 'pg'
+import Postgrator from 'postgrator'
+import { fault, messageOf } from '@/core/errors'
+import { packageRoot } from './package-root'
+
+export const OLDEST_POSTGRES_MAJOR = 15
+
+/** Brings the database up to this program's schema, and gives the names of the migrations that it applied. */
+export async function migrate(databaseUrl: string): Promise<string[]> {
+  const client = await connect(databaseUrl)
+  try {
+    await checkServerVersion(client)
+    // Held until the connection ends, so that servers which start together take turns.
+    await client.query(`SELECT pg_advisory_lock(hashtext('budgetbrake.migrate'))`)
+    const migrator = createMigrator(client)
+    if ((await migrationsBehind(client)) < 0) {
+      throw fault('conflict', 'database_too_new', 'The database was migrated by a newer Budgetbrake. Upgrade this one.')
+    }
+    await client.query('BEGIN')
+    const applied = await migrator.migrate()
+    await client.query('COMMIT')
+    await runMigrations({ connectionString: databaseUrl, logger: new Logger(() => () => undefined) })
+    return applied.map((migration) => migration.name)
+  } finally {
+    await client.end()
+  }
+}
+
+/** Zero when the database has this program's schema, and negative when it has a later one. */
+export async function migrationsBehind(database: pg.Client | pg.Pool): Promise<number> {
+  const migrator = createMigrator(database)
+  return (await migrator.getMaxVersion()) - (await migrator.getDatabaseVersion())
+}
+
+function createMigrator(database: pg.Client | pg.Pool): Postgrator {
+  // The pattern is a glob, in which a folder such as "apps (old)" or "[x]" would mean something else.
+  const folder = join(packageRoot(), 'prisma', 'migrations').replace(/[\\*?[\]{}()]/g, '\\$&')
+  return new Postgrator({
+    driver: 'pg',
+    migrationPattern: `${folder}/*.sql`,
+    schemaTable: 'schema_versions',
+    newline: 'LF',
+    execQuery: (query) => database.query(query),
+  })
+}
+
+async function connect(databaseUrl: string): Promise<pg.Client> {
+  try {
+    const client = new pg.Client({ connectionString: databaseUrl, connectionTimeoutMillis: 10_000 })
+    // A lost connection also fails the query in flight, which is where it is reported.
+    client.on('error', () => undefined)
+    await client.connect()
+    return client
+  } catch (error) {
+    const cause = error instanceof AggregateError ? (error.errors[0] as unknown) : error
+    throw fault('unavailable', 'database_unreachable', `Cannot open the database: ${messageOf(cause)}`, error)
+  }
+}
+
+async function checkServerVersion(client: pg.Client): Promise<void> {
+  const { rows } = await client.query<{ server_version_num: string }>('SHOW server_version_num')
+  const major = Math.floor(Number(rows[0]?.server_version_num) / 10_000)
+  if (major >= OLDEST_POSTGRES_MAJOR) return
+  const message = `The database is Postgres ${major}, and Budgetbrake needs ${OLDEST_POSTGRES_MAJOR} or later.`
+  throw fault('invalid', 'postgres_too_old', message)
+}

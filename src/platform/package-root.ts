@@ -1,0 +1,12 @@
+import { existsSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+
+/** The package's folder, whether this code runs from src, from dist or in Next's bundle. */
+export function packageRoot(): string {
+  // Not by package.json, since Next writes one of its own into .next.
+  for (let folder = dirname(fileURLToPath(import.meta.url)); folder !== dirname(folder); folder = dirname(folder)) {
+    if (existsSync(join(/* turbopackIgnore: true */ folder, 'prisma', 'migrations'))) return folder
+  }
+  throw new Error('This copy of Budgetbrake is incomplete: it has no prisma/migrations folder.')
+}

@@ -1,0 +1,88 @@
+import type { ChildProcess } from 'node:child_process'
+import { once } from 'node:events'
+import { type AddressInfo, createServer } from 'node:net'
+import { setTimeout as sleep } from 'node:timers/promises'
+import pg from 'pg'
+import { errorCode } from '../error-code'
+import { type Cluster, databaseUrl, failureToStart, launchServer, readLockFile } from './cluster'
+
+const LOCK = `hashtext('budgetbrake.lease')`
+const STARTING_OR_STOPPING = '57P03'
+const POLL_MS = 25
+const RELAUNCH_MS = 1000
+const MAX_LAUNCHES = 5
+/** Long enough for recovery after a crash. */
+const PATIENCE_MS = 300_000
+
+/**
+ * Each process that uses the server holds a shared lock in it, and the last to leave stops it. A process that is
+ * killed loses its lock with its connection, so the next one adopts the server.
+ */
+export interface Lease {
+  client: pg.Client
+  pid: number
+  port: number
+}
+
+/** Joins the cluster's server, and starts it where none runs. */
+export async function takeLease(cluster: Cluster, port?: number): Promise<Lease> {
+  const deadline = Date.now() + PATIENCE_MS
+  let server: ChildProcess | undefined
+  let launches = 0
+  let nextLaunchAt = 0
+  for (; Date.now() < deadline; await sleep(POLL_MS)) {
+    const found = await tryToJoin(cluster)
+    if (typeof found === 'object') return found
+    const ownIsRunning = server !== undefined && server.exitCode === null && server.signalCode === null
+    if (found === 'busy' || ownIsRunning || Date.now() < nextLaunchAt) continue
+    // A launch can lose a race for its port, or for the folder, where Postgres lets only one server in.
+    if (++launches > MAX_LAUNCHES) break
+    server = launchServer(cluster, port ?? (await freePort()))
+    await once(server, 'spawn')
+    server.unref()
+    nextLaunchAt = Date.now() + RELAUNCH_MS
+  }
+  throw failureToStart(cluster.logFile)
+}
+
+export async function endLease(cluster: Cluster, { client, pid }: Lease): Promise<void> {
+  try {
+    await client.query(`SELECT pg_advisory_unlock_shared(${LOCK})`)
+    const { rows } = await client.query<{ last: boolean }>(`SELECT pg_try_advisory_lock(${LOCK}) AS last`)
+    if (!rows[0]?.last) return
+    // The lock is kept to the end, so that nobody joins a server that is about to stop.
+    process.kill(pid, 'SIGINT')
+    const deadline = Date.now() + PATIENCE_MS
+    while (readLockFile(cluster)?.pid === pid && Date.now() < deadline) await sleep(POLL_MS)
+  } finally {
+    await client.end()
+  }
+}
+
+async function tryToJoin(cluster: Cluster): Promise<Lease | 'busy' | 'absent'> {
+  const server = readLockFile(cluster)
+  if (!server) return 'absent'
+  const connectionString = databaseUrl(cluster, server.port, 'postgres')
+  const client = new pg.Client({ connectionString, connectionTimeoutMillis: 5000 })
+  client.on('error', () => undefined)
+  try {
+    await client.connect()
+    const { rows } = await client.query<{ name: string }>(
+      `SELECT current_setting('cluster_name') AS name, pg_advisory_lock_shared(${LOCK})`,
+    )
+    if (rows[0]?.name === cluster.name && readLockFile(cluster)?.pid === server.pid) return { client, ...server }
+    await client.end()
+    return 'absent'
+  } catch (error) {
+    await client.end()
+    return errorCode(error) === STARTING_OR_STOPPING ? 'busy' : 'absent'
+  }
+}
+
+async function freePort(): Promise<number> {
+  const probe = createServer().listen(0, '127.0.0.1')
+  await once(probe, 'listening')
+  const { port } = probe.address() as AddressInfo
+  await once(probe.close(), 'close')
+  return port
+}
