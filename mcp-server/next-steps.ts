@@ -1,0 +1,36 @@
+import type { FailureCode } from '@/client/failure'
+
+const RETRY = 'Repeat the same call, with the idempotencyKey if one is given here'
+const ONLY_IF_ASKED = 'Buy it anew (no idempotencyKey, payAgain: true) only if the user accepts paying twice.'
+
+/** What to do about each failure. This and the tools' descriptions are all that an agent is told. */
+export const NEXT_STEPS: Record<FailureCode, string> = {
+  policy_denied: 'Do not retry or work around this. Tell the user the reasons. get_budget shows the limits.',
+  approval_denied: 'A person refused this payment. Do not ask again. Tell the user.',
+  approval_expired: 'If the purchase is still wanted, call again without idempotencyKey to ask anew.',
+  approval_queue_full: 'Ask the user to decide the pending approvals in the dashboard, then call again.',
+  approval_not_found: 'Use the approvalId that fetch_paid gave you.',
+  already_paid: `Use the response that you already have, or tell the user that it was paid for and lost. ${ONLY_IF_ASKED}`,
+  idempotency_key_reused: 'That key belongs to another request. Repeat that request exactly, or leave the key out.',
+  payment_expired: 'Nothing was charged. To buy it now, call again without idempotencyKey.',
+  payment_rejected: `Tell the user the reason. Repeating the call with this idempotencyKey cannot pay twice. ${ONLY_IF_ASKED}`,
+  payment_outcome_unknown: `${RETRY}, after retryAfterSeconds if given. That cannot pay twice. ${ONLY_IF_ASKED}`,
+  payment_not_found: 'list_payments shows your payments.',
+  wallet_mismatch: "Do not retry. Ask the user to register this machine's wallet on the agent's page of the dashboard.",
+  wallet_unavailable: 'Nothing was paid. Ask the user to set up the wallet, as the message says.',
+  signing_refused: "Do not retry. Tell the user: the Budgetbrake server, or this machine's clock, is wrong.",
+  agent_busy: `Nothing was decided. Wait a second. ${RETRY}.`,
+  rate_limited: `You are calling too often. Wait a minute. ${RETRY}.`,
+  unauthorized: 'Do not retry. Ask the user to check BUDGETBRAKE_AGENT_KEY.',
+  invalid_request: 'Correct what the message names, and call again.',
+  invalid_challenge: 'This seller cannot be paid. Use another, or tell the user.',
+  seller_unreachable: 'Check the URL, or try again later.',
+  server_unreachable: `This call paid nothing. Wait a little. ${RETRY}. If it fails again, tell the user.`,
+  cancelled: `${RETRY}, if it is still wanted.`,
+}
+
+export const AFTER_HOLD =
+  'Nothing is paid yet. Give the user approvalUrl, then call get_approval_status with waitSeconds. ' +
+  'Once it is approved, repeat this exact call with this idempotencyKey.'
+
+export const AFTER_SELLER_ERROR = `The seller answered with an error, and may have charged. ${NEXT_STEPS.payment_outcome_unknown}`

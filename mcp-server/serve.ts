@@ -1,0 +1,44 @@
+import { McpServer } from '@modelcontextprotocol/server'
+import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio'
+import { closeClient, createClient } from '@/client/client'
+import type { Wallet } from '@/client/wallet'
+import { MAX_BODY_BYTES } from '@/core/limits'
+import { type Environment, openWallet, readSettings, serveSettingsSchema } from './settings'
+import { fetchPaid } from './tools/fetch-paid'
+import { getApprovalStatus } from './tools/get-approval-status'
+import { getBudget } from './tools/get-budget'
+import { listPayments } from './tools/list-payments'
+
+const TOOLS = [fetchPaid, getBudget, listPayments, getApprovalStatus]
+
+// Room for the largest body with its escapes. A longer message ends the connection.
+const MAX_MESSAGE_BYTES = 4 * MAX_BODY_BYTES
+
+/** Serves old and new MCP clients on stdio, until the client leaves or the process is told to stop. */
+export function serve(environment: Environment, version: string): void {
+  const settings = readSettings(serveSettingsSchema, environment)
+  let wallet: Wallet | undefined
+  const client = createClient({
+    serverUrl: settings.BUDGETBRAKE_URL,
+    agentKey: settings.BUDGETBRAKE_AGENT_KEY,
+    responsesFolder: settings.BUDGETBRAKE_RESPONSES,
+    openWallet: () => (wallet ??= openWallet(environment)),
+  })
+
+  const connection = serveStdio(
+    () => {
+      const server = new McpServer({ name: 'budgetbrake', version })
+      for (const register of TOOLS) register(server, client)
+      return server
+    },
+    {
+      transport: new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES }),
+      onerror: (error) => console.error(`budgetbrake-mcp: ${error.message}`),
+    },
+  )
+
+  // Closing the connection cancels the calls under way, and each then reports its payment as in doubt.
+  const stop = (): void => void connection.close().finally(() => closeClient(client).finally(() => process.exit()))
+  process.stdin.once('end', stop)
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, stop)
+}

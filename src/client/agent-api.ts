@@ -1,0 +1,44 @@
+import { createTRPCClient, httpLink, type TRPCClient, TRPCClientError } from '@trpc/client'
+import type { AgentRouter } from '@/api/agent-router'
+import { messageOf } from '@/core/errors'
+import { type Failure, failure, isFailureCode } from './failure'
+import { withinTime } from './waiting'
+
+export type AgentProcedures = TRPCClient<AgentRouter>
+
+export interface CallOptions {
+  timeoutSeconds?: number
+  signal?: AbortSignal
+}
+
+/** Calls one procedure within a time limit. Whatever goes wrong is thrown as a `Failure`. */
+export type AgentApi = <Answer>(
+  call: (procedures: AgentProcedures, request: { signal: AbortSignal }) => Promise<Answer>,
+  options?: CallOptions,
+) => Promise<Answer>
+
+export const API_TIMEOUT_SECONDS = 15
+
+export function connectAgentApi(serverUrl: string, agentKey: string): AgentApi {
+  const url = new URL('/api/agent', serverUrl)
+  const procedures = createTRPCClient<AgentRouter>({
+    links: [httpLink({ url, headers: { authorization: `Bearer ${agentKey}` } })],
+  })
+  return async (call, { timeoutSeconds = API_TIMEOUT_SECONDS, signal } = {}) => {
+    // What was pasted in its place may be the wallet's key, which must not leave this machine.
+    if (!/^bb_agent_[\x21-\x7e]+$/.test(agentKey)) throw failure('unauthorized', 'An agent key starts with bb_agent_.')
+    try {
+      return await withinTime(timeoutSeconds, signal, (bounded) => call(procedures, { signal: bounded }))
+    } catch (error) {
+      if (signal?.aborted) throw failure('cancelled', 'The call was cancelled.')
+      throw toFailure(error, url.origin)
+    }
+  }
+}
+
+function toFailure(error: unknown, origin: string): Failure {
+  const answer = error instanceof TRPCClientError ? (error.data as { error?: unknown } | undefined) : undefined
+  if (isFailureCode(answer?.error)) return failure(answer.error, messageOf(error))
+  const problem = answer ? `failed: ${messageOf(error)}` : 'did not answer. Check that it runs at that address.'
+  return failure('server_unreachable', `The Budgetbrake server at ${origin} ${problem}`)
+}

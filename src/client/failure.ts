@@ -1,0 +1,62 @@
+import { type Fault, fault, type FaultKind, isFault } from '@/core/errors'
+import type { DenialCode, RefusalCode } from '@/core/reasons'
+
+const KINDS = {
+  policy_denied: 'forbidden',
+  approval_denied: 'forbidden',
+  approval_expired: 'conflict',
+  approval_queue_full: 'busy',
+  approval_not_found: 'not_found',
+  already_paid: 'conflict',
+  idempotency_key_reused: 'conflict',
+  payment_expired: 'conflict',
+  payment_rejected: 'conflict',
+  payment_outcome_unknown: 'unavailable',
+  payment_not_found: 'not_found',
+  wallet_mismatch: 'forbidden',
+  wallet_unavailable: 'unavailable',
+  signing_refused: 'forbidden',
+  agent_busy: 'busy',
+  rate_limited: 'busy',
+  unauthorized: 'unauthorized',
+  invalid_request: 'invalid',
+  invalid_challenge: 'invalid',
+  seller_unreachable: 'unavailable',
+  server_unreachable: 'unavailable',
+  cancelled: 'unavailable',
+} satisfies Record<RefusalCode, FaultKind> & Record<string, FaultKind>
+
+export type FailureCode = keyof typeof KINDS
+
+/** What the agent may be told beside the code: `reasons`, `idempotencyKey`, `intentId` and the like. */
+export type FailureDetails = Record<string, unknown>
+
+export interface Failure extends Fault {
+  code: FailureCode
+  details?: FailureDetails
+}
+
+export function failure(code: FailureCode, message: string, details?: FailureDetails): Failure {
+  return Object.assign(fault(KINDS[code], code, message), { code, details })
+}
+
+export function denial(reason: DenialCode, message: string, details?: FailureDetails): Failure {
+  return failure('policy_denied', message, { reasons: [reason], ...details })
+}
+
+export function isFailureCode(code: unknown): code is FailureCode {
+  return typeof code === 'string' && Object.hasOwn(KINDS, code)
+}
+
+export function isFailure(error: unknown): error is Failure {
+  return isFault(error) && isFailureCode(error.code)
+}
+
+/** Adds what the caller knows to a failure from below, whose own details stand. */
+export function withDetails(error: unknown, details: FailureDetails): unknown {
+  return isFailure(error) ? failure(error.code, error.message, { ...details, ...error.details }) : error
+}
+
+export function throwIfCancelled(signal: AbortSignal): void {
+  if (signal.aborted) throw failure('cancelled', 'The call was cancelled.')
+}

@@ -1,0 +1,93 @@
+import { createHash } from 'node:crypto'
+import { z } from 'zod'
+import { contextSchema, httpMethodSchema, idempotencyKeySchema, urlSchema } from '@/core/agent-request'
+import { MAX_BODY_BYTES } from '@/core/limits'
+import { usdSchema } from '@/core/schemas'
+import { type HttpHeaders, PAYMENT_HEADERS } from '@/wire/headers'
+
+const DEFAULT_TIMEOUT_SECONDS = 600
+const MAX_TIMEOUT_SECONDS = 86_400
+
+// A payment of the caller's own would go round the policy, and so would another host's name.
+const REFUSED_HEADERS = new Set([...Object.values(PAYMENT_HEADERS), 'host'])
+// These describe the connection, which is ours to manage. They come along when a request is copied from elsewhere.
+const IGNORED_HEADERS =
+  /^(?:accept-encoding|connection|content-length|expect|keep-alive|te|trailer|transfer-encoding|upgrade)$/
+
+const headersSchema = z.record(z.string(), z.union([z.string(), z.number()])).transform((given, ctx): HttpHeaders => {
+  const headers = new Map<string, string>()
+  for (const [spelling, text] of Object.entries(given)) {
+    const name = spelling.trim().toLowerCase()
+    const value = String(text).trim()
+    const refuse = (message: string): void => ctx.addIssue({ code: 'custom', path: [spelling], message })
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) refuse('is not the name of a header')
+    else if (/[^\t\x20-\x7e\x80-\xff]/.test(value))
+      refuse('has a line break or another character that a header cannot hold')
+    else if (REFUSED_HEADERS.has(name)) refuse('is set by Budgetbrake, and cannot be given')
+    else if (headers.has(name)) refuse('is given twice')
+    else if (!IGNORED_HEADERS.test(name)) headers.set(name, value)
+  }
+  return Object.fromEntries(headers)
+})
+
+const fieldsSchema = z.strictObject({
+  url: urlSchema.describe('The whole https URL'),
+  method: httpMethodSchema.optional().describe('GET by default, or POST when there is a body'),
+  headers: headersSchema.optional(),
+  body: z
+    .union([z.string(), z.record(z.string(), z.unknown()), z.array(z.unknown())])
+    .optional()
+    .describe('Text is sent as it is, an object or array as JSON'),
+  maxAmountUsd: usdSchema.optional().describe('The most to pay for this call, such as "0.05"'),
+  idempotencyKey: idempotencyKeySchema
+    .optional()
+    .describe('Names one purchase. Leave it out at first; to retry, pass the one that you were given'),
+  context: contextSchema.optional().describe('Why you are buying, for the people who review payments'),
+  payAgain: z.boolean().default(false).describe('Buy anew although an earlier attempt may have been charged'),
+  timeoutSeconds: z.number().positive().max(MAX_TIMEOUT_SECONDS).default(DEFAULT_TIMEOUT_SECONDS),
+})
+
+export interface HttpRequest {
+  url: URL
+  method: z.output<typeof httpMethodSchema>
+  headers: HttpHeaders
+  body?: Buffer
+}
+
+/** A request, and the terms on which to pay for it. */
+export type Order = Omit<z.output<typeof fieldsSchema>, keyof HttpRequest> & {
+  request: HttpRequest
+  /** Of the headers and the body. With the method and the URL, it tells one purchase from another. */
+  requestHash: string
+}
+
+export const orderSchema = fieldsSchema.transform(({ url, method, headers = {}, body = '', ...terms }, ctx): Order => {
+  const text = typeof body === 'string' ? body : JSON.stringify(body)
+  const refuse = (message: string): never => {
+    ctx.addIssue({ code: 'custom', path: ['body'], message })
+    return z.NEVER
+  }
+  if (Buffer.byteLength(text) > MAX_BODY_BYTES)
+    return refuse(`is larger than the limit of ${MAX_BODY_BYTES / 2 ** 20} MB`)
+  if (text && (method === 'GET' || method === 'HEAD')) return refuse(`cannot be sent with ${method}`)
+
+  const request: HttpRequest = text
+    ? { url, method: method ?? 'POST', headers: { 'content-type': typeOf(text), ...headers }, body: Buffer.from(text) }
+    : { url, method: method ?? 'GET', headers }
+  return { ...terms, request, requestHash: hashRequest(request) }
+})
+
+export type OrderInput = z.input<typeof orderSchema>
+
+/** Agents write JSON as text and leave out its type, and a seller that cannot read the body may still charge. */
+function typeOf(body: string): string {
+  return /^\s*[[{]/.test(body) ? 'application/json' : 'text/plain; charset=utf-8'
+}
+
+function hashRequest({ headers, body }: HttpRequest): string {
+  const sorted = Object.entries(headers).sort(([a], [b]) => (a < b ? -1 : 1))
+  return createHash('sha256')
+    .update(JSON.stringify(sorted))
+    .update(body ?? '')
+    .digest('hex')
+}

@@ -1,0 +1,94 @@
+import { randomUUID } from 'node:crypto'
+import { LEASE_SECONDS } from '@/core/limits'
+import { formatUsd } from '@/core/money'
+import type { AuthorizeAnswer, Denied, Held } from '@/rails/x402/schemas'
+import { API_TIMEOUT_SECONDS } from './agent-api'
+import type { Client } from './client'
+import { failure, throwIfCancelled, withDetails } from './failure'
+import type { Order } from './order'
+import { pay } from './pay'
+import { probe, type Quote } from './probe'
+import type { Paid, PayResult, PendingApproval } from './results'
+import { waitFor } from './waiting'
+import type { Wallet } from './wallet'
+
+/** A key with this prefix counts as generated also when it is passed back, so that no retry skips the in-doubt check. */
+const GENERATED_KEY_PREFIX = 'auto_'
+
+/** Makes a request, and pays for it if the seller asks and the server allows. It throws a `Failure`. */
+export async function payFetch(
+  client: Client,
+  order: Order,
+  signal = new AbortController().signal,
+): Promise<PayResult> {
+  const idempotencyKey = order.idempotencyKey ?? GENERATED_KEY_PREFIX + randomUUID()
+  // Calls with one key take turns, so that the later ones get the response and not the seller's refusal of a used nonce.
+  for (let earlier; (earlier = client.calls.get(idempotencyKey));) {
+    await waitFor(earlier, signal)
+    throwIfCancelled(signal)
+  }
+  const call = purchase(client, order, idempotencyKey, signal).finally(() => client.calls.delete(idempotencyKey))
+  client.calls.set(idempotencyKey, call)
+  return call
+}
+
+async function purchase(client: Client, order: Order, idempotencyKey: string, signal: AbortSignal): Promise<PayResult> {
+  throwIfCancelled(signal)
+  const wantsAnother = order.payAgain && order.idempotencyKey === undefined
+  const delivered = wantsAnother ? undefined : client.deliveries.find(order, order.idempotencyKey)
+  if (delivered) return delivered
+
+  const quote = await probe(client, order, signal)
+  if (quote.status === 'free') return quote
+
+  const wallet = client.openWallet()
+  const answer = await authorize(client, order, quote, wallet, idempotencyKey, signal)
+  if (answer.decision === 'step_up') return toPendingApproval(answer)
+  if (answer.decision === 'deny') return refuse(client, order, answer)
+  return pay(client, { order, quote, wallet, allowed: answer }, signal)
+}
+
+async function authorize(
+  client: Client,
+  order: Order,
+  quote: Quote,
+  wallet: Wallet,
+  idempotencyKey: string,
+  signal: AbortSignal,
+): Promise<AuthorizeAnswer> {
+  const { request, requestHash, maxAmountUsd, context, payAgain } = order
+  const input = {
+    idempotencyKey,
+    keyGenerated: idempotencyKey.startsWith(GENERATED_KEY_PREFIX),
+    url: quote.request.url.href,
+    originalUrl: quote.request.url.href === request.url.href ? undefined : request.url.href,
+    method: request.method,
+    requestHash,
+    paymentRequired: quote.paymentRequired,
+    maxAmountUsd: maxAmountUsd === undefined ? undefined : formatUsd(maxAmountUsd),
+    context,
+    payAgain,
+    clientId: client.id,
+    walletAddress: wallet.address,
+  }
+  try {
+    await client.receipts.flush()
+    throwIfCancelled(signal)
+    // It may wait out another process's lease. It is not cancelled: only its answer names the payment to report.
+    const timeoutSeconds = LEASE_SECONDS + API_TIMEOUT_SECONDS
+    return await client.api((api, options) => api.authorize.mutate(input, options), { timeoutSeconds })
+  } catch (error) {
+    throw withDetails(error, { idempotencyKey })
+  }
+}
+
+function toPendingApproval({ decision: _decision, replayed: _replayed, ...held }: Held): PendingApproval {
+  return { status: 'pending_approval', ...held }
+}
+
+function refuse(client: Client, order: Order, denied: Denied): Paid {
+  const { decision: _decision, replayed: _replayed, error, message, ...details } = denied
+  const delivered = error === 'already_paid' && client.deliveries.find(order, denied.idempotencyKey)
+  if (delivered) return delivered
+  throw failure(error, message, details)
+}

@@ -1,0 +1,91 @@
+import { messageOf } from '@/core/errors'
+import { hostOf } from '@/core/hosts'
+import { LEASE_RENEWAL_SECONDS } from '@/core/limits'
+import { formatUsd } from '@/core/money'
+import { SECOND_MS } from '@/core/time'
+import type { Allowed } from '@/rails/x402/schemas'
+import type { Client } from './client'
+import { failure, throwIfCancelled, withDetails } from './failure'
+import type { Order } from './order'
+import type { Quote } from './probe'
+import type { Paid } from './results'
+import { sendPayment } from './send-payment'
+import { sign, type Signed } from './sign'
+import type { Wallet } from './wallet'
+
+export interface Purchase {
+  order: Order
+  quote: Quote
+  wallet: Wallet
+  allowed: Allowed
+}
+
+/** Signs and sends an allowed payment under its lease. However that ends, the server gets one receipt. */
+export async function pay(client: Client, purchase: Purchase, signal: AbortSignal): Promise<Paid> {
+  const { intentId, idempotencyKey } = purchase.allowed
+  const renewal = setInterval(() => {
+    // A lease that lapses puts the payment in doubt, which is safe. It must not cost the response.
+    client.api((api, options) => api.renewLease.mutate({ intentId }, options)).catch(() => undefined)
+  }, LEASE_RENEWAL_SECONDS * SECOND_MS)
+  try {
+    return await deliver(client, purchase, await signOrReport(client, purchase, signal), signal)
+  } catch (error) {
+    throw withDetails(error, { intentId, idempotencyKey })
+  } finally {
+    clearInterval(renewal)
+  }
+}
+
+async function signOrReport(
+  client: Client,
+  { order, quote, wallet, allowed }: Purchase,
+  signal: AbortSignal,
+): Promise<Signed> {
+  try {
+    const signed = await sign(wallet, allowed, quote, order.maxAmountUsd)
+    throwIfCancelled(signal)
+    return signed
+  } catch (error) {
+    // Of a replay we cannot say that it was never sent, only that this attempt has ended.
+    const outcome = allowed.replayed ? 'cancelled' : 'not_sent'
+    await client.receipts.report({ intentId: allowed.intentId, outcome, reason: messageOf(error) })
+    throw error
+  }
+}
+
+async function deliver(
+  client: Client,
+  { order, quote, allowed }: Purchase,
+  signed: Signed,
+  signal: AbortSignal,
+): Promise<Paid> {
+  const { intentId, idempotencyKey, replayed } = allowed
+  const amountUsd = formatUsd(signed.offer.amountMicros)
+  const host = hostOf(quote.request.url)
+  const sent = await sendPayment(client, quote, signed, order.timeoutSeconds, signal)
+
+  if (sent.outcome === 'rejected') {
+    const { reason, transaction } = sent
+    const known = await client.receipts.report({ intentId, outcome: 'answered', httpStatus: 402, reason, transaction })
+    if (replayed && (known?.status === 'settled' || known?.delivery === 'delivered')) {
+      throw failure('already_paid', `An earlier attempt paid ${host}, which will not answer it again.`, { amountUsd })
+    }
+    const message = `${host} refused the payment. That does not prove that no money moved.`
+    throw failure('payment_rejected', message, { reason, amountUsd })
+  }
+  if (sent.outcome === 'no_answer' || signal.aborted) {
+    const reason = sent.outcome === 'no_answer' && !signal.aborted ? sent.reason : undefined
+    await client.receipts.report({ intentId, outcome: reason === undefined ? 'cancelled' : 'no_answer', reason })
+    const message = `The payment was sent to ${host}, but ${reason ?? 'the call was cancelled'}. It may have been charged.`
+    throw failure('payment_outcome_unknown', message, { amountUsd })
+  }
+
+  const { content, transaction } = sent
+  const network = signed.offer.network.id
+  const paid: Paid = { status: 'paid', ...content, intentId, amountUsd, network, idempotencyKey, replayed, transaction }
+  const isDelivered = content.httpStatus < 400
+  if (isDelivered) client.deliveries.keep(order, paid)
+  await client.receipts.report({ intentId, outcome: 'answered', httpStatus: content.httpStatus, transaction })
+  if (isDelivered && signal.aborted && order.idempotencyKey === undefined) client.deliveries.keepUnseen(order, paid)
+  return paid
+}

@@ -1,0 +1,34 @@
+import type { Held } from '@/rails/x402/schemas'
+import { CHALLENGE_HEADER, type HttpHeaders } from '@/wire/headers'
+import type { Body } from './body'
+import type { SellerResponse } from './seller-response'
+
+export interface Content extends Body {
+  httpStatus: number
+  headers: HttpHeaders
+}
+
+export interface Free extends Content {
+  status: 'free'
+}
+
+export interface Paid extends Content {
+  status: 'paid'
+  intentId: string
+  amountUsd: string
+  network: string
+  idempotencyKey: string
+  replayed: boolean
+  /** The seller's word. `listPayments` gives the chain's. */
+  transaction?: string
+}
+
+export type PendingApproval = Omit<Held, 'decision' | 'replayed'> & { status: 'pending_approval' }
+
+export type PayResult = Free | Paid | PendingApproval
+
+/** A challenge is for policy to read, so none is passed on, whatever status it came with. */
+export function toContent({ status, headers }: SellerResponse, body: Body): Content {
+  const shown = Object.entries(headers).filter(([name]) => name !== CHALLENGE_HEADER)
+  return { httpStatus: status, headers: Object.fromEntries(shown), ...body }
+}

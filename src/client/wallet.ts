@@ -1,0 +1,48 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname } from 'node:path'
+import { generatePrivateKey, type LocalAccount, privateKeyToAccount } from 'viem/accounts'
+import { messageOf } from '@/core/errors'
+import { failure } from './failure'
+
+/** Any viem account that signs locally is one. */
+export type Wallet = Pick<LocalAccount, 'address' | 'signTypedData'>
+
+/** Reads a key as people paste it: with or without `0x`, quotes or space. No message repeats any of it. */
+export function walletFromKey(pasted: string, source: string): Wallet {
+  const digits = /^["']?(?:0x)?([0-9a-f]{64})["']?$/i.exec(pasted.trim())?.[1]
+  try {
+    return privateKeyToAccount(`0x${digits?.toLowerCase() ?? ''}`)
+  } catch {
+    const problem = /^0x[0-9a-f]{40}$/i.test(pasted.trim()) ? 'holds an address, not' : 'does not hold'
+    throw failure('wallet_unavailable', `${source} ${problem} a private key, which has 64 hexadecimal digits.`)
+  }
+}
+
+export function walletFromFile(path: string): Wallet {
+  let key: string
+  try {
+    key = readFileSync(path, 'utf8')
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException
+    const advice = 'Run "budgetbrake-mcp wallet create", or set BUDGETBRAKE_WALLET_KEY.'
+    const problem =
+      code === 'ENOENT' ? `There is no wallet. ${advice}` : `The wallet's key file cannot be read (${code}).`
+    throw failure('wallet_unavailable', problem)
+  }
+  return walletFromKey(key, "The wallet's key file")
+}
+
+/** Never overwrites: the old key may be all that stands for the money in its wallet. */
+export function createWalletFile(path: string): Wallet {
+  const key = generatePrivateKey()
+  try {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
+    writeFileSync(path, `${key}\n`, { flag: 'wx', mode: 0o600, flush: true })
+  } catch (error) {
+    const { code, syscall } = error as NodeJS.ErrnoException
+    const problem =
+      code === 'EEXIST' && syscall === 'open' ? 'it already exists, and is never overwritten' : messageOf(error)
+    throw failure('wallet_unavailable', `Cannot create ${path}: ${problem}.`)
+  }
+  return privateKeyToAccount(key)
+}

@@ -1,0 +1,8 @@
+import type { X402Version } from './challenge'
+
+/** In lower case, as Node gives them. */
+export type HttpHeaders = Record<string, string>
+
+export const CHALLENGE_HEADER = 'payment-required'
+export const PAYMENT_HEADERS: Record<X402Version, string> = { 1: 'x-payment', 2: 'payment-signature' }
+export const SETTLEMENT_HEADERS: Record<X402Version, string> = { 1: 'x-payment-response', 2: 'payment-response' }
