@@ -1,0 +1,69 @@
+const TEST_CODE = '\\.test\\.tsx?$|/testing/'
+const OUR_CODE = '^(src|indexer|mcp-server|e2e|scripts)/'
+
+const BELOW_LEDGER = ['core', 'wire', 'policy', 'platform', 'generated']
+const BELOW_API = [...BELOW_LEDGER, 'ledger', 'rails', 'features']
+
+/** What each folder may import, besides itself. */
+const LAYERS = {
+  core: [],
+  wire: ['core'],
+  policy: ['core'],
+  platform: ['core', 'generated'],
+  ledger: BELOW_LEDGER,
+  rails: [...BELOW_LEDGER, 'ledger'],
+  indexer: [...BELOW_LEDGER, 'ledger', 'rails'],
+  features: BELOW_API,
+  api: BELOW_API,
+  ui: [...BELOW_API, 'api'],
+  app: [...BELOW_API, 'api', 'ui'],
+  server: [...BELOW_API, 'api', 'indexer', 'sandbox'],
+  sandbox: [...BELOW_API, 'api', 'server', 'client'],
+  client: ['core', 'wire', 'api'],
+  'mcp-server': ['core', 'wire', 'api', 'client'],
+}
+
+const pathOf = (...folders) => `^(src/)?(${folders.join('|')})/`
+
+export default {
+  forbidden: [
+    ...Object.entries(LAYERS).map(([folder, allowed]) => ({
+      name: `layer-${folder}`,
+      severity: 'error',
+      from: { path: pathOf(folder) },
+      to: { path: OUR_CODE, pathNot: pathOf(folder, ...allowed) },
+    })),
+    {
+      name: 'agents-and-browsers-take-only-types-of-the-server',
+      severity: 'error',
+      from: { path: pathOf('client', 'mcp-server', 'ui') },
+      to: { path: pathOf('api', 'ledger', 'platform', 'generated'), dependencyTypesNot: ['type-only'] },
+    },
+    {
+      name: 'only-its-command-loads-the-sandbox',
+      severity: 'error',
+      from: { path: pathOf('server') },
+      to: { path: pathOf('sandbox'), dynamic: false },
+    },
+    { name: 'no-test-code-in-the-product', severity: 'error', from: {}, to: { path: TEST_CODE } },
+    {
+      name: 'no-development-packages-in-the-product',
+      severity: 'error',
+      from: {},
+      to: { dependencyTypes: ['npm-dev', 'npm-no-pkg'], dependencyTypesNot: ['type-only'] },
+    },
+    {
+      name: 'no-cycles',
+      severity: 'error',
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+    },
+  ].map((rule) => ({ ...rule, from: { ...rule.from, pathNot: TEST_CODE } })),
+  options: {
+    doNotFollow: { path: 'node_modules|^src/generated/' },
+    tsPreCompilationDeps: true,
+    tsConfig: { fileName: 'tsconfig.json' },
+    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['import', 'node', 'default'] },
+    skipAnalysisNotInRules: true,
+  },
+}

@@ -1,0 +1,48 @@
+import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { build } from 'esbuild'
+
+const CHUNKS = 'dist/chunks'
+const UNUSED_CHUNK_LIFETIME_MS = 600_000
+const common = { bundle: true, platform: 'node', target: 'node20', format: 'esm', logLevel: 'warning' }
+
+/** Each command is a chunk of its own, so only `sandbox` loads the sandbox. */
+export const commandLine = {
+  ...common,
+  entryPoints: { cli: 'src/server/main.ts' },
+  outdir: 'dist',
+  packages: 'external',
+  splitting: true,
+  chunkNames: 'chunks/[name]-[hash]',
+}
+
+/** One file that needs nothing but Node. */
+export const mcpServer = {
+  ...common,
+  entryPoints: ['mcp-server/main.ts'],
+  outfile: 'dist/budgetbrake-mcp.mjs',
+  // Its CommonJS dependencies require Node's own modules.
+  banner: {
+    js: `#!/usr/bin/env node\nimport { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);`,
+  },
+}
+
+/** Replaces files whole and entries last, so that a program which starts meanwhile gets one build or the other. */
+export async function writeBundle(options) {
+  const { outputFiles } = await build({ ...options, write: false })
+  const isEntry = (file) => file.text.startsWith('#!')
+  for (const file of outputFiles.sort((a, b) => isEntry(a) - isEntry(b))) {
+    const draft = `${file.path}.${process.pid}.tmp`
+    mkdirSync(dirname(file.path), { recursive: true })
+    writeFileSync(draft, file.contents, { mode: isEntry(file) ? 0o755 : 0o644 })
+    renameSync(draft, file.path)
+  }
+}
+
+/** Not at once, since a running program may yet load a chunk of the build before. */
+export function removeOldChunks() {
+  for (const file of readdirSync(CHUNKS).map((name) => join(CHUNKS, name))) {
+    const written = statSync(file, { throwIfNoEntry: false })
+    if (written && Date.now() - written.mtimeMs > UNUSED_CHUNK_LIFETIME_MS) rmSync(file, { force: true })
+  }
+}

@@ -1,0 +1,18 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { run } from './run.mjs'
+
+/** Installs the lockfile's packages, unless they are there. */
+export function installDependencies() {
+  const installed = packagesIn('node_modules/.package-lock.json')
+  const isMissing = ([path, { version, optional }]) => path && !optional && installed[path]?.version !== version
+  if (!Object.entries(packagesIn('package-lock.json')).some(isMissing)) return
+  console.error('Installing dependencies')
+  // No dependency needs its install script, and ours would start this build over again.
+  const options = ['--include=dev', '--ignore-scripts', '--no-save', '--no-audit', '--no-fund']
+  // An npm that runs this script hands down its own options, such as those of `npm install --global`.
+  run(['npm', 'install', ...options, '--global=false', '--dry-run=false'])
+}
+
+function packagesIn(lockfile) {
+  return existsSync(lockfile) ? JSON.parse(readFileSync(lockfile, 'utf8')).packages : {}
+}

@@ -1,0 +1,50 @@
+// Usage: node scripts/build/main.mjs <step>...
+// Runs in a fresh clone, so it imports no package until the first step has installed them.
+import { readdirSync } from 'node:fs'
+import { installDependencies } from './install.mjs'
+import { run } from './run.mjs'
+import { whenStale } from './when-stale.mjs'
+
+const NOT_IN_THE_DASHBOARD = ['client', 'sandbox', 'server']
+
+const steps = {
+  async generate() {
+    // Prisma would download an engine that `generate` never runs, unless it is told of a file that exists.
+    await whenStale({ output: 'src/generated/prisma', inputs: ['prisma/schema.prisma'] }, () =>
+      run(['node_modules/.bin/prisma', 'generate', '--no-hints'], { PRISMA_SCHEMA_ENGINE_BINARY: process.execPath }),
+    )
+    run([process.execPath, 'scripts/compile-token.mjs'])
+  },
+
+  async node() {
+    await whenStale({ output: 'dist', inputs: ['src', 'indexer', 'mcp-server', 'package.json'] }, async () => {
+      const { commandLine, mcpServer, removeOldChunks, writeBundle } = await import('./bundles.mjs')
+      const builds = [commandLine, mcpServer].map(writeBundle)
+      // Both finish first, so that an error in one does not cut the other off.
+      await Promise.allSettled(builds)
+      await Promise.all(builds)
+      removeOldChunks()
+    })
+  },
+
+  async next() {
+    const folders = readdirSync('src').filter((name) => !NOT_IN_THE_DASHBOARD.includes(name))
+    const inputs = [...folders.map((name) => `src/${name}`), 'public', 'next.config.mjs', 'postcss.config.mjs']
+    await whenStale({ output: '.next', inputs }, () =>
+      run(['node_modules/.bin/next', 'build'], { NODE_ENV: 'production' }),
+    )
+  },
+
+  async chromium() {
+    const { installChromium } = await import('./chromium.mjs')
+    installChromium()
+  },
+}
+
+try {
+  installDependencies()
+  for (const name of ['generate', ...process.argv.slice(2)]) await steps[name]()
+} catch (error) {
+  console.error(error.message)
+  process.exitCode = 1
+}

@@ -1,0 +1,26 @@
+import { createHash } from 'node:crypto'
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+
+const TEST_CODE = /\.test\.tsx?$|\/testing\//
+
+/** Calls `make` unless the `output` folder was made from these very inputs. */
+export async function whenStale({ output, inputs }, make) {
+  const stampFile = join(output, '.built-from')
+  const stamp = hashOf([...inputs, 'package-lock.json', 'scripts/build'])
+  if (existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return
+  console.error(`Building ${output}`)
+  await make()
+  writeFileSync(stampFile, stamp)
+}
+
+function hashOf(paths) {
+  const hash = createHash('sha256')
+  const files = paths.filter(existsSync).flatMap(filesIn)
+  for (const file of files.filter((file) => !TEST_CODE.test(file)).sort()) hash.update(file).update(readFileSync(file))
+  return hash.digest('hex')
+}
+
+function filesIn(path) {
+  return statSync(path).isDirectory() ? readdirSync(path).flatMap((name) => filesIn(join(path, name))) : [path]
+}
