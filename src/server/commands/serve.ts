@@ -1,0 +1,37 @@
+import { issueSetupLink } from '@/features/people/setup-link'
+import { chooseDataFolder, openDataFolder } from '../data-folder'
+import { type RunningServer, startServer } from '../start-server'
+import { stopSignal, untilAborted } from '../stop-signal'
+import { superviseIndexer } from '../supervise-indexer'
+
+export interface ServeOptions {
+  data?: string
+  port: number
+  host: string
+  dev?: boolean
+}
+
+export async function serve(options: ServeOptions, { withIndexer }: { withIndexer: boolean }): Promise<void> {
+  const stopping = stopSignal()
+  const { environment, close } = await openDataFolder(chooseDataFolder(options.data, process.env), process.env)
+  try {
+    const server = await startServer({ ...options, environment })
+    const indexer = withIndexer ? superviseIndexer(server.environment, server.services.log) : undefined
+    try {
+      await announce(server)
+      await untilAborted(stopping)
+    } finally {
+      await Promise.all([indexer?.stop(), server.stop()])
+    }
+  } finally {
+    await close()
+  }
+}
+
+async function announce({ url, services }: RunningServer): Promise<void> {
+  const { publicUrl } = services.settings
+  const setupLink = await issueSetupLink(services)
+  const lines = [`Budgetbrake is running at ${publicUrl}${publicUrl === url ? '' : ` (listening on ${url})`}`]
+  if (setupLink) lines.push(`Create the first owner with this one-time link: ${setupLink}`)
+  console.log(lines.join('\n'))
+}

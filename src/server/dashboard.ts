@@ -1,0 +1,23 @@
+import { existsSync } from 'node:fs'
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import { join } from 'node:path'
+import type { Log } from '@/platform/log'
+import { packageRoot } from '@/platform/package-root'
+
+type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>
+
+/** Next.js. It is prepared in the background, so that payments never wait for it. */
+export function startDashboard(url: URL, dev: boolean, log: Log): Handler {
+  const prepared = prepareNext(url, dev)
+  prepared.catch((err: unknown) => log.error({ err }, 'The dashboard could not start'))
+  return async (request, response) => (await prepared)(request, response)
+}
+
+async function prepareNext(url: URL, dev: boolean): Promise<Handler> {
+  const dir = packageRoot()
+  if (!dev && !existsSync(join(dir, '.next', 'BUILD_ID'))) throw new Error('It is not built. Run: npm run build')
+  const { default: next } = await import('next')
+  const app = next({ dir, dev, hostname: url.hostname, port: Number(url.port || 80) })
+  await app.prepare()
+  return app.getRequestHandler()
+}

@@ -1,0 +1,67 @@
+import { readFile } from 'node:fs/promises'
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http'
+import { join } from 'node:path'
+import { createAgentHandler } from '@/api/agent-handler'
+import { MAX_API_REQUEST_BYTES } from '@/core/limits'
+import { migrationsBehind } from '@/platform/migrate'
+import { packageRoot } from '@/platform/package-root'
+import type { Services } from '@/platform/services'
+import { sourceAddressOf } from '@/platform/source-address'
+import { bodyFits } from './body-limit'
+
+const MCP_FILE = 'budgetbrake-mcp.mjs'
+
+const SECURITY_HEADERS = new Map([
+  ['content-security-policy', "frame-ancestors 'none'; object-src 'none'; base-uri 'none'"],
+  ['x-frame-options', 'DENY'],
+  ['x-content-type-options', 'nosniff'],
+  // Set-up and invitation links are secrets.
+  ['referrer-policy', 'no-referrer'],
+])
+
+type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>
+
+/** Agents' calls skip Next.js, whose routing would cost more than a decision does. */
+export function createFrontDoor(services: Services, dashboard: Handler): RequestListener {
+  const handleAgent = createAgentHandler(services)
+
+  const handleOther: Handler = async (request, response) => {
+    response.setHeaders(SECURITY_HEADERS)
+    const path = request.url?.split('?', 1)[0]
+    if (path === '/healthz') return sendText(response, 200, 'Alive')
+    if (path === '/readyz') return sendReadiness(response, services)
+    if (path === `/${MCP_FILE}`) return sendMcpFile(response)
+    request.headers['x-budgetbrake-source'] = sourceAddressOf(request, services.settings.trustedProxies)
+    if (await bodyFits(request, MAX_API_REQUEST_BYTES)) return dashboard(request, response)
+    // The rest is read and dropped. Closing instead could reset the connection before the client reads the answer.
+    request.resume()
+    sendText(response, 413, `The request is over the limit of ${MAX_API_REQUEST_BYTES / 1024} KB.`)
+  }
+
+  return (request, response) => {
+    if (request.url?.startsWith('/api/agent/')) return handleAgent(request, response)
+    handleOther(request, response).catch((err: unknown) => {
+      services.log.error({ err }, 'A request failed')
+      if (response.headersSent) response.destroy()
+      else sendText(response, 500, "The request failed. The server's log has the cause.")
+    })
+  }
+}
+
+async function sendReadiness(response: ServerResponse, { pool }: Services): Promise<void> {
+  const behind = await migrationsBehind(pool).catch(() => undefined)
+  if (behind === undefined) return sendText(response, 503, 'The database cannot be reached.')
+  if (behind !== 0) return sendText(response, 503, "The database's schema is not this version's.")
+  sendText(response, 200, 'Ready')
+}
+
+async function sendMcpFile(response: ServerResponse): Promise<void> {
+  const program = await readFile(join(packageRoot(), 'dist', MCP_FILE))
+  response.setHeader('content-disposition', `attachment; filename="${MCP_FILE}"`)
+  response.setHeader('content-type', 'text/javascript; charset=utf-8').end(program)
+}
+
+function sendText(response: ServerResponse, status: number, text: string): void {
+  response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8', 'cache-control': 'no-store' })
+  response.end(`${text}\n`)
+}

@@ -1,0 +1,52 @@
+import { once } from 'node:events'
+import { createServer, type RequestListener, type Server } from 'node:http'
+import { type AddressInfo, isIPv6 } from 'node:net'
+import { fault, messageOf } from '@/core/errors'
+import { errorCode } from './error-code'
+
+/** Longer than proxies and clients keep an idle connection, so that it is never closed under a new request. */
+const KEEP_ALIVE_MS = 125_000
+const GRACE_MS = 5000
+
+export interface Listener {
+  /** Where this machine reaches it. */
+  url: URL
+  /** Until this is called, requests wait. */
+  serve: (handler: RequestListener) => void
+  /** Lets requests finish for a few seconds, then cuts them off. */
+  close: () => Promise<void>
+}
+
+export async function listen(port: number, host: string): Promise<Listener> {
+  const waiting: Parameters<RequestListener>[] = []
+  let handle: RequestListener = (...exchange) => waiting.push(exchange)
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => handle(request, response))
+  try {
+    await once(server.listen({ port, host, backlog: 4096 }), 'listening')
+  } catch (error) {
+    const message =
+      errorCode(error) === 'EADDRINUSE'
+        ? `Port ${port} is in use. Choose another with --port or PORT.`
+        : `Cannot listen on ${host}, port ${port}: ${messageOf(error)}`
+    throw fault('unavailable', 'cannot_listen', message, error)
+  }
+  const serve = (handler: RequestListener): void => {
+    handle = handler
+    for (const exchange of waiting.splice(0)) handler(...exchange)
+  }
+  const url = new URL(`http://${hostInUrl(host)}:${(server.address() as AddressInfo).port}`)
+  return { url, serve, close: () => close(server) }
+}
+
+function hostInUrl(host: string): string {
+  if (host === '0.0.0.0' || host === '::') return '127.0.0.1'
+  return isIPv6(host) ? `[${host}]` : host
+}
+
+async function close(server: Server): Promise<void> {
+  const closeFinished = setInterval(() => server.closeIdleConnections(), 20)
+  const cutOff = setTimeout(() => server.closeAllConnections(), GRACE_MS)
+  await once(server.close(), 'close')
+  clearInterval(closeFinished)
+  clearTimeout(cutOff)
+}
