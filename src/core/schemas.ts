@@ -19,6 +19,12 @@ export const usdSchema = z.union([z.string().max(64), z.number()]).transform((va
   return z.NEVER
 })
 
+/** A count, as a number or as its text. */
+export const wholeNumberSchema = z
+  .union([z.number(), z.string().trim()])
+  .refine((value) => /^\d+(?:\.0*)?$/.test(String(value)), 'must be a whole number')
+  .transform(Number)
+
 /** Text that Postgres can store. */
 export function textSchema(maxLength: number): z.ZodString {
   return z.string().max(maxLength).refine(isStorable, 'must not contain a NUL or half of a surrogate pair')

@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import { formatUsd } from '@/core/money'
-import { BASE, type NetworkId } from '@/core/networks'
+import { BASE, type MoneyKind, type NetworkId, NETWORKS } from '@/core/networks'
 import { parsePathPrefix } from '@/core/paths'
-import { hostEntrySchema, networkSchema, textSchema, usdSchema } from '@/core/schemas'
+import { hostEntrySchema, networkSchema, textSchema, usdSchema, wholeNumberSchema } from '@/core/schemas'
 
 export const METHODS = ['x402.exact', 'stripe.card', 'stripe.refund', 'mpp.tempo'] as const
 export type Method = (typeof METHODS)[number]
@@ -42,11 +42,6 @@ const pathPrefixSchema = textSchema(2048).transform((typed, ctx): string => {
   ctx.addIssue({ code: 'custom', message: `"${typed}" is not a path. Write it like /v1/data` })
   return z.NEVER
 })
-
-const wholeNumberSchema = z.union([
-  z.number(),
-  z.string().trim().regex(/^\d+$/, 'must be a whole number').transform(Number),
-])
 
 const challengeSchema = z
   .strictObject({
@@ -113,4 +108,9 @@ export function toPolicyView({ challenge, velocity, ...policy }: Policy): Policy
       maxUsd: usd(velocity.maxMicros),
     },
   }
+}
+
+/** The kind of money that an agent's figures are in: real wherever it may spend any. */
+export function mainMoneyOf(policy: Pick<Policy, 'allowNetworks'>): MoneyKind {
+  return policy.allowNetworks.some((id) => NETWORKS[id].money === 'real') ? 'real' : 'test'
 }

@@ -1,0 +1,50 @@
+export const AUDIT_TYPES = [
+  'payment.authorized',
+  'payment.denied',
+  'payment.held',
+  'payment.replayed',
+  'payment.signed',
+  'payment.sign_failed',
+  'payment.delivered',
+  'payment.not_delivered',
+  'payment.in_doubt',
+  'payment.settled',
+  'payment.failed',
+  'payment.expired',
+  'payment.reopened',
+  'payment.out_of_policy',
+  'transfer.marked_expected',
+  'transfer.reverted',
+  'approval.approved',
+  'approval.denied',
+  'approval.expired',
+  'policy.updated',
+  'payee.added',
+  'payee.removed',
+  'payee.blocked',
+  'payee.unblocked',
+  'agent.created',
+  'agent.updated',
+  'agent.frozen',
+  'agent.unfrozen',
+  'agent.archived',
+  'agent.wallet_registered',
+  'key.created',
+  'key.revoked',
+  'organization.created',
+  'organization.updated',
+  'organization.frozen',
+  'organization.unfrozen',
+  'member.joined',
+  'member.role_changed',
+  'member.removed',
+  'invitation.created',
+  'invitation.revoked',
+] as const
+export type AuditType = (typeof AUDIT_TYPES)[number]
+
+export type Actor =
+  | { type: 'user'; id: string; name: string }
+  | { type: 'agent'; id: string; keyId: string }
+  /** The operator works from the command line. The system acts when a time runs out. */
+  | { type: 'indexer' | 'operator' | 'system' }

@@ -1,0 +1,25 @@
+import type { Actor } from '@/core/audit'
+import { newId } from '@/core/ids'
+import type { Books } from '../books/books'
+import type { Payee } from '../books/needs'
+import { moveApproval } from './move'
+import { loadPending, placeOfPayee } from './queue'
+
+/** Makes a payee known, and releases the payments that waited for nothing else, each to be judged afresh. */
+export async function learnPayee(
+  books: Books,
+  payee: Payee,
+  source: 'admin' | 'approval',
+  actor: Actor,
+): Promise<void> {
+  const { host, network, address } = payee
+  await books.load([{ kind: 'payee', host, network, address }, { kind: 'openApprovals' }])
+  if (books.knows(payee)) return
+  const id = newId('payee')
+  books.addPayee({ id, organizationId: books.organizationId, host, network, address, source, createdAt: books.now })
+  books.audit({ type: 'payee.added', actor, subjectId: id, data: { host, network, address, source } })
+  for (const approval of await loadPending(books)) {
+    if (approval.place === placeOfPayee(payee))
+      moveApproval(books, approval, 'approved', actor, { cause: 'payee_known' })
+  }
+}

@@ -1,0 +1,96 @@
+import type { Approval, KnownPayee, Payment } from '@/generated/prisma/client'
+import { type AgentSettings, fillSettings, type SettingsCache } from './agent-settings'
+import { AuditChain, type AuditEntry } from './audit-chain'
+import { CounterSet, type Tally } from './counter-set'
+import { KeyIndex } from './key-index'
+import type { Locked } from './lock'
+import { idOfNeed, type Need, type NeedOf, type Payee } from './needs'
+import { readNeeds } from './read'
+import { RowSet } from './row-set'
+import type { Sql } from './sql'
+import type { ApprovalProgress, DecisionRow, PaymentProgress } from './tables'
+
+/**
+ * An organization's books while its lock is held: what was loaded, and what has changed in memory since.
+ * Each step sees the steps before it, and `writeBooks` stores them all at once.
+ */
+export class Books {
+  readonly organizationId: string
+  readonly now: Date
+  readonly payments = new RowSet<Payment, PaymentProgress>()
+  readonly approvals = new RowSet<Approval, ApprovalProgress>()
+  readonly keys = new KeyIndex()
+  readonly counters: CounterSet
+  readonly chain: AuditChain
+  readonly decisions: DecisionRow[] = []
+  readonly addedPayees: KnownPayee[] = []
+
+  private readonly loaded = new Set<string>()
+  private readonly knownPayees = new Set<string>()
+  private readonly paces = new Map<string, Tally>()
+  private readonly balances = new Map<string, bigint | undefined>()
+
+  constructor(
+    private readonly sql: Sql,
+    private readonly locked: Locked,
+    private readonly settings: SettingsCache,
+  ) {
+    this.organizationId = locked.organizationId
+    this.now = locked.now
+    this.counters = new CounterSet(locked.organizationId)
+    this.chain = new AuditChain(locked)
+  }
+
+  /** Reads what has not been read yet. */
+  async load(needs: Need[]): Promise<void> {
+    const missing = needs.filter((need) => {
+      const id = idOfNeed(need)
+      return !this.loaded.has(id) && this.loaded.add(id)
+    })
+    if (missing.length === 0) return
+    const found = await readNeeds(this.sql, this.locked, missing)
+    for (const payment of found.payments) {
+      this.payments.remember(payment)
+      this.keys.remember(payment.agentId, payment.idempotencyKey, payment.id)
+    }
+    for (const alias of found.aliases) this.keys.remember(...alias)
+    for (const approval of found.approvals) this.approvals.remember(approval)
+    for (const [need, tally] of found.counters) this.counters.put(need, tally)
+    for (const [need, tally] of found.paces) this.paces.set(idOfNeed(need), tally)
+    for (const need of found.knownPayees) this.knownPayees.add(idOfNeed(need))
+    for (const [need, micros] of found.balances) this.balances.set(idOfNeed(need), micros)
+  }
+
+  loadSettings(agentIds: string[]): Promise<void> {
+    return fillSettings(this.sql, this.organizationId, this.settings, agentIds)
+  }
+
+  settingsOf(agentId: string): AgentSettings {
+    const settings = this.settings.agents.get(agentId)
+    if (!settings) throw new Error(`The settings of ${agentId} were not loaded`)
+    return settings
+  }
+
+  paceOf(need: NeedOf<'pace'>): Tally {
+    const tally = this.paces.get(idOfNeed(need))
+    if (!tally) throw new Error(`The pace of ${need.name} was not loaded`)
+    return tally
+  }
+
+  balanceOf(need: NeedOf<'balance'>): bigint | undefined {
+    return this.balances.get(idOfNeed(need))
+  }
+
+  knows(payee: Payee): boolean {
+    return this.knownPayees.has(idOfNeed({ kind: 'payee', ...payee }))
+  }
+
+  addPayee(payee: KnownPayee): void {
+    this.knownPayees.add(idOfNeed({ kind: 'payee', ...payee }))
+    this.addedPayees.push(payee)
+  }
+
+  audit(entry: AuditEntry): void {
+    this.chain.append(entry)
+  }
+}

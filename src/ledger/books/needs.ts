@@ -1,0 +1,51 @@
+import type { CounterKey } from '../counters-for'
+import { idOfCounter } from './counter-set'
+
+export interface Payee {
+  host: string
+  network: string
+  address: string
+}
+
+/** Something to read before it is used. Many go into one statement. */
+export type Need =
+  /** The payment and the approvals that a key names, and the live approvals of the same request. */
+  | { kind: 'purchase'; agentId: string; idempotencyKey: string; fingerprint: string }
+  /** The undelivered payments for the same request that are in doubt, or that another client had open on arrival. */
+  | { kind: 'earlier'; fingerprint: string; clientId: string | null; arrivedAt: Date }
+  | { kind: 'payment'; id: string }
+  | { kind: 'approval'; id: string }
+  /** Every approval that is pending, or approved and unused, whether or not its time has run out. */
+  | { kind: 'openApprovals' }
+  | ({ kind: 'counter' } & CounterKey)
+  /** The sum of a counter's windows from `since` on, but for the one at `windowStart`. */
+  | { kind: 'pace'; name: string; windowStart: Date; since: Date }
+  | ({ kind: 'payee' } & Payee)
+  | { kind: 'balance'; network: string; address: string }
+
+export type NeedOf<Kind extends Need['kind']> = Extract<Need, { kind: Kind }>
+
+export function idOfNeed(need: Need): string {
+  switch (need.kind) {
+    case 'purchase':
+      return `purchase ${need.fingerprint} ${need.idempotencyKey}`
+    case 'earlier':
+      return `earlier ${need.fingerprint} ${need.arrivedAt.getTime()} ${need.clientId}`
+    case 'payment':
+    case 'approval':
+      return `${need.kind} ${need.id}`
+    case 'openApprovals':
+      return need.kind
+    case 'counter':
+    case 'pace':
+      return `${need.kind} ${idOfCounter(need)}`
+    case 'payee':
+      return `payee ${need.host} ${need.network} ${need.address}`
+    case 'balance':
+      return `balance ${need.network} ${need.address}`
+  }
+}
+
+export function counterNeeds(keys: CounterKey[]): Need[] {
+  return keys.map((key) => ({ kind: 'counter', ...key }))
+}

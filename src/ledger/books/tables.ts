@@ -1,0 +1,155 @@
+import type { Approval, AuditEvent, Counter, Decision, KeyAlias, KnownPayee, Payment } from '@/generated/prisma/client'
+import type { StoredSpend } from '@/policy/spend'
+import type { DecisionDetail } from '../decision-detail'
+import { defineTable } from './table'
+
+export type DecisionRow = Omit<Decision, 'spend' | 'detail'> & { spend: StoredSpend; detail: DecisionDetail }
+export type AuditRow = Omit<AuditEvent, 'actor' | 'data'> & { actor: unknown; data: unknown }
+
+export const payments = defineTable<Payment>('payments', {
+  id: 'text',
+  organizationId: 'text',
+  agentId: 'text',
+  decisionId: 'text',
+  approvalId: 'text',
+  idempotencyKey: 'text',
+  fingerprint: 'text',
+  method: 'text',
+  money: 'money_kind',
+  amountMicros: 'bigint',
+  status: 'payment_status',
+  delivery: 'delivery',
+  host: 'text',
+  resource: 'text',
+  network: 'text',
+  payTo: 'text',
+  walletAddress: 'text',
+  nonce: 'text',
+  validBefore: 'timestamptz',
+  clientId: 'text',
+  leaseAt: 'timestamptz',
+  inDoubt: 'boolean',
+  paidAgain: 'boolean',
+  replays: 'integer',
+  httpStatus: 'integer',
+  sellerReason: 'text',
+  reportedTransaction: 'text',
+  transaction: 'text',
+  blockNumber: 'bigint',
+  settledAt: 'timestamptz',
+  closedAt: 'timestamptz',
+  settledAfterRelease: 'boolean',
+  createdAt: 'timestamptz',
+})
+
+/** A payment's terms never change. These fields do. */
+export const PAYMENT_PROGRESS = [
+  'status',
+  'delivery',
+  'clientId',
+  'leaseAt',
+  'inDoubt',
+  'paidAgain',
+  'replays',
+  'httpStatus',
+  'sellerReason',
+  'reportedTransaction',
+  'transaction',
+  'blockNumber',
+  'settledAt',
+  'closedAt',
+  'settledAfterRelease',
+] satisfies (keyof Payment)[]
+export type PaymentProgress = Partial<Pick<Payment, (typeof PAYMENT_PROGRESS)[number]>>
+
+export const approvals = defineTable<Approval>('approvals', {
+  id: 'text',
+  organizationId: 'text',
+  agentId: 'text',
+  keyId: 'text',
+  decisionId: 'text',
+  idempotencyKey: 'text',
+  fingerprint: 'text',
+  status: 'approval_status',
+  holds: 'text[]',
+  place: 'text',
+  method: 'text',
+  money: 'money_kind',
+  amountMicros: 'bigint',
+  host: 'text',
+  resource: 'text',
+  network: 'text',
+  payTo: 'text',
+  decidedBy: 'jsonb',
+  note: 'text',
+  paymentId: 'text',
+  createdAt: 'timestamptz',
+  decidedAt: 'timestamptz',
+  expiresAt: 'timestamptz',
+})
+
+export const APPROVAL_PROGRESS = [
+  'status',
+  'decidedBy',
+  'note',
+  'paymentId',
+  'decidedAt',
+  'expiresAt',
+] satisfies (keyof Approval)[]
+export type ApprovalProgress = Partial<Pick<Approval, (typeof APPROVAL_PROGRESS)[number]>>
+
+export const decisions = defineTable<DecisionRow>('decisions', {
+  id: 'text',
+  organizationId: 'text',
+  agentId: 'text',
+  keyId: 'text',
+  sourceAddress: 'text',
+  outcome: 'outcome',
+  reasons: 'text[]',
+  money: 'money_kind',
+  policyVersion: 'integer',
+  spend: 'json',
+  detail: 'json',
+  balanceMicros: 'bigint',
+  paymentId: 'text',
+  approvalId: 'text',
+  createdAt: 'timestamptz',
+})
+
+export const keyAliases = defineTable<KeyAlias>('key_aliases', {
+  organizationId: 'text',
+  agentId: 'text',
+  idempotencyKey: 'text',
+  paymentId: 'text',
+})
+
+export const knownPayees = defineTable<KnownPayee>('known_payees', {
+  id: 'text',
+  organizationId: 'text',
+  host: 'text',
+  network: 'text',
+  address: 'text',
+  source: 'text',
+  createdAt: 'timestamptz',
+})
+
+export const counters = defineTable<Counter>('counters', {
+  organizationId: 'text',
+  name: 'text',
+  windowStart: 'timestamptz',
+  micros: 'bigint',
+  count: 'integer',
+  expiresAt: 'timestamptz',
+})
+
+export const auditEvents = defineTable<AuditRow>('audit_events', {
+  organizationId: 'text',
+  sequence: 'bigint',
+  type: 'text',
+  actor: 'json',
+  agentId: 'text',
+  subjectId: 'text',
+  data: 'json',
+  createdAt: 'timestamptz',
+  hash: 'text',
+})

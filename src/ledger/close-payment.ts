@@ -1,0 +1,78 @@
+import type { Actor } from '@/core/audit'
+import type { Payment } from '@/generated/prisma/client'
+import { auditPayment } from './audit-payment'
+import type { Books } from './books/books'
+import { counterNeeds } from './books/needs'
+import { countersOf, countsAsSpend, isOpen } from './payment-state'
+
+// Only the chain ends a payment. Each of these does nothing to a payment that it has already been done to.
+
+const INDEXER: Actor = { type: 'indexer' }
+
+/** Loads payments with their counters, ready to be settled, released or reopened. */
+export async function loadPayments(books: Books, ids: string[]): Promise<Payment[]> {
+  await books.load(ids.map((id) => ({ kind: 'payment', id })))
+  const payments = ids.flatMap((id) => books.payments.get(id) ?? [])
+  await books.load(counterNeeds(payments.flatMap((payment) => countersOf(payment, books.now))))
+  return payments
+}
+
+export interface Settlement {
+  transaction: string
+  blockNumber: bigint
+  settledAt: Date
+}
+
+export function settlePayment(
+  books: Books,
+  payment: Payment,
+  { transaction, blockNumber, settledAt }: Settlement,
+): void {
+  if (payment.status === 'settled') return
+  const settledAfterRelease = !countsAsSpend(payment)
+  if (settledAfterRelease) books.counters.raise(countersOf(payment, books.now), payment.amountMicros)
+  books.payments.update(payment, {
+    status: 'settled',
+    closedAt: books.now,
+    transaction,
+    blockNumber,
+    settledAt,
+    settledAfterRelease,
+  })
+  auditPayment(books, 'payment.settled', INDEXER, payment, {
+    transaction,
+    blockNumber: blockNumber.toString(),
+    settledAfterRelease,
+  })
+}
+
+/** How a confirmed block shows that an authorization can no longer move money. */
+export interface Lapse {
+  cause: 'lapsed' | 'cancelled' | 'nonce_used_on_other_terms'
+  blockNumber: bigint
+}
+
+/** Gives a payment's budget back. */
+export function releasePayment(books: Books, payment: Payment, { cause, blockNumber }: Lapse): void {
+  if (!isOpen(payment)) return
+  const status = payment.delivery === 'not_delivered' ? 'failed' : 'expired'
+  books.counters.lower(countersOf(payment, books.now), payment.amountMicros)
+  books.payments.update(payment, { status, closedAt: books.now, blockNumber })
+  auditPayment(books, `payment.${status}`, INDEXER, payment, { cause, blockNumber: blockNumber.toString() })
+}
+
+/** Undoes a settlement or a release whose block a reorg removed. The authorization is cash again. */
+export function reopenPayment(books: Books, payment: Payment): void {
+  if (isOpen(payment)) return
+  const was = payment.status
+  if (!countsAsSpend(payment)) books.counters.raise(countersOf(payment, books.now), payment.amountMicros)
+  books.payments.update(payment, {
+    status: was === 'settled' ? 'pending_settlement' : 'submitted',
+    closedAt: null,
+    transaction: null,
+    blockNumber: null,
+    settledAt: null,
+    settledAfterRelease: false,
+  })
+  auditPayment(books, 'payment.reopened', INDEXER, payment, { was })
+}

@@ -1,0 +1,38 @@
+import type { Actor } from '@/core/audit'
+import { type Fault, fault } from '@/core/errors'
+import type { Books } from './books/books'
+import type { Need } from './books/needs'
+
+/** An agent's request, by the key that it came with. */
+export interface Caller {
+  organizationId: string
+  agentId: string
+  keyId: string
+  sourceAddress: string
+}
+
+/** A step that shares its transaction with others. */
+export interface Command<Result> {
+  caller: Caller
+  /** What to read ahead, together with the rest of its batch. */
+  needs(books: Books): Need[]
+  /** A refusal is a result. What it throws undoes the batch, so it may run again on fresh books. */
+  run(books: Books): Result | Promise<Result>
+}
+
+export function actorOf({ agentId, keyId }: Caller): Actor {
+  return { type: 'agent', id: agentId, keyId }
+}
+
+export function unknownKey(): Fault {
+  return fault('unauthorized', 'unauthorized', 'The agent key is missing, unknown or revoked.')
+}
+
+export function busy(cause?: unknown): Fault {
+  return fault(
+    'busy',
+    'agent_busy',
+    'The ledger is busy or out of reach, and nothing was decided. Retry with the same key.',
+    cause,
+  )
+}

@@ -1,0 +1,21 @@
+import type { DenialCode } from '@/core/reasons'
+
+export interface DenialView {
+  code: DenialCode
+  limitUsd?: string
+  usedUsd?: string
+}
+
+/** What a decision stores beside its spend, for the person who later asks why. */
+export interface DecisionDetail {
+  /** The URL, without its query. */
+  resource: string
+  /** Declared by the agent, and unverified. */
+  context?: Record<string, string>
+  /** The seller's own words. */
+  sellerText?: string
+  denials?: DenialView[]
+  thresholdUsd?: string
+  /** Why each of the seller's offers, but the one that went ahead, was passed over. */
+  offers?: { index: number; reasons: string[] }[]
+}

@@ -1,0 +1,63 @@
+import { isFault } from '@/core/errors'
+import { busy, type Command } from './command'
+import type { Entry, RunBatch } from './run-batch'
+
+const MAX_BATCH = 200
+const MAX_WAITING_PER_ORGANIZATION = 2000
+/** So that one agent cannot fill its organization's queue. */
+const MAX_WAITING_PER_AGENT = 500
+const MAX_WAIT_MS = 10_000
+
+export type Submit = <Result>(command: Command<Result>) => Promise<Result>
+
+type Waiting = Entry & { since: number }
+
+/**
+ * An organization's commands queue while its transaction is in flight, and the next transaction takes them together.
+ * On an idle server nothing waits.
+ */
+export function createGroupCommit(runBatch: RunBatch): Submit {
+  const queues = new Map<string, Waiting[]>()
+
+  async function commitNext(organizationId: string, queue: Waiting[]): Promise<void> {
+    let batch: Waiting[] | undefined
+    const take = (): Waiting[] => (batch ??= queue.splice(0, MAX_BATCH))
+    try {
+      await runBatch(organizationId, take)
+    } catch (error) {
+      const failed = take()
+      // A fault is the database's, and the same for all. Anything else may be the doing of one request.
+      const retrySingly = failed.length > 1 && !isFault(error)
+      for (const entry of failed) {
+        if (retrySingly) await commitNext(organizationId, [entry])
+        else entry.reject(error)
+      }
+    }
+  }
+
+  async function drain(organizationId: string, queue: Waiting[]): Promise<void> {
+    while (queue.length > 0) {
+      await commitNext(organizationId, queue)
+      const tooOld = performance.now() - MAX_WAIT_MS
+      while (queue[0] && queue[0].since < tooOld) queue.shift()?.reject(busy())
+    }
+    queues.delete(organizationId)
+  }
+
+  return <Result>(command: Command<Result>) =>
+    new Promise<Result>((resolve, reject) => {
+      const { organizationId, agentId } = command.caller
+      const entry: Waiting = { command, resolve, reject, since: performance.now() }
+      const queue = queues.get(organizationId)
+      if (queue) return isFull(queue, agentId) ? reject(busy()) : void queue.push(entry)
+      const started = [entry]
+      queues.set(organizationId, started)
+      void drain(organizationId, started)
+    })
+}
+
+function isFull(queue: Waiting[], agentId: string): boolean {
+  if (queue.length < MAX_WAITING_PER_AGENT) return false
+  if (queue.length >= MAX_WAITING_PER_ORGANIZATION) return true
+  return queue.filter(({ command }) => command.caller.agentId === agentId).length >= MAX_WAITING_PER_AGENT
+}

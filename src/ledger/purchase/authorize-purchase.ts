@@ -1,0 +1,72 @@
+import type { Payment } from '@/generated/prisma/client'
+import type { Books } from '../books/books'
+import type { Need } from '../books/needs'
+import type { Command } from '../command'
+import { deny, refuse } from './deny'
+import { findApproval } from './earlier-approval'
+import { findByKey, findInDoubt, findUnheardOf, isUsable, refuseRepeat } from './earlier-payment'
+import { hold } from './hold'
+import { judge, needsToJudge } from './judge'
+import type { Purchase, PurchaseResult } from './purchase'
+import { denialCounter } from './record-decision'
+import { denyReplay, replay } from './replay'
+import { reserve } from './reserve'
+
+/** Allows, holds or denies a purchase, unless it repeats one that has a payment already. */
+export function authorizePurchase(purchase: Purchase): Command<PurchaseResult & { at: Date }> {
+  const { caller, idempotencyKey, fingerprint, clientId } = purchase
+  return {
+    caller,
+    needs(books) {
+      const needs: Need[] = purchase.candidates.flatMap((candidate) => needsToJudge(books, candidate))
+      needs.push({ kind: 'purchase', agentId: caller.agentId, idempotencyKey, fingerprint })
+      needs.push({ kind: 'counter', ...denialCounter(caller.agentId, books.now) })
+      if (purchase.keyGenerated)
+        needs.push({ kind: 'earlier', fingerprint, clientId, arrivedAt: purchase.arrivedAt ?? books.now })
+      return needs
+    },
+    run: async (books) => ({ ...(await route(books, purchase)), at: books.now }),
+  }
+}
+
+async function route(books: Books, purchase: Purchase): Promise<PurchaseResult> {
+  const ofKey = findByKey(books, purchase)
+  if (ofKey) return repeat(books, purchase, ofKey, true)
+  if (!purchase.payAgain && !books.settingsOf(purchase.caller.agentId).frozen) {
+    const inDoubt = findInDoubt(books, purchase)
+    const earlier = inDoubt.find((payment) => isUsable(payment, books.now)) ?? inDoubt[0]
+    if (earlier) return repeat(books, purchase, earlier, false)
+    const unheardOf = findUnheardOf(books, purchase)
+    if (unheardOf.length > 0) return { kind: 'wait', paymentIds: unheardOf.map(({ id }) => id) }
+  }
+  return decideAfresh(books, purchase)
+}
+
+async function repeat(
+  books: Books,
+  purchase: Purchase,
+  payment: Payment,
+  foundByKey: boolean,
+): Promise<PurchaseResult> {
+  const refusal = refuseRepeat(payment, purchase, foundByKey, books.now)
+  if (refusal) return refuse(books, purchase, judge(books, purchase.candidates), refusal)
+  const denials = denyReplay(books, purchase, payment)
+  if (denials.length === 0) return replay(books, purchase, payment)
+  return deny(books, purchase, { ...judge(books, purchase.candidates), offers: undefined }, denials)
+}
+
+async function decideAfresh(books: Books, purchase: Purchase): Promise<PurchaseResult> {
+  const { frozen, walletAddress } = books.settingsOf(purchase.caller.agentId)
+  const { live: approval, refusal } = findApproval(books, purchase)
+  const judgement = judge(books, purchase.candidates, approval?.status === 'approved' ? approval : undefined)
+  const { decision } = judgement
+  if (refusal && !frozen) return refuse(books, purchase, judgement, refusal)
+  if (decision.outcome === 'deny') return deny(books, purchase, judgement, decision.denials)
+  if (!walletAddress || (purchase.walletAddress ?? walletAddress) !== walletAddress) {
+    return refuse(books, purchase, judgement, { kind: 'refused', code: 'wallet_mismatch' })
+  }
+  if (decision.outcome === 'allow')
+    return reserve(books, purchase, judgement, { walletAddress, lifted: decision.lifted, approval })
+  const held = await hold(books, purchase, judgement, decision.holds, approval)
+  return held.kind === 'refused' ? refuse(books, purchase, judgement, held) : held
+}

@@ -1,0 +1,63 @@
+import { addMs, MINUTE_MS, SECOND_MS } from '@/core/time'
+import type { Payment } from '@/generated/prisma/client'
+import type { Books } from '../books/books'
+import { countsAsSpend, isInDoubt, isOpen } from '../payment-state'
+import { ALREADY_PAID_MINUTES, USABLE_MARGIN_SECONDS } from '../terms'
+import type { Purchase, Refusal } from './purchase'
+
+export function findByKey(books: Books, { caller, idempotencyKey }: Purchase): Payment | undefined {
+  const id = books.keys.find(caller.agentId, idempotencyKey)
+  return id === undefined ? undefined : books.payments.get(id)
+}
+
+/** The payments for the same request that may have moved money, and that nobody is known to have got anything for. */
+function findUndelivered(books: Books, { fingerprint, keyGenerated }: Purchase): Payment[] {
+  if (!keyGenerated) return []
+  const forgottenBefore = addMs(books.now, -ALREADY_PAID_MINUTES * MINUTE_MS)
+  return books.payments.filter(
+    (payment) =>
+      payment.fingerprint === fingerprint &&
+      payment.delivery !== 'delivered' &&
+      countsAsSpend(payment) &&
+      !payment.paidAgain &&
+      (payment.closedAt === null || payment.closedAt > forgottenBefore),
+  )
+}
+
+/** What a request without a key of the agent's own may be a retry of. */
+export function findInDoubt(books: Books, purchase: Purchase): Payment[] {
+  return findUndelivered(books, purchase).filter((payment) => isInDoubt(payment, books.now))
+}
+
+/** What another client had open when this request arrived, and has not spoken of since. */
+export function findUnheardOf(books: Books, purchase: Purchase): Payment[] {
+  const { clientId, arrivedAt = books.now } = purchase
+  return findUndelivered(books, purchase).filter(
+    (payment) => payment.leaseAt < arrivedAt && (clientId === null || payment.clientId !== clientId),
+  )
+}
+
+function hasTimeLeft(payment: Payment, now: Date): boolean {
+  return payment.validBefore > addMs(now, USABLE_MARGIN_SECONDS * SECOND_MS)
+}
+
+export function isUsable(payment: Payment, now: Date): boolean {
+  return isOpen(payment) && hasTimeLeft(payment, now)
+}
+
+/** Why an earlier payment's authorization is not handed out again, if it is not. */
+export function refuseRepeat(
+  payment: Payment,
+  purchase: Purchase,
+  foundByKey: boolean,
+  now: Date,
+): Refusal | undefined {
+  const refuse = (code: Refusal['code']): Refusal => ({ kind: 'refused', code, payment })
+  if (payment.fingerprint !== purchase.fingerprint) return refuse('idempotency_key_reused')
+  if (payment.delivery === 'delivered') return refuse('already_paid')
+  if (!countsAsSpend(payment)) return refuse('payment_expired')
+  if (isOpen(payment)) return hasTimeLeft(payment, now) ? undefined : refuse('payment_outcome_unknown')
+  // A settled authorization cannot move money again, and a seller may still answer it with what it bought.
+  const isOwnKey = foundByKey && payment.idempotencyKey === purchase.idempotencyKey
+  return isOwnKey && hasTimeLeft(payment, now) ? undefined : refuse('already_paid')
+}

@@ -1,0 +1,50 @@
+import type { MoneyKind } from '@/core/networks'
+import type { RefusalCode } from '@/core/reasons'
+import type { Approval, Payment } from '@/generated/prisma/client'
+import type { Spend } from '@/policy/spend'
+import type { Caller } from '../command'
+import type { DecisionDetail, DenialView } from '../decision-detail'
+
+/** One way to pay for a purchase. */
+export interface Candidate {
+  /** On a network that we do not know, it has no kind of money, and is recorded under the agent's main one. */
+  spend: Omit<Spend, 'money'> & { money?: MoneyKind }
+  /** The rail's own, finer names for the spend's defects. */
+  problems: string[]
+  validitySeconds: number
+}
+
+/** What a rail asks of the ledger. */
+export interface Purchase {
+  caller: Caller
+  idempotencyKey: string
+  /** The same for the same request of the same agent, and for no other. */
+  fingerprint: string
+  keyGenerated: boolean
+  payAgain: boolean
+  clientId: string | null
+  /** Set once it has waited for another client's payments. */
+  arrivedAt?: Date
+  /** The wallet that the client would sign with. */
+  walletAddress?: string
+  nonce: string
+  /** At least one, in the seller's order. */
+  candidates: Candidate[]
+  detail: Pick<DecisionDetail, 'resource' | 'context' | 'sellerText'>
+}
+
+export interface Refusal {
+  kind: 'refused'
+  code: RefusalCode
+  payment?: Payment
+  approval?: Approval
+}
+
+export type PurchaseResult =
+  | { kind: 'allowed'; payment: Payment; candidateIndex: number }
+  | { kind: 'replayed'; payment: Payment }
+  | { kind: 'held'; approval: Approval; thresholdMicros?: bigint }
+  | { kind: 'denied'; amountMicros: bigint; denials: DenialView[]; offers?: DecisionDetail['offers'] }
+  | Refusal
+  /** Another client had the same request open, and may be dead. Ask again once these show a sign of life, or none. */
+  | { kind: 'wait'; paymentIds: string[] }

@@ -1,0 +1,83 @@
+import { newId } from '@/core/ids'
+import { formatUsd } from '@/core/money'
+import type { ReasonCode } from '@/core/reasons'
+import { addMs, MINUTE_MS, startOf } from '@/core/time'
+import type { Outcome } from '@/generated/prisma/client'
+import { type Spend, storeSpend } from '@/policy/spend'
+import type { Books } from '../books/books'
+import { counterNeeds } from '../books/needs'
+import { actorOf, type Caller } from '../command'
+import type { CounterKey } from '../counters-for'
+import type { DecisionDetail } from '../decision-detail'
+import { RECORDED_DENIALS_PER_MINUTE } from '../terms'
+
+export interface Decided {
+  caller: Caller
+  spend: Spend
+  reasons: ReasonCode[]
+  detail: DecisionDetail
+  balanceMicros?: bigint
+  paymentId?: string
+  approvalId?: string
+}
+
+/** Stores a decision with all that it was made on, and gives its id. */
+export function recordDecision(books: Books, outcome: Outcome, { caller, spend, ...decided }: Decided): string {
+  const id = newId('decision')
+  books.decisions.push({
+    id,
+    organizationId: books.organizationId,
+    agentId: caller.agentId,
+    keyId: caller.keyId,
+    sourceAddress: caller.sourceAddress,
+    outcome,
+    reasons: decided.reasons,
+    money: spend.money,
+    policyVersion: books.settingsOf(caller.agentId).policyVersion,
+    spend: storeSpend(spend),
+    detail: decided.detail,
+    balanceMicros: decided.balanceMicros ?? null,
+    paymentId: decided.paymentId ?? null,
+    approvalId: decided.approvalId ?? null,
+    createdAt: books.now,
+  })
+  return id
+}
+
+export const DENIAL_COUNTER_PREFIX = 'denials/'
+
+/** An agent's denials in this minute: all of them, or those of one reason that were not recorded one by one. */
+export function denialCounter(agentId: string, now: Date, reason?: ReasonCode): CounterKey {
+  const windowStart = startOf(now, MINUTE_MS)
+  const name = `${DENIAL_COUNTER_PREFIX}${agentId}${reason ? `/${reason}` : ''}`
+  return { name, windowStart, expiresAt: addMs(windowStart, MINUTE_MS) }
+}
+
+/** Records a denial, or only counts it once the agent has had too many in this minute. */
+export async function recordDenial(books: Books, decided: Decided): Promise<void> {
+  const { caller, spend, reasons } = decided
+  const all = denialCounter(caller.agentId, books.now)
+  books.counters.raise([all], 0n)
+  if (books.counters.read(all).count > RECORDED_DENIALS_PER_MINUTE) {
+    const byReason = reasons.map((reason) => denialCounter(caller.agentId, books.now, reason))
+    await books.load(counterNeeds(byReason))
+    return books.counters.raise(byReason, 0n)
+  }
+  const decisionId = recordDecision(books, 'deny', decided)
+  const amountUsd = spend.judgeMicros > 0n ? formatUsd(spend.judgeMicros) : undefined
+  books.audit({
+    type: 'payment.denied',
+    actor: actorOf(caller),
+    agentId: caller.agentId,
+    subjectId: decisionId,
+    data: {
+      decisionId,
+      reasons,
+      amountUsd,
+      money: spend.money,
+      host: spend.host,
+      network: spend.network,
+      payTo: spend.payees[0],
+    },
+  })
+}

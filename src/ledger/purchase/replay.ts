@@ -1,0 +1,38 @@
+import type { Payment } from '@/generated/prisma/client'
+import type { Denial } from '@/policy/decision'
+import { auditPayment } from '../audit-payment'
+import type { Books } from '../books/books'
+import { actorOf } from '../command'
+import { isInDoubt } from '../payment-state'
+import { RECORDED_REPLAYS_PER_PAYMENT } from '../terms'
+import type { Purchase, PurchaseResult } from './purchase'
+
+/** A replay is already in the budget, so it is not judged again. Only these stop it. */
+export function denyReplay(books: Books, { candidates }: Purchase, payment: Payment): Denial[] {
+  const { frozen, blockedPayees } = books.settingsOf(payment.agentId)
+  const ceilingMicros = candidates[0]?.spend.ceilingMicros
+  const denials: Denial[] = []
+  if (frozen) denials.push({ code: 'frozen' })
+  if (blockedPayees.has(payment.payTo)) denials.push({ code: 'pay_to_denied' })
+  if (ceilingMicros !== undefined && payment.amountMicros > ceilingMicros) {
+    denials.push({ code: 'max_amount_exceeded', limitMicros: ceilingMicros })
+  }
+  return denials
+}
+
+/** Hands out a payment's one authorization again. */
+export function replay(books: Books, purchase: Purchase, payment: Payment): PurchaseResult {
+  books.payments.update(payment, {
+    // Doubt ends only with delivery, however many fresh leases come after it.
+    inDoubt: isInDoubt(payment, books.now),
+    leaseAt: books.now,
+    clientId: purchase.clientId,
+    replays: payment.replays + 1,
+  })
+  if (payment.replays <= RECORDED_REPLAYS_PER_PAYMENT) {
+    books.keys.addAlias(payment, purchase.idempotencyKey)
+    const withoutKey = purchase.idempotencyKey !== payment.idempotencyKey
+    auditPayment(books, 'payment.replayed', actorOf(purchase.caller), payment, { withoutKey })
+  }
+  return { kind: 'replayed', payment }
+}

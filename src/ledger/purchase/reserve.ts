@@ -1,0 +1,91 @@
+import { newId } from '@/core/ids'
+import type { HoldCode } from '@/core/reasons'
+import { addMs, SECOND_MS, startOf } from '@/core/time'
+import type { Approval, Payment } from '@/generated/prisma/client'
+import { learnPayee } from '../approvals/learn-payee'
+import { moveApproval } from '../approvals/move'
+import { payeeOf } from '../approvals/queue'
+import { auditPayment } from '../audit-payment'
+import type { Books } from '../books/books'
+import { actorOf } from '../command'
+import { countersOf } from '../payment-state'
+import { findInDoubt } from './earlier-payment'
+import type { Judgement } from './judge'
+import type { Purchase, PurchaseResult } from './purchase'
+import { recordDecision } from './record-decision'
+import { termsOf } from './terms-of'
+
+export interface Allowance {
+  walletAddress: string
+  lifted: HoldCode[]
+  /** The purchase's live approval, which this payment uses up. */
+  approval?: Approval
+}
+
+/** Makes the payment, and takes its amount from the budgets. */
+export async function reserve(
+  books: Books,
+  purchase: Purchase,
+  judgement: Judgement,
+  allowance: Allowance,
+): Promise<PurchaseResult> {
+  const { caller, idempotencyKey } = purchase
+  const { spend, offers, balanceMicros } = judgement
+  const { lifted, approval } = allowance
+  if (purchase.payAgain)
+    for (const earlier of findInDoubt(books, purchase)) books.payments.update(earlier, { paidAgain: true })
+
+  const id = newId('payment')
+  const approvalId = approval?.id
+  const detail = { ...purchase.detail, offers }
+  const decisionId = recordDecision(books, 'allow', {
+    caller,
+    spend,
+    reasons: lifted,
+    detail,
+    balanceMicros,
+    paymentId: id,
+    approvalId,
+  })
+  const payment: Payment = {
+    id,
+    decisionId,
+    idempotencyKey,
+    approvalId: approvalId ?? null,
+    status: 'authorized',
+    delivery: 'unknown',
+    walletAddress: allowance.walletAddress,
+    nonce: purchase.nonce,
+    validBefore: addMs(startOf(books.now, SECOND_MS), judgement.validitySeconds * SECOND_MS),
+    clientId: purchase.clientId,
+    leaseAt: books.now,
+    inDoubt: false,
+    paidAgain: false,
+    replays: 0,
+    httpStatus: null,
+    sellerReason: null,
+    reportedTransaction: null,
+    transaction: null,
+    blockNumber: null,
+    settledAt: null,
+    closedAt: null,
+    settledAfterRelease: false,
+    createdAt: books.now,
+    ...termsOf(purchase, spend),
+  }
+  books.payments.add(payment)
+  books.keys.remember(caller.agentId, idempotencyKey, id)
+  books.counters.raise(countersOf(payment, books.now), payment.amountMicros)
+  if (approval) useApproval(books, approval, payment)
+  const { policyVersion } = books.settingsOf(caller.agentId)
+  auditPayment(books, 'payment.authorized', actorOf(caller), payment, { policyVersion, approvalId })
+  if (lifted.includes('new_pay_to')) await learnPayee(books, payeeOf(payment), 'approval', { type: 'system' })
+  return { kind: 'allowed', payment, candidateIndex: judgement.index }
+}
+
+function useApproval(books: Books, approval: Approval, payment: Payment): void {
+  if (approval.status === 'pending')
+    moveApproval(books, approval, 'approved', { type: 'system' }, { cause: 'hold_gone' })
+  books.approvals.update(approval, { paymentId: payment.id })
+  books.keys.addAlias(payment, approval.idempotencyKey)
+}

@@ -1,0 +1,82 @@
+import { LRUCache } from 'lru-cache'
+import pg from 'pg'
+import { fault } from '@/core/errors'
+import type { SettingsCache } from './books/agent-settings'
+import { Books } from './books/books'
+import { type Clock, type Locked, type LockRow, lockStatement, toLocked } from './books/lock'
+import { type Sql, sqlOn } from './books/sql'
+import { writeBooks } from './books/write'
+import { busy, type Command, unknownKey } from './command'
+
+export interface Entry {
+  command: Command<unknown>
+  resolve(result: unknown): void
+  reject(error: unknown): void
+}
+
+/** Runs the entries that `take` gives in one transaction, and answers them once it has committed. */
+export type RunBatch = (organizationId: string, take: () => Entry[]) => Promise<void>
+
+// A value, a constraint, a statement or a size that Postgres refuses: the request's doing, which a retry cannot mend.
+const REFUSED_STATEMENT = /^(?:22|23|42|54)/
+
+function blame(error: unknown): never {
+  throw error instanceof pg.DatabaseError && REFUSED_STATEMENT.test(error.code ?? '') ? error : busy(error)
+}
+
+function unknownOutcome(cause: unknown): never {
+  const message = 'The database went away while this was being recorded. Retry with the same key to learn the outcome.'
+  throw fault('unavailable', 'payment_outcome_unknown', message, cause)
+}
+
+export function createBatchRunner(pool: pg.Pool, clock: Clock): RunBatch {
+  const caches = new LRUCache<string, SettingsCache>({ max: 1000 })
+
+  function cacheFor({ organizationId, settingsVersion: version }: Locked): SettingsCache {
+    const cached = caches.get(organizationId)
+    if (cached?.version === version) return cached
+    const fresh: SettingsCache = { version, agents: new Map() }
+    caches.set(organizationId, fresh)
+    return fresh
+  }
+
+  return async (organizationId, take) => {
+    const connection = await pool.connect().catch(blame)
+    const sql: Sql = <Result>(...query: Parameters<Sql>) => sqlOn(connection)<Result>(...query).catch(blame)
+    let answers: (() => void)[]
+    try {
+      const begun = await connection.query(`BEGIN; ${lockStatement(organizationId)}`).catch(blame)
+      const [, lock] = begun as unknown as [pg.QueryResult, pg.QueryResult<LockRow>]
+      const locked = toLocked(organizationId, lock.rows, clock)
+      const books = new Books(sql, locked, cacheFor(locked))
+      // Only now, so that whoever came during the wait for the lock is in this batch.
+      answers = await runEntries(books, take())
+      if (await writeBooks(sql, books)) await connection.query('COMMIT').catch(unknownOutcome)
+      else await connection.query('ROLLBACK').catch(blame)
+    } catch (error) {
+      // Closing the connection rolls back, in whatever state it was left.
+      connection.release(true)
+      throw error
+    }
+    connection.release()
+    for (const answer of answers) answer()
+  }
+}
+
+async function runEntries(books: Books, entries: Entry[]): Promise<(() => void)[]> {
+  await books.loadSettings(entries.map(({ command }) => command.caller.agentId))
+  const answers: (() => void)[] = []
+  const admitted = entries.filter((entry) => {
+    // The key may have been found in a cache. This is the check that a revocation cannot outrun.
+    const { agentId, keyId } = entry.command.caller
+    const isLive = books.settingsOf(agentId).liveKeyIds.includes(keyId)
+    if (!isLive) answers.push(() => entry.reject(unknownKey()))
+    return isLive
+  })
+  await books.load(admitted.flatMap(({ command }) => command.needs(books)))
+  for (const entry of admitted) {
+    const result = await entry.command.run(books)
+    answers.push(() => entry.resolve(result))
+  }
+  return answers
+}

@@ -1,0 +1,45 @@
+import { endApprovals } from './approvals/end-approvals'
+import { DENIAL_COUNTER_PREFIX } from './purchase/record-decision'
+import type { Services } from './services'
+import { RECORDED_DENIALS_PER_MINUTE } from './terms'
+import type { LedgerTx } from './transaction'
+
+/** Writes down what time alone has done: approvals that ran out, and minutes with too many denials. */
+export async function sweep({ db, ledger, log }: Services): Promise<void> {
+  const due = { expiresAt: { lte: await ledger.now() } }
+  const waiting = await Promise.all([
+    db.$queryRaw<{ organizationId: string }[]>`
+      SELECT DISTINCT organization_id AS "organizationId" FROM approvals
+      WHERE status IN ('pending', 'approved') AND payment_id IS NULL AND expires_at <= ${due.expiresAt.lte}`,
+    db.counter.groupBy({ by: 'organizationId', where: { ...due, name: { startsWith: DENIAL_COUNTER_PREFIX } } }),
+  ])
+  for (const organizationId of new Set(waiting.flat().map((row) => row.organizationId))) {
+    const swept = ledger.record(organizationId, async (tx) => {
+      await endApprovals(tx.books, (approval) => approval.expiresAt <= tx.now, 'timed_out', { type: 'system' })
+      await summarizeDenials(tx)
+    })
+    await swept.catch((err: unknown) => log.error({ err, organizationId }, 'The sweep of an organization failed'))
+  }
+  // Nothing reads or writes these any more, so they need no lock.
+  await db.counter.deleteMany({ where: { ...due, NOT: { name: { startsWith: DENIAL_COUNTER_PREFIX } } } })
+}
+
+async function summarizeDenials(tx: LedgerTx): Promise<void> {
+  const where = {
+    organizationId: tx.organizationId,
+    name: { startsWith: DENIAL_COUNTER_PREFIX },
+    expiresAt: { lte: tx.now },
+  }
+  const counters = (await tx.db.counter.findMany({ where, orderBy: { windowStart: 'asc' } })).map((counter) => {
+    const [, agentId, reason] = counter.name.split('/')
+    return { agentId, reason, minute: counter.windowStart.toISOString(), count: counter.count }
+  })
+  for (const { agentId, reason, minute, count } of counters) {
+    if (reason || count <= RECORDED_DENIALS_PER_MINUTE) continue
+    const byReason = counters.filter((other) => other.reason && other.agentId === agentId && other.minute === minute)
+    const counts = Object.fromEntries(byReason.map((other) => [String(other.reason), other.count]))
+    const data = { minute, count: count - RECORDED_DENIALS_PER_MINUTE, counts, reasons: Object.keys(counts) }
+    tx.audit({ type: 'payment.denied', actor: { type: 'system' }, agentId, data })
+  }
+  await tx.db.counter.deleteMany({ where })
+}

@@ -1,0 +1,17 @@
+// The times and counts that the ledger promises.
+
+/** For how long a settled payment in doubt answers `already_paid` to the same request without a key. */
+export const ALREADY_PAID_MINUTES = 15
+export const BALANCE_FRESH_SECONDS = 60
+/** A facilitator takes no authorization that has less time left. */
+export const USABLE_MARGIN_SECONDS = 6
+
+export const APPROVAL_USE_MINUTES = 10
+export const DENIAL_HOLDS_MINUTES = 60
+export const MAX_PLACES_PER_AGENT = 5
+export const MAX_PLACES_PER_ORGANIZATION = 20
+export const MAX_APPROVALS_PER_PLACE = 100
+
+// Past these, a looping agent is only counted, so that it cannot fill the disk.
+export const RECORDED_DENIALS_PER_MINUTE = 100
+export const RECORDED_REPLAYS_PER_PAYMENT = 100

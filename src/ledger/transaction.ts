@@ -1,0 +1,45 @@
+import type { Queries } from '@/platform/database'
+import type { AuditEntry } from './books/audit-chain'
+import { Books } from './books/books'
+import { type Clock, type LockRow, lockStatement, toLocked } from './books/lock'
+import { sqlIn } from './books/sql'
+import { writeBooks } from './books/write'
+
+/** A transaction that holds one organization's lock. Make no network call in it. */
+export interface LedgerTx {
+  organizationId: string
+  now: Date
+  /** For settings and transfers. Payments, approvals, known payees and counters change through `books`. */
+  db: Queries
+  books: Books
+  audit(entry: AuditEntry): void
+  /** Has every server read the organization's settings again before its next decision. */
+  settingsChanged(): void
+}
+
+export type Work<Result> = (tx: LedgerTx) => Promise<Result>
+
+export async function runLocked<Result>(
+  db: Queries,
+  organizationId: string,
+  clock: Clock,
+  work: Work<Result>,
+): Promise<Result> {
+  const sql = sqlIn(db)
+  const locked = toLocked(organizationId, await db.$queryRawUnsafe<LockRow[]>(lockStatement(organizationId)), clock)
+  // Not the process's cache: this transaction may change settings and then fail.
+  const books = new Books(sql, locked, { version: locked.settingsVersion, agents: new Map() })
+  let settingsChanges = 0
+  const result = await work({
+    organizationId,
+    now: locked.now,
+    db,
+    books,
+    audit: (entry) => books.audit(entry),
+    settingsChanged: () => settingsChanges++,
+  })
+  await writeBooks(sql, books)
+  if (settingsChanges > 0)
+    await db.ledger.update({ where: { organizationId }, data: { settingsVersion: { increment: 1 } } })
+  return result
+}

@@ -1,0 +1,9 @@
+import type { IncomingMessage } from 'node:http'
+import { isIP } from 'node:net'
+
+/** Who is calling. Only the entries of `X-Forwarded-For` that the operator's own proxies added are believed. */
+export function sourceAddressOf(request: IncomingMessage, trustedProxies: number): string {
+  const forwarded =
+    trustedProxies > 0 && String(request.headers['x-forwarded-for']).split(',').at(-trustedProxies)?.trim()
+  return forwarded && isIP(forwarded) ? forwarded : (request.socket.remoteAddress ?? '')
+}

@@ -1,0 +1,23 @@
+import { permitsHost } from '@/core/hosts'
+import { findNetwork } from '@/core/networks'
+import type { Denial, DecisionSettings } from '../decision'
+import type { Policy } from '../policy'
+import type { Spend } from '../spend'
+
+/** Whether the agent may pay this way, there, and to them. */
+export function checkReach(spend: Spend, { policy, blockedPayees }: DecisionSettings): Denial[] {
+  const denials: Denial[] = []
+  if (!policy.methods.includes(spend.method)) denials.push({ code: 'method_not_allowed' })
+  if (spend.host !== undefined && !allowsHost(policy, spend.host)) denials.push({ code: 'host_not_allowed' })
+  if (spend.network !== undefined) {
+    if (!policy.allowNetworks.some((id) => id === spend.network)) denials.push({ code: 'network_not_allowed' })
+    const usdc = findNetwork(spend.network)?.usdc.address.toLowerCase()
+    if (spend.asset !== undefined && spend.asset !== usdc) denials.push({ code: 'asset_not_allowed' })
+  }
+  if (spend.payees.some((payee) => blockedPayees.has(payee))) denials.push({ code: 'pay_to_denied' })
+  return denials
+}
+
+export function allowsHost(policy: Pick<Policy, 'allowHosts'>, host: string): boolean {
+  return policy.allowHosts.some((entry) => permitsHost(entry, host))
+}
