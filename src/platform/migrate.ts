@@ -14,12 +14,9 @@ export async function migrate(databaseUrl: string): Promise<string[]> {
     await checkServerVersion(client)
     // Held until the connection ends, so that servers which start together take turns.
     await client.query(`SELECT pg_advisory_lock(hashtext('budgetbrake.migrate'))`)
-    const migrator = createMigrator(client)
-    if ((await migrationsBehind(client)) < 0) {
-      throw fault('conflict', 'database_too_new', 'The database was migrated by a newer Budgetbrake. Upgrade this one.')
-    }
+    refuseNewer(await migrationsBehind(client))
     await client.query('BEGIN')
-    const applied = await migrator.migrate()
+    const applied = await createMigrator(client).migrate()
     await client.query('COMMIT')
     await runMigrations({ connectionString: databaseUrl, logger: new Logger(() => () => undefined) })
     return applied.map((migration) => migration.name)
@@ -28,10 +25,23 @@ export async function migrate(databaseUrl: string): Promise<string[]> {
   }
 }
 
+/** For commands that only read, and so do not migrate. */
+export async function checkMigrated(databaseUrl: string): Promise<void> {
+  const client = await connect(databaseUrl)
+  const behind = await migrationsBehind(client).finally(() => client.end())
+  refuseNewer(behind)
+  if (behind > 0) throw fault('conflict', 'not_migrated', 'The database is not migrated. Run: budgetbrake migrate')
+}
+
 /** Zero when the database has this program's schema, and negative when it has a later one. */
 export async function migrationsBehind(database: pg.Client | pg.Pool): Promise<number> {
   const migrator = createMigrator(database)
   return (await migrator.getMaxVersion()) - (await migrator.getDatabaseVersion())
+}
+
+function refuseNewer(behind: number): void {
+  if (behind >= 0) return
+  throw fault('conflict', 'database_too_new', 'The database was migrated by a newer Budgetbrake. Upgrade this one.')
 }
 
 function createMigrator(database: pg.Client | pg.Pool): Postgrator {

@@ -5,7 +5,7 @@ import { createAgentHandler } from '@/api/agent-handler'
 import { MAX_API_REQUEST_BYTES } from '@/core/limits'
 import { migrationsBehind } from '@/platform/migrate'
 import { packageRoot } from '@/platform/package-root'
-import type { Services } from '@/platform/services'
+import type { Services } from '@/ledger/services'
 import { sourceAddressOf } from '@/platform/source-address'
 import { bodyFits } from './body-limit'
 

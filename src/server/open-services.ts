@@ -1,5 +1,5 @@
 import { fault } from '@/core/errors'
-import { createServices, type Services } from '@/platform/services'
+import { createServices, type Services } from '@/ledger/services'
 import { migrate } from '@/platform/migrate'
 import { deriveKey } from '@/platform/secrets'
 import type { Settings } from '@/platform/settings'

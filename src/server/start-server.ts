@@ -1,6 +1,7 @@
 import { sweep } from '@/ledger/sweep'
 import { startJobs } from '@/platform/jobs'
-import { type Services, shareServices } from '@/platform/services'
+import type { Services } from '@/ledger/services'
+import { shareServices } from '@/ledger/shared-services'
 import { readSettings } from '@/platform/settings'
 import { startDashboard } from './dashboard'
 import type { Environment } from './data-folder'

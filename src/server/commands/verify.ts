@@ -1,0 +1,38 @@
+import { fault } from '@/core/errors'
+import { createLedger } from '@/ledger/ledger'
+import { type Verification, verifyBooks } from '@/ledger/verify'
+import { createDatabase, createGeneralPool } from '@/platform/database'
+import { createLog } from '@/platform/log'
+import { checkMigrated } from '@/platform/migrate'
+import { chooseDataFolder, openPostgres } from '../data-folder'
+import { hasCluster } from '../postgres/cluster'
+
+export async function verify(options: { data?: string }): Promise<void> {
+  const folder = chooseDataFolder(options.data, process.env)
+  // A mistyped folder must not pass as empty books.
+  if (!process.env.DATABASE_URL?.trim() && !hasCluster(folder)) {
+    throw fault('not_found', 'no_database', `${folder} holds no database. Name another with --data or DATABASE_URL.`)
+  }
+  const postgres = await openPostgres(folder, process.env)
+  const verifications = await verifyDatabase(postgres.url).finally(postgres.stop)
+
+  console.log(verifications.map(describe).join('\n') || 'There is no organization yet.')
+  if (verifications.some(({ problems }) => problems.length > 0)) {
+    throw fault('conflict', 'books_wrong', 'The books do not add up.')
+  }
+}
+
+// It writes nothing and needs no secret, so that an auditor can run it with read access alone.
+async function verifyDatabase(url: string): Promise<Verification[]> {
+  await checkMigrated(url)
+  const pool = createGeneralPool(url, createLog('warn'))
+  const db = createDatabase(pool)
+  return verifyBooks({ db, ledger: createLedger(pool, db, (databaseTime) => databaseTime) }).finally(() => pool.end())
+}
+
+function describe({ organizationId, name, events, head, problems }: Verification): string {
+  const verdict = problems.length === 0 ? 'ok' : 'FAILED'
+  // Quoted, since people choose the name and a terminal would obey its control characters.
+  const summary = `${verdict}: ${JSON.stringify(name)} (${organizationId}), ${events} audit events, head ${head || 'none'}`
+  return [summary, ...problems].join('\n  ')
+}
