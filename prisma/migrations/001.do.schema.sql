@@ -23,7 +23,6 @@ CREATE TYPE "approval_status" AS ENUM ('pending', 'approved', 'denied', 'expired
 CREATE TABLE "installation" (
     "id" INTEGER NOT NULL,
     "secret_check" TEXT NOT NULL,
-    "setup_token_hash" TEXT,
 
     CONSTRAINT "installation_pkey" PRIMARY KEY ("id")
 );

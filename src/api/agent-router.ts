@@ -1,0 +1,22 @@
+import { authorize } from '@/features/agent-api/authorize'
+import { checkHost } from '@/features/agent-api/check-host'
+import { getApprovalStatus } from '@/features/agent-api/get-approval-status'
+import { getBudget } from '@/features/agent-api/get-budget'
+import { listPayments } from '@/features/agent-api/list-payments'
+import { agentApiRouter } from '@/features/agent-api/procedures'
+import { renewLease, reportReceipt } from '@/features/agent-api/report'
+import { whoami } from '@/features/agent-api/whoami'
+
+/** All that an agent's key can do. */
+export const agentRouter = agentApiRouter({
+  whoami,
+  checkHost,
+  authorize,
+  renewLease,
+  reportReceipt,
+  getBudget,
+  listPayments,
+  getApprovalStatus,
+})
+
+export type AgentRouter = typeof agentRouter

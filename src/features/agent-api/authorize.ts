@@ -1,0 +1,7 @@
+import { authorizeX402 } from '@/rails/x402/authorize'
+import { authorizeSchema } from '@/rails/x402/schemas'
+import { ledgerProcedure } from './procedures'
+
+export const authorize = ledgerProcedure
+  .input(authorizeSchema)
+  .mutation(({ ctx, input, signal }) => authorizeX402(ctx.services, ctx.caller, input, signal))

@@ -1,0 +1,8 @@
+import { z } from 'zod'
+import { urlSchema } from '@/core/agent-request'
+import { checkX402Host } from '@/rails/x402/check-host'
+import { agentProcedure } from './procedures'
+
+export const checkHost = agentProcedure
+  .input(z.object({ url: urlSchema }))
+  .mutation(({ ctx, input }) => checkX402Host(ctx.services, ctx.caller, input.url))

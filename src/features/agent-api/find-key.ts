@@ -1,0 +1,45 @@
+import { LRUCache } from 'lru-cache'
+import { MINUTE_MS } from '@/core/time'
+import type { Statement } from '@/ledger/books/sql'
+import { busy, type Caller, unknownKey } from '@/ledger/command'
+import type { Services } from '@/ledger/services'
+import { hashToken } from '@/platform/secrets'
+
+export type KeyOwner = Omit<Caller, 'sourceAddress'>
+
+const FIND_KEY: Statement = {
+  name: 'find-key',
+  text: `WITH key AS (SELECT * FROM agent_keys WHERE hash = $1 AND revoked_at IS NULL),
+    used AS (
+      UPDATE agent_keys SET last_used_at = now() WHERE id = (
+        SELECT id FROM agent_keys WHERE hash = $1 AND revoked_at IS NULL
+          AND coalesce(last_used_at < now() - interval '1 minute', true) FOR NO KEY UPDATE SKIP LOCKED))
+    SELECT json_build_object('organizationId', organization_id, 'agentId', agent_id, 'keyId', id)::text AS result FROM key`,
+}
+
+function hashOf(authorization: string | undefined): string {
+  const [, key] = /^Bearer +(bb_agent_\S+) *$/i.exec(authorization ?? '') ?? []
+  if (!key) throw unknownKey()
+  return hashToken(key)
+}
+
+async function lookUp({ ledger }: Services, hash: string): Promise<KeyOwner> {
+  const owner = await ledger.read<KeyOwner>(FIND_KEY, [hash]).catch((error: unknown) => Promise.reject(busy(error)))
+  if (!owner) throw unknownKey()
+  return owner
+}
+
+export function findLiveKey(services: Services, authorization: string | undefined): Promise<KeyOwner> {
+  return lookUp(services, hashOf(authorization))
+}
+
+/** It may have been revoked since it was last looked up. */
+export async function findRecentKey(services: Services, authorization: string | undefined): Promise<KeyOwner> {
+  const recent = services.once('recent-keys', () => new LRUCache<string, KeyOwner>({ max: 50_000, ttl: MINUTE_MS }))
+  const hash = hashOf(authorization)
+  const cached = recent.get(hash)
+  if (cached) return cached
+  const owner = await lookUp(services, hash)
+  recent.set(hash, owner)
+  return owner
+}

@@ -1,0 +1,30 @@
+import { z } from 'zod'
+import { fault } from '@/core/errors'
+import { idSchema } from '@/core/schemas'
+import { toStorable } from '@/core/text'
+import * as reports from '@/ledger/report'
+import { receiptSchema } from '@/rails/x402/schemas'
+import { ledgerProcedure } from './procedures'
+
+const KEPT_REASON_CHARACTERS = 500
+
+function found(progress: reports.Progress | undefined): reports.Progress {
+  if (!progress) throw fault('not_found', 'payment_not_found', 'This agent has no such payment.')
+  return progress
+}
+
+export const renewLease = ledgerProcedure
+  .input(z.object({ intentId: idSchema }))
+  .mutation(async ({ ctx, input }) =>
+    found(await ctx.services.ledger.submit(reports.renewLease(ctx.caller, input.intentId))),
+  )
+
+export const reportReceipt = ledgerProcedure.input(receiptSchema).mutation(async ({ ctx, input }) => {
+  const report: reports.Report = {
+    outcome: input.outcome,
+    httpStatus: input.httpStatus,
+    transaction: input.transaction?.match(/^0x[0-9a-f]{64}$/i)?.[0].toLowerCase(),
+    reason: input.reason && toStorable(input.reason, KEPT_REASON_CHARACTERS),
+  }
+  return found(await ctx.services.ledger.submit(reports.takeReport(ctx.caller, input.intentId, report)))
+})
