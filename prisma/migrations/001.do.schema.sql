@@ -185,10 +185,24 @@ CREATE TABLE "wallets" (
     "retired_at" TIMESTAMPTZ(3),
     "cursor_block" BIGINT,
     "cursor_hash" TEXT,
+    "clock_offset_ms" BIGINT NOT NULL DEFAULT 0,
+    "logged_micros" DECIMAL(80,0),
+    "checked_block" BIGINT,
+    "checked_micros" DECIMAL(80,0),
     "balance_micros" BIGINT,
     "balance_at" TIMESTAMPTZ(3),
 
     CONSTRAINT "wallets_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "block_marks" (
+    "wallet_id" TEXT NOT NULL,
+    "number" BIGINT NOT NULL,
+    "hash" TEXT NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "block_marks_pkey" PRIMARY KEY ("wallet_id","number")
 );
 
 -- CreateTable
@@ -413,6 +427,9 @@ CREATE INDEX "agent_keys_agent_id_idx" ON "agent_keys"("agent_id");
 CREATE UNIQUE INDEX "wallets_organization_id_address_network_key" ON "wallets"("organization_id", "address", "network");
 
 -- CreateIndex
+CREATE INDEX "block_marks_created_at_idx" ON "block_marks"("created_at");
+
+-- CreateIndex
 CREATE UNIQUE INDEX "known_payees_organization_id_host_network_address_key" ON "known_payees"("organization_id", "host", "network", "address");
 
 -- CreateIndex
@@ -453,6 +470,9 @@ CREATE INDEX "approvals_organization_id_created_at_id_idx" ON "approvals"("organ
 
 -- CreateIndex
 CREATE INDEX "approvals_open_idx" ON "approvals"("organization_id", "expires_at") WHERE (status IN ('pending', 'approved') AND payment_id IS NULL);
+
+-- CreateIndex
+CREATE INDEX "transfers_organization_id_wallet_address_network_block_numb_idx" ON "transfers"("organization_id", "wallet_address", "network", "block_number");
 
 -- CreateIndex
 CREATE INDEX "transfers_organization_id_created_at_id_idx" ON "transfers"("organization_id", "created_at", "id");
@@ -504,6 +524,9 @@ ALTER TABLE "agent_keys" ADD CONSTRAINT "agent_keys_agent_id_fkey" FOREIGN KEY (
 
 -- AddForeignKey
 ALTER TABLE "wallets" ADD CONSTRAINT "wallets_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "block_marks" ADD CONSTRAINT "block_marks_wallet_id_fkey" FOREIGN KEY ("wallet_id") REFERENCES "wallets"("id") ON DELETE CASCADE ON UPDATE CASCADE;
 
 -- AddForeignKey
 ALTER TABLE "known_payees" ADD CONSTRAINT "known_payees_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
