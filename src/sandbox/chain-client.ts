@@ -32,6 +32,7 @@ export interface ChainClient {
   rpcUrl: string
   /** viem's public, wallet and anvil actions. */
   client: AnvilClient
+  giveGas: (address: Address) => Promise<void>
   /** The key's account (a new one by default), given ether for gas. */
   fundedAccount: (key?: Hex) => Promise<Account>
   /** Waits until the transaction is in a block, and fails if it reverted. */
@@ -56,9 +57,11 @@ export function connectChain(rpcUrl: string): ChainClient {
     .extend(publicActions)
     .extend(walletActions)
 
+  const giveGas = (address: Address): Promise<void> => client.setBalance({ address, value: parseEther('1000') })
+
   async function fundedAccount(key = generatePrivateKey()): Promise<Account> {
     const account = privateKeyToAccount(key)
-    await client.setBalance({ address: account.address, value: parseEther('1000') })
+    await giveGas(account.address)
     return account
   }
 
@@ -76,6 +79,7 @@ export function connectChain(rpcUrl: string): ChainClient {
   return {
     rpcUrl,
     client,
+    giveGas,
     fundedAccount,
     mined,
     balanceOf: (address) => client.readContract({ ...USDC, functionName: 'balanceOf', args: [address] }),

@@ -9,21 +9,23 @@ export interface Listening {
   url: string
   /** With its port, as a policy names it. */
   host: string
+  port: number
   stop: () => Promise<void>
 }
 
 /** Serves on loopback, by default on a free port. */
-export async function listen(listener: RequestListener, port = 0): Promise<Listening> {
+export async function listen(listener: RequestListener, wantedPort = 0): Promise<Listening> {
   // A payment header echoes the challenge's extensions, in base64.
-  const server = createServer({ maxHeaderSize: 2 * MAX_CHALLENGE_BYTES }, listener).listen(port, '127.0.0.1')
+  const server = createServer({ maxHeaderSize: 2 * MAX_CHALLENGE_BYTES }, listener).listen(wantedPort, '127.0.0.1')
   await once(server, 'listening')
-  const host = `127.0.0.1:${(server.address() as AddressInfo).port}`
+  const { port } = server.address() as AddressInfo
+  const host = `127.0.0.1:${port}`
   const stop = (): Promise<void> =>
     new Promise((resolve) => {
       server.close(() => resolve())
       server.closeAllConnections()
     })
-  return { url: `http://${host}`, host, stop }
+  return { url: `http://${host}`, host, port, stop }
 }
 
 export function serveApp(app: Hono, port?: number): Promise<Listening> {

@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { z } from 'zod'
+import { fault } from '@/core/errors'
+import type { Hex } from '@/core/networks'
+import { MINUTE_MS } from '@/core/time'
+import type { ChainClient } from '../chain-client'
+import type { SandboxInfo } from '../info'
+import { type McpAgent, mcpLaunch, startMcpAgent } from '../mcp-agent'
+import type { Defer } from '../start-sandbox'
+
+export interface Stage {
+  info: SandboxInfo
+  chain: ChainClient
+  say: (line: string) => void
+  stopping: AbortSignal
+  defer: Defer
+}
+
+/** A scripted agent. The script narrates only what its tools really answered. */
+export interface Actor {
+  walletKey: Hex
+  /** Calls a tool, and fails unless the answer has the shape that the script expects. */
+  call: <Answer>(expected: z.ZodType<Answer>, ...call: Parameters<McpAgent['call']>) => Promise<Answer>
+}
+
+export const paid = z.object({
+  status: z.literal('paid'),
+  httpStatus: z.literal(200),
+  intentId: z.string(),
+  amountUsd: z.string(),
+  body: z.string(),
+})
+export const held = z.object({
+  status: z.literal('pending_approval'),
+  approvalId: z.string(),
+  approvalUrl: z.string(),
+  idempotencyKey: z.string(),
+  amountUsd: z.string(),
+  thresholdUsd: z.string(),
+})
+export const denied = z.object({ error: z.literal('policy_denied'), reasons: z.array(z.string()) })
+export const approval = z.object({ status: z.string() })
+export const budget = z.object({ spentTodayUsd: z.string(), dailyCapUsd: z.string(), maxUsdPerTx: z.string() })
+export const payments = z.object({
+  payments: z.array(z.object({ intentId: z.string(), status: z.string(), transaction: z.string().nullish() })),
+})
+
+const PATIENCE_MS = 2 * MINUTE_MS
+const POLL_MS = 200
+
+function offScript(what: string): Error {
+  return fault('unavailable', 'demo_failed', `The demo did not go as scripted: ${what}`)
+}
+
+export async function startActor({ info, defer }: Stage, name: string): Promise<Actor> {
+  const agent = info.agents[name]
+  if (!agent?.walletKey) throw offScript(`there is no agent "${name}" with a wallet key.`)
+  const mcp = await startMcpAgent(mcpLaunch(info.url, agent))
+  defer(mcp.close)
+  return {
+    walletKey: agent.walletKey,
+    async call(expected, tool, input) {
+      const answer = await mcp.call(tool, input)
+      const parsed = expected.safeParse(answer)
+      if (!parsed.success) throw offScript(`${tool} answered ${name} with ${JSON.stringify(answer)}`)
+      return parsed.data
+    },
+  }
+}
+
+export async function waitFor<Found>(
+  { stopping }: Stage,
+  what: string,
+  find: () => Promise<Found | undefined>,
+): Promise<Found> {
+  const deadline = Date.now() + PATIENCE_MS
+  while (Date.now() < deadline) {
+    const found = await find()
+    if (found !== undefined) return found
+    await sleep(POLL_MS, undefined, { signal: stopping })
+  }
+  throw offScript(`${what} did not happen in time.`)
+}

@@ -1,0 +1,96 @@
+import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
+import { messageOf } from '@/core/errors'
+import { MAX_APPROVAL_WAIT_SECONDS } from '@/core/limits'
+import { formatUsd } from '@/core/money'
+import { signIn } from '../sign-in'
+import { type Actor, approval, budget, denied, held, paid, payments, type Stage, startActor, waitFor } from './actor'
+
+type Owner = Awaited<ReturnType<typeof signIn>>
+
+const STRAY_MICROS = 850_000n
+
+/** Four payments with four ends, and a fifth that is left for the person to decide. */
+export async function playDemo(stage: Stage): Promise<void> {
+  stage.say('Three scripted agents now buy from an x402 seller, each through its own Budgetbrake MCP server.')
+  const scout = await startActor(stage, 'scout')
+  await payAndSettle(stage, scout)
+
+  const owner = await signIn(stage.info.url, stage.info.owner)
+  await holdAndApprove(stage, scout, owner)
+
+  const intern = await startActor(stage, 'intern')
+  await getDenied(stage, intern)
+  await goRoundThePolicy(stage, intern, owner)
+  await leaveAHold(stage, await startActor(stage, 'analyst'))
+}
+
+async function awaitSettlement(stage: Stage, actor: Actor, intentId: string): Promise<void> {
+  const { transaction } = await waitFor(stage, 'The settlement', async () => {
+    const page = await actor.call(payments, 'list_payments')
+    return page.payments.find((payment) => payment.intentId === intentId && payment.status === 'settled')
+  })
+  stage.say(`   The indexer found it on the chain and settled it: ${transaction}`)
+}
+
+async function payAndSettle(stage: Stage, scout: Actor): Promise<void> {
+  stage.say('\n1. Paid\n   scout asks for /weather.')
+  const weather = await scout.call(paid, 'fetch_paid', { url: `${stage.info.sellerUrl}/weather` })
+  stage.say(`   $${weather.amountUsd} is within its policy, so it pays and gets ${weather.body}`)
+  await awaitSettlement(stage, scout, weather.intentId)
+}
+
+async function holdAndApprove(stage: Stage, scout: Actor, owner: Owner): Promise<void> {
+  stage.say('\n2. Held, then approved\n   scout asks for /report.')
+  const request = { url: `${stage.info.sellerUrl}/report`, context: { task: 'Write the weekly market summary' } }
+  const { approvalId, idempotencyKey, amountUsd, thresholdUsd } = await scout.call(held, 'fetch_paid', request)
+  stage.say(`   It costs $${amountUsd}, and from $${thresholdUsd} a person must approve. Nothing is signed yet.`)
+
+  await owner.approvals.decide.mutate({ id: approvalId, decision: 'approve', note: 'Approved by the demo' })
+  const { status } = await scout.call(approval, 'get_approval_status', { approvalId })
+  stage.say(`   The owner signs in and decides: ${status}.`)
+
+  const report = await scout.call(paid, 'fetch_paid', { ...request, idempotencyKey })
+  stage.say(`   scout repeats its request and pays $${report.amountUsd}.`)
+  await awaitSettlement(stage, scout, report.intentId)
+}
+
+async function getDenied({ info, say }: Stage, intern: Actor): Promise<void> {
+  const { maxUsdPerTx } = await intern.call(budget, 'get_budget')
+  say(`\n3. Denied\n   intern, who may spend $${maxUsdPerTx} at a time, asks for /report too.`)
+  const { reasons } = await intern.call(denied, 'fetch_paid', { url: `${info.sellerUrl}/report` })
+  say(`   It is denied (${reasons.join(', ')}), and nothing is signed.`)
+}
+
+async function goRoundThePolicy(stage: Stage, intern: Actor, owner: Owner): Promise<void> {
+  stage.say('\n4. Caught out of policy')
+  await stage.chain.transfer(intern.walletKey, privateKeyToAddress(generatePrivateKey()), STRAY_MICROS)
+  stage.say(`   intern uses its wallet's key directly, and sends $${formatUsd(STRAY_MICROS)} to a stranger.`)
+
+  await waitFor(stage, 'The report of the transfer', async () => {
+    const { items } = await owner.audit.list.query({ type: 'payment.out_of_policy' })
+    return items[0]
+  })
+  const { spentTodayUsd, dailyCapUsd } = await intern.call(budget, 'get_budget')
+  stage.say(`   The indexer catches it and charges it to intern: $${spentTodayUsd} of $${dailyCapUsd} spent today.`)
+}
+
+async function leaveAHold(stage: Stage, analyst: Actor): Promise<void> {
+  const request = { url: `${stage.info.sellerUrl}/report`, context: { task: 'Compare prices across regions' } }
+  const { approvalId, approvalUrl, idempotencyKey, amountUsd } = await analyst.call(held, 'fetch_paid', request)
+  stage.say(`\n5. Your turn\n   analyst wants /report for $${amountUsd}, and waits for you at ${approvalUrl}`)
+
+  async function followUp(): Promise<void> {
+    const question = { approvalId, waitSeconds: MAX_APPROVAL_WAIT_SECONDS }
+    let status = 'pending'
+    while (status === 'pending') ({ status } = await analyst.call(approval, 'get_approval_status', question))
+    stage.say(`\nThe request of analyst is ${status}.`)
+    if (status !== 'approved') return
+    const report = await analyst.call(paid, 'fetch_paid', { ...request, idempotencyKey })
+    stage.say(`   It pays $${report.amountUsd} and gets ${report.body}`)
+    await awaitSettlement(stage, analyst, report.intentId)
+  }
+  // The person may have frozen the agent or changed its policy by then, which must not end the sandbox.
+  followUp().catch((error: unknown) => {
+    if (!stage.stopping.aborted) stage.say(messageOf(error))
+  })
+}

@@ -1,0 +1,67 @@
+import { existsSync } from 'node:fs'
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join, resolve } from 'node:path'
+import pg from 'pg'
+import { fault } from '@/core/errors'
+import type { Address } from '@/core/networks'
+import { hasCluster } from '@/server/postgres/cluster'
+import type { Credentials } from './info'
+
+export interface SandboxFolder {
+  path: string
+  chainFile: string
+  seedFile: string
+  close: () => Promise<void>
+}
+
+/** What a first start made up, and a later one cannot read back from the database. */
+export interface Seed extends Credentials {
+  configHash: string
+  /** Policies and known payees name these. */
+  seller: { port: number; payTo: Address }
+}
+
+function folderAt(path: string, close: () => Promise<void>): SandboxFolder {
+  return { path, chainFile: join(path, 'chain.json'), seedFile: join(path, 'seed.json'), close }
+}
+
+export async function openFolder(data: string | undefined): Promise<SandboxFolder> {
+  if (!data) {
+    const path = await mkdtemp(join(tmpdir(), 'budgetbrake-sandbox-'))
+    return folderAt(path, () => rm(path, { recursive: true, force: true }))
+  }
+  if (hasCluster(data) || existsSync(join(data, 'secret'))) {
+    const message = `${data} holds the data of a Budgetbrake installation. Give the sandbox a folder of its own.`
+    throw fault('conflict', 'not_a_sandbox_folder', message)
+  }
+  // One level down, so that a real server on the same folder cannot take the sandbox's books for its own.
+  return folderAt(resolve(data, 'sandbox'), () => Promise.resolve())
+}
+
+/** Two chains cannot share one set of books. Postgres drops the lock when its holder ends, however it ends. */
+export async function lockFolder(
+  folder: SandboxFolder,
+  databaseUrl: string,
+): Promise<{ release: () => Promise<void> }> {
+  const client = new pg.Client(databaseUrl).on('error', () => undefined)
+  await client.connect()
+  const { rowCount } = await client.query(`SELECT WHERE pg_try_advisory_lock(hashtext('budgetbrake.sandbox'))`)
+  if (rowCount) return { release: () => client.end() }
+  await client.end()
+  throw fault('conflict', 'sandbox_running', `Another sandbox is running on ${folder.path}.`)
+}
+
+export function damaged(folder: SandboxFolder, why: string): Error {
+  return fault('conflict', 'sandbox_damaged', `The sandbox cannot go on: ${why}. Delete ${folder.path} to start anew.`)
+}
+
+export async function readSeed(folder: SandboxFolder): Promise<Seed | undefined> {
+  if (!existsSync(folder.seedFile)) return undefined
+  if (!existsSync(folder.chainFile)) throw damaged(folder, 'its chain was killed before it could be saved')
+  return JSON.parse(await readFile(folder.seedFile, 'utf8')) as Seed
+}
+
+export function writeSeed(folder: SandboxFolder, seed: Seed): Promise<void> {
+  return writeFile(folder.seedFile, JSON.stringify(seed), { mode: 0o600 })
+}

@@ -1,0 +1,25 @@
+import type { Address, Hex } from '@/core/networks'
+
+export interface SandboxAgent {
+  id: string
+  key: string
+  walletAddress: Address
+  /** Missing where the config names a wallet of its own. */
+  walletKey?: Hex
+}
+
+export interface Credentials {
+  owner: { email: string; password: string }
+  agents: Record<string, SandboxAgent>
+}
+
+/** What `--json` prints. */
+export interface SandboxInfo extends Credentials {
+  url: string
+  rpcUrl: string
+  facilitatorUrl: string
+  sellerUrl: string
+  sellerPayTo: Address
+  /** All that another `serve`, `indexer` or `verify` needs to work on the same data. */
+  env: Record<string, string>
+}

@@ -1,0 +1,44 @@
+import { fault, messageOf } from '@/core/errors'
+import { stopSignal, untilAborted } from '@/server/stop-signal'
+import { playDemo } from './demo/play-demo'
+import { type Defer, startSandbox, type StartOptions } from './start-sandbox'
+import { welcome } from './welcome'
+
+export interface SandboxOptions extends StartOptions {
+  json?: boolean
+  demo?: boolean
+}
+
+/** Runs the product beside its stand-ins until the process is told to stop, and then stops all that it started. */
+export async function runSandbox(options: SandboxOptions): Promise<void> {
+  if (options.demo && options.config) {
+    throw fault('invalid', 'invalid_option', 'The demo brings its own agents. Leave out --config or --demo.')
+  }
+  const stopping = stopSignal()
+  const stops: (() => Promise<void>)[] = []
+  try {
+    await serve(options, stopping, (stop) => void stops.unshift(stop))
+  } catch (error) {
+    // Ctrl-C also ends the demo's agents, in the middle of whatever they do.
+    if (!stopping.aborted) throw error
+  } finally {
+    for (const stop of stops) await stop().catch(reportFailedStop)
+  }
+}
+
+async function serve(options: SandboxOptions, stopping: AbortSignal, defer: Defer): Promise<void> {
+  const { info, chain, isNew } = await startSandbox(options, defer)
+  const say = options.json ? console.error : console.log
+  stopping.throwIfAborted()
+  if (options.demo && isNew) await playDemo({ info, chain, say, stopping, defer })
+  if (options.demo && !isNew) say('The demo plays only on the first start in a data folder.')
+  console.log(options.json ? JSON.stringify(info) : welcome(info))
+
+  await Promise.race([untilAborted(stopping), chain.exited])
+  if (!stopping.aborted) throw fault('unavailable', 'anvil_failed', 'The local chain ended unexpectedly.')
+}
+
+function reportFailedStop(error: unknown): void {
+  console.error(`budgetbrake: A part of the sandbox did not stop properly: ${messageOf(error)}`)
+  process.exitCode = 1
+}

@@ -1,0 +1,22 @@
+import { createTRPCClient, httpLink, type TRPCClient } from '@trpc/client'
+import type { AppRouter } from '@/api/app-router'
+import { fault } from '@/core/errors'
+import type { Credentials } from './info'
+
+/** Signs in as a browser does, and gives the dashboard's API as that person. */
+export async function signIn(url: string, person: Credentials['owner']): Promise<TRPCClient<AppRouter>> {
+  const response = await fetch(`${url}/api/auth/sign-in/email`, {
+    method: 'POST',
+    headers: { origin: url, 'content-type': 'application/json' },
+    body: JSON.stringify(person),
+  })
+  const body = await response.text()
+  if (!response.ok) throw fault('unauthorized', 'sign_in_failed', `Signing in failed (${response.status}): ${body}`)
+  const cookie = response.headers
+    .getSetCookie()
+    .map((line) => line.split(';')[0])
+    .join('; ')
+  return createTRPCClient<AppRouter>({
+    links: [httpLink({ url: `${url}/api/trpc`, headers: { origin: url, cookie } })],
+  })
+}

@@ -1,0 +1,104 @@
+import { hash } from 'node:crypto'
+import { rm } from 'node:fs/promises'
+import { fault, messageOf } from '@/core/errors'
+import { parseConfig } from '@/features/config/parse-config'
+import { readConfigText } from '@/features/config/read-config-text'
+import { type Environment, openDataFolder } from '@/server/data-folder'
+import { startServer } from '@/server/start-server'
+import { superviseIndexer } from '@/server/supervise-indexer'
+import { type LocalChain, startChain } from './chain'
+import { DEFAULT_CONFIG } from './default-config'
+import { startFacilitator } from './facilitator'
+import { damaged, lockFolder, openFolder, readSeed, type Seed, writeSeed } from './folder'
+import type { SandboxInfo } from './info'
+import { seedOrganization } from './seed'
+import { type Seller, startSeller } from './seller'
+
+export interface StartOptions {
+  config?: string
+  port: number
+  data?: string
+}
+
+export interface Sandbox {
+  info: SandboxInfo
+  chain: LocalChain
+  /** False where it goes on from an earlier start. */
+  isNew: boolean
+}
+
+/** Registers how to stop a part that has started. */
+export type Defer = (stop: () => Promise<void>) => void
+
+/** The settings taken from our own environment. None of them names an address or a secret. */
+function harmlessSettings({ env } = process): Environment {
+  return {
+    BUDGETBRAKE_LOG_LEVEL: env.BUDGETBRAKE_LOG_LEVEL || 'warn',
+    BUDGETBRAKE_RATE_LIMIT_PER_MINUTE: env.BUDGETBRAKE_RATE_LIMIT_PER_MINUTE,
+    BUDGETBRAKE_OPEN_SIGN_UP: env.BUDGETBRAKE_OPEN_SIGN_UP,
+  }
+}
+
+function chainSettings({ rpcUrl }: LocalChain): Record<string, string> {
+  return {
+    BUDGETBRAKE_RPC_BASE_SEPOLIA: rpcUrl,
+    // The indexer refuses it for its chain id. Unset, it would be Base's public RPC.
+    BUDGETBRAKE_RPC_BASE: rpcUrl,
+    BUDGETBRAKE_CONFIRMATION_SECONDS: '2',
+  }
+}
+
+async function resumeSeller(facilitatorUrl: string, { seller }: Seed): Promise<Seller> {
+  return startSeller({ facilitatorUrl, ...seller }).catch((cause: unknown) => {
+    const message = `The seller must keep port ${seller.port}, which its buyers' policies name: ${messageOf(cause)}`
+    throw fault('unavailable', 'seller_port_taken', message, cause)
+  })
+}
+
+export async function startSandbox(options: StartOptions, defer: Defer): Promise<Sandbox> {
+  const configText = options.config ? await readConfigText(options.config) : DEFAULT_CONFIG
+  const configHash = hash('sha256', configText)
+
+  const folder = await openFolder(options.data)
+  defer(folder.close)
+  const storage = await openDataFolder(folder.path, {})
+  defer(storage.close)
+  const { DATABASE_URL = '', BUDGETBRAKE_SECRET = '' } = storage.environment
+  defer((await lockFolder(folder, DATABASE_URL)).release)
+
+  const earlier = await readSeed(folder)
+  if (earlier && options.config && earlier.configHash !== configHash) {
+    const message = `${folder.path} was made from another config. Leave out --config to go on with it, or use a new folder.`
+    throw fault('conflict', 'config_changed', message)
+  }
+
+  const chain = await startChain({ stateFile: options.data && folder.chainFile })
+  defer(chain.stop)
+  // The chain writes it again as it stops. If it cannot, no file is better than one that is behind the books.
+  await rm(folder.chainFile, { force: true })
+  const facilitator = await startFacilitator(chain)
+  defer(facilitator.stop)
+  const seller = await (earlier
+    ? resumeSeller(facilitator.url, earlier)
+    : startSeller({ facilitatorUrl: facilitator.url }))
+  defer(seller.stop)
+
+  const env = { DATABASE_URL, BUDGETBRAKE_SECRET, ...chainSettings(chain) }
+  const server = await startServer({ environment: { ...harmlessSettings(), ...env }, port: options.port })
+  defer(server.stop)
+
+  async function seed(): Promise<Seed> {
+    if (await server.services.db.user.count()) throw damaged(folder, 'its first start was cut short')
+    const variables = { seller: seller.host, sellerPayTo: seller.payTo }
+    const config = parseConfig(configText, options.config ?? 'The default config', variables)
+    const credentials = await seedOrganization(server.services, chain, config)
+    const made = { ...credentials, configHash, seller: { port: seller.port, payTo: seller.payTo } }
+    await writeSeed(folder, made)
+    return made
+  }
+  const { owner, agents } = earlier ?? (await seed())
+  defer(superviseIndexer(server.environment, server.services.log).stop)
+
+  const urls = { url: server.url, rpcUrl: chain.rpcUrl, facilitatorUrl: facilitator.url, sellerUrl: seller.url }
+  return { info: { ...urls, sellerPayTo: seller.payTo, env, owner, agents }, chain, isNew: !earlier }
+}

@@ -1,0 +1,21 @@
+import { expect, test } from 'vitest'
+import { welcome } from './welcome'
+
+test('says how to sign in, and gives MCP settings for the first agent whose wallet key it has', () => {
+  const text = welcome({
+    url: 'http://127.0.0.1:3000',
+    owner: { email: 'owner@example.com', password: 'the-password' },
+    agents: { keyless: { key: 'bb_agent_1' }, scout: { key: 'bb_agent_2', walletKey: '0x02' } },
+  })
+
+  expect(text).toMatch(/127\.0\.0\.1:3000.*owner@example\.com.*the-password/s)
+  expect(JSON.parse(/^\{.*^\}/ms.exec(text)[0]).mcpServers.budgetbrake).toEqual({
+    command: process.execPath,
+    args: [expect.stringMatching(/budgetbrake-mcp\.mjs$/)],
+    env: {
+      BUDGETBRAKE_URL: 'http://127.0.0.1:3000',
+      BUDGETBRAKE_AGENT_KEY: 'bb_agent_2',
+      BUDGETBRAKE_WALLET_KEY: '0x02',
+    },
+  })
+})

@@ -1,0 +1,32 @@
+import type { SandboxInfo } from './info'
+import { mcpLaunch } from './mcp-agent'
+
+function howToConnect({ url, sellerUrl, agents }: SandboxInfo): string[] {
+  const [name, agent] = Object.entries(agents).find(([, { walletKey }]) => walletKey) ?? []
+  if (!agent) return []
+  return [
+    `To connect your own agent as "${name}", add this to your MCP client's settings:`,
+    '',
+    JSON.stringify({ mcpServers: { budgetbrake: mcpLaunch(url, agent) } }, null, 2),
+    '',
+    `Then ask it to fetch ${sellerUrl}/weather (0.01 USDC) or ${sellerUrl}/report (0.50 USDC).`,
+    '',
+  ]
+}
+
+/** What a person needs once the sandbox is up. */
+export function welcome(info: SandboxInfo): string {
+  return [
+    '',
+    'The sandbox is running. All its money is test money, on a chain on this machine.',
+    '',
+    `  Dashboard  ${info.url}`,
+    `  Email      ${info.owner.email}`,
+    `  Password   ${info.owner.password}`,
+    `  Seller     ${info.sellerUrl}`,
+    `  Chain      ${info.rpcUrl}`,
+    '',
+    ...howToConnect(info),
+    'Press Ctrl-C to stop.',
+  ].join('\n')
+}
