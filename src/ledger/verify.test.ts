@@ -1,0 +1,62 @@
+import { expect, test } from 'vitest'
+import { HOUR_MS, MINUTE_MS } from '@/core/time'
+import { addAgent, startTestServer } from '@/testing/factories'
+import { sweep } from './sweep'
+import { verifyBooks } from './verify'
+
+async function start(onTestFinished) {
+  const server = await startTestServer()
+  onTestFinished(server.stop)
+  server.clock.at = new Date('2030-01-01T12:00:00Z')
+  const agent = await addAgent(server, { policy: { dailyCapUsd: '0.02' } })
+  await Promise.all([agent.authorize({ context: { 10: 'é', 2: '😀' } }), agent.authorize()])
+  return {
+    server,
+    agent,
+    problems: async () => (await verifyBooks(server.services)).flatMap(({ problems }) => problems),
+  }
+}
+
+test.for([
+  [
+    "UPDATE counters SET micros = 1 WHERE name LIKE 'day/%'",
+    /holds \$0.000001 in 2 payments, but the payments add up to \$0.02/,
+  ],
+  ["DELETE FROM counters WHERE name LIKE 'second/%'", /Counter second.* holds \$0.00/],
+  [`UPDATE audit_events SET data = '{}' WHERE sequence = 2`, /event 2 does not match/],
+  ['DELETE FROM audit_events WHERE sequence = 2', /event 2 is missing/],
+  ['DELETE FROM audit_events WHERE sequence > 2', /ends at event 2/],
+])('finds %s', async ([tampering, problem], { onTestFinished }) => {
+  const { server, problems } = await start(onTestFinished)
+  expect(await problems()).toEqual([])
+  await server.services.pool.query(`ALTER TABLE audit_events DISABLE TRIGGER USER; ${tampering}`)
+  expect(await problems()).toEqual([expect.stringMatching(problem)])
+})
+
+test('denials past 100 in a minute become one event, and short-lived counters go', async ({ onTestFinished }) => {
+  const { server, agent, problems } = await start(onTestFinished)
+  const { db } = server.services
+  await Promise.all(Array.from({ length: 100 }, () => agent.authorize()))
+  await Promise.all([
+    agent.authorize(),
+    agent.authorize({ maxAmountUsd: '0' }),
+    agent.api.checkHost.mutate({ url: 'https://a.example' }),
+  ])
+  await sweep(server.services)
+  expect(await db.auditEvent.count({ where: { type: 'payment.denied' } })).toBe(100)
+  expect(await db.decision.count({ where: { outcome: 'deny' } })).toBe(100)
+
+  server.clock.aheadMs = MINUTE_MS
+  await Promise.all([sweep(server.services), sweep(server.services)])
+  expect(await db.auditEvent.findMany({ where: { type: 'payment.denied', subjectId: null } })).toMatchObject([
+    {
+      agentId: agent.id,
+      data: { count: 3, counts: { daily_cap_exceeded: 2, max_amount_exceeded: 1, host_not_allowed: 1 } },
+    },
+  ])
+
+  server.clock.aheadMs = 2 * HOUR_MS
+  await sweep(server.services)
+  expect(await db.counter.count()).toBe(1)
+  expect(await problems()).toEqual([])
+})

@@ -1,0 +1,52 @@
+import { afterAll, beforeAll, beforeEach, expect } from 'vitest'
+import { decideApproval } from '@/ledger/approvals/decide-approval'
+import { loadPayments, releasePayment, settlePayment } from '@/ledger/close-payment'
+import { verifyBooks } from '@/ledger/verify'
+import { OPERATOR, startTestServer, type TestAgent, type TestServer } from './factories'
+
+/** A server for a file's tests, whose clock stands still at noon. At the end its books must verify. */
+export function useTestServer(settings?: Record<string, string>): TestServer {
+  const server = {} as TestServer
+  let days = 0
+  beforeAll(async () => {
+    Object.assign(server, await startTestServer(settings))
+  })
+  // Each test has a week of its own, so that time never runs backward.
+  beforeEach(() => {
+    Object.assign(server.clock, { at: new Date(Date.UTC(2030, 0, (days += 7), 12)), aheadMs: 0 })
+  })
+  afterAll(async () => {
+    const verifications = await verifyBooks(server.services).finally(server.stop)
+    expect(verifications.flatMap(({ problems }) => problems)).toEqual([])
+  })
+  return server
+}
+
+// What the indexer and the inbox do to the books, for tests of the ledger alone.
+
+export function settle(agent: TestAgent, intentId: string) {
+  return agent.change(async ({ books, now }) => {
+    const settlement = { transaction: `0x${'1'.repeat(64)}`, blockNumber: 1n, settledAt: now }
+    for (const payment of await loadPayments(books, [intentId])) settlePayment(books, payment, settlement)
+  })
+}
+
+export function lapse(agent: TestAgent, intentId: string) {
+  return agent.change(async ({ books }) => {
+    for (const payment of await loadPayments(books, [intentId]))
+      releasePayment(books, payment, { cause: 'lapsed', blockNumber: 1n })
+  })
+}
+
+export function answerApproval(agent: TestAgent, id: string, decision: 'approve' | 'deny') {
+  return agent.change(({ books }) => decideApproval(books, { id, decision }, OPERATOR))
+}
+
+export async function spentToday(agent: TestAgent) {
+  return (await agent.api.getBudget.query()).spentTodayUsd
+}
+
+export async function auditTypes({ services }: TestServer, subjectId: string) {
+  const events = await services.db.auditEvent.findMany({ where: { subjectId }, orderBy: { sequence: 'asc' } })
+  return events.map(({ type }) => type)
+}
