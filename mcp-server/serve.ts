@@ -2,8 +2,9 @@ import { McpServer } from '@modelcontextprotocol/server'
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio'
 import { closeClient, createClient } from '@/client/client'
 import type { Wallet } from '@/client/wallet'
+import { type Environment, readEnvironment } from '@/core/environment'
 import { MAX_BODY_BYTES } from '@/core/limits'
-import { type Environment, openWallet, readSettings, serveSettingsSchema } from './settings'
+import { openWallet, serveSettingsSchema } from './settings'
 import { fetchPaid } from './tools/fetch-paid'
 import { getApprovalStatus } from './tools/get-approval-status'
 import { getBudget } from './tools/get-budget'
@@ -16,7 +17,7 @@ const MAX_MESSAGE_BYTES = 4 * MAX_BODY_BYTES
 
 /** Serves old and new MCP clients on stdio, until the client leaves or the process is told to stop. */
 export function serve(environment: Environment, version: string): void {
-  const settings = readSettings(serveSettingsSchema, environment)
+  const settings = readEnvironment(serveSettingsSchema, environment)
   let wallet: Wallet | undefined
   const client = createClient({
     serverUrl: settings.BUDGETBRAKE_URL,

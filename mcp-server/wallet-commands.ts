@@ -1,14 +1,19 @@
 import { createClient, erc20Abi, http } from 'viem'
 import { getChainId, readContract } from 'viem/actions'
 import { createWalletFile } from '@/client/wallet'
+import { type Environment, readEnvironment, readRpcUrls } from '@/core/environment'
 import { fault } from '@/core/errors'
 import { formatUsd } from '@/core/money'
-import { type Address, type Network, NETWORKS } from '@/core/networks'
-import { type Environment, openWallet, readSettings, walletSettingsSchema } from './settings'
-import { RPC_SETTINGS, rpcSettingsSchema } from './rpc-settings'
+import { type Address, BASE, BASE_SEPOLIA, type Network, NETWORKS } from '@/core/networks'
+import { openWallet, walletSettingsSchema } from './settings'
+
+const RPC_SETTINGS = { [BASE]: 'BUDGETBRAKE_RPC_BASE', [BASE_SEPOLIA]: 'BUDGETBRAKE_RPC_BASE_SEPOLIA' }
 
 export function createWallet(environment: Environment): void {
-  const { BUDGETBRAKE_WALLET_KEY: key, BUDGETBRAKE_WALLET_FILE: file } = readSettings(walletSettingsSchema, environment)
+  const { BUDGETBRAKE_WALLET_KEY: key, BUDGETBRAKE_WALLET_FILE: file } = readEnvironment(
+    walletSettingsSchema,
+    environment,
+  )
   // Otherwise someone would fund the new address while the agent signs with another.
   if (key) throw fault('conflict', 'wallet_exists', 'BUDGETBRAKE_WALLET_KEY is set, so a key file would not be used.')
   console.log(createWalletFile(file).address)
@@ -22,12 +27,12 @@ export function showAddress(environment: Environment): void {
 
 export async function showBalance(environment: Environment): Promise<void> {
   const { address } = openWallet(environment)
-  const rpcUrls = readSettings(rpcSettingsSchema, environment)
+  const rpcUrls = readRpcUrls(environment)
   const all = Object.values(NETWORKS)
   const configured = all.filter(({ id }) => environment[RPC_SETTINGS[id]]?.trim())
   const unread: string[] = []
   for (const network of configured.length > 0 ? configured : all) {
-    const micros = await readBalance(network, rpcUrls[RPC_SETTINGS[network.id]], address)
+    const micros = await readBalance(network, rpcUrls[network.id], address)
     if (micros === undefined) unread.push(`No URL of ${RPC_SETTINGS[network.id]} answered as ${network.name}.`)
     else console.log(`${network.name}: ${formatUsd(micros)} USDC${network.money === 'test' ? ' (test money)' : ''}`)
   }

@@ -7,7 +7,7 @@ export const listPayments = defineTool({
     'Lists your payments, newest first. "settled" means that the chain confirmed it; "failed" and "expired" cost ' +
     'nothing; any other status is still open and counts against the budget. delivery says whether the seller answered.',
   input: z.strictObject({
-    limit: z.int().min(1).max(100).optional(),
+    limit: z.int().min(1).max(200).optional(),
     cursor: z.string().max(255).optional().describe('nextCursor of the page before'),
   }),
   annotations: READ_ONLY,

@@ -4,9 +4,16 @@ import { messageOf } from '@/core/errors'
 import { type Failure, failure, isFailureCode } from './failure'
 import { withinTime } from './waiting'
 
-export type AgentProcedures = TRPCClient<AgentRouter>
+type AgentProcedures = TRPCClient<AgentRouter>
 
-export interface CallOptions {
+export type AuthorizeAnswer = Awaited<ReturnType<AgentProcedures['authorize']['mutate']>>
+export type Allowed = Extract<AuthorizeAnswer, { decision: 'allow' }>
+export type Held = Extract<AuthorizeAnswer, { decision: 'step_up' }>
+export type Denied = Extract<AuthorizeAnswer, { decision: 'deny' }>
+export type Receipt = Parameters<AgentProcedures['reportReceipt']['mutate']>[0]
+export type ReceiptAnswer = Awaited<ReturnType<AgentProcedures['reportReceipt']['mutate']>>
+
+interface CallOptions {
   timeoutSeconds?: number
   signal?: AbortSignal
 }

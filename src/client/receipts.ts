@@ -1,10 +1,7 @@
 import { SECOND_MS } from '@/core/time'
-import type { Receipt } from '@/rails/x402/schemas'
-import type { AgentApi, AgentProcedures } from './agent-api'
+import type { AgentApi, Receipt, ReceiptAnswer } from './agent-api'
 import { isFailure } from './failure'
 import { waitFor, withinTime } from './waiting'
-
-export type ReceiptAnswer = Awaited<ReturnType<AgentProcedures['reportReceipt']['mutate']>>
 
 const WAIT_SECONDS = 3
 const RETRY_MS = 5 * SECOND_MS

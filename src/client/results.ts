@@ -1,5 +1,5 @@
-import type { Held } from '@/rails/x402/schemas'
 import { CHALLENGE_HEADER, type HttpHeaders } from '@/wire/headers'
+import type { Held } from './agent-api'
 import type { Body } from './body'
 import type { SellerResponse } from './seller-response'
 

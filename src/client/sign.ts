@@ -7,11 +7,11 @@ import { formatUsd } from '@/core/money'
 import type { Hex } from '@/core/networks'
 import { addressSchema } from '@/core/schemas'
 import { SECOND_MS } from '@/core/time'
-import type { Allowed } from '@/rails/x402/schemas'
 import { type Authorization, toTypedAuthorization } from '@/wire/authorization'
 import { isPayable, type PayableOffer } from '@/wire/challenge'
 import { isOnHost } from '@/wire/resource'
 import type { SignedAuthorization } from '@/wire/write-payment'
+import type { Allowed } from './agent-api'
 import { denial, type Failure, failure } from './failure'
 import type { Quote } from './probe'
 import type { Wallet } from './wallet'
@@ -22,7 +22,7 @@ export interface Signed {
 }
 
 /** How far the server's clock may run ahead of ours. The difference is waited out, and never added to the window. */
-const MAX_CLOCK_LEAD_SECONDS = 15
+const MAX_CLOCK_LEAD_SECONDS = 30
 
 const uintSchema = z.string().regex(/^(?:0|[1-9]\d{0,77})$/)
 const typedDataSchema = z.object({
@@ -98,7 +98,9 @@ async function awaitWindow({ validAfter, validBefore }: Authorization): Promise<
   if (Number(validAfter) * SECOND_MS > Date.now()) throw refusal('an authorization that is not valid yet')
   const excessMs = (Number(validBefore) - MAX_VALIDITY_SECONDS) * SECOND_MS - Date.now()
   if (excessMs > MAX_CLOCK_LEAD_SECONDS * SECOND_MS) {
-    throw refusal(`an authorization that lasts more than ${MAX_VALIDITY_SECONDS} s by this machine's clock`)
+    throw refusal(
+      `an authorization that lasts more than ${MAX_VALIDITY_SECONDS} s. Check that its clock and this machine's agree`,
+    )
   }
   if (excessMs > 0) await sleep(excessMs + 1)
 }

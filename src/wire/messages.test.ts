@@ -1,16 +1,16 @@
 import { Readable } from 'node:stream'
 import { expect, it } from 'vitest'
+import { offer, PAY_TO } from '@/testing/challenges'
 import type { PayableOffer } from './challenge'
 import { decodeChallenge } from './decode-challenge'
 import { decodeHeader, encodeHeader } from './json'
 import { readChallenge } from './read-challenge'
 import { readSettlement } from './read-settlement'
-import { offerOf, PAYEE } from './testing/offers'
 import { type SignedAuthorization, writePayment } from './write-payment'
 
 const payload: SignedAuthorization = {
   signature: '0x01',
-  authorization: { from: PAYEE, to: PAYEE, value: '10000', validAfter: '0', validBefore: '1', nonce: '0x02' },
+  authorization: { from: PAY_TO, to: PAY_TO, value: '10000', validAfter: '0', validBefore: '1', nonce: '0x02' },
 }
 const bodyOf = (text: string) => () => Readable.from([Buffer.from(text)])
 
@@ -29,7 +29,7 @@ it('reads the header before the body, and the body where there is no header', as
 
 it('echoes the offer and the extensions untouched in version 2', () => {
   const echoed = { resource: { url: '/x', description: 'Data' }, extensions: { bazaar: { info: [1] } } }
-  const accepted = offerOf({ unknown: { field: true } })
+  const accepted = offer({ unknown: { field: true } })
   expect(pay({ x402Version: 2, accepts: [accepted], ...echoed })).toEqual([
     'payment-signature',
     { x402Version: 2, accepted, payload, ...echoed },
@@ -39,14 +39,14 @@ it('echoes the offer and the extensions untouched in version 2', () => {
 it("leaves out a resource's prose that would make the header too long for the seller", () => {
   const [, payment] = pay({
     x402Version: 2,
-    accepts: [offerOf()],
+    accepts: [offer()],
     resource: { url: '/x', description: 'a'.repeat(20_000) },
   })
-  expect(payment).toEqual({ x402Version: 2, accepted: offerOf(), payload, resource: { url: '/x' } })
+  expect(payment).toEqual({ x402Version: 2, accepted: offer(), payload, resource: { url: '/x' } })
 })
 
 it("answers version 1 with the seller's own name for the network", () => {
-  expect(pay({ x402Version: 1, accepts: [offerOf({ network: 'base-sepolia' })] })).toEqual([
+  expect(pay({ x402Version: 1, accepts: [offer({ network: 'base-sepolia' })] })).toEqual([
     'x-payment',
     { x402Version: 1, scheme: 'exact', network: 'base-sepolia', payload },
   ])

@@ -1,14 +1,15 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { MAX_CHALLENGE_BYTES } from '@/core/limits'
-import { BASE, NETWORKS } from '@/core/networks'
+import { BASE, BASE_SEPOLIA, NETWORKS } from '@/core/networks'
+import { offer, PAY_TO } from '@/testing/challenges'
 import { isPayable } from './challenge'
 import { readChallenge } from './read-challenge'
 import { isOnHost } from './resource'
-import { offerOf, PAYEE, USDC } from './testing/offers'
 
+const USDC = NETWORKS[BASE_SEPOLIA].usdc.address
 const read = (changes: Record<string, unknown>) =>
-  readChallenge({ x402Version: 2, accepts: [offerOf(changes)] }).offers[0]!
+  readChallenge({ x402Version: 2, accepts: [offer(changes)] }).offers[0]!
 const refusal = (text: string) =>
   expect.objectContaining({ code: 'invalid_challenge', message: expect.stringContaining(text) })
 
@@ -20,13 +21,14 @@ describe('an offer', () => {
     ['an amount that is a number', { amount: 10000 }],
     ['an asset in lower case', { asset: USDC.toLowerCase() }],
     ['an asset by its CAIP-19 name', { asset: `eip155:84532/erc20:${USDC}` }],
+    ['a payee in upper case', { payTo: `0x${PAY_TO.slice(2).toUpperCase()}` }],
     ['no domain', { extra: null }],
     ['the whole pinned domain', { extra: { name: 'USDC', version: '2', chainId: 84532, verifyingContract: USDC } }],
   ])('is payable with %s', (_, changes) => {
     expect(read(changes)).toMatchObject({
       problems: [],
       amountMicros: 10_000n,
-      payTo: PAYEE.toLowerCase(),
+      payTo: PAY_TO,
       network: { chainId: 84532 },
     })
   })
@@ -48,7 +50,7 @@ describe('an offer', () => {
     ['foreign_domain', { extra: { name: 'USD Coin', version: '2' } }],
     ['foreign_domain', { extra: { name: 'USDC', version: '1' } }],
     ['foreign_domain', { extra: { chainId: 8453 } }],
-    ['foreign_domain', { extra: { verifyingContract: PAYEE } }],
+    ['foreign_domain', { extra: { verifyingContract: PAY_TO } }],
     ['foreign_domain', { extra: { eip712: { name: 'GatewayWalletBatched' } } }],
   ])('has the problem %s with %j', (problem, changes) => {
     expect(read(changes).problems).toEqual([problem])
@@ -56,7 +58,7 @@ describe('an offer', () => {
 
   it('has an amount up to the largest uint256, and none in another asset', () => {
     expect(read({ amount: String(2n ** 256n - 1n) }).amountMicros).toBe(2n ** 256n - 1n)
-    expect(read({ asset: PAYEE }).amountMicros).toBeUndefined()
+    expect(read({ asset: PAY_TO }).amountMicros).toBeUndefined()
   })
 
   it.each([
@@ -70,10 +72,10 @@ describe('an offer', () => {
   })
 
   it('is not spoiled by any other', () => {
-    const fields = fc.dictionary(fc.constantFrom(...Object.keys(offerOf()), 'resource'), fc.jsonValue({ maxDepth: 3 }))
-    const other = fc.oneof(fc.jsonValue({ maxDepth: 3 }), fields.map(offerOf))
+    const fields = fc.dictionary(fc.constantFrom(...Object.keys(offer()), 'resource'), fc.jsonValue({ maxDepth: 3 }))
+    const other = fc.oneof(fc.jsonValue({ maxDepth: 3 }), fields.map(offer))
     fc.assert(
-      fc.property(other, (raw) => isPayable(readChallenge({ x402Version: 2, accepts: [raw, offerOf()] }).offers[1]!)),
+      fc.property(other, (raw) => isPayable(readChallenge({ x402Version: 2, accepts: [raw, offer()] }).offers[1]!)),
       { seed: 1, numRuns: 500 },
     )
   })
@@ -86,7 +88,7 @@ describe('a challenge', () => {
       error: 'one',
       description: 'two',
       resource: { url: 'https://a.example/x', description: 'three' },
-      accepts: [offerOf({ resource: 'https://b.example/y', description: 'four' })],
+      accepts: [offer({ resource: 'https://b.example/y', description: 'four' })],
       extensions: { bazaar: { fields: [{ description: 'five', name: 'city' }] } },
     })
     expect(challenge.texts).toEqual(['one', 'two', 'three', 'four', 'five'])

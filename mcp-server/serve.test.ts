@@ -1,0 +1,127 @@
+import { describe, expect, it } from 'vitest'
+import { sellHonestly, startShop } from '@/client/testing/shop'
+import { addBuyer, startRelay, useWorld } from '@/client/testing/world'
+import { MAX_BODY_BYTES } from '@/core/limits'
+import { CLIENT_KINDS, connectMcp } from './testing/launch'
+
+const world = useWorld()
+
+describe.each(CLIENT_KINDS)('an MCP client of the %s protocol', (kind) => {
+  it('pays, and reads its budget and payments', async () => {
+    const buyer = await addBuyer(world, [world.seller])
+    const { tools, call, callRaw } = await connectMcp(kind, buyer.environment)
+    expect(tools.map(({ name }) => name)).toEqual(['fetch_paid', 'get_budget', 'list_payments', 'get_approval_status'])
+    expect(tools[0].inputSchema).toMatchObject({ required: ['url'], properties: { url: { type: 'string' } } })
+
+    const { structuredContent: paid, content } = await callRaw('fetch_paid', {
+      url: `${world.seller.url}/weather`,
+      body: null,
+    })
+    expect(paid).toMatchObject({ status: 'paid', httpStatus: 200, amountUsd: '0.01', replayed: false })
+    expect(JSON.parse(content[0].text)).toEqual(paid)
+    expect(await buyer.spent()).toBe(10_000n)
+    expect(await call('get_budget')).toMatchObject({ spentTodayUsd: '0.01', remainingTodayUsd: '4.99' })
+    expect(await call('list_payments', { limit: 1 })).toMatchObject({
+      payments: [{ intentId: paid.intentId, delivery: 'delivered' }],
+    })
+  })
+
+  it('is held, waits for the approval, and pays', async () => {
+    const buyer = await addBuyer(world, [world.seller], { policy: { stepUpUsd: '0.50' } })
+    const { call } = await connectMcp(kind, buyer.environment)
+    const url = `${world.seller.url}/report`
+    const { approvalId, idempotencyKey, ...held } = await call('fetch_paid', { url })
+    expect(held).toMatchObject({
+      status: 'pending_approval',
+      reason: 'threshold',
+      thresholdUsd: '0.50',
+      next: expect.any(String),
+    })
+    expect(await call('get_approval_status', { approvalId })).toMatchObject({ status: 'pending' })
+    const waiting = call('get_approval_status', { approvalId, waitSeconds: 50 })
+    await buyer.decide(approvalId, 'approve')
+    expect(await waiting).toMatchObject({ status: 'approved' })
+    expect(await call('fetch_paid', { url, idempotencyKey })).toMatchObject({ status: 'paid' })
+    expect(await buyer.spent()).toBe(500_000n)
+  })
+
+  it('gets each failure as JSON text with what to do next', async () => {
+    const buyer = await addBuyer(world, [world.seller], { policy: { maxUsdPerTx: '0.10' } })
+    const { callRaw } = await connectMcp(kind, buyer.environment)
+    for (const [tool, input, expected] of [
+      [
+        'fetch_paid',
+        { url: `${world.seller.url}/report` },
+        { error: 'policy_denied', reasons: ['amount_exceeds_per_transaction'] },
+      ],
+      ['fetch_paid', undefined, { error: 'invalid_request', message: expect.stringContaining('url') }],
+      ['fetch_paid', { url: world.seller.url, timeoutSeconds: 'soon' }, { error: 'invalid_request' }],
+      ['list_payments', { limit: 0 }, { error: 'invalid_request' }],
+      ['get_approval_status', { approvalId: 'apr_none' }, { error: 'approval_not_found' }],
+    ] as const) {
+      const { isError, structuredContent, content } = await callRaw(tool, input)
+      expect([isError, structuredContent]).toEqual([true, undefined])
+      expect(JSON.parse(content[0].text)).toMatchObject({
+        message: expect.any(String),
+        next: expect.any(String),
+        ...expected,
+      })
+    }
+  })
+
+  it('hears progress, cancels, and is not charged twice for its retry', async () => {
+    const shop = await startShop(world)
+    const buyer = await addBuyer(world, [shop])
+    const { call } = await connectMcp(kind, buyer.environment)
+    shop.sell = () => undefined
+    const cancel = new AbortController()
+    const onprogress = () => shop.sales.length > 0 && cancel.abort()
+    await expect(call('fetch_paid', { url: shop.url }, { signal: cancel.signal, onprogress })).rejects.toThrow(/abort/i)
+    shop.sell = sellHonestly
+    expect(await call('fetch_paid', { url: shop.url })).toMatchObject({ status: 'paid', replayed: true })
+    expect(shop.sales[1]!.payment).toEqual(shop.sales[0]!.payment)
+  })
+})
+
+it.each(['its client leaves', 'SIGTERM comes'])('reports a payment in flight when %s', async (ending) => {
+  const shop = await startShop(world)
+  const buyer = await addBuyer(world, [shop])
+  const { call, pid, close } = await connectMcp('old', buyer.environment)
+  shop.sell = () => (ending === 'SIGTERM comes' ? process.kill(pid, 'SIGTERM') : close())
+  await expect(call('fetch_paid', { url: shop.url })).rejects.toThrow('closed')
+  await expect.poll(buyer.payments).toMatchObject([{ inDoubt: true }])
+})
+
+it('sends a body of 50 MB, and refuses a larger one', async () => {
+  const shop = await startShop(world)
+  shop.routes['/'] = (response) => response.end()
+  const { call } = await connectMcp('old', (await addBuyer(world, [shop])).environment)
+  const body = 'a'.repeat(MAX_BODY_BYTES)
+  expect(await call('fetch_paid', { url: shop.url, body })).toMatchObject({ status: 'free' })
+  expect(await call('fetch_paid', { url: shop.url, body: `${body}a` })).toMatchObject({ error: 'invalid_request' })
+  expect(shop.visits.map((visit) => visit.body.length)).toEqual([MAX_BODY_BYTES])
+})
+
+it('reads without a wallet, and says how to get one when there is something to pay', async () => {
+  const { environment } = await addBuyer(world, [world.seller])
+  const { call } = await connectMcp('old', { ...environment, BUDGETBRAKE_WALLET_KEY: '' })
+  expect(await call('get_budget')).toMatchObject({ dailyCapUsd: '5.00' })
+  expect(await call('fetch_paid', { url: `${world.seller.url}/weather` })).toMatchObject({
+    error: 'wallet_unavailable',
+    message: expect.stringContaining('wallet create'),
+  })
+})
+
+it("is unauthorized with a wrong key, and does not send the wallet's key in its place", async () => {
+  const { environment, walletKey } = await addBuyer(world, [world.seller])
+  const relay = await startRelay(world)
+  for (const key of ['bb_agent_wrong', walletKey]) {
+    const { call } = await connectMcp('old', {
+      ...environment,
+      BUDGETBRAKE_URL: relay.serverUrl,
+      BUDGETBRAKE_AGENT_KEY: key,
+    })
+    expect(await call('fetch_paid', { url: world.seller.url })).toMatchObject({ error: 'unauthorized' })
+  }
+  expect(relay.calls).toEqual(['checkHost'])
+})

@@ -1,0 +1,40 @@
+import { execFile } from 'node:child_process'
+import { join } from 'node:path'
+import { Client } from '@modelcontextprotocol/client'
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
+import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js'
+import { StdioClientTransport as OldTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
+import { onTestFinished } from 'vitest'
+import { packageRoot } from '@/platform/package-root'
+import { temporaryFolder } from '@/testing/folder'
+
+const BUNDLE = join(packageRoot(), 'dist', 'budgetbrake-mcp.mjs')
+
+export const CLIENT_KINDS = ['old', 'new'] as const
+
+/** The built MCP server under a real client: the old package, or the new one on the new protocol. */
+export async function connectMcp(kind: (typeof CLIENT_KINDS)[number], settings: Record<string, string>) {
+  const launch = { command: process.execPath, args: [BUNDLE], env: { HOME: temporaryFolder(), ...settings } }
+  const info = { name: 'test', version: '1' }
+  const isOld = kind === 'old'
+  const transport = isOld ? new OldTransport(launch) : new StdioClientTransport(launch)
+  const client = isOld ? new OldClient(info) : new Client(info, { versionNegotiation: { mode: { pin: '2026-07-28' } } })
+  await client.connect(transport)
+  onTestFinished(() => client.close())
+  const { tools } = await client.listTools()
+
+  async function callRaw(name: string, input?: object, options?: object) {
+    const request = { name, arguments: input }
+    return isOld ? client.callTool(request, undefined, options) : client.callTool(request, options)
+  }
+  const call = async (...args: Parameters<typeof callRaw>) => JSON.parse((await callRaw(...args)).content[0].text)
+  return { tools, call, callRaw, pid: transport.pid!, close: () => client.close() }
+}
+
+export function runMcp(args: string[], env: Record<string, string>) {
+  return new Promise<{ code: unknown; stdout: string; stderr: string }>((resolve) => {
+    execFile(process.execPath, [BUNDLE, ...args], { env }, (error, stdout, stderr) =>
+      resolve({ code: error?.code ?? 0, stdout, stderr }),
+    )
+  })
+}

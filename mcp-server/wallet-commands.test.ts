@@ -1,0 +1,77 @@
+import { readFileSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
+import { expect, it, onTestFinished } from 'vitest'
+import { serve } from '@/client/testing/serve'
+import { startChain } from '@/sandbox/chain'
+import { temporaryFolder } from '@/testing/folder'
+import { runMcp } from './testing/launch'
+
+const key = generatePrivateKey()
+const address = privateKeyToAddress(key)
+
+it('creates a private key file once, and never prints or overwrites the key', async () => {
+  const HOME = temporaryFolder()
+  const file = join(HOME, '.config/budgetbrake/wallet.key')
+  const created = await runMcp(['wallet', 'create'], { HOME })
+  const saved = readFileSync(file, 'utf8')
+  expect(created).toMatchObject({ code: 0, stdout: `${privateKeyToAddress(saved.trim() as `0x${string}`)}\n` })
+  expect(created.stderr).not.toContain(saved.slice(2, 20))
+  expect(statSync(file).mode & 0o777).toBe(0o600)
+
+  expect(await runMcp(['wallet', 'create'], { HOME })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('already exists'),
+  })
+  expect(readFileSync(file, 'utf8')).toBe(saved)
+  expect((await runMcp(['wallet', 'address'], { HOME })).stdout).toBe(created.stdout)
+})
+
+it.each([
+  ['without 0x', key.slice(2)],
+  ['in quotes and upper case', ` "${key.toUpperCase()}"\r\n`],
+])('takes a key that is pasted %s', async (_, pasted) => {
+  expect((await runMcp(['wallet', 'address'], { BUDGETBRAKE_WALLET_KEY: pasted })).stdout).toBe(`${address}\n`)
+})
+
+it.each([
+  ['too short', key.slice(0, -1)],
+  ['an address', address],
+  ['off the curve', 'f'.repeat(64)],
+])('refuses a key that is %s without repeating it', async (_, pasted) => {
+  const { code, stderr } = await runMcp(['wallet', 'address'], { BUDGETBRAKE_WALLET_KEY: pasted })
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/BUDGETBRAKE_WALLET_KEY .* private key/)])
+  expect(stderr).not.toContain(pasted.slice(2, 20))
+})
+
+it('reads the balance from the first RPC that works and is on the right chain', async () => {
+  const chain = await startChain()
+  onTestFinished(chain.stop)
+  await chain.mint(address, 1_250_000n)
+  const broken = await serve((_, response) => response.writeHead(500).end())
+  const BUDGETBRAKE_RPC_BASE = `${broken.origin}/provider-key,${chain.rpcUrl}`
+  const settings = {
+    BUDGETBRAKE_WALLET_KEY: key,
+    BUDGETBRAKE_RPC_BASE,
+    BUDGETBRAKE_RPC_BASE_SEPOLIA: BUDGETBRAKE_RPC_BASE,
+  }
+  expect(await runMcp(['wallet', 'balance'], settings)).toEqual({
+    code: 1,
+    stdout: 'Base Sepolia: 1.25 USDC (test money)\n',
+    stderr: 'budgetbrake-mcp: No URL of BUDGETBRAKE_RPC_BASE answered as Base.\n',
+  })
+})
+
+it('has help, and fails for an unknown command, a missing wallet or a missing agent key', async () => {
+  const env = { HOME: temporaryFolder() }
+  expect(await runMcp(['--help'], env)).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('BUDGETBRAKE_AGENT_KEY'),
+  })
+  expect(await runMcp(['walet'], env)).toMatchObject({ code: 1 })
+  expect(await runMcp(['wallet', 'address'], env)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('wallet create'),
+  })
+  expect(await runMcp([], env)).toMatchObject({ code: 1, stderr: expect.stringContaining('BUDGETBRAKE_AGENT_KEY') })
+})
