@@ -1,0 +1,27 @@
+import { agentsRouter } from '@/features/agents/router'
+import { approvalsRouter } from '@/features/approvals/router'
+import { auditRouter } from '@/features/audit/router'
+import { invitationsRouter } from '@/features/invitations/router'
+import { membersRouter } from '@/features/members/router'
+import { organizationRouter } from '@/features/organization/router'
+import { overviewRouter } from '@/features/overview/router'
+import { payeesRouter } from '@/features/payees/router'
+import { paymentsRouter } from '@/features/payments/router'
+import { router } from '@/features/procedures/trpc'
+import { sessionRouter } from '@/features/session/router'
+
+/** All that a person can do. */
+export const appRouter = router({
+  session: sessionRouter,
+  organization: organizationRouter,
+  members: membersRouter,
+  invitations: invitationsRouter,
+  overview: overviewRouter,
+  agents: agentsRouter,
+  payees: payeesRouter,
+  approvals: approvalsRouter,
+  payments: paymentsRouter,
+  audit: auditRouter,
+})
+
+export type AppRouter = typeof appRouter

@@ -1,0 +1,27 @@
+import { fault, notFound } from '@/core/errors'
+import type { Agent } from '@/generated/prisma/client'
+import type { LedgerTx } from '@/ledger/transaction'
+import type { Queries } from '@/platform/database'
+
+/** Where to read: a procedure's context, or a transaction. */
+export interface Scope {
+  db: Queries
+  organizationId: string
+}
+
+export async function requireAgent({ db, organizationId }: Scope, id: string): Promise<Agent> {
+  const agent = await db.agent.findFirst({ where: { id, organizationId } })
+  if (!agent) throw notFound('agent')
+  return agent
+}
+
+export async function requireUnarchivedAgent(tx: LedgerTx, id: string): Promise<Agent> {
+  const agent = await requireAgent(tx, id)
+  if (agent.archivedAt) throw fault('conflict', 'agent_archived', 'This agent is archived, and cannot be changed.')
+  return agent
+}
+
+export async function requireFreeName({ db, organizationId }: LedgerTx, name: string): Promise<void> {
+  if (await db.agent.count({ where: { organizationId, name, archivedAt: null } }))
+    throw fault('conflict', 'name_taken', `There is already an agent named "${name}".`)
+}

@@ -1,0 +1,52 @@
+import { z } from 'zod'
+import type { Actor } from '@/core/audit'
+import { fault } from '@/core/errors'
+import { newId } from '@/core/ids'
+import { idSchema, nameSchema, payableAddressSchema } from '@/core/schemas'
+import type { Agent } from '@/generated/prisma/client'
+import type { LedgerTx } from '@/ledger/transaction'
+import { type Policy, policySchema, toPolicyView } from '@/policy/policy'
+import { requireMember } from '../members/member'
+import { adminProcedure } from '../procedures/builders'
+import { requireFreeName } from './agent'
+import { changeAgent } from './change-agent'
+import { keepPolicyVersion } from './set-policy'
+import { setWallet } from './set-wallet'
+
+export const MAX_AGENTS = 1000
+
+export interface NewAgent {
+  name: string
+  policy: Policy
+  walletAddress?: string | null
+  memberId?: string | null
+  freezeOnOutOfPolicy?: boolean
+}
+
+export async function createAgent(tx: LedgerTx, actor: Actor, input: NewAgent): Promise<Agent> {
+  const { db, organizationId } = tx
+  const { name, walletAddress, memberId = null, freezeOnOutOfPolicy = false } = input
+  await requireFreeName(tx, name)
+  if (memberId) await requireMember(tx, memberId)
+  if ((await db.agent.count({ where: { organizationId, archivedAt: null } })) >= MAX_AGENTS)
+    throw fault('conflict', 'too_many_agents', `An organization can have ${MAX_AGENTS} agents. Archive one first.`)
+
+  const id = newId('agent')
+  const settings = { name, memberId, freezeOnOutOfPolicy, policyVersion: 1, policy: { ...toPolicyView(input.policy) } }
+  const agent = await db.agent.create({ data: { id, organizationId, ...settings, createdAt: tx.now } })
+  await keepPolicyVersion(tx, actor, agent)
+  tx.audit({ type: 'agent.created', actor, agentId: id, subjectId: id, data: settings })
+  return walletAddress ? setWallet(tx, actor, { id, address: walletAddress }) : agent
+}
+
+const inputSchema = z.strictObject({
+  name: nameSchema,
+  policy: policySchema,
+  walletAddress: payableAddressSchema.nullish(),
+  memberId: idSchema.nullish(),
+  freezeOnOutOfPolicy: z.boolean().optional(),
+})
+
+export const create = adminProcedure
+  .input(inputSchema)
+  .mutation(({ ctx, input }) => changeAgent(ctx, (tx) => createAgent(tx, ctx.actor, input)))

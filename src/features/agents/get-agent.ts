@@ -1,0 +1,54 @@
+import { formatUsd } from '@/core/money'
+import type { NetworkId } from '@/core/networks'
+import type { Wallet } from '@/generated/prisma/client'
+import { readerProcedure } from '../procedures/builders'
+import { byIdSchema } from '../procedures/page'
+import { isoOrNull } from '../procedures/view'
+import { requireAgent } from './agent'
+import { type AgentView, readAgentView } from './view'
+
+export interface WalletView {
+  network: NetworkId
+  address: string
+  /** Null until the indexer has read it. */
+  balanceUsd: string | null
+  balanceAt: string | null
+}
+
+export interface AgentDetailView extends AgentView {
+  memberName: string | null
+  /** Its address, on each network that it may pay on. */
+  wallets: WalletView[]
+  liveKeyCount: number
+  /** When any of its keys was last used. */
+  lastSeenAt: string | null
+}
+
+function toWalletView({ network, address, balanceMicros, balanceAt }: Wallet): WalletView {
+  const balanceUsd = balanceMicros === null ? null : formatUsd(balanceMicros)
+  return { network: network as NetworkId, address, balanceUsd, balanceAt: isoOrNull(balanceAt) }
+}
+
+export const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }): Promise<AgentDetailView> => {
+  const { db, organizationId } = ctx
+  const agent = await requireAgent(ctx, input.id)
+  const view = await readAgentView(ctx, agent, await ctx.ledger.now())
+  const { walletAddress: address, memberId } = agent
+  const network = { in: view.policy.allowNetworks }
+  const [wallets, keys, member] = await Promise.all([
+    address ? db.wallet.findMany({ where: { organizationId, address, network }, orderBy: { network: 'asc' } }) : [],
+    db.agentKey.aggregate({
+      where: { agentId: agent.id },
+      _count: { _all: true, revokedAt: true },
+      _max: { lastUsedAt: true },
+    }),
+    memberId ? db.member.findUnique({ where: { id: memberId }, include: { user: true } }) : null,
+  ])
+  return {
+    ...view,
+    memberName: member?.user.name ?? null,
+    wallets: wallets.map(toWalletView),
+    liveKeyCount: keys._count._all - keys._count.revokedAt,
+    lastSeenAt: isoOrNull(keys._max.lastUsedAt),
+  }
+})

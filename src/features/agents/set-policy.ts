@@ -1,0 +1,50 @@
+import { z } from 'zod'
+import type { Actor } from '@/core/audit'
+import { fault } from '@/core/errors'
+import type { Agent } from '@/generated/prisma/client'
+import type { LedgerTx } from '@/ledger/transaction'
+import { type Policy, policySchema, type PolicyView, toPolicyView } from '@/policy/policy'
+import { adminProcedure } from '../procedures/builders'
+import { changesBetween } from '../procedures/changes'
+import { byIdSchema } from '../procedures/page'
+import { requireUnarchivedAgent } from './agent'
+import { changeAgent } from './change-agent'
+import { watchWallet } from './watch-wallet'
+
+/** A stored policy with every field present, so that two can be compared. */
+export function readPolicyView(stored: unknown): PolicyView {
+  return toPolicyView(policySchema.parse(stored))
+}
+
+export async function keepPolicyVersion(tx: LedgerTx, actor: Actor, agent: Agent): Promise<void> {
+  const { id: agentId, organizationId, policyVersion: version } = agent
+  const policy = { ...readPolicyView(agent.policy) }
+  await tx.db.policyVersion.create({ data: { organizationId, agentId, version, policy, actor, createdAt: tx.now } })
+}
+
+/** Replaces the whole policy. With `expectedVersion`, it cannot undo a change that its author has not seen. */
+export async function setPolicy(
+  tx: LedgerTx,
+  actor: Actor,
+  { id, policy, expectedVersion }: { id: string; policy: Policy; expectedVersion?: number },
+): Promise<Agent> {
+  const before = await requireUnarchivedAgent(tx, id)
+  if (expectedVersion !== undefined && expectedVersion !== before.policyVersion) {
+    const message = `The policy has changed since you read it, and is now version ${before.policyVersion}. Read it again.`
+    throw fault('conflict', 'policy_changed', message)
+  }
+  const view = toPolicyView(policy)
+  const changes = changesBetween(readPolicyView(before.policy), view)
+  if (changes.length === 0) return before
+
+  const policyVersion = before.policyVersion + 1
+  const agent = await tx.db.agent.update({ where: { id }, data: { policy: { ...view }, policyVersion } })
+  await keepPolicyVersion(tx, actor, agent)
+  await watchWallet(tx, agent)
+  tx.audit({ type: 'policy.updated', actor, agentId: id, subjectId: id, data: { policyVersion, changes } })
+  return agent
+}
+
+export const setPolicyProcedure = adminProcedure
+  .input(byIdSchema.extend({ policy: policySchema, expectedVersion: z.int().optional() }).strict())
+  .mutation(({ ctx, input }) => changeAgent(ctx, (tx) => setPolicy(tx, ctx.actor, input)))

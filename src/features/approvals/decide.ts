@@ -1,0 +1,21 @@
+import { z } from 'zod'
+import { textSchema } from '@/core/schemas'
+import { decideApproval } from '@/ledger/approvals/decide-approval'
+import { adminProcedure } from '../procedures/builders'
+import { byIdSchema } from '../procedures/page'
+import { readApprovalViewer } from './view'
+
+const inputSchema = byIdSchema.extend({
+  decision: z.enum(['approve', 'deny']),
+  note: textSchema(500)
+    .nullish()
+    .transform((note) => note?.trim() || undefined),
+})
+
+export const decide = adminProcedure.input(inputSchema).mutation(({ ctx, input }) =>
+  ctx.ledger.record(async (tx) => {
+    const approval = await decideApproval(tx.books, input, ctx.actor)
+    const toView = await readApprovalViewer(tx, [approval], tx.now)
+    return toView(approval)
+  }),
+)

@@ -1,0 +1,86 @@
+import type { Actor } from '@/core/audit'
+import { formatUsd } from '@/core/money'
+import type { MoneyKind, NetworkId } from '@/core/networks'
+import type { HoldCode } from '@/core/reasons'
+import type { Approval, ApprovalStatus } from '@/generated/prisma/client'
+import { approvalStatusAt } from '@/ledger/approvals/status'
+import type { Method } from '@/policy/policy'
+import type { Scope } from '../agents/agent'
+import { readNamesIn } from '../agents/names'
+import { type DecisionView, toDecisionView } from '../payments/decision-view'
+import { isoOrNull } from '../procedures/view'
+
+export interface ApprovalView {
+  id: string
+  agentId: string
+  agentName: string
+  status: ApprovalStatus
+  /** The first of its holds. */
+  reason: HoldCode
+  holds: HoldCode[]
+  /** Shared by payments that are held only for the same new payee. Approving one releases the rest. */
+  place: string
+  method: Method
+  money: MoneyKind
+  amountUsd: string
+  host: string
+  resource: string
+  httpMethod: string | null
+  network: NetworkId
+  payTo: string
+  thresholdUsd: string | null
+  /** Declared by the agent, and unverified. */
+  context: Record<string, string>
+  /** The seller's own words. */
+  sellerText: string | null
+  decidedBy: Actor | null
+  decidedAt: string | null
+  note: string | null
+  /** The payment, once the agent has made it. */
+  paymentId: string | null
+  createdAt: string
+  expiresAt: string
+}
+
+function toApprovalView(approval: Approval, agentName: string, now: Date, held?: DecisionView): ApprovalView {
+  return {
+    id: approval.id,
+    agentId: approval.agentId,
+    agentName,
+    status: approvalStatusAt(approval, now),
+    reason: approval.holds[0] as HoldCode,
+    holds: approval.holds as HoldCode[],
+    place: approval.place,
+    method: approval.method as Method,
+    money: approval.money,
+    amountUsd: formatUsd(approval.amountMicros),
+    host: approval.host,
+    resource: approval.resource,
+    httpMethod: held?.httpMethod ?? null,
+    network: approval.network as NetworkId,
+    payTo: approval.payTo,
+    thresholdUsd: held?.thresholdUsd ?? null,
+    context: held?.context ?? {},
+    sellerText: held?.sellerText ?? null,
+    decidedBy: approval.decidedBy as Actor | null,
+    decidedAt: isoOrNull(approval.decidedAt),
+    note: approval.note,
+    paymentId: approval.paymentId,
+    createdAt: approval.createdAt.toISOString(),
+    expiresAt: approval.expiresAt.toISOString(),
+  }
+}
+
+/** Reads what the views of these approvals need, and gives the function that makes them. */
+export async function readApprovalViewer(
+  scope: Scope,
+  approvals: Approval[],
+  now: Date,
+): Promise<(approval: Approval) => ApprovalView> {
+  const [decisions, nameOf] = await Promise.all([
+    scope.db.decision.findMany({ where: { id: { in: approvals.map(({ decisionId }) => decisionId) } } }),
+    readNamesIn(scope, approvals),
+  ])
+  const held = new Map(decisions.map((decision) => [decision.id, toDecisionView(decision)]))
+  return (approval) => toApprovalView(approval, nameOf(approval.agentId), now, held.get(approval.decisionId))
+}

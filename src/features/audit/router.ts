@@ -1,0 +1,4 @@
+import { router } from '../procedures/trpc'
+import { list } from './list-events'
+
+export const auditRouter = router({ list })

@@ -1,0 +1,29 @@
+import { z } from 'zod'
+import type { Actor } from '@/core/audit'
+import { notFound } from '@/core/errors'
+import { endApprovals } from '@/ledger/approvals/end-approvals'
+import type { LedgerTx } from '@/ledger/transaction'
+import { adminProcedure } from '../procedures/builders'
+import { byIdSchema } from '../procedures/page'
+import { type KeyView, toKeyView } from './view'
+
+export async function revokeKey(
+  tx: LedgerTx,
+  actor: Actor,
+  { id, cancelApprovals = true }: { id: string; cancelApprovals?: boolean },
+): Promise<KeyView & { cancelledApprovals: number }> {
+  let key = await tx.db.agentKey.findFirst({ where: { id, organizationId: tx.organizationId } })
+  if (!key) throw notFound('key')
+  if (!key.revokedAt) {
+    key = await tx.db.agentKey.update({ where: { id }, data: { revokedAt: tx.now } })
+    tx.audit({ type: 'key.revoked', actor, agentId: key.agentId, subjectId: id, data: { keyId: id, name: key.name } })
+  }
+  const cancelledApprovals = cancelApprovals
+    ? await endApprovals(tx.books, (approval) => approval.keyId === id, 'key_revoked', actor)
+    : 0
+  return { ...toKeyView(key), cancelledApprovals }
+}
+
+export const revoke = adminProcedure
+  .input(byIdSchema.extend({ cancelApprovals: z.boolean().optional() }))
+  .mutation(({ ctx, input }) => ctx.ledger.change((tx) => revokeKey(tx, ctx.actor, input)))

@@ -1,0 +1,24 @@
+import type { AgentKey } from '@/generated/prisma/client'
+import { isoOrNull } from '../procedures/view'
+
+export interface KeyView {
+  id: string
+  agentId: string
+  name: string
+  lastCharacters: string
+  createdAt: string
+  lastUsedAt: string | null
+  revokedAt: string | null
+}
+
+export function toKeyView(key: AgentKey): KeyView {
+  return {
+    id: key.id,
+    agentId: key.agentId,
+    name: key.name,
+    lastCharacters: key.lastCharacters,
+    createdAt: key.createdAt.toISOString(),
+    lastUsedAt: isoOrNull(key.lastUsedAt),
+    revokedAt: isoOrNull(key.revokedAt),
+  }
+}

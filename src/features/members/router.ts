@@ -1,0 +1,6 @@
+import { router } from '../procedures/trpc'
+import { list } from './list-members'
+import { leave, remove } from './remove-member'
+import { setRole } from './set-role'
+
+export const membersRouter = router({ list, setRole, remove, leave })

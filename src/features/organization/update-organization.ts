@@ -1,0 +1,32 @@
+import { z } from 'zod'
+import type { Actor } from '@/core/audit'
+import { nameSchema, wholeNumberSchema } from '@/core/schemas'
+import type { LedgerTx } from '@/ledger/transaction'
+import { ownerProcedure } from '../procedures/builders'
+import { changesBetween } from '../procedures/changes'
+import { type OrganizationView, toOrganizationView } from './view'
+
+const inputSchema = z.strictObject({
+  name: nameSchema.optional(),
+  approvalLifetimeMinutes: wholeNumberSchema
+    .refine((minutes) => minutes >= 5 && minutes <= 24 * 60, 'must be from 5 minutes to 24 hours (1440 minutes)')
+    .optional(),
+})
+
+export async function updateOrganization(
+  tx: LedgerTx,
+  actor: Actor,
+  { name, approvalLifetimeMinutes }: z.output<typeof inputSchema>,
+): Promise<OrganizationView> {
+  const where = { id: tx.organizationId }
+  const data = { name, approvalLifetimeSeconds: approvalLifetimeMinutes && approvalLifetimeMinutes * 60 }
+  const before = toOrganizationView(await tx.db.organization.findUniqueOrThrow({ where }))
+  const after = toOrganizationView(await tx.db.organization.update({ where, data }))
+  const changes = changesBetween(before, after)
+  if (changes.length > 0) tx.audit({ type: 'organization.updated', actor, subjectId: after.id, data: { changes } })
+  return after
+}
+
+export const update = ownerProcedure
+  .input(inputSchema)
+  .mutation(({ ctx, input }) => ctx.ledger.change((tx) => updateOrganization(tx, ctx.actor, input)))

@@ -1,0 +1,20 @@
+import type { Organization } from '@/generated/prisma/client'
+import { isoOrNull } from '../procedures/view'
+
+export interface OrganizationView {
+  id: string
+  name: string
+  approvalLifetimeMinutes: number
+  frozenAt: string | null
+  createdAt: string
+}
+
+export function toOrganizationView(organization: Organization): OrganizationView {
+  return {
+    id: organization.id,
+    name: organization.name,
+    approvalLifetimeMinutes: organization.approvalLifetimeSeconds / 60,
+    frozenAt: isoOrNull(organization.frozenAt),
+    createdAt: organization.createdAt.toISOString(),
+  }
+}

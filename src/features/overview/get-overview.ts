@@ -1,0 +1,83 @@
+import type { AuditType } from '@/core/audit'
+import type { MoneyKind } from '@/core/networks'
+import type { Scope } from '../agents/agent'
+import { type BudgetView, readBudgets } from '../agents/budget'
+import { readNamesIn } from '../agents/names'
+import { type AgentView, toAgentView } from '../agents/view'
+import { readWaiting, type Waiting } from '../approvals/pending'
+import { type EventView, toEventView } from '../audit/view'
+import { readerProcedure } from '../procedures/builders'
+import { type ChainHealth, readChainHealth } from './chain-health'
+import { type DaySpend, readSpendByDay } from './spend-by-day'
+import { totalOf } from './today'
+
+const AGENTS_SHOWN = 20
+const EVENTS_SHOWN = 12
+
+// Only what every role may read, which is not the whole audit.
+const ACTIVITY_TYPES: AuditType[] = [
+  'payment.authorized',
+  'payment.denied',
+  'payment.held',
+  'payment.settled',
+  'payment.failed',
+  'payment.expired',
+  'payment.out_of_policy',
+  'approval.approved',
+  'approval.denied',
+  'approval.expired',
+  'agent.frozen',
+  'agent.unfrozen',
+]
+
+export interface OverviewView {
+  waiting: Waiting
+  today: Record<MoneyKind, BudgetView | null>
+  /** Those nearest to their caps. */
+  agents: AgentView[]
+  /** Of all that are not archived. */
+  agentCount: number
+  spendByDay: DaySpend[]
+  activity: EventView[]
+  chains: ChainHealth[]
+}
+
+async function readActivity(scope: Scope): Promise<EventView[]> {
+  const events = await scope.db.auditEvent.findMany({
+    where: { organizationId: scope.organizationId, type: { in: ACTIVITY_TYPES } },
+    orderBy: { sequence: 'desc' },
+    take: EVENTS_SHOWN,
+  })
+  const nameOf = await readNamesIn(scope, events)
+  return events.map((event) => toEventView(event, nameOf))
+}
+
+/** Only for ordering, so a float will do. */
+function shareSpent({ today }: AgentView): number {
+  return Number(today.spentUsd) / Number(today.capUsd) || 0
+}
+
+export const get = readerProcedure.query(async ({ ctx }): Promise<OverviewView> => {
+  const [now, agents] = await Promise.all([
+    ctx.ledger.now(),
+    ctx.db.agent.findMany({ where: { organizationId: ctx.organizationId }, orderBy: { name: 'asc' } }),
+  ])
+  const agentIds = agents.map(({ id }) => id)
+  const [waiting, budgetOf, spendByDay, activity, chains] = await Promise.all([
+    readWaiting(ctx, now),
+    readBudgets(ctx, agentIds, now),
+    readSpendByDay(ctx, agentIds, now),
+    readActivity(ctx),
+    readChainHealth(ctx, now),
+  ])
+  const views = agents.filter(({ archivedAt }) => !archivedAt).map((agent) => toAgentView(agent, budgetOf, now))
+  return {
+    waiting,
+    today: { real: totalOf(agents, budgetOf, 'real', now), test: totalOf(agents, budgetOf, 'test', now) },
+    agents: views.sort((one, other) => shareSpent(other) - shareSpent(one)).slice(0, AGENTS_SHOWN),
+    agentCount: views.length,
+    spendByDay,
+    activity,
+    chains,
+  }
+})

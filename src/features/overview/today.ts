@@ -1,0 +1,26 @@
+import type { MoneyKind } from '@/core/networks'
+import type { Agent } from '@/generated/prisma/client'
+import { policySchema } from '@/policy/policy'
+import { type Budget, type BudgetOf, type BudgetView, maySpend, toBudgetView } from '../agents/budget'
+
+/** All agents together in one kind of money, or null where none has anything to do with it. */
+export function totalOf(agents: Agent[], budgetOf: BudgetOf, money: MoneyKind, now: Date): BudgetView | null {
+  const budgets = agents.flatMap((agent): Budget[] => {
+    const policy = policySchema.parse(agent.policy)
+    const budget = budgetOf(agent.id, policy, money)
+    if (!agent.archivedAt && maySpend(policy, money)) return [budget]
+    // What it spent earlier today still counts, but it has no more to spend.
+    return budget.spentMicros > 0n ? [{ ...budget, capMicros: budget.spentMicros, leftMicros: 0n }] : []
+  })
+  if (budgets.length === 0) return null
+  const sum = (field: Exclude<keyof Budget, 'money'>): bigint =>
+    budgets.reduce((total, budget) => total + budget[field], 0n)
+  const total = {
+    money,
+    capMicros: sum('capMicros'),
+    spentMicros: sum('spentMicros'),
+    reservedMicros: sum('reservedMicros'),
+    leftMicros: sum('leftMicros'),
+  }
+  return toBudgetView(total, now)
+}

@@ -1,0 +1,38 @@
+import type { Actor } from '@/core/audit'
+import { fault } from '@/core/errors'
+import { newId } from '@/core/ids'
+import type { Role } from '@/core/roles'
+import type { Member } from '@/generated/prisma/client'
+import type { LedgerTx } from '@/ledger/transaction'
+import type { SignedIn } from '@/platform/auth/session'
+import type { Queries } from '@/platform/database'
+
+export async function addMember(
+  tx: LedgerTx,
+  actor: Actor,
+  { userId, role, invitationId }: { userId: string; role: Role; invitationId?: string },
+): Promise<Member> {
+  const { organizationId } = tx
+  if (await tx.db.member.count({ where: { organizationId, userId } }))
+    throw fault('conflict', 'already_member', 'This person is already a member.')
+  const { user, ...member } = await tx.db.member.create({
+    data: { id: newId('member'), organizationId, userId, role, createdAt: tx.now },
+    include: { user: true },
+  })
+  const data = { name: user.name, email: user.email, role, invitationId }
+  tx.audit({ type: 'member.joined', actor, subjectId: member.id, data })
+  return member
+}
+
+/** In the organization that the session chose, or else in the first that the person joined. */
+export async function readActiveMember(db: Queries, { sessionId, user }: SignedIn): Promise<Member | undefined> {
+  const [session, members] = await Promise.all([
+    db.session.findUnique({ where: { id: sessionId }, select: { activeOrganizationId: true } }),
+    db.member.findMany({ where: { userId: user.id }, orderBy: [{ createdAt: 'asc' }, { id: 'asc' }] }),
+  ])
+  return members.find((member) => member.organizationId === session?.activeOrganizationId) ?? members[0]
+}
+
+export async function chooseOrganization(db: Queries, { sessionId }: SignedIn, organizationId: string): Promise<void> {
+  await db.session.updateMany({ where: { id: sessionId }, data: { activeOrganizationId: organizationId } })
+}

@@ -1,0 +1,51 @@
+import { hashPassword } from 'better-auth/crypto'
+import { z } from 'zod'
+import type { Actor } from '@/core/audit'
+import { fault } from '@/core/errors'
+import { newId } from '@/core/ids'
+import { MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH } from '@/core/passwords'
+import { nameSchema } from '@/core/schemas'
+import type { Database, Queries } from '@/platform/database'
+
+export const emailSchema = z.string().trim().toLowerCase().max(254).pipe(z.email('must be an email address'))
+
+export const passwordSchema = z
+  .string()
+  .min(MIN_PASSWORD_LENGTH, `must have at least ${MIN_PASSWORD_LENGTH} characters`)
+  .max(MAX_PASSWORD_LENGTH, `must have at most ${MAX_PASSWORD_LENGTH} characters`)
+
+export const accountSchema = z.object({ name: nameSchema, email: emailSchema, password: passwordSchema })
+export type AccountInput = z.output<typeof accountSchema>
+
+export interface Person {
+  id: string
+  name: string
+  email: string
+}
+
+export interface NewUser extends Person {
+  passwordHash: string
+}
+
+export function userActor({ id, name }: Pick<Person, 'id' | 'name'>): Actor {
+  return { type: 'user', id, name }
+}
+
+/** Hashing is slow, so it comes before the transaction that stores the user. */
+export async function prepareUser({ name, email, password }: AccountInput): Promise<NewUser> {
+  return { id: newId('user'), name, email, passwordHash: await hashPassword(password) }
+}
+
+/** Never touches an account that exists. */
+export async function insertUser(db: Queries, { passwordHash, ...person }: NewUser): Promise<Person> {
+  const { count } = await db.user.createMany({ data: person, skipDuplicates: true })
+  if (count === 0) throw fault('conflict', 'email_taken', `${person.email} already has an account. Sign in instead.`)
+  const { id } = person
+  await db.account.create({ data: { id, accountId: id, userId: id, providerId: 'credential', password: passwordHash } })
+  return person
+}
+
+export async function createUser(db: Database, account: AccountInput): Promise<Person> {
+  const user = await prepareUser(accountSchema.parse(account))
+  return db.$transaction((queries) => insertUser(queries, user))
+}

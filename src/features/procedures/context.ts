@@ -1,0 +1,23 @@
+import type { Services } from '@/ledger/services'
+import { readSession, type SignedIn } from '@/platform/auth/session'
+import type { Database } from '@/platform/database'
+
+export interface AppContext {
+  services: Services
+  db: Database
+  request: Request
+  responseHeaders: Headers
+  /** Read once for all the calls of a batch. */
+  readSession(): Promise<SignedIn | null>
+}
+
+export function createAppContext(services: Services, request: Request, responseHeaders: Headers): AppContext {
+  let session: Promise<SignedIn | null> | undefined
+  return {
+    services,
+    db: services.db,
+    request,
+    responseHeaders,
+    readSession: () => (session ??= readSession(services, request.headers, responseHeaders)),
+  }
+}

@@ -1,0 +1,63 @@
+import { getIP } from 'better-auth/api'
+import { RateLimiterMemory } from 'rate-limiter-flexible'
+import { fault, type Fault } from '@/core/errors'
+import { MINUTE_MS } from '@/core/time'
+import { type AuthServices, SOURCE_OPTIONS } from './auth'
+
+export const WRONG_PASSWORDS_PER_ACCOUNT = 10
+export const WRONG_PASSWORDS_PER_SOURCE = 50
+export const SIGN_UPS_PER_SOURCE = 20
+const WINDOW_SECONDS = 600
+
+function limiterOf(services: AuthServices, name: string, points: number): RateLimiterMemory {
+  return services.once(`limit/${name}`, () => new RateLimiterMemory({ points, duration: WINDOW_SECONDS }))
+}
+
+/** An IPv4 address, or an IPv6 network, since one caller holds every address in it. */
+function sourceOf(headers: Headers): string {
+  return getIP(headers, SOURCE_OPTIONS) ?? 'unknown'
+}
+
+function tooMany(what: string, waitMs: number): Fault {
+  return fault('busy', 'too_many_attempts', `Too many ${what}. Try again in ${Math.ceil(waitMs / MINUTE_MS)} min.`)
+}
+
+/** Runs a check of a password, unless its source has had too many wrong. A stranger cannot lock another source out. */
+export function guardGuesses(
+  services: AuthServices,
+  headers: Headers,
+  account: string,
+  attempt: () => Promise<Response>,
+): Promise<Response> {
+  const source = sourceOf(headers)
+  const limits = [
+    { limiter: limiterOf(services, 'account', WRONG_PASSWORDS_PER_ACCOUNT), key: `${source} ${account}` },
+    { limiter: limiterOf(services, 'source', WRONG_PASSWORDS_PER_SOURCE), key: source },
+  ]
+  // In turn, or guesses sent at once would all start before the first was counted.
+  return inTurn(services, source, async () => {
+    for (const { limiter, key } of limits) {
+      const used = await limiter.get(key)
+      if (used?.remainingPoints === 0) throw tooMany('wrong passwords', used.msBeforeNext)
+    }
+    const response = await attempt()
+    if (!response.ok) for (const { limiter, key } of limits) await limiter.penalty(key)
+    return response
+  })
+}
+
+async function inTurn<Result>(services: AuthServices, source: string, work: () => Promise<Result>): Promise<Result> {
+  const lastBySource = services.once('sign-in-turns', () => new Map<string, Promise<unknown>>())
+  const turn = (lastBySource.get(source) ?? Promise.resolve()).then(work, work)
+  lastBySource.set(source, turn)
+  try {
+    return await turn
+  } finally {
+    if (lastBySource.get(source) === turn) lastBySource.delete(source)
+  }
+}
+
+export async function countSignUp(services: AuthServices, headers: Headers): Promise<void> {
+  const used = await limiterOf(services, 'sign-up', SIGN_UPS_PER_SOURCE).penalty(sourceOf(headers))
+  if (used.consumedPoints > SIGN_UPS_PER_SOURCE) throw tooMany('sign-ups', used.msBeforeNext)
+}
