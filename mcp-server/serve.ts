@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8'
 import { McpServer } from '@modelcontextprotocol/server'
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio'
 import { closeClient, createClient } from '@/client/client'
@@ -17,6 +18,8 @@ const MAX_MESSAGE_BYTES = 4 * MAX_BODY_BYTES
 
 /** Serves old and new MCP clients on stdio, until the client leaves or the process is told to stop. */
 export function serve(environment: Environment, version: string): void {
+  // Each agent has one of these, and it mostly waits. By default V8 would let garbage nearly double its memory.
+  setFlagsFromString('--optimize-for-size --semi-space-growth-factor=1')
   const settings = readEnvironment(serveSettingsSchema, environment)
   let wallet: Wallet | undefined
   const client = createClient({

@@ -1,6 +1,9 @@
-import { createTRPCClient, httpLink, type TRPCClient, TRPCClientError } from '@trpc/client'
+import { json } from 'node:stream/consumers'
+import { createTRPCClient, type getFetch, httpLink, type TRPCClient, TRPCClientError } from '@trpc/client'
 import type { AgentRouter } from '@/api/agent-router'
 import { messageOf } from '@/core/errors'
+import type { HttpHeaders } from '@/wire/headers'
+import type { Connections } from './connections'
 import { type Failure, failure, isFailureCode } from './failure'
 import { withinTime } from './waiting'
 
@@ -26,10 +29,10 @@ export type AgentApi = <Answer>(
 
 export const API_TIMEOUT_SECONDS = 15
 
-export function connectAgentApi(serverUrl: string, agentKey: string): AgentApi {
+export function connectAgentApi(connections: Connections, serverUrl: string, agentKey: string): AgentApi {
   const url = new URL('/api/agent', serverUrl)
   const procedures = createTRPCClient<AgentRouter>({
-    links: [httpLink({ url, headers: { authorization: `Bearer ${agentKey}` } })],
+    links: [httpLink({ url, fetch: fetchThrough(connections), headers: { authorization: `Bearer ${agentKey}` } })],
   })
   return async (call, { timeoutSeconds = API_TIMEOUT_SECONDS, signal } = {}) => {
     // What was pasted in its place may be the wallet's key, which must not leave this machine.
@@ -40,6 +43,21 @@ export function connectAgentApi(serverUrl: string, agentKey: string): AgentApi {
       if (signal?.aborted) throw failure('cancelled', 'The call was cancelled.')
       throw toFailure(error, url.origin)
     }
+  }
+}
+
+/** Node's own `fetch` would add tens of megabytes to every agent's process. */
+function fetchThrough(connections: Connections): ReturnType<typeof getFetch> {
+  return async (url, { method, headers, body, signal } = {}) => {
+    const request = {
+      url: new URL(url as string),
+      method: method as 'GET' | 'POST',
+      headers: headers as HttpHeaders,
+      body: typeof body === 'string' ? Buffer.from(body) : undefined,
+      requirePublicAddress: false,
+    }
+    const response = await connections.send(request, signal ?? undefined)
+    return { ok: response.status < 300, json: () => json(response.chunks()) }
   }
 }
 

@@ -7,7 +7,7 @@ import { expect, it } from 'vitest'
 import { MAX_BODY_BYTES, MAX_INLINE_BODY_BYTES } from '@/core/limits'
 import { temporaryFolder } from '@/testing/folder'
 import { keepBody } from './body'
-import { Sellers } from './sellers'
+import { Connections } from './connections'
 import { serve } from './testing/serve'
 
 async function download(
@@ -15,7 +15,7 @@ async function download(
   { folder = join(temporaryFolder(), 'responses'), deadline = new AbortController().signal } = {},
 ) {
   const request = { url: await serve(handle), method: 'GET', headers: {}, requirePublicAddress: false } as const
-  const response = await new Sellers().send(request, deadline)
+  const response = await new Connections().send(request, deadline)
   return keepBody(response.chunks(), deadline, folder)
 }
 
@@ -79,7 +79,7 @@ it('keeps what came before the deadline', async () => {
     headers: {},
     requirePublicAddress: false,
   } as const
-  const response = await new Sellers().send(request, deadline.signal)
+  const response = await new Connections().send(request, deadline.signal)
   async function* untilFirstChunk() {
     for await (const chunk of response.chunks()) {
       yield chunk

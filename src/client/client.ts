@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { type AgentApi, connectAgentApi } from './agent-api'
 import { Deliveries } from './deliveries'
 import { Receipts } from './receipts'
-import { Sellers } from './sellers'
+import { Connections } from './connections'
 import { waitFor, withinTime } from './waiting'
 import type { Wallet } from './wallet'
 
@@ -19,7 +19,7 @@ export interface ClientOptions {
 export interface Client extends Pick<ClientOptions, 'openWallet' | 'responsesFolder'> {
   id: string
   api: AgentApi
-  sellers: Sellers
+  connections: Connections
   receipts: Receipts
   deliveries: Deliveries
   /** The calls under way, by idempotency key. */
@@ -29,13 +29,14 @@ export interface Client extends Pick<ClientOptions, 'openWallet' | 'responsesFol
 const CLOSE_SECONDS = 3
 
 export function createClient({ serverUrl, agentKey, openWallet, responsesFolder }: ClientOptions): Client {
-  const api = connectAgentApi(serverUrl, agentKey)
+  const connections = new Connections()
+  const api = connectAgentApi(connections, serverUrl, agentKey)
   return {
     id: randomUUID(),
     api,
     openWallet,
     responsesFolder,
-    sellers: new Sellers(),
+    connections,
     receipts: new Receipts(api),
     deliveries: new Deliveries(),
     calls: new Map(),
@@ -43,8 +44,8 @@ export function createClient({ serverUrl, agentKey, openWallet, responsesFolder 
 }
 
 /** Cancel the calls first. This gives them a moment to report, and kept receipts a last chance. */
-export async function closeClient({ calls, receipts, sellers }: Client): Promise<void> {
+export async function closeClient({ calls, receipts, connections }: Client): Promise<void> {
   const reported = Promise.allSettled([...calls.values(), receipts.flush()])
   await withinTime(CLOSE_SECONDS, undefined, (deadline) => waitFor(reported, deadline))
-  sellers.close()
+  connections.close()
 }

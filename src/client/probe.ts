@@ -12,14 +12,14 @@ import type { Client } from './client'
 import { denial, failure, throwIfCancelled } from './failure'
 import type { HttpRequest, Order } from './order'
 import { type Free, toContent } from './results'
-import type { SellerResponse } from './seller-response'
-import type { SellerRequest } from './sellers'
+import type { HttpResponse } from './http-response'
+import type { GuardedRequest } from './connections'
 import { withinTime } from './waiting'
 
 /** A seller's 402, and the request that got it, which is the one to repeat with the payment. */
 export interface Quote {
   status: 'payment_required'
-  request: SellerRequest
+  request: GuardedRequest
   paymentRequired: unknown
   challenge: Challenge
 }
@@ -41,7 +41,7 @@ export async function probe(client: Client, order: Order, signal: AbortSignal): 
   }
 }
 
-async function admit(client: Client, request: HttpRequest, signal: AbortSignal): Promise<SellerRequest> {
+async function admit(client: Client, request: HttpRequest, signal: AbortSignal): Promise<GuardedRequest> {
   const url = request.url.href
   const check = await client.api((api, options) => api.checkHost.mutate({ url }, options), { signal })
   if (check.allowed) return { ...request, requirePublicAddress: check.requirePublicAddress }
@@ -55,13 +55,13 @@ interface Redirect {
 
 function ask(
   client: Client,
-  request: SellerRequest,
+  request: GuardedRequest,
   seconds: number,
   signal: AbortSignal,
 ): Promise<Free | Quote | Redirect> {
   return withinTime(seconds, signal, async (deadline): Promise<Free | Quote | Redirect> => {
     try {
-      const response = await client.sellers.send(request, deadline)
+      const response = await client.connections.send(request, deadline)
       const { status, headers } = response
       if (status === 402) return await readQuote(request, response)
       if (REDIRECT_STATUSES.has(status) && headers.location) {
@@ -86,7 +86,7 @@ export function describe(error: unknown): string {
   return (error as NodeJS.ErrnoException).code ?? messageOf(error)
 }
 
-async function readQuote(request: SellerRequest, response: SellerResponse): Promise<Quote> {
+async function readQuote(request: GuardedRequest, response: HttpResponse): Promise<Quote> {
   try {
     const paymentRequired = await decodeChallenge(response.headers, () => response.chunks())
     return { status: 'payment_required', request, paymentRequired, challenge: readChallenge(paymentRequired) }

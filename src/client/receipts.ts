@@ -13,7 +13,7 @@ const RETRY_MS = 5 * SECOND_MS
 export class Receipts {
   /** Each with its attempt, while one is under way. */
   readonly #kept = new Map<Receipt, Promise<ReceiptAnswer | undefined> | undefined>()
-  #retry?: NodeJS.Timeout
+  #isRetrySet = false
 
   constructor(private readonly api: AgentApi) {}
 
@@ -51,8 +51,10 @@ export class Receipts {
   }
 
   #retrySoon(): void {
-    this.#retry ??= setTimeout(() => {
-      this.#retry = undefined
+    if (this.#isRetrySet) return
+    this.#isRetrySet = true
+    setTimeout(() => {
+      this.#isRetrySet = false
       // An attempt that fails has already set the next one.
       this.flush().catch(() => undefined)
     }, RETRY_MS).unref()

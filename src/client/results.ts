@@ -1,7 +1,7 @@
 import { CHALLENGE_HEADER, type HttpHeaders } from '@/wire/headers'
 import type { Held } from './agent-api'
 import type { Body } from './body'
-import type { SellerResponse } from './seller-response'
+import type { HttpResponse } from './http-response'
 
 export interface Content extends Body {
   httpStatus: number
@@ -28,7 +28,7 @@ export type PendingApproval = Omit<Held, 'decision' | 'replayed'> & { status: 'p
 export type PayResult = Free | Paid | PendingApproval
 
 /** A challenge is for policy to read, so none is passed on, whatever status it came with. */
-export function toContent({ status, headers }: SellerResponse, body: Body): Content {
+export function toContent({ status, headers }: HttpResponse, body: Body): Content {
   const shown = Object.entries(headers).filter(([name]) => name !== CHALLENGE_HEADER)
   return { httpStatus: status, headers: Object.fromEntries(shown), ...body }
 }

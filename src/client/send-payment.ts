@@ -7,7 +7,7 @@ import { keepBody } from './body'
 import type { Client } from './client'
 import { describe, type Quote } from './probe'
 import { type Content, toContent } from './results'
-import type { SellerResponse } from './seller-response'
+import type { HttpResponse } from './http-response'
 import type { Signed } from './sign'
 import { withinTime } from './waiting'
 
@@ -34,7 +34,7 @@ export function sendPayment(
 
   return withinTime(seconds, signal, async (deadline): Promise<Sent> => {
     try {
-      const response = await client.sellers.send(request, deadline)
+      const response = await client.connections.send(request, deadline)
       const { transaction, errorReason } = readSettlement(response.headers)
       if (response.status === 402) {
         const reason = errorReason ?? (await readError(response))
@@ -52,7 +52,7 @@ export function sendPayment(
   })
 }
 
-async function readError(response: SellerResponse): Promise<string | undefined> {
+async function readError(response: HttpResponse): Promise<string | undefined> {
   const json = await decodeChallenge(response.headers, () => response.chunks()).catch(() => undefined)
   return isJsonObject(json) && typeof json.error === 'string' ? json.error : undefined
 }

@@ -1,11 +1,14 @@
 import { expect, it } from 'vitest'
 import { isPublicAddress, lookupPublic } from './public-address'
-import { Sellers } from './sellers'
+import { Connections } from './connections'
 import { serve } from './testing/serve'
 
 const NOT_ALLOWED = { code: 'policy_denied', details: { reasons: ['host_not_allowed'] } }
-const get = (sellers: Sellers, url: string | URL, requirePublicAddress: boolean) =>
-  sellers.send({ url: new URL(url), method: 'GET', headers: {}, requirePublicAddress }, new AbortController().signal)
+const get = (connections: Connections, url: string | URL, requirePublicAddress: boolean) =>
+  connections.send(
+    { url: new URL(url), method: 'GET', headers: {}, requirePublicAddress },
+    new AbortController().signal,
+  )
 
 it.each([
   ...['127.0.0.1', '10.1.2.3', '172.16.0.1', '192.168.1.1', '169.254.1.1', '100.64.0.1', '0.0.0.0', '224.0.0.1'],
@@ -27,13 +30,13 @@ it('gives a socket only the public addresses of a name', async () => {
 it('does not connect to a name or a literal that must be public and is not, even with a connection open', async () => {
   let requests = 0
   const { port } = await serve((_, response) => response.end(String(++requests)))
-  const sellers = new Sellers(async () => [{ address: '127.0.0.1', family: 4 }])
-  ;(await get(sellers, `http://localhost:${port}`, false)).discard()
+  const connections = new Connections(async () => [{ address: '127.0.0.1', family: 4 }])
+  ;(await get(connections, `http://localhost:${port}`, false)).discard()
 
   for (const host of ['localhost', '127.0.0.1', '[::ffff:7f00:1]']) {
-    await expect(get(sellers, `http://${host}:${port}`, true)).rejects.toMatchObject(NOT_ALLOWED)
+    await expect(get(connections, `http://${host}:${port}`, true)).rejects.toMatchObject(NOT_ALLOWED)
   }
-  await expect(get(sellers, `https://localhost:${port}`, true)).rejects.toMatchObject(NOT_ALLOWED)
+  await expect(get(connections, `https://localhost:${port}`, true)).rejects.toMatchObject(NOT_ALLOWED)
   expect(requests).toBe(1)
 })
 
@@ -42,6 +45,6 @@ it.each([421, 307, 503])('sends a request once when the answer is %s', async (st
   const url = await serve((_, response) =>
     response.writeHead(status, { location: '/', 'retry-after': '0' }).end(String(++requests)),
   )
-  expect((await get(new Sellers(), url, false)).status).toBe(status)
+  expect((await get(new Connections(), url, false)).status).toBe(status)
   expect(requests).toBe(1)
 })

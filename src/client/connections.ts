@@ -6,16 +6,16 @@ import { MAX_CHALLENGE_BYTES } from '@/core/limits'
 import { SECOND_MS } from '@/core/time'
 import type { HttpRequest } from './order'
 import { isPublicAddress, lookupPublic, notPublic, type Resolver } from './public-address'
-import { SellerResponse } from './seller-response'
+import { HttpResponse } from './http-response'
 
-export interface SellerRequest extends HttpRequest {
+export interface GuardedRequest extends HttpRequest {
   requirePublicAddress: boolean
 }
 
 // Room for the largest challenge in base64, beside other headers.
 const MAX_HEADER_BYTES = 2 * MAX_CHALLENGE_BYTES
-// Below the time after which servers close an idle connection, so that a payment is not sent into a closing one.
-const IDLE_MS = 2 * SECOND_MS
+// Below the time after which most servers close an idle connection, so that nothing is sent into a closing one.
+const IDLE_MS = 4 * SECOND_MS
 const DEFAULT_HEADERS = { accept: '*/*', 'accept-encoding': 'gzip, br', 'user-agent': 'budgetbrake' }
 
 type Pool = Record<'http' | 'https', http.Agent>
@@ -25,8 +25,8 @@ function openPool(options: http.AgentOptions): Pool {
   return { http: new http.Agent(shared), https: new https.Agent(shared) }
 }
 
-/** Connections to sellers. A request is sent once and no redirect is followed, which `fetch` does not promise. */
-export class Sellers {
+/** Kept-alive HTTP. A request is sent once and no redirect is followed, which `fetch` does not promise. */
+export class Connections {
   // Two pools, so that a request that needs a public address never takes a connection that was not checked.
   readonly #anywhere: Pool = openPool({})
   readonly #publicOnly: Pool
@@ -36,11 +36,11 @@ export class Sellers {
   }
 
   send(
-    { url, method, headers, body, requirePublicAddress }: SellerRequest,
-    signal: AbortSignal,
-  ): Promise<SellerResponse> {
+    { url, method, headers, body, requirePublicAddress }: GuardedRequest,
+    signal?: AbortSignal,
+  ): Promise<HttpResponse> {
     return new Promise((resolve, reject) => {
-      signal.throwIfAborted()
+      signal?.throwIfAborted()
       // A socket looks up only names.
       const literal = url.hostname.replace(/^\[|\]$/g, '')
       if (requirePublicAddress && isIP(literal) && !isPublicAddress(literal)) throw notPublic(url.hostname)
@@ -56,7 +56,7 @@ export class Sellers {
         signal,
       })
       request.on('response', (message) => {
-        if ((message.statusCode ?? 0) >= 200) resolve(new SellerResponse(message))
+        if ((message.statusCode ?? 0) >= 200) resolve(new HttpResponse(message))
         else request.destroy(new Error('its status is not one of HTTP'))
       })
       request.on('error', reject)

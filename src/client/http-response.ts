@@ -14,7 +14,7 @@ const DECODERS = new Map([
 ])
 
 /** A response whose body has yet to be read or discarded. Its headers describe the body as `chunks` gives it. */
-export class SellerResponse {
+export class HttpResponse {
   readonly status: number
   readonly headers: HttpHeaders
   readonly #message: IncomingMessage
