@@ -1,0 +1,110 @@
+import { beforeAll, describe, expect, it } from 'vitest'
+import { type Role, ROLES } from '@/core/roles'
+import { freezeAgent } from '@/features/agents/freeze-agent'
+import { createOrganization } from '@/features/organization/create-organization'
+import { setOrganizationFrozen } from '@/features/organization/freeze-organization'
+import { addMember } from '@/features/people/membership'
+import { type Dashboard, useDashboard } from '@/features/testing/dashboard'
+import { OPERATOR } from '@/testing/factories'
+import { appRouter } from './app-router'
+import { PUBLIC_CASES, TENANT_CASES } from './testing/app-cases'
+import { call, furnish, proceduresOf, snapshot, type World } from './testing/world'
+
+const dashboard = useDashboard()
+const { server } = dashboard
+const procedures = proceduresOf(appRouter)
+const people = {} as Record<Role | 'stranger', Awaited<ReturnType<Dashboard['addPerson']>>>
+
+beforeAll(async () => {
+  for (const name of [...ROLES, 'stranger'] as const) people[name] = await dashboard.addPerson(name)
+})
+
+/** An organization with one person in each role, and a stranger who owns another. They are in no earlier one. */
+async function setScene() {
+  const { services } = server
+  await services.db.member.deleteMany()
+  await createOrganization(services, people.stranger.user, 'Theirs')
+  const { organizationId } = await createOrganization(services, people.owner.user, 'Ours')
+  const linked = await services.ledger.change(organizationId, async (tx) => {
+    const add = (role: Role) => addMember(tx, OPERATOR, { userId: people[role].user.id, role })
+    for (const role of ['viewer', 'auditor', 'admin'] as const) await add(role)
+    return add('member')
+  })
+  return furnish(server, organizationId, linked.id)
+}
+
+const cookieOf = (name: keyof typeof people) => ({ cookie: people[name].cookie() })
+const marksIn = (text: string, world: World) => world.marks.filter((mark) => text.includes(mark))
+
+it('has a case for every procedure', () => {
+  const withCase = [...Object.keys(TENANT_CASES), ...Object.keys(PUBLIC_CASES)]
+  expect(procedures.map(({ path }) => path).sort()).toEqual(withCase.sort())
+})
+
+describe.each(procedures.filter(({ path }) => path in TENANT_CASES))('$path', ({ path, type }) => {
+  it('serves its roles, and nobody else', async () => {
+    const { roles, input, stranger } = TENANT_CASES[path]!
+    const world = await setScene()
+    if (path.endsWith('unfreeze')) {
+      await world.agent.change((tx) => freezeAgent(tx, OPERATOR, world.agent))
+      await world.agent.change((tx) => setOrganizationFrozen(tx, OPERATOR, { frozen: true }))
+    }
+    const given = input?.(world)
+    const callWith = (headers: Record<string, string>) =>
+      call(`${dashboard.url()}/api/trpc/${path}`, type, given, headers)
+    const refused: [Record<string, string>, string][] = [
+      [{}, 'unauthorized'],
+      [{ authorization: `Bearer ${world.agent.key}` }, 'unauthorized'],
+      [{ ...cookieOf('owner'), origin: 'https://example.org' }, 'cross_site_request'],
+      ...ROLES.filter((role) => !roles.includes(role)).map((role): [Record<string, string>, string] => [
+        cookieOf(role),
+        role === 'owner' ? 'last_owner' : 'forbidden',
+      ]),
+    ]
+
+    const [everything, ours] = [await snapshot(server), await snapshot(server, world.organizationId)]
+    for (const [headers, outcome] of refused) {
+      const answer = await callWith(headers)
+      expect([answer.outcome, marksIn(answer.text, world)]).toEqual([outcome, []])
+    }
+    expect(await snapshot(server)).toEqual(everything)
+
+    const theirs = await callWith(cookieOf('stranger'))
+    expect([theirs.outcome, marksIn(theirs.text, world)]).toEqual([stranger, []])
+    expect(await snapshot(server, world.organizationId)).toEqual(ours)
+
+    // The same input works for those who may, so it was not the input that the others were refused for.
+    const beforeServed = await snapshot(server)
+    for (const role of type === 'query' ? roles : roles.slice(0, 1))
+      expect((await callWith(cookieOf(role))).outcome).toBe('ok')
+    if (type === 'query') expect(await snapshot(server)).toEqual(beforeServed)
+    else expect(await snapshot(server)).not.toEqual(beforeServed)
+  })
+})
+
+describe.each(procedures.filter(({ path }) => path in PUBLIC_CASES))('$path', ({ path, type }) => {
+  it('tells nothing of an organization, and changes nothing, without a link', async () => {
+    const { input, outcome } = PUBLIC_CASES[path]!
+    const world = await setScene()
+    const before = await snapshot(server)
+    for (const headers of [{}, { authorization: `Bearer ${world.agent.key}` }, cookieOf('stranger')]) {
+      const answer = await call(`${dashboard.url()}/api/trpc/${path}`, type, input, headers)
+      expect([answer.outcome, marksIn(answer.text, world)]).toEqual([outcome, []])
+    }
+    expect(await snapshot(server)).toEqual(before)
+  })
+})
+
+it('keeps organizations apart in lists without a filter, and in counts', async () => {
+  const world = await setScene()
+  for (const { path, type } of procedures.filter(({ path }) => path.endsWith('.list') && !path.includes('keys'))) {
+    const listFor = async (name: keyof typeof people) =>
+      marksIn((await call(`${dashboard.url()}/api/trpc/${path}`, type, {}, cookieOf(name))).text, world)
+    expect(await listFor('owner'), path).not.toEqual([])
+    expect(await listFor('stranger'), path).toEqual([])
+  }
+  expect(await people.owner.api.approvals.pendingCount.query()).toEqual({ count: 1, places: 1 })
+  const { spendByDay, ...overview } = await people.stranger.api.overview.get.query()
+  expect(overview).toMatchObject({ waiting: { count: 0 }, today: { real: null, test: null }, chains: [] })
+  expect(spendByDay.at(-1)?.testUsd).toBe('0.00')
+})

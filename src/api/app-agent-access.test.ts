@@ -1,0 +1,74 @@
+import { beforeAll, describe, expect, it } from 'vitest'
+import { createKey } from '@/features/keys/create-key'
+import { revokeKey } from '@/features/keys/revoke-key'
+import { type Owner, useDashboard } from '@/features/testing/dashboard'
+import { challenge, SELLER_URL } from '@/testing/challenges'
+import { addAgent, OPERATOR } from '@/testing/factories'
+import { agentRouter } from './agent-router'
+import { call, furnish, proceduresOf, snapshot, type World } from './testing/world'
+
+interface Case {
+  input?: (world: World) => unknown
+  /** What another agent gets with the same input. If `ok`, it acted for itself. */
+  other: string
+}
+
+const CASES: Record<string, Case> = {
+  whoami: { other: 'ok' },
+  checkHost: { input: () => ({ url: 'https://example.org/' }), other: 'ok' },
+  authorize: {
+    input: ({ idempotencyKey }) => ({ idempotencyKey, url: SELLER_URL, paymentRequired: challenge() }),
+    other: 'ok',
+  },
+  renewLease: { input: (world) => ({ intentId: world.paymentId }), other: 'payment_not_found' },
+  reportReceipt: {
+    input: (world) => ({ intentId: world.paymentId, outcome: 'answered', httpStatus: 200 }),
+    other: 'payment_not_found',
+  },
+  getBudget: { other: 'ok' },
+  listPayments: { other: 'ok' },
+  getApprovalStatus: { input: (world) => ({ approvalId: world.approvalId }), other: 'approval_not_found' },
+}
+
+const dashboard = useDashboard()
+const { server } = dashboard
+const procedures = proceduresOf(agentRouter)
+const bearer = (key: string) => ({ authorization: `Bearer ${key}` })
+
+it('has a case for every procedure', () => {
+  expect(procedures.map(({ path }) => path).sort()).toEqual(Object.keys(CASES).sort())
+})
+
+describe.each(procedures)('$path', ({ path, type }) => {
+  let owner: Owner
+  beforeAll(async () => {
+    owner = await dashboard.addOwner()
+  })
+
+  it('serves a key for its own agent alone', async () => {
+    const { input, other } = CASES[path]!
+    const world = await furnish(server, owner.organizationId)
+    const { agent } = world
+    const others = [await addAgent(server, { organizationId: owner.organizationId }), await addAgent(server)]
+    const callWith = (headers: Record<string, string>) =>
+      call(`${server.url}/api/agent/${path}`, type, input?.(world), headers)
+
+    // Used once first, so that the server has it in its cache.
+    const revoked = await agent.change((tx) => createKey(tx, OPERATOR, { agentId: agent.id, name: 'old' }))
+    await call(`${server.url}/api/agent/renewLease`, 'mutation', { intentId: 'none' }, bearer(revoked.key))
+    await agent.change((tx) => revokeKey(tx, OPERATOR, revoked))
+
+    server.clock.aheadMs = 5000
+    const [everything, its] = [await snapshot(server), await snapshot(server, agent.id)]
+    for (const headers of [{}, { cookie: owner.cookie() }, bearer(revoked.key), bearer('bb_agent_unknown')])
+      expect((await callWith(headers)).outcome).toBe('unauthorized')
+    expect(await snapshot(server)).toEqual(everything)
+
+    for (const { key } of others) {
+      const { outcome, text } = await callWith(bearer(key))
+      expect([outcome, world.marks.filter((mark) => text.includes(mark))]).toEqual([other, []])
+    }
+    expect(await snapshot(server, agent.id)).toEqual(its)
+    expect((await callWith(bearer(agent.key))).outcome).toBe('ok')
+  })
+})

@@ -1,0 +1,87 @@
+import type { Role } from '@/core/roles'
+import { newEmail, PASSWORD } from '@/features/testing/dashboard'
+import { newAddress, type World } from './world'
+
+// Written out, and not taken from the product's table, so that a change to that table fails here.
+const EVERYONE: Role[] = ['viewer', 'member', 'auditor', 'admin', 'owner']
+const AUDITORS: Role[] = ['auditor', 'admin', 'owner']
+const ADMINS: Role[] = ['admin', 'owner']
+const OWNERS: Role[] = ['owner']
+
+export interface TenantCase {
+  /** The roles that may, from the least. */
+  roles: Role[]
+  input?: (world: World) => unknown
+  /** What the owner of another organization gets with the same input. If `ok`, it acted on their own. */
+  stranger: string
+}
+
+const own = (roles: Role[], input?: TenantCase['input']): TenantCase => ({ roles, input, stranger: 'ok' })
+const named = (roles: Role[], input: TenantCase['input']): TenantCase => ({ roles, input, stranger: 'not_found' })
+const agent = (world: World) => ({ id: world.agent.id })
+const byAgent = (world: World) => ({ agentId: world.agent.id })
+const policy = { maxUsdPerTx: '7', dailyCapUsd: '70' }
+
+export const TENANT_CASES: Record<string, TenantCase> = {
+  'session.switchOrganization': named(EVERYONE, (world) => ({ id: world.organizationId })),
+  'organization.get': own(EVERYONE),
+  'organization.create': own(OWNERS, () => ({ name: 'Another' })),
+  'organization.update': own(OWNERS, () => ({ name: 'Renamed', approvalLifetimeMinutes: 60 })),
+  'organization.freeze': own(ADMINS),
+  'organization.unfreeze': own(ADMINS),
+  'members.list': own(AUDITORS),
+  'members.setRole': named(OWNERS, (world) => ({ id: world.memberId, role: 'admin' })),
+  'members.remove': named(OWNERS, (world) => ({ id: world.memberId })),
+  'members.leave': { roles: ['viewer', 'member', 'auditor', 'admin'], stranger: 'last_owner' },
+  'invitations.list': own(AUDITORS),
+  'invitations.create': own(OWNERS, () => ({ email: newEmail(), role: 'owner' })),
+  'invitations.revoke': named(OWNERS, (world) => ({ id: world.invitationId })),
+  'overview.get': own(EVERYONE),
+  'agents.list': own(EVERYONE),
+  'agents.get': named(EVERYONE, agent),
+  'agents.create': named(ADMINS, (world) => ({ name: newAddress(), policy, memberId: world.memberId })),
+  'agents.update': named(ADMINS, (world) => ({ ...agent(world), name: 'Renamed' })),
+  'agents.setPolicy': named(ADMINS, (world) => ({ ...agent(world), policy })),
+  'agents.versions': named(EVERYONE, agent),
+  'agents.setWallet': named(ADMINS, (world) => ({ ...agent(world), address: newAddress() })),
+  'agents.freeze': named(['member', ...ADMINS], agent),
+  'agents.unfreeze': named(ADMINS, agent),
+  'agents.archive': named(ADMINS, agent),
+  'agents.keys.list': named(AUDITORS, byAgent),
+  'agents.keys.create': named(ADMINS, byAgent),
+  'agents.keys.revoke': named(ADMINS, (world) => ({ id: world.agent.keyId })),
+  'payees.known.list': own(EVERYONE),
+  'payees.known.add': own(ADMINS, () => ({ host: 'example.com', network: 'eip155:8453', address: newAddress() })),
+  'payees.known.remove': named(ADMINS, (world) => ({ id: world.payeeId })),
+  'payees.blocked.list': own(EVERYONE),
+  'payees.blocked.add': own(ADMINS, () => ({ address: newAddress() })),
+  'payees.blocked.remove': named(ADMINS, (world) => ({ address: world.blockedAddress })),
+  'approvals.list': own(EVERYONE, byAgent),
+  'approvals.get': named(EVERYONE, (world) => ({ id: world.approvalId })),
+  'approvals.pendingCount': own(EVERYONE),
+  'approvals.decide': named(ADMINS, (world) => ({ id: world.approvalId, decision: 'approve' })),
+  'payments.list': own(EVERYONE, byAgent),
+  'payments.get': named(EVERYONE, (world) => ({ id: world.paymentId })),
+  'payments.denials.list': own(EVERYONE, byAgent),
+  'payments.denials.get': named(EVERYONE, (world) => ({ id: world.denialId })),
+  'transfers.list': own(EVERYONE),
+  'transfers.markExpected': named(ADMINS, (world) => ({ id: world.transferId })),
+  'audit.list': own(AUDITORS, byAgent),
+}
+
+export interface PublicCase {
+  input?: unknown
+  /** What anyone gets who holds no link, on a server that is set up and closed to sign-up. */
+  outcome: string
+}
+
+const account = { name: 'Person', email: 'person@example.com', password: PASSWORD, organizationName: 'Test' }
+
+export const PUBLIC_CASES: Record<string, PublicCase> = {
+  'session.status': { outcome: 'ok' },
+  'session.me': { outcome: 'ok' },
+  'session.setUp': { input: { ...account, token: 'a guess' }, outcome: 'already_set_up' },
+  'session.signUp': { input: account, outcome: 'sign_up_closed' },
+  'invitations.preview': { input: { token: 'a guess' }, outcome: 'invalid_link' },
+  'invitations.accept': { input: { ...account, token: 'a guess' }, outcome: 'invalid_link' },
+}

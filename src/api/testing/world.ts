@@ -1,0 +1,78 @@
+import { randomBytes, randomUUID } from 'node:crypto'
+import { newId } from '@/core/ids'
+import { BASE_SEPOLIA } from '@/core/networks'
+import { updateAgent } from '@/features/agents/update-agent'
+import { createInvitation } from '@/features/invitations/create-invitation'
+import { blockPayees } from '@/features/payees/block-payee'
+import { askApproval, newEmail, pay } from '@/features/testing/dashboard'
+import { challenge, offer, PAY_TO } from '@/testing/challenges'
+import { addAgent, OPERATOR, type TestServer } from '@/testing/factories'
+
+export const newAddress = () => `0x${randomBytes(20).toString('hex')}`
+
+/** Fills an organization with one of everything. */
+export async function furnish(server: TestServer, organizationId: string, memberId?: string) {
+  const { db } = server.services
+  const agent = await addAgent(server, { organizationId })
+  const idempotencyKey = randomUUID()
+  const paymentId = await pay(agent, { idempotencyKey })
+  const approvalId = await askApproval(agent)
+  await agent.authorize({ paymentRequired: challenge([offer({ amount: '9000000' })]) })
+  const blockedAddress = newAddress()
+  const transferId = newId('transfer')
+  const invitation = await agent.change(async (tx) => {
+    await updateAgent(tx, OPERATOR, { id: agent.id, memberId })
+    await blockPayees(tx, OPERATOR, { addresses: [blockedAddress] })
+    const terms = { network: BASE_SEPOLIA, money: 'test', payTo: PAY_TO, amountMicros: 1n } as const
+    const onChain = { walletAddress: agent.walletAddress, transaction: '0x1', logIndex: 0, blockNumber: 1n }
+    await tx.db.transfer.create({
+      data: { id: transferId, organizationId, ...terms, ...onChain, spentAt: tx.now, createdAt: tx.now },
+    })
+    return createInvitation(tx, OPERATOR, { email: newEmail(), role: 'viewer' })
+  })
+  const denial = await db.decision.findFirstOrThrow({ where: { organizationId, outcome: 'deny' } })
+  const payee = await db.knownPayee.findFirstOrThrow({ where: { organizationId } })
+  const ids = {
+    organizationId,
+    memberId,
+    paymentId,
+    approvalId,
+    transferId,
+    blockedAddress,
+    denialId: denial.id,
+    payeeId: payee.id,
+    invitationId: invitation.id,
+  }
+  /** What appears only in an answer about this organization. */
+  const marks = [...Object.values(ids), agent.id, agent.keyId, agent.walletAddress].filter((mark) => mark !== undefined)
+  return { ...ids, agent, idempotencyKey, invitationToken: invitation.token, marks }
+}
+
+export type World = Awaited<ReturnType<typeof furnish>>
+
+/** A digest of each table: of all its rows, or of those that name an id. */
+export async function snapshot({ services: { pool } }: TestServer, id = '') {
+  const tables = await pool.query(`SELECT tablename FROM pg_tables WHERE schemaname = 'public'`)
+  const digests = tables.rows.map(
+    ({ tablename }) => `SELECT '${tablename}' AS name, md5(string_agg(fields, '' ORDER BY fields))
+      FROM (SELECT (to_jsonb(t) - 'last_used_at')::text AS fields FROM ${tablename} t) rows WHERE strpos(fields, $1) > 0`,
+  )
+  return (await pool.query(`${digests.join(' UNION ALL ')} ORDER BY name`, [id])).rows
+}
+
+/** Calls a procedure by its path, as curl would. */
+export async function call(url: string, type: string, input: unknown, headers: Record<string, string>) {
+  const json = JSON.stringify(input)
+  const response = await (type === 'query'
+    ? fetch(json ? `${url}?input=${encodeURIComponent(json)}` : url, { headers })
+    : fetch(url, { method: 'POST', body: json, headers: { ...headers, 'content-type': 'application/json' } }))
+  const text = await response.text()
+  return { text, outcome: response.ok ? 'ok' : (JSON.parse(text).error.data.error as string) }
+}
+
+export function proceduresOf(router: { _def: { procedures: object } }) {
+  return Object.entries(router._def.procedures).map(([path, procedure]) => ({
+    path,
+    type: procedure._def.type as string,
+  }))
+}

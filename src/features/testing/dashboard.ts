@@ -1,0 +1,102 @@
+import { randomUUID } from 'node:crypto'
+import { createTRPCClient, httpLink } from '@trpc/client'
+import { Hono } from 'hono'
+import { afterAll, beforeAll } from 'vitest'
+import { handleApp } from '@/api/app-handler'
+import type { AppRouter } from '@/api/app-router'
+import type { Role } from '@/core/roles'
+import { handleAuth } from '@/platform/auth/handle-auth'
+import { serveApp } from '@/sandbox/listen'
+import { useTestServer } from '@/testing/books'
+import { OPERATOR, type TestAgent } from '@/testing/factories'
+import { challenge, offer, OTHER_PAY_TO } from '@/testing/challenges'
+import { createOrganization } from '../organization/create-organization'
+import { addMember } from '../people/membership'
+import { createUser } from '../people/users'
+
+export const PASSWORD = 'a long password'
+
+export const newEmail = () => `person-${randomUUID()}@example.com`
+
+/** Both APIs and sign-in over HTTP, on a database of their own, for the tests of one file. */
+export function useDashboard(settings?: Record<string, string>) {
+  const server = useTestServer(settings)
+  let listening: Awaited<ReturnType<typeof serveApp>>
+  beforeAll(async () => {
+    const app = new Hono()
+      .all('/api/auth/*', ({ req }) => handleAuth(server.services, req.raw))
+      .all('/api/trpc/*', ({ req }) => handleApp(server.services, req.raw))
+    listening = await serveApp(app)
+  })
+  afterAll(() => listening.stop())
+
+  /** A script with a cookie jar. */
+  function visit(ownHeaders: Record<string, string> = {}) {
+    const jar = new Map<string, string>()
+    const cookie = () => [...jar.values()].join('; ')
+    async function send(url: string | URL, init: RequestInit = {}) {
+      const headers = { cookie: cookie(), ...ownHeaders, ...init.headers }
+      const response = await fetch(new URL(url, listening.url), { ...init, headers })
+      for (const line of response.headers.getSetCookie()) jar.set(line.split('=')[0]!, line.split(';')[0]!)
+      return response
+    }
+    const post = (path: string, body: object = {}, headers: object = {}) =>
+      send(path, {
+        method: 'POST',
+        body: JSON.stringify(body),
+        headers: { 'content-type': 'application/json', ...headers },
+      })
+    const signIn = (email: string, password = PASSWORD) => post('/api/auth/sign-in/email', { email, password })
+    const api = createTRPCClient<AppRouter>({ links: [httpLink({ url: `${listening.url}/api/trpc`, fetch: send })] })
+    return { api, send, post, signIn, cookie }
+  }
+
+  /** Signed in, and in no organization yet. */
+  async function addPerson(name = 'Person') {
+    const user = await createUser(server.services.db, { name, email: newEmail(), password: PASSWORD })
+    const visitor = visit()
+    await visitor.signIn(user.email)
+    return { ...visitor, user }
+  }
+
+  async function addOwner() {
+    const person = await addPerson('Owner')
+    return { ...person, ...(await createOrganization(server.services, person.user, 'Test')) }
+  }
+
+  async function addColleague(organizationId: string, role: Role) {
+    const person = await addPerson(role)
+    const member = await server.services.ledger.change(organizationId, (tx) =>
+      addMember(tx, OPERATOR, { userId: person.user.id, role }),
+    )
+    return { ...person, memberId: member.id }
+  }
+
+  return { server, url: () => listening.url, visit, addPerson, addOwner, addColleague }
+}
+
+export type Dashboard = ReturnType<typeof useDashboard>
+export type Owner = Awaited<ReturnType<Dashboard['addOwner']>>
+
+/** Our code for why a call failed, or `ok`. */
+export function outcomeOf(call: Promise<unknown>): Promise<string> {
+  return call.then(
+    () => 'ok',
+    (error) => error.data?.error ?? String(error),
+  )
+}
+
+type Request = Parameters<TestAgent['authorize']>[0]
+
+export async function pay(agent: TestAgent, request?: Request) {
+  const answer = await agent.authorize(request)
+  if (answer.decision !== 'allow') throw new Error(`Not allowed: ${answer.reasons}`)
+  return answer.intentId
+}
+
+/** Asks to pay a new payee, and gives the approval's id. */
+export async function askApproval(agent: TestAgent, request?: Request) {
+  const answer = await agent.authorize({ paymentRequired: challenge([offer({ payTo: OTHER_PAY_TO })]), ...request })
+  if (answer.decision !== 'step_up') throw new Error(`Not held: ${answer.reasons}`)
+  return answer.approvalId
+}
