@@ -1,4 +1,3 @@
-import { z } from 'zod'
 import { fault } from '@/core/errors'
 import type { LedgerTx } from '@/ledger/transaction'
 import { startSession } from '@/platform/auth/session'
