@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs'
+import { readdirSync, rmSync } from 'node:fs'
 import { describe, expect, it } from 'vitest'
 import { loadPayments, settlePayment } from '@/ledger/close-payment'
 import { offer, OTHER_PAY_TO } from '@/testing/challenges'
@@ -113,11 +113,14 @@ describe('a retry without its key', () => {
     expect([signatures(), await buyer.spent()]).toEqual([1, 10_000n])
   })
 
-  it('finds a call that was cancelled in flight', async () => {
-    const { shop, url, buy, signatures } = await setUp()
+  it('finds a call that was cancelled in mid-response', async () => {
+    const { shop, url, buy, client, signatures } = await setUp()
     const call = new AbortController()
-    shop.sell = ({ response }) => response.write('the first half', () => call.abort())
-    const { error, intentId } = await buy({ url }, call.signal)
+    shop.sell = ({ response }) => response.write('a'.repeat(200_000))
+    const buying = buy({ url }, call.signal)
+    await expect.poll(() => readdirSync(client.responsesFolder!)).toHaveLength(1)
+    call.abort()
+    const { error, intentId } = await buying
     expect(error).toBe('payment_outcome_unknown')
     shop.sell = sellHonestly
     expect(await buy({ url })).toMatchObject({ status: 'paid', intentId })
