@@ -1,0 +1,207 @@
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { createServices } from '@/ledger/services'
+import { readSettings } from '@/platform/settings'
+import { createEmptyDatabase, createTestDatabase } from '@/testing/database'
+import { temporaryFolder } from '@/testing/folder'
+import { runSql } from '@/testing/sql'
+import { launch, launchServer, run } from './testing/command'
+
+const SECRET = 'a secret of well over thirty-two characters'
+
+async function ownDatabase(create = createTestDatabase) {
+  const { url, drop } = await create()
+  onTestFinished(drop)
+  return { DATABASE_URL: url, BUDGETBRAKE_SECRET: SECRET }
+}
+
+const statusOf = async (url: string) => (await fetch(url)).status
+const postgresRuns = (data: string) => existsSync(join(data, 'postgres', 'postmaster.pid'))
+
+describe('start', () => {
+  test('makes its database and secret, prints a set-up link, and stops everything on SIGTERM', async () => {
+    const data = join(temporaryFolder(), 'data')
+    const server = await launchServer(['start', '--data', data])
+
+    expect(server.output.stdout).toContain(`one-time link: ${server.url}/`)
+    expect(await statusOf(`${server.url}/readyz`)).toBe(200)
+    expect(statSync(join(data, 'secret')).mode & 0o777).toBe(0o600)
+
+    // The indexer shares its standard error, so this returns only once that has ended too.
+    const { code, stdout, stderr } = await server.stop()
+    expect(code).toBe(0)
+    expect(postgresRuns(data)).toBe(false)
+    expect(stdout + stderr).not.toContain(readFileSync(join(data, 'secret'), 'utf8').trim())
+  })
+
+  test('restarts an indexer that is killed', async () => {
+    const server = await launchServer(['start'], await ownDatabase())
+    await expect.poll(server.indexerPids).toHaveLength(1)
+
+    process.kill(server.indexerPids()[0], 'SIGKILL')
+
+    await expect.poll(server.indexerPids).toHaveLength(2)
+    expect(process.kill(server.indexerPids()[1], 0)).toBe(true)
+  })
+
+  test('after kill -9 its indexer ends, and the next start takes over its Postgres', async () => {
+    const data = temporaryFolder()
+    const killed = await launchServer(['start'], { BUDGETBRAKE_DATA: data })
+    await killed.stop('SIGKILL')
+    expect(postgresRuns(data)).toBe(true)
+
+    const next = await launchServer(['start'], { BUDGETBRAKE_DATA: data })
+
+    expect(await statusOf(`${next.url}/readyz`)).toBe(200)
+    expect((await next.stop()).code).toBe(0)
+    expect(postgresRuns(data)).toBe(false)
+  })
+
+  test('shares its data folder with other commands, none of which stops Postgres under another', async () => {
+    const settings = { BUDGETBRAKE_DATA: temporaryFolder() }
+    const first = await launchServer(['start'], settings)
+    const lockFile = () => readFileSync(join(settings.BUDGETBRAKE_DATA, 'postgres', 'postmaster.pid'), 'utf8')
+    const postgres = lockFile()
+
+    expect(await run(['verify'], settings)).toMatchObject({ code: 0 })
+    expect(await run(['migrate'], settings)).toMatchObject({ code: 0, stdout: 'The database is up to date.\n' })
+    const { port } = new URL(first.url)
+    expect(await run(['start', '--port', port], settings)).toMatchObject({
+      code: 1,
+      stderr: `budgetbrake: Port ${port} is in use. Choose another with --port or PORT.\n`,
+    })
+    const second = await launchServer(['serve'], settings)
+    await first.stop()
+
+    expect(await statusOf(`${second.url}/readyz`)).toBe(200)
+    expect(second.indexerPids()).toEqual([])
+    expect(lockFile()).toBe(postgres)
+  })
+})
+
+describe('the front door', () => {
+  test('is alive but not ready once its database is gone', async () => {
+    const { url, drop } = await createTestDatabase()
+    const server = await launchServer(['serve'], { DATABASE_URL: url, BUDGETBRAKE_SECRET: SECRET })
+
+    await drop()
+
+    expect(await statusOf(`${server.url}/readyz`)).toBe(503)
+    expect(await statusOf(`${server.url}/healthz`)).toBe(200)
+    expect((await server.stop()).code).toBe(0)
+  })
+
+  test('serves the MCP server, forbids framing, and names the limit of a body', async () => {
+    const { url } = await launchServer(['serve'], await ownDatabase())
+
+    const download = await fetch(`${url}/budgetbrake-mcp.mjs`)
+    expect(await download.text()).toMatch(/^#!\/usr\/bin\/env node\n[^]+fetch_paid/)
+    const page = await fetch(url, { redirect: 'manual' })
+    expect(Object.fromEntries(page.headers)).toMatchObject({
+      'x-frame-options': 'DENY',
+      'x-content-type-options': 'nosniff',
+      'referrer-policy': 'no-referrer',
+    })
+    const refusal = await fetch(`${url}/api/auth/sign-in/email`, { method: 'POST', body: 'x'.repeat(5_000_000) })
+    expect([refusal.status, await refusal.text()]).toEqual([413, 'The request is over the limit of 256 KB.\n'])
+  })
+
+  test('its server has the sweep on its schedule, and runs it', async () => {
+    const settings = await ownDatabase()
+    const sql = (text: string) => runSql(settings.DATABASE_URL, text)
+    await sql(
+      `INSERT INTO counters VALUES ('org', 'second/old', now() - interval '2 days', 0, 0, now() - interval '1 day')`,
+    )
+    await launchServer(['serve'], settings)
+
+    await expect.poll(() => sql('SELECT identifier FROM graphile_worker._private_known_crontabs')).toHaveLength(1)
+    await sql(`SELECT graphile_worker.add_job('sweep')`)
+
+    await expect.poll(() => sql('SELECT FROM counters')).toEqual([])
+  })
+})
+
+describe('refusals', () => {
+  test.each(['serve', 'indexer'])('%s refuses a secret that does not fit the database', async (command) => {
+    const settings = await ownDatabase()
+    await (await launchServer(['serve'], settings)).stop()
+
+    const refused = await run([command], { ...settings, PORT: '0', BUDGETBRAKE_SECRET: `${SECRET}, but another` })
+
+    expect(refused).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/^budgetbrake: The secret does not fit.*\n$/),
+    })
+  })
+
+  test.each([
+    [{ PORT: '70000' }, /PORT.+0 to 65535/],
+    [{ BUDGETBRAKE_SECRET: 'short' }, /BUDGETBRAKE_SECRET.+32 characters/],
+    [{ BUDGETBRAKE_URL: 'pay.example.com' }, /BUDGETBRAKE_URL.+http/],
+    [{ DATABASE_URL: 'mysql://me:hunter2@127.0.0.1/db' }, /DATABASE_URL must look like/],
+  ])('the setting %j gets one line that names it', async (setting, message) => {
+    const { code, stderr } = await run(['serve'], { ...(await ownDatabase()), PORT: '0', ...setting })
+
+    expect(code).toBe(1)
+    expect(stderr.trim().split('\n')).toEqual([expect.stringMatching(message)])
+    expect(stderr).not.toContain('hunter2')
+  })
+
+  test('a database that turns us away is named as the cause, without its password', async () => {
+    const url = Object.assign(new URL((await ownDatabase()).DATABASE_URL), { password: 'hunter2' })
+
+    expect(await run(['migrate'], { DATABASE_URL: url.href })).toMatchObject({
+      code: 1,
+      stderr: 'budgetbrake: Cannot open the database: password authentication failed for user "budgetbrake"\n',
+    })
+  })
+
+  test('a data folder that is a file gets one line', async () => {
+    const data = join(temporaryFolder(), 'file')
+    writeFileSync(data, '')
+
+    expect(await run(['migrate', '--data', data])).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/^budgetbrake: .+file'\n$/),
+    })
+  })
+})
+
+test('indexer runs by itself until SIGTERM', async () => {
+  const settings = await ownDatabase()
+  const indexer = launch(['indexer'], settings)
+  await expect.poll(() => runSql(settings.DATABASE_URL, 'SELECT FROM installation')).toHaveLength(1)
+
+  expect((await indexer.stop()).code).toBe(0)
+})
+
+describe('verify', () => {
+  test("prints the audit's head, needs no secret, and fails on a counter that no payment explains", async () => {
+    const { DATABASE_URL, ...secret } = await ownDatabase()
+    const services = createServices(readSettings({ DATABASE_URL, ...secret }))
+    await services.ledger.open('Example', async () => undefined).finally(services.close)
+    expect(await run(['verify'], { DATABASE_URL })).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/^ok: "Example" .+ head /),
+    })
+
+    await runSql(DATABASE_URL, `INSERT INTO counters SELECT id, 'day/agent/real', now(), 5, 1 FROM organizations`)
+
+    expect(await run(['verify'], { DATABASE_URL })).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/^FAILED: .+\n {2}Counter day\/agent\/real/),
+    })
+  })
+
+  test('does not take a wrong folder or an empty database for clean books', async () => {
+    const data = temporaryFolder()
+    const { DATABASE_URL } = await ownDatabase(createEmptyDatabase)
+
+    const [folder, database] = await Promise.all([run(['verify', '--data', data]), run(['verify'], { DATABASE_URL })])
+
+    expect(folder).toMatchObject({ code: 1, stderr: expect.stringContaining('holds no database') })
+    expect(readdirSync(data)).toEqual([])
+    expect(database).toMatchObject({ code: 1, stderr: expect.stringContaining('not migrated') })
+  })
+})
