@@ -9,6 +9,7 @@ import { payeesRouter } from '@/features/payees/router'
 import { paymentsRouter } from '@/features/payments/router'
 import { router } from '@/features/procedures/trpc'
 import { sessionRouter } from '@/features/session/router'
+import { transfersRouter } from '@/features/transfers/router'
 
 /** All that a person can do. */
 export const appRouter = router({
@@ -21,6 +22,7 @@ export const appRouter = router({
   payees: payeesRouter,
   approvals: approvalsRouter,
   payments: paymentsRouter,
+  transfers: transfersRouter,
   audit: auditRouter,
 })
 

@@ -1,0 +1,33 @@
+import { addMs, MINUTE_MS, SECOND_MS, startOf } from '@/core/time'
+import { moveCursors } from '@/rails/x402/chain/move-cursors'
+import type { Watched } from '@/rails/x402/chain/wallets'
+import { findBlockAt } from '../locate/find-block'
+import type { Tip } from '../locate/source'
+import { readBalances } from '../rpc/state'
+import type { Pass, Progress } from './context'
+
+const MARGIN_MS = 10 * SECOND_MS
+
+/** Gives the newest wallets their first cursor, a little before their registration by the chain's clock. */
+export async function startWallets(pass: Pass, wallets: Watched[], tip: Tip): Promise<Progress> {
+  const { services, network, sources } = pass
+  const clockOffsetMs = await sources.freshestClockOffsetMs(tip)
+  // Whole minutes, so that wallets which were registered together share their requests.
+  const minuteOf = ({ registeredAt }: Watched): number => startOf(registeredAt, MINUTE_MS).getTime()
+  const minute = wallets.map(minuteOf).reduce((a, b) => Math.max(a, b))
+  const starting = wallets.filter((wallet) => minuteOf(wallet) === minute)
+
+  // A chain's clock that is ahead may have jumped since, and a payment made before the jump must still be found.
+  const mayHavePaid = starting.some(({ id }) => pass.deadlines.has(id))
+  const shiftMs = mayHavePaid ? Math.min(clockOffsetMs, 0) : clockOffsetMs
+  const cursor = await findBlockAt(tip.endpoint, tip.confirmed, addMs(new Date(minute), shiftMs - MARGIN_MS))
+  const addresses = starting.map(({ address }) => address)
+  const balances = await readBalances(tip.endpoint, network, cursor, addresses)
+  const moves = starting.map((wallet) => {
+    const micros = balances.get(wallet.address)
+    const checked = micros === undefined ? undefined : { number: cursor.number, micros }
+    return { wallet, to: { cursor, loggedMicros: micros, checked }, clockOffsetMs }
+  })
+  await moveCursors(services.db, moves, await services.ledger.now())
+  return 'more'
+}

@@ -1,0 +1,47 @@
+import { toHex } from 'viem'
+import { z } from 'zod'
+import type { Hex } from '@/core/networks'
+import { SECOND_MS } from '@/core/time'
+import type { Block, BlockId } from '@/rails/x402/chain/news'
+import type { Endpoint } from './endpoint'
+import { rpcProblem } from './problem'
+
+export const quantitySchema = z
+  .string()
+  .regex(/^0x[0-9a-f]{1,15}$/i)
+  .transform(BigInt)
+
+export const wordSchema = z
+  .string()
+  .toLowerCase()
+  .regex(/^0x[0-9a-f]{64}$/)
+  .transform((word) => word as Hex)
+
+export const timestampSchema = quantitySchema
+  .transform((seconds) => new Date(Number(seconds) * SECOND_MS))
+  .pipe(z.date())
+
+const blockSchema = z.object({ number: quantitySchema, hash: wordSchema, timestamp: timestampSchema }).nullable()
+
+export async function readBlock(endpoint: Endpoint, number: bigint | 'latest'): Promise<Block> {
+  const tag = number === 'latest' ? number : toHex(number)
+  const block = await endpoint.request('eth_getBlockByNumber', [tag, false], blockSchema)
+  if (!block) throw rpcProblem(endpoint.label, 'lagging')
+  if (number !== 'latest' && block.number !== number) throw rpcProblem(endpoint.label, 'malformed')
+  return { number: block.number, hash: block.hash, time: block.timestamp }
+}
+
+/** Whether the block is on the node's chain. A node that has not come that far fails, and does not say no. */
+export async function hasBlock(endpoint: Endpoint, { number, hash }: BlockId): Promise<boolean> {
+  return (await readBlock(endpoint, number)).hash === hash
+}
+
+/** Fails unless a block that was read a moment ago is still on the node's chain. */
+export async function assertUnmoved(endpoint: Endpoint, block: BlockId): Promise<void> {
+  if (!(await hasBlock(endpoint, block))) throw rpcProblem(endpoint.label, 'moved')
+}
+
+/** Fails unless a block that the books rest on is on the node's chain. */
+export async function assertSameFork(endpoint: Endpoint, cursor: BlockId): Promise<void> {
+  if (!(await hasBlock(endpoint, cursor))) throw rpcProblem(endpoint.label, 'other_fork', { missing: cursor })
+}

@@ -1,0 +1,25 @@
+import { type Network, NETWORKS } from '@/core/networks'
+import { SECOND_MS } from '@/core/time'
+import type { Services } from '@/ledger/services'
+import { Follower } from './follower'
+import { backoffMs, pause } from './rpc/pause'
+
+/** Keeps the books in step with each network that has a wallet, until the signal. */
+export async function runIndexer(services: Services, signal: AbortSignal): Promise<void> {
+  await Promise.all(Object.values(NETWORKS).map((network) => follow(services, network, signal)))
+}
+
+async function follow(services: Services, network: Network, signal: AbortSignal): Promise<void> {
+  const follower = new Follower(services, network, signal)
+  let failures = 0
+  while (!signal.aborted) {
+    try {
+      await pause(await follower.pass(), signal)
+      failures = 0
+    } catch (err) {
+      if (signal.aborted) return
+      services.log.error({ err, network: network.id }, 'A pass of the indexer failed')
+      await pause(backoffMs(++failures, 10 * SECOND_MS), signal)
+    }
+  }
+}

@@ -1,0 +1,109 @@
+import type { Actor, AuditType } from '@/core/audit'
+import { notFound } from '@/core/errors'
+import { newId } from '@/core/ids'
+import { formatUsd, MAX_MICROS } from '@/core/money'
+import { NETWORKS, type NetworkId } from '@/core/networks'
+import type { Agent, Transfer } from '@/generated/prisma/client'
+import { counterNeeds } from './books/needs'
+import { type CounterKey, countersFor } from './counters-for'
+import type { LedgerTx } from './transaction'
+
+const INDEXER: Actor = { type: 'indexer' }
+
+/** Money that left a wallet without an authorization of ours. */
+export interface ForeignTransfer {
+  payTo: string
+  amountMicros: bigint
+  transaction: string
+  logIndex: number
+  blockNumber: bigint
+  blockTime: Date
+}
+
+/** Books those that are not in the books yet, as spend of the wallet's agent. */
+export async function recordTransfers(
+  tx: LedgerTx,
+  { network, address: walletAddress }: { network: NetworkId; address: string },
+  transfers: ForeignTransfer[],
+): Promise<void> {
+  if (transfers.length === 0) return
+  const { organizationId, now } = tx
+  const agents = await tx.db.agent.findMany({ where: { organizationId, walletAddress } })
+  const agentId = soleOwner(agents)
+  const data = transfers.map(({ blockTime, amountMicros, ...transfer }) => ({
+    ...transfer,
+    id: newId('transfer'),
+    organizationId,
+    agentId,
+    network,
+    money: NETWORKS[network].money,
+    walletAddress,
+    amountMicros: amountMicros < MAX_MICROS ? amountMicros : MAX_MICROS,
+    // In a window that has yet to begin, it would hold back no payment now.
+    spentAt: blockTime < now ? blockTime : now,
+    createdAt: now,
+  }))
+  const added = await tx.db.transfer.createManyAndReturn({ data, skipDuplicates: true })
+  await loadCounters(tx, added)
+  for (const transfer of added) {
+    tx.books.counters.raise(countersOf(transfer, now), transfer.amountMicros)
+    auditTransfer(tx, 'payment.out_of_policy', INDEXER, transfer)
+  }
+  if (added[0]) await freezeWary(tx, agents, added[0].id)
+}
+
+/** The transfer stays listed, and no longer counts as spend. */
+export async function markTransferExpected(tx: LedgerTx, actor: Actor, id: string): Promise<Transfer> {
+  const transfer = await tx.db.transfer.findFirst({ where: { id, organizationId: tx.organizationId } })
+  if (!transfer) throw notFound('transfer')
+  if (transfer.expectedAt) return transfer
+  await stopCounting(tx, [transfer])
+  auditTransfer(tx, 'transfer.marked_expected', actor, transfer)
+  return tx.db.transfer.update({ where: { id }, data: { expectedAt: tx.now } })
+}
+
+/** Takes transfers out of the books. An agent that one of them froze stays frozen until a person has looked. */
+export async function undoTransfers(tx: LedgerTx, transfers: Transfer[], cause: 'reorg' | 'ours'): Promise<void> {
+  if (transfers.length === 0) return
+  await stopCounting(tx, transfers)
+  for (const transfer of transfers) auditTransfer(tx, 'transfer.reverted', INDEXER, transfer, { cause })
+  await tx.db.transfer.deleteMany({ where: { id: { in: transfers.map(({ id }) => id) } } })
+}
+
+/** An archived agent answers for its wallet only where no other has taken it over. */
+function soleOwner(agents: Agent[]): string | null {
+  const live = agents.filter((agent) => !agent.archivedAt)
+  const [owner, another] = live.length > 0 ? live : agents
+  return owner && !another ? owner.id : null
+}
+
+async function freezeWary(tx: LedgerTx, agents: Agent[], transferId: string): Promise<void> {
+  const wary = agents.filter((agent) => agent.freezeOnOutOfPolicy && !agent.frozenAt && !agent.archivedAt)
+  if (wary.length === 0) return
+  await tx.db.agent.updateMany({ where: { id: { in: wary.map(({ id }) => id) } }, data: { frozenAt: tx.now } })
+  tx.settingsChanged()
+  for (const { id, name } of wary) {
+    const data = { name, cause: 'out_of_policy', transferId }
+    tx.audit({ type: 'agent.frozen', actor: INDEXER, agentId: id, subjectId: id, data })
+  }
+}
+
+function countersOf({ agentId, money, spentAt, expectedAt }: Transfer, now: Date): CounterKey[] {
+  return expectedAt ? [] : countersFor({ agentId, money, at: spentAt }, now)
+}
+
+function loadCounters(tx: LedgerTx, transfers: Transfer[]): Promise<void> {
+  return tx.books.load(counterNeeds(transfers.flatMap((transfer) => countersOf(transfer, tx.now))))
+}
+
+async function stopCounting(tx: LedgerTx, transfers: Transfer[]): Promise<void> {
+  await loadCounters(tx, transfers)
+  for (const transfer of transfers) tx.books.counters.lower(countersOf(transfer, tx.now), transfer.amountMicros)
+}
+
+function auditTransfer(tx: LedgerTx, type: AuditType, actor: Actor, transfer: Transfer, more?: object): void {
+  const { id, agentId, money, network, walletAddress, payTo, transaction } = transfer
+  const terms = { amountUsd: formatUsd(transfer.amountMicros), money, network, walletAddress, payTo, transaction }
+  const data = { transferId: id, ...terms, blockNumber: transfer.blockNumber.toString(), ...more }
+  tx.audit({ type, actor, agentId, subjectId: id, data })
+}

@@ -1,0 +1,60 @@
+import type { Payment } from '@/generated/prisma/client'
+import { loadPayments, releasePayment, settlePayment } from '@/ledger/close-payment'
+import type { LedgerTx } from '@/ledger/transaction'
+import { type ForeignTransfer, recordTransfers, undoTransfers } from '@/ledger/transfers'
+import { markBlocks } from './move-cursors'
+import type { ChainEvent } from './news'
+import { wasWatchedAt, type Watched } from './wallets'
+
+/** Turns what one wallet did into ledger calls. An event that is in the books already changes nothing. */
+export async function bookEvents(
+  tx: LedgerTx,
+  wallet: Watched,
+  events: ChainEvent[],
+  clockOffsetMs: number,
+): Promise<void> {
+  const payments = await loadByNonce(tx, wallet, events)
+  const foreign: ForeignTransfer[] = []
+  const ours: ChainEvent[] = []
+  for (const event of events) {
+    const { block, transaction, nonce, transfer } = event
+    const payment = nonce && payments.get(nonce)
+    const blockNumber = block.number
+    if (payment && transfer?.payTo === payment.payTo && transfer.amountMicros === payment.amountMicros) {
+      settlePayment(tx.books, payment, { transaction, blockNumber, settledAt: block.time })
+      ours.push(event)
+      continue
+    }
+    if (payment)
+      releasePayment(tx.books, payment, { cause: transfer ? 'nonce_used_on_other_terms' : 'cancelled', blockNumber })
+    const moneyLeft = transfer && transfer.amountMicros > 0n && transfer.payTo !== wallet.address
+    // Whenever our own nonce moves money, that money takes the place of the budget given back.
+    if (moneyLeft && (payment || wasWatchedAt(wallet, block.time, clockOffsetMs)))
+      foreign.push({ ...transfer, transaction, blockNumber, blockTime: block.time })
+  }
+  await unflag(tx, wallet, ours)
+  await recordTransfers(tx, wallet, foreign)
+  const blocks = events.map(({ block }) => block)
+  await markBlocks(tx.db, wallet.id, blocks, tx.now)
+}
+
+async function loadByNonce(tx: LedgerTx, wallet: Watched, events: ChainEvent[]): Promise<Map<string, Payment>> {
+  const nonces = events.flatMap(({ nonce }) => nonce ?? [])
+  // A nonce is spent for one authorizer on one chain. The same bytes elsewhere say nothing of our payment.
+  const found = await tx.db.$queryRaw<{ id: string }[]>`
+    SELECT p.id FROM unnest(${nonces}::text[]) AS wanted(nonce),
+      LATERAL (SELECT id, organization_id, network, wallet_address FROM payments WHERE nonce = wanted.nonce LIMIT 1) p
+    WHERE p.organization_id = ${tx.organizationId} AND p.network = ${wallet.network} AND p.wallet_address = ${wallet.address}`
+  const ids = found.map(({ id }) => id)
+  return new Map((await loadPayments(tx.books, ids)).map((payment) => [payment.nonce, payment]))
+}
+
+/** A node that once left out the log of our nonce made the payment's transfer look foreign. */
+async function unflag(tx: LedgerTx, { organizationId, network }: Watched, ours: ChainEvent[]): Promise<void> {
+  if (ours.length === 0) return
+  const transaction = { in: ours.map((event) => event.transaction) }
+  const logs = new Set(ours.map((event) => `${event.transaction} ${event.transfer?.logIndex}`))
+  const flagged = await tx.db.transfer.findMany({ where: { organizationId, network, transaction } })
+  const wrongly = flagged.filter((transfer) => logs.has(`${transfer.transaction} ${transfer.logIndex}`))
+  await undoTransfers(tx, wrongly, 'ours')
+}

@@ -1,0 +1,68 @@
+import type { Hex } from '@/core/networks'
+import { loadPayments, reopenPayment } from '@/ledger/close-payment'
+import type { Services } from '@/ledger/services'
+import type { LedgerTx } from '@/ledger/transaction'
+import { undoTransfers } from '@/ledger/transfers'
+import { holdCursor } from './move-cursors'
+import { type BlockId, EFFECTS_PER_TRANSACTION } from './news'
+import type { Followed } from './wallets'
+
+/** The last marked block that a reorg left. It has no hash where the reorg left none, and the wallet starts over. */
+export interface Fork {
+  number: bigint
+  hash?: Hex
+  /** The wallet's balance there, if the node still knows it. */
+  balanceMicros?: bigint
+}
+
+/** Undoes all that a wallet's books hold from blocks after the fork, newest first, and takes its cursor back with it. */
+export async function undoFork({ ledger }: Services, wallet: Followed, fork: Fork): Promise<void> {
+  let cursor: BlockId | undefined = wallet.position.cursor
+  while (cursor) {
+    const from: BlockId = cursor
+    cursor = await ledger.record(wallet.organizationId, async (tx) => {
+      if (!(await holdCursor(tx.db, wallet.id, from))) return undefined
+      const stop = await findStop(tx, wallet, fork)
+      await undoAfter(tx, wallet, stop ?? fork)
+      return stop
+    })
+  }
+}
+
+function effectsAfter({ organizationId, network, address }: Followed, number: bigint): object {
+  return { organizationId, network, walletAddress: address, blockNumber: { gt: number } }
+}
+
+/** A mark on the way back, where there is more to undo than one transaction should take. */
+async function findStop({ db }: LedgerTx, wallet: Followed, fork: Fork): Promise<BlockId | undefined> {
+  const query = {
+    where: effectsAfter(wallet, fork.number),
+    orderBy: { blockNumber: 'desc' },
+    skip: EFFECTS_PER_TRANSACTION,
+    select: { blockNumber: true },
+  } as const
+  const payment = (await db.payment.findFirst(query))?.blockNumber ?? 0n
+  const transfer = (await db.transfer.findFirst(query))?.blockNumber ?? 0n
+  const where = { walletId: wallet.id, number: { gt: fork.number, lt: payment > transfer ? payment : transfer } }
+  const mark = await db.blockMark.findFirst({ where, orderBy: { number: 'desc' } })
+  return mark ? { number: mark.number, hash: mark.hash as Hex } : undefined
+}
+
+async function undoAfter(tx: LedgerTx, wallet: Followed, { number, hash, balanceMicros }: Fork): Promise<void> {
+  const where = effectsAfter(wallet, number)
+  const ids = (await tx.db.payment.findMany({ where, select: { id: true } })).map(({ id }) => id)
+  for (const payment of await loadPayments(tx.books, ids)) reopenPayment(tx.books, payment)
+  await undoTransfers(tx, await tx.db.transfer.findMany({ where }), 'reorg')
+  await tx.db.blockMark.deleteMany({ where: { walletId: wallet.id, number: { gt: number } } })
+
+  // Logs from before the fork that were never checked against a balance are still owed that check.
+  const { checked } = wallet.position
+  const owed = hash !== undefined && checked !== undefined && checked.number < number
+  const micros = owed ? null : (balanceMicros?.toString() ?? null)
+  const check = owed ? {} : { checkedBlock: micros === null ? null : number, checkedMicros: micros }
+  const cursor = { cursorBlock: hash ? number : null, cursorHash: hash ?? null }
+  await tx.db.wallet.update({
+    where: { id: wallet.id },
+    data: { ...cursor, ...check, loggedMicros: micros, balanceMicros: null, balanceAt: null },
+  })
+}

@@ -1,0 +1,71 @@
+import type { Address, Hex, NetworkId } from '@/core/networks'
+import { addMs, SECOND_MS, startOf } from '@/core/time'
+import type { Prisma, Wallet } from '@/generated/prisma/client'
+import type { Queries } from '@/platform/database'
+import type { BlockId } from './news'
+
+/** How far a wallet's books have come. */
+export interface Position {
+  cursor: BlockId
+  /** The balance that the logs add up to at the cursor. */
+  loggedMicros?: bigint
+  /** The last block at which the logs explained the chain's balance. */
+  checked?: { number: bigint; micros: bigint }
+}
+
+export interface Watched extends Omit<Wallet, 'network' | 'address'> {
+  network: NetworkId
+  address: Address
+  /** Missing until the indexer has found its first block. */
+  position?: Position
+}
+
+export interface Followed extends Watched {
+  position: Position
+}
+
+/** A head is a little older than the chain's clock, so an offset that is read from one errs early by this much. */
+const OFFSET_ERROR_MS = 2 * SECOND_MS
+
+export async function loadWallets(db: Queries, network: NetworkId, ids?: string[]): Promise<Watched[]> {
+  const rows = await db.wallet.findMany({ where: { network, id: ids && { in: ids } }, orderBy: { id: 'asc' } })
+  return rows.map((row) => ({ ...row, network, address: row.address as Address, position: positionOf(row) }))
+}
+
+function positionOf({
+  cursorBlock,
+  cursorHash,
+  loggedMicros,
+  checkedBlock,
+  checkedMicros,
+}: Wallet): Position | undefined {
+  if (cursorBlock === null) return undefined
+  const toMicros = (decimal: Prisma.Decimal): bigint => BigInt(decimal.toFixed())
+  return {
+    cursor: { number: cursorBlock, hash: cursorHash as Hex },
+    loggedMicros: loggedMicros ? toMicros(loggedMicros) : undefined,
+    checked:
+      checkedBlock !== null && checkedMicros ? { number: checkedBlock, micros: toMicros(checkedMicros) } : undefined,
+  }
+}
+
+export function isFollowed(wallet: Watched): wallet is Followed {
+  return wallet.position !== undefined
+}
+
+/** Whether logs must be missing somewhere after the checked block. */
+export function isUnexplained({ checked, loggedMicros }: Position): boolean {
+  return checked !== undefined && loggedMicros === undefined
+}
+
+/** Whether a block of this time comes after the wallet's retirement. The chain's clock may have jumped since it began. */
+export function isPastRetirement({ retiredAt, clockOffsetMs }: Watched, blockTime: Date, offsetNowMs: number): boolean {
+  const offsetMs = Math.max(Number(clockOffsetMs), offsetNowMs) + OFFSET_ERROR_MS
+  return retiredAt !== null && blockTime > addMs(retiredAt, offsetMs)
+}
+
+/** Whether the organization answers for what left the wallet in a block of this time. In doubt, it does. */
+export function wasWatchedAt(wallet: Watched, blockTime: Date, offsetNowMs: number): boolean {
+  const since = startOf(addMs(wallet.registeredAt, Number(wallet.clockOffsetMs)), SECOND_MS)
+  return blockTime >= since && !isPastRetirement(wallet, blockTime, offsetNowMs)
+}
