@@ -14,6 +14,7 @@ import type { ChainClient } from './chain-client'
 import type { Credentials, SandboxAgent } from './info'
 
 const STARTING_MICROS = 1000n * MICROS_PER_USD
+const BLOCKED_PER_TRANSACTION = 2000
 
 type Wallet = Pick<SandboxAgent, 'walletAddress' | 'walletKey'>
 
@@ -33,16 +34,16 @@ export async function seedOrganization(services: Services, chain: ChainClient, c
   for (const payee of config.payees) {
     await services.ledger.change(organizationId, (tx) => addKnownPayee(tx, actor, payee))
   }
-  if (config.blockedPayees.length > 0) {
-    await services.ledger.change(organizationId, (tx) => blockPayees(tx, actor, { addresses: config.blockedPayees }))
+  for (let start = 0; start < config.blockedPayees.length; start += BLOCKED_PER_TRANSACTION) {
+    const addresses = config.blockedPayees.slice(start, start + BLOCKED_PER_TRANSACTION)
+    await services.ledger.change(organizationId, (tx) => blockPayees(tx, actor, { addresses }))
   }
 
   const agents = new Map<string, SandboxAgent>()
   for (const { name, policy, walletAddress } of config.agents) {
     const wallet = await fundWallet(chain, walletAddress)
     await services.ledger.change(organizationId, async (tx) => {
-      const address = wallet.walletAddress.toLowerCase() as Address
-      const { id } = await createAgent(tx, actor, { name, policy, walletAddress: address })
+      const { id } = await createAgent(tx, actor, { name, policy, walletAddress: wallet.walletAddress })
       const { key } = await createKey(tx, actor, { agentId: id, name: 'Sandbox' })
       agents.set(name, { id, key, ...wallet })
     })

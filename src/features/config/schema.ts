@@ -1,8 +1,8 @@
 import { z } from 'zod'
-import { addressSchema, exactHostSchema, nameSchema, networkSchema, payableAddressSchema } from '@/core/schemas'
+import { addressSchema, nameSchema, payableAddressSchema } from '@/core/schemas'
 import { policySchema } from '@/policy/policy'
-
-const MAX_AGENTS = 1000
+import { MAX_AGENTS } from '../agents/create-agent'
+import { payeeSchema } from '../payees/add-known-payee'
 
 /** A key with nothing after it is an empty list. */
 function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
@@ -20,8 +20,6 @@ const unsupported = z
     'is not supported by this version. Remove it, or leave it empty',
   )
   .optional()
-
-const payeeSchema = z.strictObject({ host: exactHostSchema, network: networkSchema, address: payableAddressSchema })
 
 const agentSchema = z
   .strictObject({
