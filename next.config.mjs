@@ -1,0 +1,19 @@
+// Also read at each start of an installed package, so it imports nothing.
+
+/** @type {import('next').NextConfig} */
+export default {
+  poweredByHeader: false,
+  // `npm run check` checks the types.
+  typescript: { ignoreBuildErrors: true },
+  // Left external, these become symlinks in .next, which `npm pack` drops.
+  transpilePackages: ['pg', '@prisma/client'],
+  // Never a folder further up that happens to hold a lockfile.
+  turbopack: { root: import.meta.dirname },
+  images: { unoptimized: true },
+  devIndicators: false,
+  experimental: {
+    // A server that only takes payments never loads the pages.
+    preloadEntriesOnStart: false,
+  },
+  redirects: async () => [{ source: '/', destination: '/app', permanent: false }],
+}

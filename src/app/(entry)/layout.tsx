@@ -1,0 +1,1 @@
+export { EntryFrame as default } from '@/ui/entry/frame'

@@ -1,0 +1,1 @@
+export { NewOrganizationPage as default } from '@/ui/entry/new-organization'

@@ -1,0 +1,1 @@
+export { ConnectTab as default } from '@/ui/agents/connect/connect-tab'

@@ -1,0 +1,1 @@
+export { KeysTab as default } from '@/ui/agents/keys-tab'

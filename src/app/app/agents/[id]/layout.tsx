@@ -1,0 +1,1 @@
+export { AgentLayout as default } from '@/ui/agents/agent-layout'

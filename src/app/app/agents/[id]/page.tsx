@@ -1,0 +1,1 @@
+export { ActivityTab as default } from '@/ui/agents/activity-tab'

@@ -1,0 +1,1 @@
+export { PolicyTab as default } from '@/ui/agents/policy/policy-tab'

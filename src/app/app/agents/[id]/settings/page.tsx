@@ -1,0 +1,1 @@
+export { AgentSettingsTab as default } from '@/ui/agents/settings-tab'

@@ -1,0 +1,1 @@
+export { WalletTab as default } from '@/ui/agents/wallet-tab'

@@ -1,0 +1,1 @@
+export { NewAgentPage as default } from '@/ui/agents/new-agent-page'

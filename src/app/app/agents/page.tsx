@@ -1,0 +1,1 @@
+export { AgentsPage as default } from '@/ui/agents/agents-page'

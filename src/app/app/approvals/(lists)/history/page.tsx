@@ -1,0 +1,1 @@
+export { ApprovalHistory as default } from '@/ui/approvals/history'

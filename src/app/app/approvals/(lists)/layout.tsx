@@ -1,0 +1,1 @@
+export { ApprovalsLayout as default } from '@/ui/approvals/approvals-layout'

@@ -1,0 +1,1 @@
+export { ApprovalPage as default } from '@/ui/approvals/approval-page'

@@ -1,0 +1,1 @@
+export { AppShell as default } from '@/ui/shell/app-shell'

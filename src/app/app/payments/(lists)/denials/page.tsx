@@ -1,0 +1,1 @@
+export { DenialList as default } from '@/ui/payments/denial-list'

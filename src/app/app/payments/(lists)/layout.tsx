@@ -1,0 +1,1 @@
+export { PaymentsLayout as default } from '@/ui/payments/payments-layout'

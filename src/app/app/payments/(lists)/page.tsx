@@ -1,0 +1,1 @@
+export { PaymentList as default } from '@/ui/payments/payment-list'

@@ -1,0 +1,1 @@
+export { TransferList as default } from '@/ui/payments/transfer-list'

@@ -1,0 +1,1 @@
+export { DenialPage as default } from '@/ui/payments/denial-page'

@@ -1,0 +1,1 @@
+export { AccountTab as default } from '@/ui/settings/account-tab'

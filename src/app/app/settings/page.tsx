@@ -1,0 +1,1 @@
+export { OrganizationTab as default } from '@/ui/settings/organization-tab'

@@ -1,0 +1,1 @@
+export { PayeesTab as default } from '@/ui/settings/payees-tab'

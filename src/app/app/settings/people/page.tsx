@@ -1,0 +1,1 @@
+export { PeopleTab as default } from '@/ui/settings/people-tab'

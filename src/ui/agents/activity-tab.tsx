@@ -1,0 +1,40 @@
+'use client'
+
+import { useTranslations } from 'next-intl'
+import Link from 'next/link'
+import type { ReactNode } from 'react'
+import { BudgetCard } from '../budget/budget-card'
+import { Card, ViewAll } from '../kit/card'
+import { Notice } from '../kit/notice'
+import { DenialTable } from '../payments/denial-list'
+import { PaymentTable } from '../payments/payment-list'
+import { useAgent } from './agent'
+
+const ROWS = 5
+
+export function ActivityTab(): ReactNode {
+  const t = useTranslations()
+  const { id, status, policy, walletAddress, liveKeyCount, today, otherToday } = useAgent()
+  return (
+    <>
+      {status === 'active' && (!walletAddress || liveKeyCount === 0) && (
+        <Notice tone="accent" action={<Link href={`/app/agents/${id}/connect`}>{t('agents.tabs.connect')}</Link>}>
+          {t('agents.notConnected')}
+        </Notice>
+      )}
+      {status === 'active' && policy.allowHosts.length === 0 && (
+        <Notice tone="accent" action={<Link href={`/app/agents/${id}/policy`}>{t('decisions.remedies.policy')}</Link>}>
+          {t('agents.noHosts')}
+        </Notice>
+      )}
+      <BudgetCard title={t('budget.today')} budget={today} />
+      {otherToday && <BudgetCard title={t(`common.money.${otherToday.money}`)} budget={otherToday} />}
+      <Card flush title={t('shell.pages.payments')} action={<ViewAll href={`/app/payments?agent=${id}`} />}>
+        <PaymentTable agentId={id} limit={ROWS} />
+      </Card>
+      <Card flush title={t('denials.title')} action={<ViewAll href={`/app/payments/denials?agent=${id}`} />}>
+        <DenialTable agentId={id} limit={ROWS} />
+      </Card>
+    </>
+  )
+}

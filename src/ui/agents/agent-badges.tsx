@@ -1,0 +1,16 @@
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { CapBadge } from '../budget/budget-bar'
+import { Badge } from '../kit/badge'
+import type { AgentRow } from './agent'
+
+export function AgentBadges({ agent }: { agent: Pick<AgentRow, 'status' | 'capLevel'> }): ReactNode {
+  const t = useTranslations('agents.status')
+  if (agent.status === 'archived') return <Badge>{t('archived')}</Badge>
+  return (
+    <span className="inline-flex flex-wrap gap-1.5">
+      {agent.status === 'frozen' && <Badge tone="bad">{t('frozen')}</Badge>}
+      <CapBadge level={agent.capLevel} />
+    </span>
+  )
+}

@@ -1,0 +1,52 @@
+'use client'
+
+import { useQuery } from '@tanstack/react-query'
+import { useTranslations } from 'next-intl'
+import { useParams } from 'next/navigation'
+import type { ReactNode } from 'react'
+import { LIVE, useTRPC } from '../api/client'
+import { RelativeTime } from '../format/time'
+import { Notice } from '../kit/notice'
+import { Page } from '../kit/page'
+import { Loaded } from '../kit/states'
+import { Tabs } from '../kit/tabs'
+import { AgentContext } from './agent'
+import { AgentBadges } from './agent-badges'
+import { FreezeAgent } from './freeze-agent'
+
+const TABS = ['policy', 'keys', 'wallet', 'connect', 'settings'] as const
+
+export function AgentLayout({ children }: { children: ReactNode }): ReactNode {
+  const t = useTranslations()
+  const { id } = useParams<{ id: string }>()
+  const href = `/app/agents/${id}`
+  const tabs = [
+    { href, label: t('agents.tabs.activity') },
+    ...TABS.map((tab) => ({ href: `${href}/${tab}`, label: t(`agents.tabs.${tab}`) })),
+  ]
+  return (
+    <Loaded query={useQuery(useTRPC().agents.get.queryOptions({ id }, LIVE))}>
+      {({ lastSeenAt, ...agent }) => (
+        <AgentContext value={{ ...agent, lastSeenAt }}>
+          <Page
+            title={agent.name}
+            description={
+              lastSeenAt
+                ? t.rich('agents.lastSeen', { when: () => <RelativeTime at={lastSeenAt} /> })
+                : t('agents.neverSeen')
+            }
+            badges={<AgentBadges agent={agent} />}
+            actions={agent.status !== 'archived' && <FreezeAgent />}
+            back={{ href: '/app/agents', label: t('shell.pages.agents') }}
+          >
+            {agent.status !== 'active' && (
+              <Notice tone={agent.status === 'frozen' ? 'bad' : 'neutral'}>{t(`agents.notice.${agent.status}`)}</Notice>
+            )}
+            <Tabs label={agent.name} tabs={tabs} />
+            {children}
+          </Page>
+        </AgentContext>
+      )}
+    </Loaded>
+  )
+}

@@ -1,0 +1,36 @@
+import { useInfiniteQuery } from '@tanstack/react-query'
+import { useTranslations } from 'next-intl'
+import { createContext, use } from 'react'
+import { type Outputs, useTRPC } from '../api/client'
+import { EVERY_PAGE, useEveryPage } from '../api/every-page'
+import type { Option } from '../kit/fields'
+import { useRefusal } from '../shell/viewer'
+
+export type AgentDetail = Outputs['agents']['get']
+export type AgentRow = Outputs['agents']['list']['items'][number]
+
+export const AgentContext = createContext<AgentDetail | undefined>(undefined)
+
+export function useAgent(): AgentDetail {
+  const agent = use(AgentContext)
+  if (!agent) throw new Error("Only an agent's own pages have an agent.")
+  return agent
+}
+
+/** Why the viewer cannot change the page's agent, if they cannot. */
+export function useAgentRefusal(): string | undefined {
+  const t = useTranslations('errors')
+  const refusal = useRefusal('administer')
+  return useAgent().status === 'archived' ? t('agent_archived') : refusal
+}
+
+export function useAgentOptions(): Option[] {
+  const t = useTranslations('agents')
+  const query = useTRPC().agents.list.infiniteQueryOptions({ includeArchived: true, limit: 200 }, EVERY_PAGE)
+  return (useEveryPage(useInfiniteQuery(query)) ?? [])
+    .map(({ id, name, status }) => ({
+      value: id,
+      label: status === 'archived' ? `${name} (${t('status.archived')})` : name,
+    }))
+    .toSorted((one, other) => one.label.localeCompare(other.label))
+}

@@ -1,0 +1,107 @@
+'use client'
+
+import { useInfiniteQuery } from '@tanstack/react-query'
+import { Bot, Plus } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { PAGED, useTRPC } from '../api/client'
+import { BudgetBar, SpentOfCap } from '../budget/budget-bar'
+import { Address, networkName } from '../format/chain'
+import { Button, LinkButton } from '../kit/button'
+import { Choice } from '../kit/fields'
+import { setFilter, useTextFilter } from '../kit/filters'
+import { Page } from '../kit/page'
+import { Empty, Paged } from '../kit/states'
+import { type Column, Detail, RowLink, Table } from '../kit/table'
+import { useRefusal } from '../shell/viewer'
+import type { AgentRow } from './agent'
+import { AgentBadges } from './agent-badges'
+
+export function NewAgentButton(): ReactNode {
+  const t = useTranslations('agents')
+  const refusal = useRefusal('administer')
+  const face = (
+    <>
+      <Plus />
+      {t('new')}
+    </>
+  )
+  if (refusal)
+    return (
+      <Button variant="primary" refusal={refusal}>
+        {face}
+      </Button>
+    )
+  return (
+    <LinkButton variant="primary" href="/app/agents/new">
+      {face}
+    </LinkButton>
+  )
+}
+
+export function AgentsPage(): ReactNode {
+  const t = useTranslations()
+  const includeArchived = useTextFilter('archived') !== undefined
+  const agents = useInfiniteQuery(useTRPC().agents.list.infiniteQueryOptions({ includeArchived }, PAGED))
+
+  const columns: Column<AgentRow>[] = [
+    {
+      header: t('facts.agent'),
+      cell: (agent) => (
+        <>
+          <RowLink href={`/app/agents/${agent.id}`}>{agent.name}</RowLink>
+          <Detail>{agent.policy.allowNetworks.map(networkName).join(', ')}</Detail>
+          <div className="mt-1 md:hidden">
+            <AgentBadges agent={agent} />
+          </div>
+        </>
+      ),
+    },
+    { header: t('facts.status'), secondary: true, cell: (agent) => <AgentBadges agent={agent} /> },
+    {
+      header: t('facts.wallet'),
+      secondary: true,
+      cell: ({ walletAddress, policy }) =>
+        walletAddress ? (
+          <Address value={walletAddress} network={policy.allowNetworks[0]} />
+        ) : (
+          <span className="text-muted">{t('wallet.none')}</span>
+        ),
+    },
+    {
+      header: t('budget.today'),
+      align: 'right',
+      cell: ({ today, otherToday }) => (
+        <div className="ml-auto grid max-w-56 gap-1.5">
+          <SpentOfCap budget={today} />
+          <BudgetBar budget={today} />
+          {otherToday && <SpentOfCap budget={otherToday} />}
+        </div>
+      ),
+    },
+  ]
+
+  return (
+    <Page title={t('shell.pages.agents')} description={t('agents.description')} actions={<NewAgentButton />}>
+      <div className="overflow-hidden panel">
+        <Paged
+          query={agents}
+          empty={
+            <Empty icon={Bot} title={t('agents.empty.title')}>
+              {t('agents.empty.text')}
+            </Empty>
+          }
+        >
+          {(rows) => <Table columns={columns} rows={rows} keyOf={({ id }) => id} />}
+        </Paged>
+      </div>
+      <Choice
+        type="checkbox"
+        label={t('agents.showArchived')}
+        className="w-fit text-muted"
+        checked={includeArchived}
+        onChange={(event) => setFilter('archived', event.target.checked ? 'shown' : '')}
+      />
+    </Page>
+  )
+}

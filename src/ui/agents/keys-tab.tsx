@@ -1,0 +1,95 @@
+'use client'
+
+import { useInfiniteQuery, useMutation } from '@tanstack/react-query'
+import { KeyRound } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { type Outputs, PAGED, useTRPC } from '../api/client'
+import { RelativeTime } from '../format/time'
+import { Badge } from '../kit/badge'
+import { Button } from '../kit/button'
+import { Card } from '../kit/card'
+import { FormDialog } from '../kit/dialog'
+import { CheckboxField } from '../kit/fields'
+import { Empty, Paged } from '../kit/states'
+import { type Column, Detail, Table } from '../kit/table'
+import { Permitted } from '../shell/permitted'
+import { useRefusal } from '../shell/viewer'
+import { useAgent } from './agent'
+import { NewKey } from './new-key'
+
+type Key = Outputs['agents']['keys']['list']['items'][number]
+
+function RevokeKey({ id, name }: Key): ReactNode {
+  const t = useTranslations('keys')
+  const revoke = useMutation(useTRPC().agents.keys.revoke.mutationOptions())
+  return (
+    <FormDialog
+      trigger={
+        <Button size="small" refusal={useRefusal('administer')}>
+          {t('revoke')}
+        </Button>
+      }
+      title={t('revokeTitle', { name })}
+      description={t('revokeHelp')}
+      initial={{ cancelApprovals: true }}
+      submitLabel={t('revoke')}
+      submitLook={{ variant: 'danger' }}
+      onSubmit={(values) => revoke.mutateAsync({ id, ...values })}
+    >
+      <CheckboxField name="cancelApprovals" label={t('cancelApprovals')} help={t('cancelApprovalsHelp')} />
+    </FormDialog>
+  )
+}
+
+function KeyList(): ReactNode {
+  const t = useTranslations()
+  const agentId = useAgent().id
+  const keys = useInfiniteQuery(useTRPC().agents.keys.list.infiniteQueryOptions({ agentId }, PAGED))
+  const columns: Column<Key>[] = [
+    {
+      header: t('keys.key'),
+      cell: (key) => (
+        <>
+          <span className="font-medium wrap-anywhere">{key.name}</span>
+          <Detail>
+            <span className="font-mono whitespace-nowrap">bb_agent_…{key.lastCharacters}</span>
+          </Detail>
+        </>
+      ),
+    },
+    { header: t('keys.created'), secondary: true, cell: (key) => <RelativeTime at={key.createdAt} /> },
+    {
+      header: t('keys.lastUsed'),
+      cell: (key) => (key.lastUsedAt ? <RelativeTime at={key.lastUsedAt} /> : t('keys.never')),
+    },
+    {
+      header: t('common.actions'),
+      align: 'right',
+      cell: (key) => (key.revokedAt ? <Badge>{t('keys.revoked')}</Badge> : <RevokeKey {...key} />),
+    },
+  ]
+  return (
+    <Paged
+      query={keys}
+      empty={
+        <Empty icon={KeyRound} title={t('keys.empty.title')}>
+          {t('keys.empty.text')}
+        </Empty>
+      }
+    >
+      {(rows) => <Table columns={columns} rows={rows} keyOf={({ id }) => id} />}
+    </Paged>
+  )
+}
+
+export function KeysTab(): ReactNode {
+  const t = useTranslations()
+  return (
+    <Card flush title={t('agents.tabs.keys')} description={t('keys.description')} action={<NewKey />}>
+      <Permitted permission="readAll">
+        <KeyList />
+      </Permitted>
+    </Card>
+  )
+}

@@ -1,0 +1,39 @@
+'use client'
+
+import { useMutation } from '@tanstack/react-query'
+import { useTranslations } from 'next-intl'
+import { useRouter } from 'next/navigation'
+import type { ReactNode } from 'react'
+import { useTRPC } from '../api/client'
+import { Form } from '../kit/form'
+import { Page } from '../kit/page'
+import { NameField } from '../kit/typed-fields'
+import { useRefusal } from '../shell/viewer'
+import { FieldGroup, MainPolicyFields } from './policy/policy-fields'
+import { STARTING_POLICY, toPolicy, toPolicyValues } from './policy/policy-values'
+
+const INITIAL = { name: '', ...toPolicyValues(STARTING_POLICY) }
+
+export function NewAgentPage(): ReactNode {
+  const t = useTranslations()
+  const router = useRouter()
+  const create = useMutation(useTRPC().agents.create.mutationOptions())
+
+  const submit = async ({ name, ...values }: typeof INITIAL): Promise<void> => {
+    const { id } = await create.mutateAsync({ name, policy: toPolicy(values, STARTING_POLICY) })
+    router.push(`/app/agents/${id}/connect`)
+  }
+
+  return (
+    <Page title={t('agents.new')} back={{ href: '/app/agents', label: t('shell.pages.agents') }}>
+      <div className="panel p-4 sm:p-6">
+        <Form initial={INITIAL} onSubmit={submit} submitLabel={t('agents.create')} refusal={useRefusal('administer')}>
+          <FieldGroup title={t('facts.agent')} help={t('agents.identity')}>
+            <NameField name="name" label={t('agents.name')} placeholder="research-assistant" autoFocus />
+          </FieldGroup>
+          <MainPolicyFields />
+        </Form>
+      </div>
+    </Page>
+  )
+}

@@ -1,0 +1,68 @@
+import { ArrowRight } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import type { Change } from '@/features/procedures/changes'
+import type { PolicyView } from '@/policy/policy'
+import { networkName } from '../../format/chain'
+import { useUsd } from '../../format/usd'
+import type { Messages } from '../../i18n/messages'
+
+interface Sides {
+  before?: Partial<PolicyView>
+  after: Partial<PolicyView>
+}
+
+type FieldName = keyof Messages['policy']['fields']
+
+function describe(
+  policy: Partial<PolicyView>,
+  display: (usd: string) => string,
+): Record<FieldName, string | undefined> {
+  const usd = (amount?: string): string | undefined => amount && display(amount)
+  const list = (values?: string[]): string | undefined => values?.toSorted().join(', ') || undefined
+  return {
+    allowNetworks: list(policy.allowNetworks?.map(networkName)),
+    allowHosts: list(policy.allowHosts),
+    methods: list(policy.methods),
+    maxUsdPerTx: usd(policy.maxUsdPerTx),
+    dailyCapUsd: usd(policy.dailyCapUsd),
+    stepUpUsd: usd(policy.stepUpUsd),
+    velocityPayments: policy.velocity?.maxPayments?.toString(),
+    velocityUsd: usd(policy.velocity?.maxUsd),
+    velocitySeconds: policy.velocity?.windowSeconds.toString(),
+    challengeHosts: list(policy.challenge?.hosts),
+    challengePaths: list(policy.challenge?.pathPrefixes),
+    challengeUsd: usd(policy.challenge?.maxUsd),
+  }
+}
+
+export function sidesOf(changes: Change[]): Required<Sides> {
+  const side = (name: 'from' | 'to'): Partial<PolicyView> =>
+    Object.fromEntries(changes.map((change) => [change.field, change[name] ?? undefined]))
+  return { before: side('from'), after: side('to') }
+}
+
+/** The fields that differ, or without `before`, all that are set. */
+export function PolicyChanges({ before, after }: Sides): ReactNode {
+  const t = useTranslations('policy')
+  const usd = useUsd()
+  const was = before && describe(before, usd)
+  const is = describe(after, usd)
+  const changed = (Object.keys(is) as FieldName[]).filter((field) => is[field] !== was?.[field])
+  return (
+    <ul className="space-y-0.5 text-[13px] wrap-anywhere">
+      {changed.map((field) => (
+        <li key={field}>
+          <span className="text-muted">{t(`fields.${field}`)}: </span>
+          {was && (
+            <>
+              <del className="text-muted">{was[field] ?? t('none')}</del>
+              <ArrowRight className="mx-1 inline size-3! text-muted" />
+            </>
+          )}
+          {is[field] ?? t('none')}
+        </li>
+      ))}
+    </ul>
+  )
+}

@@ -1,0 +1,90 @@
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { useFormContext } from 'react-hook-form'
+import { BASE, BASE_SEPOLIA, NETWORKS } from '@/core/networks'
+import { MAX_VELOCITY_WINDOW_SECONDS } from '@/policy/policy'
+import { CheckboxField, Choice } from '../../kit/fields'
+import { CountField, ListField, UsdField } from '../../kit/typed-fields'
+import type { PolicyValues } from './policy-values'
+
+const MAX_VELOCITY_PAYMENTS = 1_000_000_000
+const CHOICE_CARD = 'rounded-lg border border-line-strong p-3 has-checked:border-accent has-checked:bg-accent-soft/40'
+
+export function FieldGroup({ title, help, children }: { title: string; help: string; children: ReactNode }): ReactNode {
+  return (
+    <div
+      role="group"
+      aria-label={title}
+      className="grid grid-cols-1 gap-x-10 gap-y-4 border-b pb-6 not-first:pt-2 lg:grid-cols-[15rem_minmax(0,1fr)]"
+    >
+      <div>
+        <h2 className="font-semibold">{title}</h2>
+        <p className="mt-0.5 text-muted">{help}</p>
+      </div>
+      <div className="grid grid-cols-1 content-start gap-4">{children}</div>
+    </div>
+  )
+}
+
+export function MainPolicyFields({ offerBoth }: { offerBoth?: boolean }): ReactNode {
+  const t = useTranslations('policy')
+  const { register } = useFormContext<PolicyValues>()
+  const networks = [
+    { value: BASE_SEPOLIA, label: NETWORKS[BASE_SEPOLIA].name, help: t('testNetwork') },
+    { value: BASE, label: NETWORKS[BASE].name, help: t('realNetwork') },
+    ...(offerBoth ? [{ value: 'both', label: t('bothNetworks'), help: t('bothNetworksHelp') }] : []),
+  ]
+  return (
+    <>
+      <FieldGroup title={t('network')} help={t('networkHelp')}>
+        <div className="grid gap-3 sm:grid-cols-2">
+          {networks.map((network) => (
+            <Choice key={network.value} type="radio" className={CHOICE_CARD} {...network} {...register('network')} />
+          ))}
+        </div>
+      </FieldGroup>
+      <FieldGroup title={t('sellers')} help={t('sellersHelp')}>
+        <ListField of="hosts" name="allowHosts" label={t('fields.allowHosts')} help={t('allowHostsHelp')} />
+        <CheckboxField name="x402" label={t('x402')} help={t('x402Help')} />
+      </FieldGroup>
+      <FieldGroup title={t('limits')} help={t('limitsHelp')}>
+        <div className="grid gap-4 sm:grid-cols-3">
+          <UsdField name="maxUsdPerTx" label={t('fields.maxUsdPerTx')} help={t('maxUsdPerTxHelp')} />
+          <UsdField name="dailyCapUsd" label={t('fields.dailyCapUsd')} help={t('dailyCapUsdHelp')} />
+          <UsdField optional name="stepUpUsd" label={t('fields.stepUpUsd')} help={t('stepUpUsdHelp')} />
+        </div>
+      </FieldGroup>
+    </>
+  )
+}
+
+export function FurtherPolicyFields(): ReactNode {
+  const t = useTranslations('policy')
+  return (
+    <>
+      <FieldGroup title={t('pace')} help={t('paceHelp')}>
+        <div className="grid gap-4 sm:grid-cols-3">
+          <CountField
+            optional
+            name="velocity.maxPayments"
+            label={t('fields.velocityPayments')}
+            max={MAX_VELOCITY_PAYMENTS}
+          />
+          <UsdField optional name="velocity.maxUsd" label={t('fields.velocityUsd')} />
+          <CountField
+            name="velocity.windowSeconds"
+            label={t('fields.velocitySeconds')}
+            max={MAX_VELOCITY_WINDOW_SECONDS}
+          />
+        </div>
+      </FieldGroup>
+      <FieldGroup title={t('challenge')} help={t('challengeHelp')}>
+        <div className="grid gap-4 sm:grid-cols-3">
+          <ListField of="hosts" name="challenge.hosts" label={t('fields.challengeHosts')} />
+          <ListField of="paths" name="challenge.pathPrefixes" label={t('fields.challengePaths')} />
+          <UsdField optional name="challenge.maxUsd" label={t('fields.challengeUsd')} />
+        </div>
+      </FieldGroup>
+    </>
+  )
+}

@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest'
+import { policySchema, type PolicyView, toPolicyView } from '@/policy/policy'
+import { STARTING_POLICY, toPolicy, toPolicyValues } from './policy-values'
+
+test('saving the form untouched changes nothing, also of what it does not offer', () => {
+  const policy: PolicyView = {
+    allowHosts: ['api.example.com', '*.example.org:8443'],
+    allowNetworks: ['eip155:8453', 'eip155:84532'],
+    methods: ['x402.exact', 'stripe.card'],
+    maxUsdPerTx: '0.007',
+    dailyCapUsd: '1000.00',
+    stepUpUsd: '0.00',
+    velocity: { windowSeconds: 30, maxPayments: 5, maxUsd: '2.00' },
+    challenge: { hosts: ['api.example.com'], pathPrefixes: ['/v1/a,b'], maxUsd: '0.50' },
+  }
+  expect(toPolicy(toPolicyValues(policy), policy)).toEqual(policy)
+})
+
+test('values as people type them make a policy that the server takes', () => {
+  const typed = {
+    ...toPolicyValues(STARTING_POLICY),
+    allowHosts: ' https://API.example.com/v1?ids=1,2 \r\na.example.org, b.example.org;api.example.com\n',
+    maxUsdPerTx: '0,25',
+    dailyCapUsd: ' $5 ',
+    stepUpUsd: ' ',
+  }
+  expect(toPolicyView(policySchema.parse(toPolicy(typed, STARTING_POLICY)))).toEqual({
+    allowHosts: ['api.example.com', 'a.example.org', 'b.example.org'],
+    allowNetworks: ['eip155:84532'],
+    methods: ['x402.exact'],
+    maxUsdPerTx: '0.25',
+    dailyCapUsd: '5.00',
+  })
+})

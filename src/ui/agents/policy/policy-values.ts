@@ -1,0 +1,78 @@
+import { parseHostEntry } from '@/core/hosts'
+import { BASE_SEPOLIA, NETWORK_IDS, type NetworkId } from '@/core/networks'
+import { parsePathPrefix } from '@/core/paths'
+import type { PolicyView } from '@/policy/policy'
+import { tidyEntries, tidyUsd } from '../../kit/typed-values'
+
+/** A policy as its form holds it. A blank field is a bound that is off. */
+export interface PolicyValues {
+  /** `both` is offered only to keep a policy that was given both through the API. */
+  network: NetworkId | 'both'
+  x402: boolean
+  allowHosts: string
+  maxUsdPerTx: string
+  dailyCapUsd: string
+  stepUpUsd: string
+  velocity: { windowSeconds: string; maxPayments: string; maxUsd: string }
+  challenge: { hosts: string; pathPrefixes: string; maxUsd: string }
+}
+
+const DEFAULT_WINDOW_SECONDS = 60
+
+export const STARTING_POLICY: PolicyView = {
+  allowHosts: [],
+  allowNetworks: [BASE_SEPOLIA],
+  methods: ['x402.exact'],
+  maxUsdPerTx: '1.00',
+  dailyCapUsd: '5.00',
+}
+
+export function toPolicyValues({ allowNetworks, velocity, challenge, ...policy }: PolicyView): PolicyValues {
+  return {
+    network: allowNetworks.length > 1 ? 'both' : (allowNetworks[0] ?? BASE_SEPOLIA),
+    x402: policy.methods.includes('x402.exact'),
+    allowHosts: policy.allowHosts.join('\n'),
+    maxUsdPerTx: policy.maxUsdPerTx,
+    dailyCapUsd: policy.dailyCapUsd,
+    stepUpUsd: policy.stepUpUsd ?? '',
+    velocity: {
+      windowSeconds: String(velocity?.windowSeconds ?? DEFAULT_WINDOW_SECONDS),
+      maxPayments: String(velocity?.maxPayments ?? ''),
+      maxUsd: velocity?.maxUsd ?? '',
+    },
+    challenge: {
+      hosts: challenge?.hosts?.join('\n') ?? '',
+      pathPrefixes: challenge?.pathPrefixes?.join('\n') ?? '',
+      maxUsd: challenge?.maxUsd ?? '',
+    },
+  }
+}
+
+const usdOrOff = (text: string): string | undefined => tidyUsd(text) || undefined
+const listOrOff = (entries: string[]): string[] | undefined => (entries.length > 0 ? entries : undefined)
+
+/** What the form does not offer stays as it was `before`. */
+export function toPolicy(values: PolicyValues, before: PolicyView): PolicyView {
+  const velocity = {
+    windowSeconds: Number(values.velocity.windowSeconds) || DEFAULT_WINDOW_SECONDS,
+    maxPayments: Number(values.velocity.maxPayments) || undefined,
+    maxUsd: usdOrOff(values.velocity.maxUsd),
+  }
+  const challenge = {
+    hosts: listOrOff(tidyEntries(values.challenge.hosts, parseHostEntry)),
+    pathPrefixes: listOrOff(tidyEntries(values.challenge.pathPrefixes, parsePathPrefix)),
+    maxUsd: usdOrOff(values.challenge.maxUsd),
+  }
+  const otherMethods = before.methods.filter((method) => method !== 'x402.exact')
+  return {
+    ...before,
+    allowNetworks: values.network === 'both' ? [...NETWORK_IDS] : [values.network],
+    methods: values.x402 ? ['x402.exact', ...otherMethods] : otherMethods,
+    allowHosts: tidyEntries(values.allowHosts, parseHostEntry),
+    maxUsdPerTx: tidyUsd(values.maxUsdPerTx),
+    dailyCapUsd: tidyUsd(values.dailyCapUsd),
+    stepUpUsd: usdOrOff(values.stepUpUsd),
+    velocity: velocity.maxPayments || velocity.maxUsd ? velocity : undefined,
+    challenge: Object.values(challenge).some(Boolean) ? challenge : undefined,
+  }
+}

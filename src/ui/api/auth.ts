@@ -1,0 +1,26 @@
+import { z } from 'zod'
+
+const refusalSchema = z.object({ code: z.string(), message: z.string() })
+
+/** Fails with an error of the same shape as the API's, so that it is shown in the same way. */
+async function post(path: string, body: object): Promise<void> {
+  const headers = { 'content-type': 'application/json' }
+  const response = await fetch(`/api/auth/${path}`, { method: 'POST', headers, body: JSON.stringify(body) })
+  if (response.ok) return
+  const { code, message } = refusalSchema.parse(await response.json())
+  throw Object.assign(new Error(message), { data: { error: code.toLowerCase(), httpStatus: response.status } })
+}
+
+export function signIn(credentials: { email: string; password: string }): Promise<void> {
+  return post('sign-in/email', credentials)
+}
+
+export function changePassword(passwords: { currentPassword: string; newPassword: string }): Promise<void> {
+  return post('change-password', passwords)
+}
+
+/** Loads a new page, so that nothing of this person's stays in memory. */
+export async function signOut(): Promise<void> {
+  await post('sign-out', {})
+  window.location.assign('/sign-in')
+}

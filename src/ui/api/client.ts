@@ -1,0 +1,50 @@
+import { MutationCache, QueryClient } from '@tanstack/react-query'
+import { createTRPCClient, httpBatchLink, type TRPCClient } from '@trpc/client'
+import type { inferRouterOutputs } from '@trpc/server'
+import { createTRPCContext } from '@trpc/tanstack-react-query'
+import type { AppRouter } from '@/api/app-router'
+import { SECOND_MS } from '@/core/time'
+import { toFailure } from './errors'
+
+export const { TRPCProvider, useTRPC, useTRPCClient } = createTRPCContext<AppRouter>()
+
+export type Outputs = inferRouterOutputs<AppRouter>
+
+const LIVE_MS = 3 * SECOND_MS
+
+/** For what changes while someone watches. A tab in the background does not poll. */
+export const LIVE = { refetchInterval: LIVE_MS }
+
+/** For a list that is loaded a page at a time. Each refresh reads every loaded page, so a long list is read less often. */
+export const PAGED = {
+  getNextPageParam: (page: { nextCursor?: string | null }) => page.nextCursor ?? undefined,
+  refetchInterval: ({ state }: { state: { data?: { pages: unknown[] } } }) => LIVE_MS * (state.data?.pages.length ?? 1),
+}
+
+export function createApiClient(queryClient: QueryClient): TRPCClient<AppRouter> {
+  // Each call names the organization on the screen, so that it cannot land in one that another tab has switched to.
+  const headers = (): Record<string, string> => {
+    const [[, me] = []] = queryClient.getQueriesData<Outputs['session']['me']>({ queryKey: [['session', 'me']] })
+    return me?.organization ? { 'x-budgetbrake-organization': me.organization.id } : {}
+  }
+  return createTRPCClient<AppRouter>({ links: [httpBatchLink({ url: '/api/trpc', maxItems: 10, headers })] })
+}
+
+export function createQueryClient(): QueryClient {
+  const client: QueryClient = new QueryClient({
+    // A change can show anywhere, and a refusal often means that the page was out of date.
+    mutationCache: new MutationCache({
+      onSuccess: (): Promise<void> => client.invalidateQueries(),
+      onError: () => void client.invalidateQueries(),
+    }),
+    defaultOptions: {
+      // The server may be on this machine, so being offline says nothing. Nor may a decision wait to be sent later.
+      mutations: { networkMode: 'always' },
+      queries: {
+        networkMode: 'always',
+        retry: (failures, error) => failures < 1 && (toFailure(error).httpStatus ?? 500) >= 500,
+      },
+    },
+  })
+  return client
+}

@@ -1,0 +1,109 @@
+import { Check, X } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import Link from 'next/link'
+import type { ReactNode } from 'react'
+import { AgentLink } from '../agents/agent-link'
+import { holdReasons, Reasons } from '../decisions/reasons'
+import { Resource, TermFacts } from '../decisions/terms'
+import { Money } from '../format/money'
+import { RelativeTime } from '../format/time'
+import { Declared } from '../format/unverified'
+import { Button } from '../kit/button'
+import { Fact, Facts } from '../kit/facts'
+import { Refusal } from '../kit/form'
+import { useRefusal } from '../shell/viewer'
+import type { Approval, Place } from './pending'
+import { type Choice, totalUsdOf } from './use-deciding'
+
+function SharedPlace({ place }: { place: Place }): ReactNode {
+  const t = useTranslations('approvals')
+  return (
+    <ul className="divide-y border-t">
+      {place.map((approval) => (
+        <li key={approval.id} className="grid grid-cols-1 gap-2 px-4 py-3 sm:px-5">
+          <div className="flex flex-wrap items-center gap-x-3">
+            <span className="font-medium">
+              <Money usd={approval.amountUsd} money={approval.money} />
+            </span>
+            <span className="flex-1 wrap-anywhere text-muted">{approval.agentName}</span>
+            <Link href={`/app/approvals/${approval.id}`} prefetch={false} className="link">
+              {t('open')}
+            </Link>
+          </div>
+          <Resource {...approval} />
+          <Declared sellerText={approval.sellerText} context={approval.context} />
+        </li>
+      ))}
+    </ul>
+  )
+}
+
+export function Verdicts({
+  expiresAt,
+  approves,
+  denies,
+  choose,
+}: Pick<Approval, 'expiresAt'> & { approves: Place; denies: Place; choose(choice: Choice): void }): ReactNode {
+  const t = useTranslations('approvals')
+  const refusal = useRefusal('administer')
+  return (
+    <div className="flex flex-wrap items-center justify-between gap-3">
+      <div className="text-muted">
+        {t.rich('expires', { when: () => <RelativeTime at={expiresAt} /> })}
+        <Refusal reason={refusal} />
+      </div>
+      <div className="grid grid-cols-2 gap-2 max-sm:w-full">
+        <Button size="large" refusal={refusal} onClick={() => choose({ place: denies, decision: 'deny' })}>
+          <X />
+          {t('deny.label', { count: denies.length })}
+        </Button>
+        <Button
+          size="large"
+          variant="primary"
+          refusal={refusal}
+          onClick={() => choose({ place: approves, decision: 'approve' })}
+        >
+          <Check />
+          {t('approve.label', { count: approves.length })}
+        </Button>
+      </div>
+    </div>
+  )
+}
+
+export function ApprovalCard({ place, children }: { place: Place; children: ReactNode }): ReactNode {
+  const t = useTranslations()
+  const [first] = place
+  const isSingle = place.length === 1
+  return (
+    <article className="panel">
+      <div className="flex flex-wrap items-baseline gap-x-3 gap-y-0.5 px-4 pt-4 sm:px-5">
+        <h2 className="text-2xl font-semibold tracking-tight">
+          <Money usd={totalUsdOf(place)} money={first.money} />
+        </h2>
+        <p className="min-w-0 wrap-anywhere text-muted">
+          {isSingle
+            ? t.rich('approvals.askedBy', {
+                agent: () => <AgentLink {...first} />,
+                when: () => <RelativeTime at={first.createdAt} />,
+              })
+            : t('approvals.shared', { count: place.length })}
+        </p>
+      </div>
+      <div className="grid grid-cols-1 gap-x-10 gap-y-5 p-4 sm:p-5 xl:grid-cols-[minmax(0,5fr)_minmax(0,4fr)]">
+        <div>
+          <Facts>
+            <TermFacts terms={first} />
+            <Fact label={t('facts.resource')}>{isSingle && <Resource {...first} />}</Fact>
+          </Facts>
+        </div>
+        <div className="grid grid-cols-1 content-start gap-3">
+          <Reasons reasons={holdReasons(first.holds, first.thresholdUsd)} agentId={first.agentId} />
+          {isSingle && <Declared sellerText={first.sellerText} context={first.context} />}
+        </div>
+      </div>
+      {!isSingle && <SharedPlace place={place} />}
+      <div className="rounded-b-xl border-t bg-canvas px-4 py-3 sm:px-5">{children}</div>
+    </article>
+  )
+}

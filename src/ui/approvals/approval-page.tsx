@@ -1,0 +1,87 @@
+'use client'
+
+import { useQuery } from '@tanstack/react-query'
+import { useTranslations } from 'next-intl'
+import Link from 'next/link'
+import { useParams } from 'next/navigation'
+import type { ReactNode } from 'react'
+import { LIVE, useTRPC } from '../api/client'
+import { useActorName } from '../audit/actor'
+import { ExactTime, RelativeTime } from '../format/time'
+import { InertText } from '../format/unverified'
+import { Fact, Facts } from '../kit/facts'
+import { Notice } from '../kit/notice'
+import { Page } from '../kit/page'
+import { Loaded } from '../kit/states'
+import { ApprovalCard, Verdicts } from './approval-card'
+import { type Approval, usePendingPlaces } from './pending'
+import { ApprovalBadge } from './status-badge'
+import { useDeciding } from './use-deciding'
+
+function Outcome({ status, decidedBy, decidedAt, note, paymentId, expiresAt }: Approval): ReactNode {
+  const t = useTranslations()
+  const actorName = useActorName()
+  return (
+    <Facts>
+      <Fact label={t(status === 'denied' ? 'approvals.deniedBy' : 'approvals.approvedBy')}>
+        {decidedBy && decidedAt && (
+          <>
+            {actorName(decidedBy)} · <ExactTime at={decidedAt} />
+          </>
+        )}
+      </Fact>
+      <Fact label={t('approvals.note')}>{note && <InertText text={note} />}</Fact>
+      <Fact label={t('approvals.outcome')}>
+        {paymentId ? (
+          <Link href={`/app/payments/${paymentId}`} className="link">
+            {t('decisions.seePayment')}
+          </Link>
+        ) : (
+          status !== 'pending' &&
+          t.rich(`approvals.outcomes.${status}`, { when: () => <RelativeTime at={expiresAt} /> })
+        )}
+      </Fact>
+    </Facts>
+  )
+}
+
+export function ApprovalPage(): ReactNode {
+  const t = useTranslations()
+  const { id } = useParams<{ id: string }>()
+  const { choose, dialog } = useDeciding()
+  const pending = usePendingPlaces().data?.flat() ?? []
+  return (
+    <Loaded query={useQuery(useTRPC().approvals.get.queryOptions({ id }, LIVE))}>
+      {(approval) => {
+        const isPending = approval.status === 'pending'
+        const others = pending.filter((other) => other.place === approval.place && other.id !== id)
+        return (
+          <Page
+            title={t('approvals.heldPayment')}
+            badges={<ApprovalBadge status={approval.status} />}
+            back={{ href: '/app/approvals', label: t('shell.pages.approvals') }}
+          >
+            {dialog}
+            {isPending && others.length > 0 && (
+              <Notice action={<Link href="/app/approvals">{t('decisions.remedies.inbox')}</Link>}>
+                {t('approvals.others', { count: others.length })}
+              </Notice>
+            )}
+            <ApprovalCard place={[approval]}>
+              {isPending ? (
+                <Verdicts
+                  expiresAt={approval.expiresAt}
+                  approves={[approval, ...others]}
+                  denies={[approval]}
+                  choose={choose}
+                />
+              ) : (
+                <Outcome {...approval} />
+              )}
+            </ApprovalCard>
+          </Page>
+        )
+      }}
+    </Loaded>
+  )
+}

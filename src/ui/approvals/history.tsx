@@ -1,0 +1,76 @@
+'use client'
+
+import { useInfiniteQuery } from '@tanstack/react-query'
+import { History } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { PAGED, useTRPC } from '../api/client'
+import { useActorName } from '../audit/actor'
+import { useReasonTitles } from '../decisions/reasons'
+import { Money } from '../format/money'
+import { RelativeTime } from '../format/time'
+import { FilterBar, SelectFilter, UnlessFiltered, useChoiceFilter } from '../kit/filters'
+import { Empty, Paged } from '../kit/states'
+import { type Column, Detail, RowLink, Table } from '../kit/table'
+import { AgentFilter, useListFilters } from '../payments/list-filters'
+import type { Approval } from './pending'
+import { ApprovalBadge } from './status-badge'
+
+const STATUSES = ['approved', 'denied', 'expired'] as const
+
+export function ApprovalHistory(): ReactNode {
+  const t = useTranslations()
+  const actorName = useActorName()
+  const titles = useReasonTitles()
+  const { agentId } = useListFilters()
+  const status = useChoiceFilter('status', STATUSES) ?? 'closed'
+  const approvals = useInfiniteQuery(useTRPC().approvals.list.infiniteQueryOptions({ agentId, status }, PAGED))
+
+  const columns: Column<Approval>[] = [
+    {
+      header: t('facts.host'),
+      cell: (approval) => (
+        <>
+          <RowLink href={`/app/approvals/${approval.id}`}>{approval.host}</RowLink>
+          <Detail>
+            {approval.agentName} · {titles(approval.holds)}
+          </Detail>
+        </>
+      ),
+    },
+    { header: t('facts.status'), cell: (approval) => <ApprovalBadge status={approval.status} /> },
+    { header: t('approvals.decidedBy'), secondary: true, cell: ({ decidedBy }) => decidedBy && actorName(decidedBy) },
+    { header: t('facts.time'), secondary: true, cell: ({ createdAt }) => <RelativeTime at={createdAt} /> },
+    {
+      header: t('facts.amount'),
+      align: 'right',
+      cell: ({ amountUsd, money }) => <Money usd={amountUsd} money={money} />,
+    },
+  ]
+  const empty = (
+    <UnlessFiltered>
+      <Empty icon={History} title={t('approvals.noHistory.title')}>
+        {t('approvals.noHistory.text')}
+      </Empty>
+    </UnlessFiltered>
+  )
+
+  return (
+    <>
+      <FilterBar>
+        <AgentFilter />
+        <SelectFilter
+          name="status"
+          label={t('facts.status')}
+          any={t('filters.anyStatus')}
+          options={STATUSES.map((value) => ({ value, label: t(`approvals.status.${value}`) }))}
+        />
+      </FilterBar>
+      <div className="overflow-hidden panel">
+        <Paged query={approvals} empty={empty}>
+          {(rows) => <Table columns={columns} rows={rows} keyOf={({ id }) => id} />}
+        </Paged>
+      </div>
+    </>
+  )
+}

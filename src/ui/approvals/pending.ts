@@ -1,0 +1,22 @@
+import { useInfiniteQuery, useQuery } from '@tanstack/react-query'
+import { LIVE, type Outputs, PAGED, useTRPC } from '../api/client'
+import { useEveryPage } from '../api/every-page'
+
+export type Approval = Outputs['approvals']['get']
+
+/** Payments that one answer decides: a single one, or all that wait only for the same new payee. */
+export type Place = [Approval, ...Approval[]]
+
+export function usePendingCount(): number | undefined {
+  return useQuery(useTRPC().approvals.pendingCount.queryOptions(undefined, LIVE)).data?.count
+}
+
+/** Oldest first: that one expires first, and a newcomer moves nothing that a person is reading. */
+export function usePendingPlaces(): { data?: Place[]; error: unknown; refetch(): unknown } {
+  const query = useInfiniteQuery(
+    useTRPC().approvals.list.infiniteQueryOptions({ status: 'pending', limit: 200 }, PAGED),
+  )
+  const pending = useEveryPage(query)?.toReversed()
+  const data = pending && ([...Map.groupBy(pending, ({ place }) => place).values()] as Place[])
+  return { data, error: query.error, refetch: query.refetch }
+}

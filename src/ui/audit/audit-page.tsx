@@ -1,0 +1,56 @@
+'use client'
+
+import { useInfiniteQuery } from '@tanstack/react-query'
+import { ScrollText } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { AUDIT_TYPES } from '@/core/audit'
+import { PAGED, useTRPC } from '../api/client'
+import { FilterBar, SelectFilter, UnlessFiltered, useChoiceFilter } from '../kit/filters'
+import { Page } from '../kit/page'
+import { Empty, Paged } from '../kit/states'
+import { AgentFilter, PeriodFilter, useListFilters } from '../payments/list-filters'
+import { Permitted } from '../shell/permitted'
+import { EventList } from './event-list'
+
+function Events(): ReactNode {
+  const t = useTranslations()
+  const { agentId, from } = useListFilters()
+  const type = useChoiceFilter('type', AUDIT_TYPES)
+  const events = useInfiniteQuery(useTRPC().audit.list.infiniteQueryOptions({ agentId, from, type }, PAGED))
+  const empty = (
+    <UnlessFiltered>
+      <Empty icon={ScrollText} title={t('audit.empty')} />
+    </UnlessFiltered>
+  )
+  return (
+    <>
+      <FilterBar>
+        <AgentFilter />
+        <SelectFilter
+          name="type"
+          label={t('filters.event')}
+          any={t('filters.anyEvent')}
+          options={AUDIT_TYPES.map((value) => ({ value, label: t(`events.${value}.title`) }))}
+        />
+        <PeriodFilter />
+      </FilterBar>
+      <div className="overflow-hidden panel">
+        <Paged query={events} empty={empty}>
+          {(items) => <EventList events={items} />}
+        </Paged>
+      </div>
+    </>
+  )
+}
+
+export function AuditPage(): ReactNode {
+  const t = useTranslations()
+  return (
+    <Page title={t('shell.pages.audit')} description={t('audit.description')}>
+      <Permitted permission="readAll">
+        <Events />
+      </Permitted>
+    </Page>
+  )
+}

@@ -1,0 +1,88 @@
+import clsx from 'clsx'
+import {
+  ArrowUpRight,
+  Ban,
+  Check,
+  Hand,
+  type LucideIcon,
+  Settings2,
+  Snowflake,
+  TriangleAlert,
+  Undo2,
+} from 'lucide-react'
+import Link from 'next/link'
+import type { ReactNode } from 'react'
+import type { AuditType } from '@/core/audit'
+import { ExactTime, RelativeTime } from '../format/time'
+import { type Tone, TONES } from '../kit/badge'
+import { type AuditEvent, hrefOf } from './event'
+import { Particulars, Sentence } from './sentence'
+
+const LOOKS: Partial<Record<AuditType, [LucideIcon, Tone]>> = {
+  'payment.denied': [Ban, 'bad'],
+  'payment.held': [Hand, 'warn'],
+  'payment.settled': [Check, 'good'],
+  'payment.failed': [Undo2, 'neutral'],
+  'payment.expired': [Undo2, 'neutral'],
+  'payment.out_of_policy': [TriangleAlert, 'bad'],
+  'approval.approved': [Check, 'accent'],
+  'approval.denied': [Ban, 'bad'],
+  'approval.expired': [Undo2, 'neutral'],
+  'agent.frozen': [Snowflake, 'bad'],
+  'organization.frozen': [Snowflake, 'bad'],
+}
+
+function EventIcon({ type }: { type: AuditType }): ReactNode {
+  const [Icon, tone] = LOOKS[type] ?? [type.startsWith('payment.') ? ArrowUpRight : Settings2, 'neutral']
+  return (
+    <span className={clsx('-my-0.5 grid size-6 shrink-0 place-items-center rounded-full', TONES[tone])}>
+      <Icon className="size-3.5!" />
+    </span>
+  )
+}
+
+interface EventListProps {
+  events: AuditEvent[]
+  /** Sentences alone, with how long ago each was. */
+  brief?: boolean
+  /** On the page that they would lead to. */
+  unlinked?: boolean
+}
+
+export function EventList({ events, brief, unlinked }: EventListProps): ReactNode {
+  return (
+    <ol className="divide-y">
+      {events.map((event) => {
+        const href = unlinked ? undefined : hrefOf(event)
+        const sentence = <Sentence event={event} />
+        return (
+          <li
+            key={event.sequence}
+            className={clsx(
+              '@container relative flex gap-3 px-4 sm:px-5',
+              brief ? 'py-2.5 text-[13px] leading-5' : 'py-3',
+              href && 'hover:bg-sunken/60',
+            )}
+          >
+            <EventIcon type={event.type} />
+            <div className="flex min-w-0 flex-1 flex-col gap-x-4 @sm:flex-row">
+              <div className="min-w-0 flex-1 wrap-anywhere">
+                {href ? (
+                  <Link href={href} prefetch={false} className="after:absolute after:inset-0">
+                    {sentence}
+                  </Link>
+                ) : (
+                  sentence
+                )}
+                {!brief && <Particulars event={event} />}
+              </div>
+              <span className="text-xs leading-5 text-muted">
+                {brief ? <RelativeTime at={event.createdAt} /> : <ExactTime at={event.createdAt} />}
+              </span>
+            </div>
+          </li>
+        )
+      })}
+    </ol>
+  )
+}

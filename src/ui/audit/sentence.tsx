@@ -1,0 +1,74 @@
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import type { Change } from '@/features/procedures/changes'
+import { PolicyChanges, sidesOf } from '../agents/policy/policy-changes'
+import { useReasonTitles } from '../decisions/reasons'
+import { shorten } from '../format/chain'
+import { Money } from '../format/money'
+import { InertText } from '../format/unverified'
+import type { Messages } from '../i18n/messages'
+import { Detail } from '../kit/table'
+import { useActorName } from './actor'
+import { type AuditEvent, dataOf } from './event'
+
+export function Sentence({ event }: { event: AuditEvent }): ReactNode {
+  const t = useTranslations()
+  const actorName = useActorName()
+  const { amountUsd, money, role, count, ...data } = dataOf(event)
+  const agent = event.agentName ?? t('audit.sharedWallet')
+  const b = (chunks: ReactNode): ReactNode => <b className="font-medium">{chunks}</b>
+  if (event.type === 'payment.denied' && count) return t.rich('audit.furtherDenials', { agent, count, b })
+  if (event.type === 'payment.denied' && !amountUsd)
+    return t.rich('audit.deniedUnpriced', { agent, host: data.host ?? '', b })
+  return t.rich(`events.${event.type}.text`, {
+    b,
+    agent,
+    actor: actorName(event.actor),
+    amount: () => amountUsd && <Money usd={amountUsd} money={money} />,
+    host: data.host ?? '',
+    address: shorten(data.address ?? data.payTo ?? ''),
+    name: data.name ?? '',
+    email: data.email ?? '',
+    role: role ? t(`roles.${role}.title`) : '',
+    version: data.policyVersion ?? '',
+  })
+}
+
+function SettingChange({ change: { field, from, to } }: { change: Change }): ReactNode {
+  const t = useTranslations('audit')
+  const key = `fields.${field as keyof Messages['audit']['fields']}` as const
+  const show = (value: unknown): string => (typeof value === 'boolean' ? t(value ? 'on' : 'off') : String(value))
+  if (field === 'memberId') return <Detail>{t(to ? 'linked' : 'unlinked')}</Detail>
+  if (!t.has(key)) return null
+  return (
+    <Detail>
+      {t(key)}: {show(from)} → {show(to)}
+    </Detail>
+  )
+}
+
+/** Why it happened, or what it changed. */
+export function Particulars({ event }: { event: AuditEvent }): ReactNode {
+  const t = useTranslations('audit.causes')
+  const titles = useReasonTitles()
+  const { reasons, holds, note, changes = [], ...data } = dataOf(event)
+  const cause = data.cause as keyof Messages['audit']['causes'] | undefined
+  const codes = event.type === 'payment.held' ? holds : reasons
+  if (event.type === 'policy.updated') return <PolicyChanges {...sidesOf(changes)} />
+  return (
+    <>
+      {codes && <Detail>{titles(codes)}</Detail>}
+      {cause && t.has(cause) && <Detail>{t(cause)}</Detail>}
+      {note && (
+        <Detail>
+          <q>
+            <InertText text={note} />
+          </q>
+        </Detail>
+      )}
+      {changes.map((change) => (
+        <SettingChange key={change.field} change={change} />
+      ))}
+    </>
+  )
+}

@@ -1,0 +1,39 @@
+import type { ReasonCode } from '@/core/reasons'
+import type { OfferProblem } from '@/wire/challenge'
+
+/** Every code that a decision gives, for the payment or for one of its offers. */
+export type ExplainedCode = ReasonCode | OfferProblem | 'offer_not_chosen'
+
+export type Remedy = 'policy' | 'agent' | 'wallet' | 'payees' | 'inbox'
+
+/** Where a person can change what caused it. Only the seller or the agent can change the others. */
+export const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
+  frozen: 'agent',
+  method_not_allowed: 'policy',
+  host_not_allowed: 'policy',
+  network_not_allowed: 'policy',
+  challenge_host_not_allowed: 'policy',
+  challenge_path_not_allowed: 'policy',
+  challenge_amount_exceeded: 'policy',
+  amount_exceeds_per_transaction: 'policy',
+  daily_cap_exceeded: 'policy',
+  velocity_tx_exceeded: 'policy',
+  velocity_usd_exceeded: 'policy',
+  threshold: 'policy',
+  insufficient_funds: 'wallet',
+  wallet_mismatch: 'wallet',
+  pay_to_denied: 'payees',
+  new_pay_to: 'payees',
+  approval_queue_full: 'inbox',
+}
+
+export function remedyHref(remedy: Remedy, agentId: string): string {
+  const agent = `/app/agents/${agentId}`
+  return {
+    agent,
+    policy: `${agent}/policy`,
+    wallet: `${agent}/wallet`,
+    payees: '/app/settings/payees',
+    inbox: '/app/approvals',
+  }[remedy]
+}

@@ -1,0 +1,38 @@
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import type { Method } from '@/policy/policy'
+import { Address, NetworkName } from '../format/chain'
+import { Fact } from '../kit/facts'
+
+interface Terms {
+  method: Method
+  host: string | null
+  payTo: string | null
+  network: string | null
+}
+
+/** Who is paid, and how. The address is whole, since a look-alike differs only in its middle. */
+export function TermFacts({ terms: { method, host, payTo, network } }: { terms: Terms }): ReactNode {
+  const t = useTranslations()
+  return (
+    <>
+      <Fact label={t('facts.host')}>{host}</Fact>
+      <Fact label={t('facts.payee')}>{payTo && <Address whole value={payTo} network={network} />}</Fact>
+      <Fact label={t('facts.network')}>{network && <NetworkName network={network} />}</Fact>
+      <Fact label={t('facts.method')}>{t(`methods.${method}`)}</Fact>
+    </>
+  )
+}
+
+/** Never a link: the agent chose it. */
+export function Resource({ resource, httpMethod }: { resource: string; httpMethod: string | null }): ReactNode {
+  return (
+    <span className="block max-h-24 overflow-y-auto font-mono text-[13px] leading-5 wrap-anywhere">
+      {httpMethod} {resource}
+    </span>
+  )
+}
+
+export function pathOfResource(resource: string): string {
+  return URL.parse(resource)?.pathname ?? resource
+}

@@ -1,0 +1,62 @@
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { findNetwork } from '@/core/networks'
+import { CopyButton } from '../kit/copy'
+import { TestMark } from './money'
+
+export function shorten(hex: string): string {
+  return `${hex.slice(0, 8)}…${hex.slice(-6)}`
+}
+
+export function networkName(network: string): string {
+  return findNetwork(network)?.name ?? network
+}
+
+export function NetworkName({ network }: { network: string }): ReactNode {
+  return (
+    <span className="inline-flex items-center gap-1.5">
+      {networkName(network)}
+      <TestMark money={findNetwork(network)?.money ?? 'real'} />
+    </span>
+  )
+}
+
+interface ChainValueProps {
+  value: string
+  network?: string | null
+  /** Where someone must tell it from a look-alike. */
+  whole?: boolean
+}
+
+function ChainValue({ kind, value, network, whole }: ChainValueProps & { kind: 'address' | 'tx' }): ReactNode {
+  const t = useTranslations('common')
+  const explorerUrl = findNetwork(network ?? '')?.explorerUrl
+  const text = whole ? value : shorten(value)
+  return (
+    <span className="inline-flex items-center gap-1 font-mono text-[13px]" title={value}>
+      <span className={whole ? 'break-all' : 'whitespace-nowrap'}>
+        {explorerUrl ? (
+          <a
+            href={`${explorerUrl}/${kind}/${encodeURIComponent(value)}`}
+            target="_blank"
+            rel="noreferrer"
+            className="relative underline decoration-line-strong underline-offset-4 hover:decoration-ink"
+          >
+            {text}
+          </a>
+        ) : (
+          text
+        )}
+      </span>
+      <CopyButton text={value} what={t(kind)} />
+    </span>
+  )
+}
+
+export function Address(props: ChainValueProps): ReactNode {
+  return <ChainValue kind="address" {...props} />
+}
+
+export function Transaction(props: ChainValueProps): ReactNode {
+  return <ChainValue kind="tx" {...props} />
+}

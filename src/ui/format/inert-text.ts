@@ -1,0 +1,18 @@
+// Controls, direction marks, zero-width and tag characters, fillers and variation selectors; but not a line feed or tab.
+const INVISIBLE = /(?:(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}])+/gu
+const URL_IN_TEXT = /(?<![a-z])(?:[a-z][a-z0-9+.-]{0,31}:\/\/|(?:javascript|data|mailto|vbscript|file):)[^\s"'<>]+/gi
+
+/** Each run of characters that cannot be seen, or that reorder their neighbours, becomes one visible mark. */
+export function revealInvisible(text: string): string {
+  return text.replace(/\r\n/g, '\n').replace(INVISIBLE, '\uFFFD')
+}
+
+/** Someone else's text, fit to be read by a person who decides. An https URL is spelt with its real host. */
+export function toInertText(text: string, hiddenLink: string): string {
+  return revealInvisible(text)
+    .replace(/\n\s*\n/g, '\n')
+    .replace(URL_IN_TEXT, (written) => {
+      const url = URL.parse(written)
+      return url?.protocol === 'https:' ? `${url.origin}${url.pathname}${url.search}` : `[${hiddenLink}]`
+    })
+}

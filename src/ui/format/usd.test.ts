@@ -1,0 +1,15 @@
+import { expect, test } from 'vitest'
+import { displayUsd, microsOf } from './usd'
+
+test.each([
+  ['0.007', '$0.007'],
+  ['0.000001', '$0.000001'],
+  ['5.00', '$5.00'],
+  ['123456789012345678901.123456', '$123,456,789,012,345,678,901.123456'],
+])('%s keeps every digit in both languages', (usd, shown) => {
+  expect([displayUsd(usd, 'en'), displayUsd(usd, 'es')]).toEqual([shown, shown])
+})
+
+test('an amount of the API is read exactly', () => {
+  expect(['0.007', '12.50', '3'].map(microsOf)).toEqual([7000n, 12_500_000n, 3_000_000n])
+})

@@ -1,0 +1,27 @@
+import agents from './agents.json'
+import approvals from './approvals.json'
+import audit from './audit.json'
+import common from './common.json'
+import entry from './entry.json'
+import errors from './errors.json'
+import overview from './overview.json'
+import payments from './payments.json'
+import policy from './policy.json'
+import reasons from './reasons.json'
+import settings from './settings.json'
+import shell from './shell.json'
+
+export default {
+  ...agents,
+  ...approvals,
+  ...audit,
+  ...common,
+  ...entry,
+  ...errors,
+  ...overview,
+  ...payments,
+  ...policy,
+  ...reasons,
+  ...settings,
+  ...shell,
+}

@@ -1,0 +1,45 @@
+import { createTranslator } from 'next-intl'
+import { describe, expect, test } from 'vitest'
+import { AUDIT_TYPES } from '@/core/audit'
+import { DENIAL_CODES, HOLD_CODES, REFUSAL_CODES } from '@/core/reasons'
+import { LOCALES } from './locales'
+import { MESSAGES } from './messages'
+
+function flatten(messages: object, prefix = ''): [string, string][] {
+  return Object.entries(messages).flatMap(([name, value]) =>
+    typeof value === 'string' ? [[prefix + name, value]] : flatten(value, `${prefix}${name}.`),
+  )
+}
+
+const placeholdersOf = (message: string) => [...new Set(message.match(/(?<=\{)\w+(?=[,}])|(?<=<)\w+(?=>)/g))].sort()
+
+describe.each(LOCALES)('in %s', (locale) => {
+  const messages = new Map(flatten(MESSAGES[locale]))
+
+  test('every audit event has a sentence and a name to filter by', () => {
+    const keys = AUDIT_TYPES.flatMap((type) => [`events.${type}.title`, `events.${type}.text`])
+    expect(keys.filter((key) => !messages.get(key))).toEqual([])
+  })
+
+  test('every reason has an explanation', () => {
+    const codes = [...DENIAL_CODES, ...HOLD_CODES, ...REFUSAL_CODES]
+    const keys = codes.flatMap((code) => [`reasons.${code}.title`, `reasons.${code}.text`])
+    expect(keys.filter((key) => !messages.get(key))).toEqual([])
+  })
+
+  test('the messages and their placeholders are those of English', () => {
+    const shapeOf = (entries: Iterable<[string, string]>) =>
+      Object.fromEntries([...entries].map(([key, message]) => [key, placeholdersOf(message)]))
+    expect(shapeOf(messages)).toEqual(shapeOf(flatten(MESSAGES.en)))
+  })
+
+  test('every message can be formatted', () => {
+    const problems: string[] = []
+    const t = createTranslator({ locale, messages: MESSAGES[locale], onError: (error) => problems.push(error.message) })
+    for (const [key, message] of messages) {
+      const values = placeholdersOf(message).map((name) => [name, message.includes(`<${name}>`) ? () => name : 1])
+      t.markup(key, Object.fromEntries(values))
+    }
+    expect(problems).toEqual([])
+  })
+})

@@ -1,0 +1,90 @@
+import type { UseInfiniteQueryResult, UseQueryResult } from '@tanstack/react-query'
+import { CircleAlert, type LucideIcon } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { useErrorText } from '../api/errors'
+import { Button } from './button'
+
+export function Loading(): ReactNode {
+  const t = useTranslations('common')
+  return (
+    <div role="status" aria-busy aria-label={t('loading')} className="space-y-4 p-5 motion-safe:animate-pulse">
+      {['w-2/5', 'w-4/5', 'w-3/5'].map((width) => (
+        <div key={width} className={`h-4 rounded bg-line ${width}`} />
+      ))}
+    </div>
+  )
+}
+
+interface EmptyProps {
+  icon: LucideIcon
+  title: string
+  action?: ReactNode
+  children?: ReactNode
+}
+
+export function Empty({ icon: Icon, title, action, children }: EmptyProps): ReactNode {
+  return (
+    <div className="flex h-full flex-col items-center justify-center px-6 py-10 text-center">
+      <div className="mb-3 rounded-lg bg-sunken p-2.5 text-muted">
+        <Icon />
+      </div>
+      <p className="font-medium">{title}</p>
+      {children && <p className="mt-1 max-w-sm text-muted">{children}</p>}
+      {action && <div className="mt-4">{action}</div>}
+    </div>
+  )
+}
+
+export function Failed({ error, retry }: { error: unknown; retry(): unknown }): ReactNode {
+  const t = useTranslations('common')
+  const errorText = useErrorText()
+  return (
+    <div role="alert">
+      <Empty icon={CircleAlert} title={t('loadFailed')} action={<Button onClick={() => retry()}>{t('retry')}</Button>}>
+        {errorText(error)}
+      </Empty>
+    </div>
+  )
+}
+
+interface LoadedProps<Data> {
+  query: Pick<UseQueryResult<Data, unknown>, 'data' | 'error'> & { refetch(): unknown }
+  children(data: Data): ReactNode
+}
+
+/** What was loaded stays when a refresh fails. The shell says when the server is out of reach. */
+export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode {
+  if (query.data !== undefined) return children(query.data)
+  return query.error ? <Failed error={query.error} retry={query.refetch} /> : <Loading />
+}
+
+interface PagedProps<Item> {
+  query: UseInfiniteQueryResult<{ pages: { items: Item[] }[] }, unknown>
+  empty: ReactNode
+  children(items: Item[]): ReactNode
+}
+
+export function Paged<Item>({ query, empty, children }: PagedProps<Item>): ReactNode {
+  const t = useTranslations('common')
+  return (
+    <Loaded query={query}>
+      {({ pages }) => {
+        const items = pages.flatMap((page) => page.items)
+        if (items.length === 0) return empty
+        return (
+          <>
+            {children(items)}
+            {query.hasNextPage && (
+              <div className="border-t p-2 text-center">
+                <Button variant="ghost" busy={query.isFetchingNextPage} onClick={() => query.fetchNextPage()}>
+                  {t('loadMore')}
+                </Button>
+              </div>
+            )}
+          </>
+        )
+      }}
+    </Loaded>
+  )
+}

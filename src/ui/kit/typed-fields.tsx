@@ -1,0 +1,87 @@
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { parseHostEntry } from '@/core/hosts'
+import { parseUsd } from '@/core/money'
+import { isPayableAddress } from '@/core/networks'
+import { parsePathPrefix } from '@/core/paths'
+import { type FieldProps, LinesField, TextField, type TextFieldProps } from './fields'
+import { splitEntries, tidyEntries, tidyHost, tidyUsd } from './typed-values'
+
+// Fields that take values as people type or paste them, and say in their language what is wrong with one.
+
+type Props = TextFieldProps & { optional?: boolean }
+
+export function FilledField({ optional, check, ...props }: Props): ReactNode {
+  const t = useTranslations('fields')
+  const ifBlank = optional ? undefined : t('required')
+  return <TextField {...props} check={(text) => (text.trim() ? check?.(text) : ifBlank)} />
+}
+
+export function NameField(props: Props): ReactNode {
+  return <FilledField maxLength={80} {...props} />
+}
+
+export function EmailField(props: Partial<Props>): ReactNode {
+  const t = useTranslations('fields')
+  const check = (text: string): string | undefined => (/^\S+@\S+\.\S+$/.test(text.trim()) ? undefined : t('badEmail'))
+  return <FilledField name="email" label={t('email')} type="email" autoComplete="email" check={check} {...props} />
+}
+
+export function UsdField(props: Props): ReactNode {
+  const t = useTranslations('fields.usd')
+  const check = (text: string): string | undefined => {
+    const parsed = parseUsd(text)
+    return 'problem' in parsed ? t(parsed.problem) : undefined
+  }
+  return <FilledField prefix="$" inputMode="decimal" className="tabular-nums" check={check} tidy={tidyUsd} {...props} />
+}
+
+export function CountField({ min = 1, max, check, ...props }: Props & { min?: number; max: number }): ReactNode {
+  const t = useTranslations('fields')
+  const inRange = (text: string): string | undefined =>
+    /^\d+$/.test(text.trim()) && Number(text) >= min && Number(text) <= max
+      ? check?.(text)
+      : t('badCount', { min, max })
+  return <FilledField inputMode="numeric" className="tabular-nums" {...props} check={inRange} />
+}
+
+export function AddressField({ anyAddress, ...props }: Props & { anyAddress?: boolean }): ReactNode {
+  const t = useTranslations('fields')
+  const check = (text: string): string | undefined => {
+    if (/^(0x)?[0-9a-f]{64}$/i.test(text.trim())) return t('privateKey')
+    if (!/^0x[0-9a-f]{40}$/i.test(text.trim())) return t('badAddress')
+    return anyAddress || isPayableAddress(text.trim()) ? undefined : t('burnAddress')
+  }
+  return <FilledField placeholder="0x…" spellCheck={false} className="font-mono" check={check} {...props} />
+}
+
+export function ExactHostField(props: Props): ReactNode {
+  const t = useTranslations('fields')
+  const check = (text: string): string | undefined => {
+    const host = parseHostEntry(text)
+    return host && !host.startsWith('*') ? undefined : t('badExactHost')
+  }
+  return <FilledField placeholder="api.example.com" autoCapitalize="none" check={check} tidy={tidyHost} {...props} />
+}
+
+const LISTS = {
+  hosts: { parse: parseHostEntry, problem: 'badHost', placeholder: 'api.example.com\n*.example.org' },
+  paths: { parse: parsePathPrefix, problem: 'badPath', placeholder: '/v1/data' },
+} as const
+
+export function ListField({ of, ...props }: FieldProps & { of: keyof typeof LISTS }): ReactNode {
+  const t = useTranslations('fields')
+  const { parse, problem, placeholder } = LISTS[of]
+  const check = (text: string): string | undefined => {
+    const entry = splitEntries(text).find((typed) => !parse(typed))
+    return entry && t(problem, { entry })
+  }
+  return (
+    <LinesField
+      {...props}
+      placeholder={placeholder}
+      check={check}
+      tidy={(text) => tidyEntries(text, parse).join('\n')}
+    />
+  )
+}

@@ -1,0 +1,50 @@
+import { useTranslations } from 'next-intl'
+import Link from 'next/link'
+import type { ReactNode } from 'react'
+import { networkName } from '../format/chain'
+import { RelativeTime } from '../format/time'
+import { InertText } from '../format/unverified'
+import { Notice } from '../kit/notice'
+import type { Overview } from './cards'
+
+function ChainBanner({ network, state, problem, problemSince, caughtUpAt }: Overview['chains'][number]): ReactNode {
+  const t = useTranslations('overview.chain')
+  if (state === 'ok') return null
+  const since = problemSince ?? caughtUpAt
+  return (
+    <Notice tone="warn">
+      {t.rich(state, { network: networkName(network), when: () => since && <RelativeTime at={since} /> })}{' '}
+      {t('reserved')}
+      {problem && (
+        <p className="mt-1 text-[13px]">
+          <InertText text={problem} />
+        </p>
+      )}
+    </Notice>
+  )
+}
+
+export function Banners({ chains, unexplainedTransfers, agents, activity }: Overview): ReactNode {
+  const t = useTranslations()
+  const [firstAgent] = agents
+  return (
+    <>
+      {unexplainedTransfers > 0 && (
+        <Notice tone="bad" action={<Link href="/app/payments/transfers">{t('overview.reviewTransfers')}</Link>}>
+          {t('overview.transfers', { count: unexplainedTransfers })}
+        </Notice>
+      )}
+      {chains.map((chain) => (
+        <ChainBanner key={chain.network} {...chain} />
+      ))}
+      {firstAgent && activity.length === 0 && (
+        <Notice
+          tone="accent"
+          action={<Link href={`/app/agents/${firstAgent.id}/connect`}>{t('agents.tabs.connect')}</Link>}
+        >
+          {t('overview.connectNext', { agent: firstAgent.name })}
+        </Notice>
+      )}
+    </>
+  )
+}

@@ -1,0 +1,102 @@
+import { Activity, ArrowRight } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import dynamic from 'next/dynamic'
+import type { ReactNode } from 'react'
+import { formatUsd } from '@/core/money'
+import type { MoneyKind } from '@/core/networks'
+import { AgentBadges } from '../agents/agent-badges'
+import type { Outputs } from '../api/client'
+import { EventList } from '../audit/event-list'
+import { BudgetBar, SpentOfCap } from '../budget/budget-bar'
+import { Money } from '../format/money'
+import { microsOf } from '../format/usd'
+import { LinkButton } from '../kit/button'
+import { Card, ViewAll } from '../kit/card'
+import { Empty } from '../kit/states'
+import { RowLink } from '../kit/table'
+
+export type Overview = Outputs['overview']['get']
+
+// As many as fit a laptop's screen without a scroll.
+const AGENTS_SHOWN = 3
+const EVENTS_SHOWN = 8
+
+// The chart's library is large, and the server never needs it.
+const SpendChart = dynamic(() => import('./spend-chart').then((module) => module.SpendChart), { ssr: false })
+
+export function WaitingCard({ waiting: { count } }: Overview): ReactNode {
+  const t = useTranslations('overview')
+  return (
+    <section aria-label={t('waiting')} className="flex flex-col gap-2.5 panel px-4 py-3.5 sm:px-5">
+      <h2 className="font-semibold">{t('waiting')}</h2>
+      <div className="flex items-center justify-between gap-4">
+        <p className="text-muted">
+          {t.rich('waitingCount', {
+            count,
+            big: (chunks) => <span className="text-2xl leading-7 font-semibold text-ink tabular-nums">{chunks}</span>,
+          })}
+        </p>
+        {count > 0 && (
+          <LinkButton href="/app/approvals" variant="primary" size="small" className="-my-0.5">
+            {t('review')}
+            <ArrowRight />
+          </LinkButton>
+        )}
+      </div>
+      <p className="mt-auto text-xs text-muted">{t(count > 0 ? 'waitingHelp' : 'nothingWaiting')}</p>
+    </section>
+  )
+}
+
+export function AgentsCard({ agents }: Overview): ReactNode {
+  const t = useTranslations('overview')
+  return (
+    <Card title={t('agents')} action={<ViewAll href="/app/agents" />}>
+      <ul className="space-y-3.5">
+        {agents.slice(0, AGENTS_SHOWN).map((agent) => (
+          <li key={agent.id} className="relative space-y-2">
+            <div className="flex flex-wrap items-center gap-x-2">
+              <RowLink href={`/app/agents/${agent.id}`}>{agent.name}</RowLink>
+              <AgentBadges agent={agent} />
+              <span className="ml-auto text-[13px]">
+                <SpentOfCap budget={agent.today} />
+              </span>
+            </div>
+            <BudgetBar budget={agent.today} />
+          </li>
+        ))}
+      </ul>
+    </Card>
+  )
+}
+
+export function SpendCard({ spendByDay, money }: Overview & { money: MoneyKind }): ReactNode {
+  const t = useTranslations('overview')
+  const days = spendByDay.map((spend) => ({ day: spend.day, usd: spend[`${money}Usd`] }))
+  const totalUsd = formatUsd(days.reduce((sum, { usd }) => sum + microsOf(usd), 0n))
+  const title = t('spend', { days: days.length })
+  return (
+    <Card title={title} action={<Money usd={totalUsd} money={money} />} className="flex-1">
+      <div className="relative -mb-2 h-full min-h-36">
+        <div className="absolute inset-0">
+          <SpendChart label={title} money={money} days={days} />
+        </div>
+      </div>
+    </Card>
+  )
+}
+
+export function ActivityCard({ activity }: Overview): ReactNode {
+  const t = useTranslations('overview')
+  return (
+    <Card flush title={t('activity')} action={<ViewAll href="/app/payments" />}>
+      {activity.length > 0 ? (
+        <EventList brief events={activity.slice(0, EVENTS_SHOWN)} />
+      ) : (
+        <Empty icon={Activity} title={t('noActivity.title')}>
+          {t('noActivity.text')}
+        </Empty>
+      )}
+    </Card>
+  )
+}

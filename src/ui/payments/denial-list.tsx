@@ -1,0 +1,89 @@
+'use client'
+
+import { useInfiniteQuery } from '@tanstack/react-query'
+import { Ban } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { DENIAL_CODES, REFUSAL_CODES } from '@/core/reasons'
+import { type Outputs, PAGED, useTRPC } from '../api/client'
+import { useReasonTitles } from '../decisions/reasons'
+import { Money } from '../format/money'
+import { RelativeTime } from '../format/time'
+import { FilterBar, SelectFilter, UnlessFiltered, useChoiceFilter } from '../kit/filters'
+import { Empty, Paged } from '../kit/states'
+import { type Column, Detail, RowLink, Table } from '../kit/table'
+import { AgentFilter, MoneyFilter, PeriodFilter, useListFilters } from './list-filters'
+
+type Denial = Outputs['payments']['denials']['get']
+
+const REASONS = [...DENIAL_CODES, ...REFUSAL_CODES]
+
+type Filters = ReturnType<typeof useListFilters> & { reason?: (typeof REASONS)[number]; limit?: number }
+
+export function DenialTable(filters: Filters): ReactNode {
+  const t = useTranslations()
+  const titles = useReasonTitles()
+  const denials = useInfiniteQuery(useTRPC().payments.denials.list.infiniteQueryOptions(filters, PAGED))
+  const columns: Column<Denial>[] = [
+    {
+      header: t('filters.reason'),
+      cell: (denial) => (
+        <>
+          <RowLink href={`/app/payments/denials/${denial.id}`}>{titles(denial.reasons)}</RowLink>
+          <Detail>
+            {denial.host}
+            <span className="block md:hidden">
+              {denial.agentName} · <RelativeTime at={denial.createdAt} />
+            </span>
+          </Detail>
+        </>
+      ),
+    },
+    { header: t('facts.agent'), secondary: true, cell: ({ agentName }) => agentName },
+    { header: t('facts.time'), secondary: true, cell: ({ createdAt }) => <RelativeTime at={createdAt} /> },
+    {
+      header: t('facts.amount'),
+      align: 'right',
+      cell: ({ amountUsd, money }) =>
+        amountUsd ? (
+          <Money usd={amountUsd} money={money} />
+        ) : (
+          <span className="text-muted">{t('denials.noPrice')}</span>
+        ),
+    },
+  ]
+  const empty = (
+    <UnlessFiltered>
+      <Empty icon={Ban} title={t('denials.empty.title')}>
+        {t('denials.empty.text')}
+      </Empty>
+    </UnlessFiltered>
+  )
+  return (
+    <Paged query={denials} empty={empty}>
+      {(rows) => <Table columns={columns} rows={rows} keyOf={({ id }) => id} />}
+    </Paged>
+  )
+}
+
+export function DenialList(): ReactNode {
+  const t = useTranslations()
+  return (
+    <>
+      <FilterBar>
+        <AgentFilter />
+        <SelectFilter
+          name="reason"
+          label={t('filters.reason')}
+          any={t('filters.anyReason')}
+          options={REASONS.map((value) => ({ value, label: t(`reasons.${value}.title`) }))}
+        />
+        <MoneyFilter />
+        <PeriodFilter />
+      </FilterBar>
+      <div className="overflow-hidden panel">
+        <DenialTable {...useListFilters()} reason={useChoiceFilter('reason', REASONS)} />
+      </div>
+    </>
+  )
+}

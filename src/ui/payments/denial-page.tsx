@@ -1,0 +1,47 @@
+'use client'
+
+import { useQuery } from '@tanstack/react-query'
+import { useTranslations } from 'next-intl'
+import { useParams } from 'next/navigation'
+import type { ReactNode } from 'react'
+import { AgentLink } from '../agents/agent-link'
+import { useTRPC } from '../api/client'
+import { DecisionCard } from '../decisions/decision-card'
+import { Resource, TermFacts } from '../decisions/terms'
+import { Money } from '../format/money'
+import { ExactTime } from '../format/time'
+import { Card } from '../kit/card'
+import { Fact, Facts } from '../kit/facts'
+import { Page } from '../kit/page'
+import { Loaded } from '../kit/states'
+
+export function DenialPage(): ReactNode {
+  const t = useTranslations()
+  const { id } = useParams<{ id: string }>()
+  return (
+    <Loaded query={useQuery(useTRPC().payments.denials.get.queryOptions({ id }))}>
+      {(denial) => (
+        <Page title={t('denials.one')} back={{ href: '/app/payments/denials', label: t('denials.title') }}>
+          <DecisionCard decision={denial} />
+          <Card title={t('agents.details')}>
+            <Facts>
+              <Fact label={t('facts.amount')}>
+                {denial.amountUsd ? <Money usd={denial.amountUsd} money={denial.money} /> : t('denials.noPrice')}
+              </Fact>
+              <Fact label={t('facts.agent')}>
+                <AgentLink {...denial} />
+              </Fact>
+              <TermFacts terms={denial} />
+              <Fact label={t('facts.resource')}>
+                <Resource {...denial} />
+              </Fact>
+              <Fact label={t('facts.time')}>
+                <ExactTime at={denial.createdAt} />
+              </Fact>
+            </Facts>
+          </Card>
+        </Page>
+      )}
+    </Loaded>
+  )
+}

@@ -1,0 +1,85 @@
+'use client'
+
+import { useInfiniteQuery } from '@tanstack/react-query'
+import { ArrowLeftRight } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { PAGED, useTRPC } from '../api/client'
+import { pathOfResource } from '../decisions/terms'
+import { Money } from '../format/money'
+import { RelativeTime } from '../format/time'
+import { FilterBar, SelectFilter, UnlessFiltered, useChoiceFilter } from '../kit/filters'
+import { Empty, Paged } from '../kit/states'
+import { type Column, Detail, RowLink, Table } from '../kit/table'
+import { AgentFilter, MoneyFilter, PeriodFilter, useListFilters } from './list-filters'
+import { type Payment, PaymentBadges } from './status-badge'
+
+const STATUSES = ['open', 'settled', 'failed', 'expired'] as const
+
+type Filters = ReturnType<typeof useListFilters> & { status?: (typeof STATUSES)[number]; limit?: number }
+
+export function PaymentTable(filters: Filters): ReactNode {
+  const t = useTranslations()
+  const payments = useInfiniteQuery(useTRPC().payments.list.infiniteQueryOptions(filters, PAGED))
+  const columns: Column<Payment>[] = [
+    {
+      header: t('facts.resource'),
+      cell: (payment) => (
+        <>
+          <RowLink href={`/app/payments/${payment.id}`}>{payment.host}</RowLink>
+          <Detail>
+            <span className="line-clamp-1">{pathOfResource(payment.resource)}</span>
+            <span className="md:hidden">
+              {payment.agentName} · <RelativeTime at={payment.createdAt} />
+            </span>
+          </Detail>
+        </>
+      ),
+    },
+    { header: t('facts.agent'), secondary: true, cell: ({ agentName }) => agentName },
+    { header: t('facts.status'), cell: (payment) => <PaymentBadges payment={payment} /> },
+    { header: t('facts.time'), secondary: true, cell: ({ createdAt }) => <RelativeTime at={createdAt} /> },
+    {
+      header: t('facts.amount'),
+      align: 'right',
+      cell: ({ amountUsd, money }) => <Money usd={amountUsd} money={money} />,
+    },
+  ]
+  const empty = (
+    <UnlessFiltered>
+      <Empty icon={ArrowLeftRight} title={t('payments.empty.title')}>
+        {t('payments.empty.text')}
+      </Empty>
+    </UnlessFiltered>
+  )
+  return (
+    <Paged query={payments} empty={empty}>
+      {(rows) => <Table columns={columns} rows={rows} keyOf={({ id }) => id} />}
+    </Paged>
+  )
+}
+
+export function PaymentList(): ReactNode {
+  const t = useTranslations()
+  return (
+    <>
+      <FilterBar>
+        <AgentFilter />
+        <SelectFilter
+          name="status"
+          label={t('facts.status')}
+          any={t('filters.anyStatus')}
+          options={STATUSES.map((value) => ({
+            value,
+            label: value === 'open' ? t('budget.reserved') : t(`payments.status.${value}.title`),
+          }))}
+        />
+        <MoneyFilter />
+        <PeriodFilter />
+      </FilterBar>
+      <div className="overflow-hidden panel">
+        <PaymentTable {...useListFilters()} status={useChoiceFilter('status', STATUSES)} />
+      </div>
+    </>
+  )
+}

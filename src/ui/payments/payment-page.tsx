@@ -1,0 +1,119 @@
+'use client'
+
+import { useQuery } from '@tanstack/react-query'
+import { useTranslations } from 'next-intl'
+import { useParams } from 'next/navigation'
+import type { ReactNode } from 'react'
+import { AgentLink } from '../agents/agent-link'
+import { LIVE, type Outputs, useTRPC } from '../api/client'
+import { EventList } from '../audit/event-list'
+import { DecisionCard } from '../decisions/decision-card'
+import { Resource, TermFacts } from '../decisions/terms'
+import { Address, Transaction } from '../format/chain'
+import { TestMark } from '../format/money'
+import { ExactTime } from '../format/time'
+import { InertText, Unverified } from '../format/unverified'
+import { useUsd } from '../format/usd'
+import { Card } from '../kit/card'
+import { Fact, Facts } from '../kit/facts'
+import { Notice } from '../kit/notice'
+import { Page } from '../kit/page'
+import { Loaded } from '../kit/states'
+import { PaymentBadges } from './status-badge'
+
+type PaymentDetail = Outputs['payments']['get']
+
+function DetailsCard({ payment }: { payment: PaymentDetail }): ReactNode {
+  const t = useTranslations()
+  const { httpStatus, sellerReason } = payment
+  return (
+    <Card title={t('agents.details')}>
+      <div className="grid grid-cols-1 gap-4">
+        <Facts>
+          <Fact label={t('facts.agent')}>
+            <AgentLink {...payment} />
+          </Fact>
+          <TermFacts terms={payment} />
+          <Fact label={t('facts.resource')}>
+            <Resource resource={payment.resource} httpMethod={payment.decision.httpMethod} />
+          </Fact>
+          <Fact label={t('payments.deliveryLabel')}>
+            {t(`payments.delivery.${payment.delivery}`)}
+            {httpStatus && <span className="text-muted"> · HTTP {httpStatus}</span>}
+          </Fact>
+          <Fact label={t('payments.idempotencyKey')}>
+            <span className="font-mono text-[13px]">
+              <InertText text={payment.idempotencyKey} />
+            </span>
+          </Fact>
+        </Facts>
+        {sellerReason && (
+          <Unverified label={t('payments.sellerReason')}>
+            <InertText text={sellerReason} />
+          </Unverified>
+        )}
+      </div>
+    </Card>
+  )
+}
+
+function ChainCard({ payment }: { payment: PaymentDetail }): ReactNode {
+  const t = useTranslations()
+  const { network, transaction, reportedTransaction, settledAt, closedAt } = payment
+  return (
+    <Card title={t('payments.onChain')}>
+      <Facts>
+        <Fact label={t('facts.transaction')}>
+          {transaction ? (
+            <Transaction value={transaction} network={network} />
+          ) : (
+            t(closedAt ? 'payments.noTransaction' : 'payments.noTransactionYet')
+          )}
+        </Fact>
+        <Fact label={t('payments.reported')}>
+          {reportedTransaction && !transaction && <Transaction value={reportedTransaction} network={network} />}
+        </Fact>
+        <Fact label={t('payments.block')}>{payment.blockNumber}</Fact>
+        <Fact label={t('payments.status.settled.title')}>{settledAt && <ExactTime at={settledAt} />}</Fact>
+        <Fact label={t('payments.validUntil')}>{!settledAt && <ExactTime at={payment.validBefore} />}</Fact>
+        <Fact label={t('facts.wallet')}>
+          <Address value={payment.walletAddress} network={network} />
+        </Fact>
+      </Facts>
+    </Card>
+  )
+}
+
+export function PaymentPage(): ReactNode {
+  const t = useTranslations()
+  const usd = useUsd()
+  const { id } = useParams<{ id: string }>()
+  return (
+    <Loaded query={useQuery(useTRPC().payments.get.queryOptions({ id }, LIVE))}>
+      {(payment) => (
+        <Page
+          title={usd(payment.amountUsd)}
+          description={t(`payments.status.${payment.status}.text`)}
+          badges={
+            <>
+              <TestMark money={payment.money} />
+              <PaymentBadges payment={payment} />
+            </>
+          }
+          back={{ href: '/app/payments', label: t('shell.pages.payments') }}
+        >
+          {payment.inDoubt && <Notice tone="warn">{t('payments.inDoubtHelp')}</Notice>}
+          {payment.settledAfterRelease && <Notice tone="warn">{t('payments.late.text')}</Notice>}
+          <div className="grid grid-cols-1 gap-4 xl:grid-cols-[minmax(0,5fr)_minmax(0,4fr)]">
+            <DetailsCard payment={payment} />
+            <ChainCard payment={payment} />
+          </div>
+          <DecisionCard decision={payment.decision} />
+          <Card flush title={t('payments.timeline')}>
+            <EventList unlinked events={payment.timeline} />
+          </Card>
+        </Page>
+      )}
+    </Loaded>
+  )
+}

@@ -1,0 +1,22 @@
+'use client'
+
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { Page } from '../kit/page'
+import { Tabs } from '../kit/tabs'
+
+export function PaymentsLayout({ children }: { children: ReactNode }): ReactNode {
+  const t = useTranslations()
+  const title = t('shell.pages.payments')
+  const tabs = [
+    { href: '/app/payments', label: title },
+    { href: '/app/payments/denials', label: t('denials.title') },
+    { href: '/app/payments/transfers', label: t('transfers.title') },
+  ]
+  return (
+    <Page title={title} description={t('payments.description')}>
+      <Tabs label={title} tabs={tabs} />
+      {children}
+    </Page>
+  )
+}

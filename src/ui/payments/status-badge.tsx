@@ -1,0 +1,29 @@
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import type { Outputs } from '../api/client'
+import { Badge, type Tone } from '../kit/badge'
+
+export type Payment = Outputs['payments']['list']['items'][number]
+
+const TONES: Record<Payment['status'], Tone> = {
+  authorized: 'accent',
+  submitted: 'accent',
+  pending_settlement: 'accent',
+  settled: 'good',
+  failed: 'bad',
+  expired: 'neutral',
+}
+
+export function PaymentBadges({ payment }: { payment: Payment }): ReactNode {
+  const t = useTranslations('payments')
+  return (
+    <span className="inline-flex flex-wrap gap-1.5">
+      <Badge tone={TONES[payment.status]}>{t(`status.${payment.status}.title`)}</Badge>
+      {payment.inDoubt && <Badge tone="warn">{t('inDoubt')}</Badge>}
+      {payment.status === 'settled' && payment.delivery === 'not_delivered' && (
+        <Badge tone="warn">{t('delivery.not_delivered')}</Badge>
+      )}
+      {payment.settledAfterRelease && <Badge tone="warn">{t('late.title')}</Badge>}
+    </span>
+  )
+}

@@ -1,0 +1,125 @@
+'use client'
+
+import { useInfiniteQuery, useMutation } from '@tanstack/react-query'
+import { ShieldCheck } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { AgentLink } from '../agents/agent-link'
+import { type Outputs, PAGED, useTRPC } from '../api/client'
+import { Address, NetworkName, Transaction } from '../format/chain'
+import { Money } from '../format/money'
+import { ExactTime } from '../format/time'
+import { Badge } from '../kit/badge'
+import { Button } from '../kit/button'
+import { Confirm } from '../kit/dialog'
+import { Fact, Facts } from '../kit/facts'
+import { FilterBar, SelectFilter, UnlessFiltered, useChoiceFilter } from '../kit/filters'
+import { Notice } from '../kit/notice'
+import { Empty, Paged } from '../kit/states'
+import { useRefusal } from '../shell/viewer'
+import { AgentFilter, MoneyFilter, PeriodFilter, useListFilters } from './list-filters'
+
+type Transfer = Outputs['transfers']['list']['items'][number]
+
+const STATUSES = ['unexplained', 'expected'] as const
+
+function MarkExpected({ id }: { id: string }): ReactNode {
+  const t = useTranslations('transfers.mark')
+  const mark = useMutation(useTRPC().transfers.markExpected.mutationOptions())
+  return (
+    <Confirm
+      trigger={
+        <Button size="small" refusal={useRefusal('administer')}>
+          {t('label')}
+        </Button>
+      }
+      title={t('title')}
+      description={t('text')}
+      label={t('label')}
+      onConfirm={() => mark.mutateAsync({ id })}
+    />
+  )
+}
+
+function TransferItem({ transfer }: { transfer: Transfer }): ReactNode {
+  const t = useTranslations()
+  const { agentId, agentName, network, expectedAt } = transfer
+  return (
+    <li className="grid grid-cols-1 gap-3 p-4 sm:px-5">
+      <div className="flex flex-wrap items-center justify-between gap-2">
+        <div className="flex items-center gap-2.5 text-lg font-semibold">
+          <Money usd={transfer.amountUsd} money={transfer.money} />
+          <Badge tone={expectedAt ? 'neutral' : 'bad'}>
+            {t(`transfers.status.${expectedAt ? 'expected' : 'unexplained'}`)}
+          </Badge>
+        </div>
+        {!expectedAt && <MarkExpected id={transfer.id} />}
+      </div>
+      <div className="grid grid-cols-1 gap-2 md:grid-cols-2">
+        <Facts>
+          <Fact label={t('facts.agent')}>
+            {agentId && agentName ? <AgentLink agentId={agentId} agentName={agentName} /> : t('transfers.shared')}
+          </Fact>
+          <Fact label={t('facts.wallet')}>
+            <Address value={transfer.walletAddress} network={network} />
+          </Fact>
+          <Fact label={t('transfers.to')}>
+            <Address value={transfer.payTo} network={network} />
+          </Fact>
+        </Facts>
+        <Facts>
+          <Fact label={t('facts.time')}>
+            <ExactTime at={transfer.spentAt} />
+          </Fact>
+          <Fact label={t('facts.network')}>
+            <NetworkName network={network} />
+          </Fact>
+          <Fact label={t('facts.transaction')}>
+            <Transaction value={transfer.transaction} network={network} />
+          </Fact>
+        </Facts>
+      </div>
+    </li>
+  )
+}
+
+export function TransferList(): ReactNode {
+  const t = useTranslations()
+  const status = useChoiceFilter('status', STATUSES)
+  const filters = { ...useListFilters(), expected: status && status === 'expected' }
+  const transfers = useInfiniteQuery(useTRPC().transfers.list.infiniteQueryOptions(filters, PAGED))
+  const empty = (
+    <UnlessFiltered>
+      <Empty icon={ShieldCheck} title={t('transfers.empty.title')}>
+        {t('transfers.empty.text')}
+      </Empty>
+    </UnlessFiltered>
+  )
+  return (
+    <>
+      <FilterBar>
+        <AgentFilter />
+        <SelectFilter
+          name="status"
+          label={t('facts.status')}
+          any={t('filters.anyStatus')}
+          options={STATUSES.map((value) => ({ value, label: t(`transfers.status.${value}`) }))}
+        />
+        <MoneyFilter />
+        <PeriodFilter />
+      </FilterBar>
+      <div className="panel">
+        <Paged query={transfers} empty={empty}>
+          {(items) => (
+            <ul className="divide-y">
+              {items.map((transfer) => (
+                <TransferItem key={transfer.id} transfer={transfer} />
+              ))}
+            </ul>
+          )}
+        </Paged>
+      </div>
+      <Notice>{t('transfers.description')}</Notice>
+    </>
+  )
+}

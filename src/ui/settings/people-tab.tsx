@@ -1,0 +1,102 @@
+'use client'
+
+import { useInfiniteQuery, useMutation } from '@tanstack/react-query'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { type Outputs, PAGED, useTRPC } from '../api/client'
+import { Badge } from '../kit/badge'
+import { Button } from '../kit/button'
+import { Card } from '../kit/card'
+import { Confirm, FormDialog } from '../kit/dialog'
+import { Paged } from '../kit/states'
+import { type Column, Detail, Table } from '../kit/table'
+import { Permitted } from '../shell/permitted'
+import { useRefusal, useViewer } from '../shell/viewer'
+import { InvitationList, Invite } from './invitations'
+import { RoleField } from './role-field'
+
+type Member = Outputs['members']['list']['items'][number]
+
+function MemberActions({ id, name, role }: Member): ReactNode {
+  const t = useTranslations()
+  const trpc = useTRPC()
+  const refusal = useRefusal('own')
+  const setRole = useMutation(trpc.members.setRole.mutationOptions())
+  const remove = useMutation(trpc.members.remove.mutationOptions())
+  return (
+    <div className="flex flex-wrap justify-end gap-2">
+      <FormDialog
+        trigger={
+          <Button size="small" refusal={refusal}>
+            {t('people.changeRole')}
+          </Button>
+        }
+        title={t('people.changeRoleOf', { name })}
+        description={t('people.changeRoleHelp')}
+        initial={{ role }}
+        submitLabel={t('common.save')}
+        onSubmit={(values) => setRole.mutateAsync({ id, ...values })}
+      >
+        <RoleField />
+      </FormDialog>
+      <Confirm
+        danger
+        trigger={
+          <Button size="small" refusal={refusal}>
+            {t('common.remove')}
+          </Button>
+        }
+        title={t('people.remove.title', { name })}
+        description={t('people.remove.text')}
+        label={t('common.remove')}
+        onConfirm={() => remove.mutateAsync({ id })}
+      />
+    </div>
+  )
+}
+
+function MemberList(): ReactNode {
+  const t = useTranslations()
+  const viewer = useViewer()
+  const members = useInfiniteQuery(useTRPC().members.list.infiniteQueryOptions({}, PAGED))
+  const columns: Column<Member>[] = [
+    {
+      header: t('people.person'),
+      cell: ({ id, name, email, role }) => (
+        <>
+          <span className="font-medium wrap-anywhere">{name}</span>{' '}
+          {id === viewer.member.id && <Badge>{t('people.you')}</Badge>}
+          <Detail>
+            {email}
+            <span className="block md:hidden">{t(`roles.${role}.title`)}</span>
+          </Detail>
+        </>
+      ),
+    },
+    { header: t('people.role'), secondary: true, cell: ({ role }) => t(`roles.${role}.title`) },
+    { header: t('common.actions'), align: 'right', cell: (member) => <MemberActions {...member} /> },
+  ]
+  return (
+    <Paged query={members} empty={null}>
+      {(rows) => <Table columns={columns} rows={rows} keyOf={({ id }) => id} />}
+    </Paged>
+  )
+}
+
+export function PeopleTab(): ReactNode {
+  const t = useTranslations('people')
+  return (
+    <>
+      <Card flush title={t('members')}>
+        <Permitted permission="readAll">
+          <MemberList />
+        </Permitted>
+      </Card>
+      <Card flush title={t('invitations')} action={<Invite />}>
+        <Permitted permission="readAll">
+          <InvitationList />
+        </Permitted>
+      </Card>
+    </>
+  )
+}

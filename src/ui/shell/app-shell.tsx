@@ -1,0 +1,64 @@
+'use client'
+
+import { useQuery } from '@tanstack/react-query'
+import { useTranslations } from 'next-intl'
+import { type ReactNode, useEffect, useState } from 'react'
+import { LIVE, useTRPC } from '../api/client'
+import { useErrorText } from '../api/errors'
+import { NoOrganization } from '../entry/no-organization'
+import { signInHref } from '../entry/return-path'
+import { Notice } from '../kit/notice'
+import { DocumentTitle } from '../kit/page'
+import { Failed } from '../kit/states'
+import { FrozenBanner } from './frozen-banner'
+import { PhoneBar, Sidebar } from './sidebar'
+import { ViewerContext } from './viewer'
+
+function Leave({ to }: { to: 'sign-in' | 'other-organization' }): ReactNode {
+  useEffect(() => {
+    const { pathname, search } = window.location
+    // A link to an approval may be why the person switched.
+    const start = pathname.startsWith('/app/approvals') ? pathname : '/app'
+    window.location.replace(to === 'sign-in' ? signInHref(pathname + search) : start)
+  }, [to])
+  return null
+}
+
+export function AppShell({ children }: { children: ReactNode }): ReactNode {
+  const t = useTranslations()
+  const errorText = useErrorText()
+  const { data: me, error, refetch } = useQuery(useTRPC().session.me.queryOptions(undefined, LIVE))
+  const [openedId, setOpenedId] = useState<string>()
+
+  if (me === undefined)
+    return error ? <Failed error={error} retry={refetch} /> : <DocumentTitle title={t('common.loading')} />
+  if (me === null) return <Leave to="sign-in" />
+  const { organization, member } = me
+  if (!organization || !member) return <NoOrganization mayCreate={me.mayCreateOrganization} />
+  if (!openedId) setOpenedId(organization.id)
+  // A new page load leaves nothing of the earlier organization in a cache or a form.
+  else if (openedId !== organization.id) return <Leave to="other-organization" />
+
+  return (
+    <ViewerContext value={{ ...me, organization, member }}>
+      <a href="#content" className="fixed -top-20 left-2 z-50 panel px-3 py-2 focus:top-2">
+        {t('shell.skip')}
+      </a>
+      <aside className="fixed inset-y-0 w-60 border-r max-lg:hidden">
+        <Sidebar />
+      </aside>
+      <PhoneBar />
+      <main id="content" className="lg:pl-60">
+        <div className="mx-auto flex max-w-6xl flex-col gap-4 px-4 py-5 sm:px-8 sm:py-6">
+          {error && (
+            <Notice tone="bad" role="alert">
+              {errorText(error)} {t('shell.stale')}
+            </Notice>
+          )}
+          <FrozenBanner />
+          {children}
+        </div>
+      </main>
+    </ViewerContext>
+  )
+}

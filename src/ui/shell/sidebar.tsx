@@ -1,0 +1,93 @@
+import { ArrowLeftRight, Bot, Inbox, LayoutDashboard, Menu, ScrollText, Settings, X } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import Link from 'next/link'
+import { usePathname } from 'next/navigation'
+import { Dialog } from 'radix-ui'
+import { type ReactNode, useState } from 'react'
+import { usePendingCount } from '../approvals/pending'
+import { Button, LinkButton } from '../kit/button'
+import { Logo } from './logo'
+import { OrganizationMenu, PersonMenu } from './menus'
+
+const ENTRIES = [
+  { name: 'overview', href: '/app', icon: LayoutDashboard },
+  { name: 'approvals', href: '/app/approvals', icon: Inbox },
+  { name: 'agents', href: '/app/agents', icon: Bot },
+  { name: 'payments', href: '/app/payments', icon: ArrowLeftRight },
+  { name: 'audit', href: '/app/audit', icon: ScrollText },
+  { name: 'settings', href: '/app/settings', icon: Settings },
+] as const
+
+function PendingCount(): ReactNode {
+  const count = usePendingCount()
+  if (!count) return null
+  return (
+    <span className="ml-auto min-w-5 rounded-full bg-accent px-1.5 text-center text-xs leading-5 text-white tabular-nums">
+      {count}
+    </span>
+  )
+}
+
+export function Sidebar({ onNavigate }: { onNavigate?(): void }): ReactNode {
+  const t = useTranslations('shell')
+  const pathname = usePathname()
+  const current = ENTRIES.findLast(({ href }) => pathname.startsWith(href))
+  return (
+    <div className="flex h-full flex-col gap-3 overflow-y-auto p-3">
+      <div className="px-2 pt-3 pb-1">
+        <Logo />
+      </div>
+      <OrganizationMenu />
+      <nav aria-label={t('navigation')} className="flex flex-1 flex-col gap-0.5">
+        {ENTRIES.map((entry) => (
+          <Link
+            key={entry.name}
+            href={entry.href}
+            onClick={onNavigate}
+            aria-current={entry === current ? 'page' : undefined}
+            className="flex h-11 items-center gap-2.5 rounded-lg px-2.5 font-medium text-muted hover:bg-sunken hover:text-ink aria-[current]:bg-line/70 aria-[current]:text-ink lg:h-8.5"
+          >
+            <entry.icon />
+            {t(`pages.${entry.name}`)}
+            {entry.name === 'approvals' && <PendingCount />}
+          </Link>
+        ))}
+      </nav>
+      <PersonMenu onNavigate={onNavigate} />
+    </div>
+  )
+}
+
+export function PhoneBar(): ReactNode {
+  const t = useTranslations('shell')
+  const [open, setOpen] = useState(false)
+  return (
+    <header className="sticky top-0 z-30 flex h-14 items-center gap-1 border-b bg-surface px-2 lg:hidden">
+      <Dialog.Root open={open} onOpenChange={setOpen}>
+        <Dialog.Trigger asChild>
+          <Button variant="ghost" size="icon" aria-label={t('openMenu')}>
+            <Menu />
+          </Button>
+        </Dialog.Trigger>
+        <Dialog.Portal>
+          <Dialog.Overlay className="fixed inset-0 z-40 bg-black/45" />
+          <Dialog.Content aria-describedby={undefined} className="fixed inset-y-0 left-0 z-40 w-72 bg-canvas shadow-xl">
+            <Dialog.Title className="sr-only">{t('navigation')}</Dialog.Title>
+            <Sidebar onNavigate={() => setOpen(false)} />
+            <Dialog.Close asChild>
+              <Button variant="ghost" size="icon" aria-label={t('closeMenu')} className="absolute top-4.5 right-3">
+                <X />
+              </Button>
+            </Dialog.Close>
+          </Dialog.Content>
+        </Dialog.Portal>
+      </Dialog.Root>
+      <Logo />
+      <LinkButton href="/app/approvals" variant="ghost" className="ml-auto">
+        <Inbox />
+        <span className="sr-only">{t('pages.approvals')}</span>
+        <PendingCount />
+      </LinkButton>
+    </header>
+  )
+}
