@@ -1,16 +1,9 @@
 import { expect, test } from 'vitest'
-import { spentToday, useTestServer } from '@/testing/books'
+import { holdLock, spentToday, useTestServer } from '@/testing/books'
 import { addAgent, type TestAgent } from '@/testing/factories'
 
 const server = useTestServer()
 const sql = (text: string, values?: unknown[]) => server.services.pool.query(text, values)
-
-async function holdLock({ organizationId }: TestAgent) {
-  const connection = await server.services.pool.connect()
-  await connection.query('BEGIN')
-  await connection.query('SELECT FROM ledgers WHERE organization_id = $1 FOR UPDATE', [organizationId])
-  return () => connection.query('ROLLBACK').then(() => connection.release())
-}
 
 /** Writes an event named for its index. */
 function submit({ organizationId, id: agentId, keyId }: TestAgent, index: number, data = {}) {
@@ -59,7 +52,7 @@ test("one agent's flood is refused before it fills the queue", async () => {
 
 test('a stuck lock makes its own organization busy, and no other', async () => {
   const [stuck, other] = [await addAgent(server), await addAgent(server)]
-  const release = await holdLock(stuck)
+  const release = await holdLock(server, stuck)
   const waiting = stuck.authorize().catch((error: unknown) => error)
   expect((await other.authorize()).decision).toBe('allow')
   expect(await waiting).toMatchObject({ data: { error: 'agent_busy' } })

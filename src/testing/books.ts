@@ -50,3 +50,11 @@ export async function auditTypes({ services }: TestServer, subjectId: string) {
   const events = await services.db.auditEvent.findMany({ where: { subjectId }, orderBy: { sequence: 'asc' } })
   return events.map(({ type }) => type)
 }
+
+/** Takes the organization's lock, and gives the way to release it. */
+export async function holdLock({ services }: TestServer, { organizationId }: TestAgent) {
+  const connection = await services.pool.connect()
+  await connection.query('BEGIN')
+  await connection.query('SELECT FROM ledgers WHERE organization_id = $1 FOR UPDATE', [organizationId])
+  return () => connection.query('ROLLBACK').then(() => connection.release())
+}

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest'
 import { MINUTE_MS } from '@/core/time'
 import { blockPayees } from '@/features/payees/block-payee'
-import { lapse, settle, spentToday, useTestServer } from '@/testing/books'
+import { holdLock, lapse, settle, spentToday, useTestServer } from '@/testing/books'
 import { challenge, offer, OTHER_PAY_TO, PAY_TO, SELLER_URL } from '@/testing/challenges'
 import { addAgent, OPERATOR } from '@/testing/factories'
 
@@ -15,7 +15,11 @@ describe('the same key', () => {
 
   test('gets one authorization, however many ask at once', async () => {
     const agent = await addAgent(server)
-    const answers = await Promise.all(Array.from({ length: 20 }, () => agent.authorize(key)))
+    // While the lock is held they gather into one batch.
+    const release = await holdLock(server, agent)
+    const asked = Promise.all(Array.from({ length: 20 }, () => agent.authorize(key)))
+    await sleep(1000).then(release)
+    const answers = await asked
     expect(new Set(answers.map(({ typedData }) => JSON.stringify(typedData))).size).toBe(1)
     expect(answers.filter(({ replayed }) => !replayed)).toHaveLength(1)
     expect(await spentToday(agent)).toBe('0.01')
