@@ -104,7 +104,13 @@ it('keeps organizations apart in lists without a filter, and in counts', async (
     expect(await listFor('stranger'), path).toEqual([])
   }
   expect(await people.owner.api.approvals.pendingCount.query()).toEqual({ count: 1, places: 1 })
+  expect((await people.owner.api.overview.get.query()).unexplainedTransfers).toBe(1)
   const { spendByDay, ...overview } = await people.stranger.api.overview.get.query()
-  expect(overview).toMatchObject({ waiting: { count: 0 }, today: { real: null, test: null }, chains: [] })
+  expect(overview).toMatchObject({
+    waiting: { count: 0 },
+    unexplainedTransfers: 0,
+    today: { real: null, test: null },
+    chains: [],
+  })
   expect(spendByDay.at(-1)?.testUsd).toBe('0.00')
 })

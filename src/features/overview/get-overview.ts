@@ -13,6 +13,7 @@ import { totalOf } from './today'
 
 const AGENTS_SHOWN = 20
 const EVENTS_SHOWN = 12
+const TRANSFERS_COUNTED = 100
 
 // Only what every role may read, which is not the whole audit.
 const ACTIVITY_TYPES: AuditType[] = [
@@ -32,6 +33,8 @@ const ACTIVITY_TYPES: AuditType[] = [
 
 export interface OverviewView {
   waiting: Waiting
+  /** Out-of-policy transfers that nobody has marked as expected. The count stops at 100. */
+  unexplainedTransfers: number
   today: Record<MoneyKind, BudgetView | null>
   /** Those nearest to their caps. */
   agents: AgentView[]
@@ -63,8 +66,9 @@ export const get = readerProcedure.query(async ({ ctx }): Promise<OverviewView> 
     ctx.db.agent.findMany({ where: { organizationId: ctx.organizationId }, orderBy: { name: 'asc' } }),
   ])
   const agentIds = agents.map(({ id }) => id)
-  const [waiting, budgetOf, spendByDay, activity, chains] = await Promise.all([
+  const [waiting, unexplainedTransfers, budgetOf, spendByDay, activity, chains] = await Promise.all([
     readWaiting(ctx, now),
+    ctx.db.transfer.count({ where: { organizationId: ctx.organizationId, expectedAt: null }, take: TRANSFERS_COUNTED }),
     readBudgets(ctx, agentIds, now),
     readSpendByDay(ctx, agentIds, now),
     readActivity(ctx),
@@ -73,6 +77,7 @@ export const get = readerProcedure.query(async ({ ctx }): Promise<OverviewView> 
   const views = agents.filter(({ archivedAt }) => !archivedAt).map((agent) => toAgentView(agent, budgetOf, now))
   return {
     waiting,
+    unexplainedTransfers,
     today: { real: totalOf(agents, budgetOf, 'real', now), test: totalOf(agents, budgetOf, 'test', now) },
     agents: views.sort((one, other) => shareSpent(other) - shareSpent(one)).slice(0, AGENTS_SHOWN),
     agentCount: views.length,
