@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events'
 import { type Network, NETWORKS } from '@/core/networks'
 import { SECOND_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
@@ -6,6 +7,8 @@ import { backoffMs, pause } from './rpc/pause'
 
 /** Keeps the books in step with each network that has a wallet, until the signal. */
 export async function runIndexer(services: Services, signal: AbortSignal): Promise<void> {
+  // Each request in flight listens to it.
+  setMaxListeners(100, signal)
   await Promise.all(Object.values(NETWORKS).map((network) => follow(services, network, signal)))
 }
 

@@ -3,7 +3,7 @@ import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
 import { expect, test } from 'vitest'
 import { MAX_MICROS } from '@/core/money'
 import { HOUR_MS } from '@/core/time'
-import { retireWallet } from '@/features/agents/watch-wallet'
+import { setWallet } from '@/features/agents/set-wallet'
 import { markTransferExpected } from '@/ledger/transfers'
 import { OTHER_PAY_TO } from '@/testing/challenges'
 import { addAgent, OPERATOR } from '@/testing/factories'
@@ -90,21 +90,21 @@ test('a retired wallet is followed until its payments have ended, and then forgo
   const agent = await world.addFundedAgent()
   const paid = await world.allow(agent)
   await world.chain.transfer(agent.walletKey, OTHER_PAY_TO, 2n * CENT)
-  await agent.change(async (tx) => {
-    await tx.db.agent.update({ where: { id: agent.id }, data: { walletAddress: null } })
-    await retireWallet(tx, agent.walletAddress)
-  })
+  await agent.change((tx) =>
+    setWallet(tx, OPERATOR, { id: agent.id, address: privateKeyToAddress(generatePrivateKey()) }),
+  )
   world.index()
   await world.caughtUp()
   await sleep(4000)
   await world.chain.transfer(agent.walletKey, OTHER_PAY_TO, 9n * CENT)
   await world.caughtUp()
-  expect(await world.db.wallet.count()).toBe(1)
+  const followed = () => world.db.wallet.count({ where: { address: agent.walletAddress } })
+  expect(await followed()).toBe(1)
 
   await world.spend(paid)
-  await expect.poll(() => world.db.wallet.count()).toBe(0)
+  await expect.poll(followed).toBe(0)
   expect(await world.statusOf(paid)).toBe('settled')
-  expect(await world.transfers()).toMatchObject([{ amountMicros: 2n * CENT }])
+  expect(await world.transfers()).toMatchObject([{ agentId: agent.id, amountMicros: 2n * CENT }])
 })
 
 test('the balance gives away a transfer that a node hides, even behind more money coming in', async () => {

@@ -75,8 +75,8 @@ export class Source {
 
   private findConfirmed(head: Block): Promise<Block> {
     const guess = this.last && this.last.head.number - this.last.confirmed.number
-    // Waiting up to a fifth longer saves most of the search's requests.
-    const slackMs = Math.floor(this.confirmationSeconds / 5) * SECOND_MS
+    // Waiting up to two seconds longer saves most of the search's requests.
+    const slackMs = Math.min(Math.floor(this.confirmationSeconds / 5), 2) * SECOND_MS
     return findBlockAt(this.endpoint, head, addMs(head.time, -this.confirmationSeconds * SECOND_MS), { guess, slackMs })
   }
 }

@@ -28,7 +28,7 @@ export async function recordTransfers(
 ): Promise<void> {
   if (transfers.length === 0) return
   const { organizationId, now } = tx
-  const agents = await tx.db.agent.findMany({ where: { organizationId, walletAddress } })
+  const agents = await findOwners(tx, walletAddress)
   const agentId = soleOwner(agents)
   const data = transfers.map(({ blockTime, amountMicros, ...transfer }) => ({
     ...transfer,
@@ -68,6 +68,17 @@ export async function undoTransfers(tx: LedgerTx, transfers: Transfer[], cause: 
   await stopCounting(tx, transfers)
   for (const transfer of transfers) auditTransfer(tx, 'transfer.reverted', INDEXER, transfer, { cause })
   await tx.db.transfer.deleteMany({ where: { id: { in: transfers.map(({ id }) => id) } } })
+}
+
+/** The agents that have the wallet, or else the last that had it: the chain's news comes after a delay. */
+async function findOwners({ db, organizationId }: LedgerTx, walletAddress: string): Promise<Agent[]> {
+  const agents = await db.agent.findMany({ where: { organizationId, walletAddress } })
+  if (agents.length > 0) return agents
+  const [last] = await db.$queryRaw<{ id: string }[]>`
+    SELECT agent_id AS id FROM audit_events
+    WHERE organization_id = ${organizationId} AND type = 'agent.wallet_registered' AND data->>'was' = ${walletAddress}
+    ORDER BY sequence DESC LIMIT 1`
+  return last ? db.agent.findMany({ where: { id: last.id } }) : []
 }
 
 /** An archived agent answers for its wallet only where no other has taken it over. */
