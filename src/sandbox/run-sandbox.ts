@@ -14,6 +14,8 @@ export async function runSandbox(options: SandboxOptions): Promise<void> {
   if (options.demo && options.config) {
     throw fault('invalid', 'invalid_option', 'The demo brings its own agents. Leave out --config or --demo.')
   }
+  // Standard output is then for the line of JSON alone, and Next.js writes to the console.
+  if (options.json) console.log = console.error
   const stopping = stopSignal()
   const stops: (() => Promise<void>)[] = []
   try {
@@ -28,11 +30,11 @@ export async function runSandbox(options: SandboxOptions): Promise<void> {
 
 async function serve(options: SandboxOptions, stopping: AbortSignal, defer: Defer): Promise<void> {
   const { info, chain, isNew } = await startSandbox(options, defer)
-  const say = options.json ? console.error : console.log
+  const say = console.log
   stopping.throwIfAborted()
   if (options.demo && isNew) await playDemo({ info, chain, say, stopping, defer })
   if (options.demo && !isNew) say('The demo plays only on the first start in a data folder.')
-  console.log(options.json ? JSON.stringify(info) : welcome(info))
+  process.stdout.write(`${options.json ? JSON.stringify(info) : welcome(info)}\n`)
 
   await Promise.race([untilAborted(stopping), chain.exited])
   if (!stopping.aborted) throw fault('unavailable', 'anvil_failed', 'The local chain ended unexpectedly.')

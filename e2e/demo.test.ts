@@ -1,0 +1,30 @@
+import { expect, onTestFinished, test } from 'vitest'
+import { signIn } from '@/sandbox/sign-in'
+import { startSandbox } from './support/sandbox'
+
+test('the demo pays, holds, denies and catches, and leaves a hold for the person', async () => {
+  const sandbox = await startSandbox({ args: ['--demo'] })
+  onTestFinished(() => sandbox.stop())
+  const spentBy = async (name) => 1_000_000_000n - (await sandbox.chain.balanceOf(sandbox.agents[name].walletAddress))
+  const owner = await signIn(sandbox.url, sandbox.owner)
+  const count = async (type) => (await owner.audit.list.query({ type })).items.length
+
+  expect(await Promise.all(['scout', 'intern', 'analyst'].map(spentBy))).toEqual([510_000n, 850_000n, 0n])
+  expect(await sandbox.chain.balanceOf(sandbox.sellerPayTo)).toBe(510_000n)
+  const types = ['payment.settled', 'payment.held', 'approval.approved', 'payment.denied', 'payment.out_of_policy']
+  expect(await Promise.all(types.map(count))).toEqual([2, 2, 1, 1, 1])
+  expect(sandbox.log()).toMatch(/1\. Paid.*2\. Held.*3\. Denied.*4\. Caught.*\$0\.85 of \$1\.00.*5\. Your turn/s)
+
+  const { items } = await owner.approvals.list.query({})
+  const waiting = items.filter((item) => item.status === 'pending')
+  expect(waiting).toHaveLength(1)
+  await owner.approvals.decide.mutate({ id: waiting[0].id, decision: 'approve' })
+
+  await expect.poll(() => spentBy('analyst')).toBe(500_000n)
+  await sandbox.verify()
+  expect(await sandbox.stop()).toBe(0)
+})
+
+test('the demo refuses a config, since it is written for its own agents', async () => {
+  await expect(startSandbox({ args: ['--demo'], config: {} })).rejects.toThrow('The demo brings its own agents')
+})

@@ -1,0 +1,145 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { connect } from 'node:net'
+import { join } from 'node:path'
+import { expect, onTestFinished, test } from 'vitest'
+import { listen } from '@/sandbox/listen'
+import { signIn } from '@/sandbox/sign-in'
+import { temporaryFolder } from '@/testing/folder'
+import { connectAgent } from './support/agent'
+import { CLI, startSandbox } from './support/sandbox'
+
+async function start(options?) {
+  const sandbox = await startSandbox(options)
+  onTestFinished(() => sandbox.stop())
+  return sandbox
+}
+
+async function buyWeather(sandbox) {
+  const agent = await connectAgent(sandbox, 'scout')
+  onTestFinished(agent.close)
+  expect(await agent.call('fetch_paid', { url: `${sandbox.sellerUrl}/weather` })).toMatchObject({ status: 'paid' })
+  return agent
+}
+
+const statusesOf = (agent) => async () => (await agent.call('list_payments')).payments.map(({ status }) => status)
+
+function isListening(url) {
+  const socket = connect(Number(new URL(url).port), '127.0.0.1')
+  return once(socket, 'connect')
+    .then(Boolean, () => false)
+    .finally(() => socket.destroy())
+}
+
+test.each(['SIGTERM', 'SIGINT'])('%s stops all that it started, and removes its folder', async (signal) => {
+  const TMPDIR = temporaryFolder()
+  const sandbox = await start({ env: { TMPDIR } })
+  const urls = [sandbox.url, sandbox.rpcUrl, sandbox.facilitatorUrl, sandbox.sellerUrl, sandbox.env.DATABASE_URL]
+  expect(await Promise.all(urls.map(isListening))).not.toContain(false)
+
+  expect(await sandbox.stop(signal)).toBe(0)
+
+  expect(await Promise.all(urls.map(isListening))).not.toContain(true)
+  expect(readdirSync(TMPDIR)).toEqual([])
+})
+
+test("it uses none of a real installation's settings", async () => {
+  const real = await listen((_, response) => response.end())
+  onTestFinished(real.stop)
+  const data = temporaryFolder()
+  const env = {
+    DATABASE_URL: `postgresql://budgetbrake@${real.host}/budgetbrake`,
+    BUDGETBRAKE_SECRET: 'the secret of a real installation',
+    BUDGETBRAKE_DATA: data,
+    BUDGETBRAKE_URL: real.url,
+    BUDGETBRAKE_RPC_BASE: real.url,
+    BUDGETBRAKE_RPC_BASE_SEPOLIA: real.url,
+  }
+
+  const sandbox = await start({ env })
+
+  await expect.poll(statusesOf(await buyWeather(sandbox))).toEqual(['settled'])
+  expect(Object.values(sandbox.env).filter((value) => Object.values(env).includes(value))).toEqual([])
+  expect(sandbox.env.BUDGETBRAKE_RPC_BASE).toBe(sandbox.rpcUrl)
+  expect(readdirSync(data)).toEqual([])
+})
+
+test('a second server works on the same data with the printed settings alone', async () => {
+  const sandbox = await start()
+  const second = spawn(process.execPath, [CLI, 'serve', '--port', '0'], { env: sandbox.env })
+  onTestFinished(() => second.kill() && once(second, 'exit'))
+  let printed = ''
+  second.stdout.on('data', (chunk) => (printed += chunk))
+  await expect.poll(() => printed).toContain('is running at')
+  const [url] = /http:\S+/.exec(printed)
+
+  await expect.poll(statusesOf(await buyWeather({ ...sandbox, url }))).toEqual(['settled'])
+  expect(await sandbox.chain.balanceOf(sandbox.sellerPayTo)).toBe(10_000n)
+})
+
+test.each(['SIGTERM', 'SIGKILL'])(
+  'after %s, a start on the same folder has the same chain and books',
+  async (signal) => {
+    const args = ['--data', temporaryFolder()]
+    const first = await start({ args })
+    await expect.poll(statusesOf(await buyWeather(first))).toEqual(['settled'])
+    await buyWeather(first)
+    await first.stop(signal)
+
+    const second = await start({ args })
+
+    expect(second).toMatchObject({ owner: first.owner, agents: first.agents, sellerUrl: first.sellerUrl })
+    const agent = await buyWeather(second)
+    await expect.poll(statusesOf(agent)).toEqual(['settled', 'settled', 'settled'])
+    expect(await agent.call('get_budget')).toMatchObject({ spentTodayUsd: '0.03' })
+    expect(await second.chain.balanceOf(second.sellerPayTo)).toBe(30_000n)
+    expect(await second.chain.balanceOf(second.agents.scout.walletAddress)).toBe(999_970_000n)
+    await second.verify()
+  },
+)
+
+test('it refuses a folder that is in use, made from another config, or without its chain', async () => {
+  const data = temporaryFolder()
+  const args = ['--data', data]
+  const first = await start({ args })
+  await expect(start({ args })).rejects.toThrow('Another sandbox is running')
+  await first.stop()
+
+  await expect(start({ args, config: { agents: [] } })).rejects.toThrow('was made from another config')
+
+  rmSync(join(data, 'sandbox', 'chain.json'))
+  await expect(start({ args })).rejects.toThrow('its chain was killed')
+})
+
+test("it leaves a real installation's folder alone", async () => {
+  const data = temporaryFolder()
+  mkdirSync(join(data, 'postgres'))
+  writeFileSync(join(data, 'postgres', 'PG_VERSION'), '17')
+
+  await expect(start({ args: ['--data', data] })).rejects.toThrow('holds the data of a Budgetbrake installation')
+  expect(readdirSync(data)).toEqual(['postgres'])
+})
+
+test('a config with a mistake is named, and the corrected one is created and audited', async () => {
+  const args = ['--data', temporaryFolder()]
+  const policy = { allowHosts: ['$seller'], allowNetworks: ['eip155:84532'], maxUsdPerTx: 1, dailyCapUsd: 5 }
+  const mistaken = { agents: [{ name: 'scout', policy: { ...policy, stepUp: 1 } }] }
+  await expect(start({ args, config: mistaken })).rejects.toThrow(/code 1.*agents\[0].policy.stepUp: is not a known/s)
+
+  const walletAddress = '0x209693bc6afc0c5328ba36faf03c514ef312287c'
+  const agents = [
+    { name: 'scout', policy },
+    { name: 'own wallet', policy, walletAddress },
+  ]
+  const sandbox = await start({ args, config: { blockedPayees: ['$sellerPayTo'], agents } })
+
+  const scout = await connectAgent(sandbox, 'scout')
+  onTestFinished(scout.close)
+  const answer = await scout.call('fetch_paid', { url: `${sandbox.sellerUrl}/weather` })
+  expect(answer).toMatchObject({ error: 'policy_denied', reasons: ['pay_to_denied'] })
+  expect(sandbox.agents['own wallet']).toEqual({ id: expect.any(String), key: expect.any(String), walletAddress })
+  expect(await sandbox.chain.balanceOf(walletAddress)).toBe(1_000_000_000n)
+  const owner = await signIn(sandbox.url, sandbox.owner)
+  expect((await owner.audit.list.query({ type: 'agent.created' })).items).toHaveLength(2)
+})
