@@ -108,6 +108,12 @@ describe('a challenge', () => {
     }
   })
 
+  it('may have 1000 offers', () => {
+    const withOffers = (count: number) => ({ x402Version: 2, accepts: Array(count).fill(0) })
+    expect(readChallenge(withOffers(1000)).offers).toHaveLength(1000)
+    expect(() => readChallenge(withOffers(1001))).toThrow(refusal('1000 offers'))
+  })
+
   it('may have 32 levels', () => {
     const nested = (levels: number) =>
       JSON.parse(`{"x402Version":2,"accepts":[],"extensions":${'['.repeat(levels - 1)}${']'.repeat(levels - 1)}}`)

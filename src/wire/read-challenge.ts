@@ -4,6 +4,9 @@ import type { Challenge } from './challenge'
 import { isJsonObject, type JsonObject } from './json'
 import { readOffer } from './read-offer'
 
+/** More than the largest challenge has room for, if they are payable. Each is judged under the ledger's lock. */
+const MAX_OFFERS = 1000
+
 export function invalidChallenge(problem: string): Fault {
   return fault('invalid', 'invalid_challenge', `The seller's challenge ${problem}.`)
 }
@@ -25,6 +28,7 @@ export function readChallenge(json: unknown): Challenge {
   if (mayBeTooLarge && Buffer.byteLength(JSON.stringify(json)) > MAX_CHALLENGE_BYTES) throw challengeTooLarge()
   if (version !== 1 && version !== 2) throw invalidChallenge('has no x402Version of 1 or 2')
   if (!Array.isArray(accepts)) throw invalidChallenge('has no list of offers in "accepts"')
+  if (accepts.length > MAX_OFFERS) throw invalidChallenge(`has more than the limit of ${MAX_OFFERS} offers`)
 
   const offers = accepts.map((raw, index) => readOffer(raw, index, resource))
   return { version, offers, texts, resource, extensions }
