@@ -65,6 +65,14 @@ describe('a key', () => {
     })
     expect(signatures()).toBe(1)
   })
+
+  it("of the caller's own is a separate purchase, however it starts", async () => {
+    const { shop, url, buy } = await setUp()
+    shop.sell = takeAndHangUp
+    await buy({ url, idempotencyKey: 'auto_1' })
+    shop.sell = sellHonestly
+    expect(await buy({ url, idempotencyKey: 'auto_2' })).toMatchObject({ status: 'paid', replayed: false })
+  })
 })
 
 describe('a retry without its key', () => {
@@ -98,7 +106,8 @@ describe('a retry without its key', () => {
     shop.sell = takeAndHangUp
     const { intentId } = await buy({ url })
     shop.challenge.accepts = [offer({ payTo: OTHER_PAY_TO })]
-    expect(await buy({ url })).toMatchObject({ error: 'payment_outcome_unknown', intentId })
+    const retryAfterSeconds = expect.toSatisfy((seconds: number) => seconds > 100 && seconds <= 300)
+    expect(await buy({ url })).toMatchObject({ error: 'payment_outcome_unknown', intentId, retryAfterSeconds })
     expect(shop.sales).toHaveLength(1)
   })
 
@@ -144,6 +153,20 @@ describe('a retry without its key', () => {
     expect(await buy({ url })).toMatchObject({ intentId, body: 'the goods', replayed: true })
     expect(await buyer.spent()).toBe(10_000n)
     expect(await buy({ url })).toMatchObject({ status: 'paid', replayed: false })
+  })
+
+  it('gets that response also while the receipt of the cancelled call is still under way', async () => {
+    const { url, relay, buyer, buy } = await setUp()
+    const call = new AbortController()
+    let retry: ReturnType<typeof buy> | undefined
+    relay.alter = (procedure) => {
+      if (procedure !== 'reportReceipt' || retry) return
+      call.abort()
+      retry = buy({ url })
+    }
+    const { intentId } = await buy({ url }, call.signal)
+    expect(await retry).toMatchObject({ intentId, body: 'the goods', replayed: true })
+    expect(await buyer.spent()).toBe(10_000n)
   })
 })
 

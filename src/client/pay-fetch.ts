@@ -11,8 +11,8 @@ import type { Paid, PayResult, PendingApproval } from './results'
 import { waitFor } from './waiting'
 import type { Wallet } from './wallet'
 
-/** A key with this prefix counts as generated also when it is passed back, so that no retry skips the in-doubt check. */
-const GENERATED_KEY_PREFIX = 'auto_'
+/** A key of this form counts as generated also when it is passed back, so that no retry skips the in-doubt check. */
+const GENERATED_KEY = /^auto_[0-9a-f-]{36}$/
 
 /** Makes a request, and pays for it if the seller asks and the server allows. It throws a `Failure`. */
 export async function payFetch(
@@ -20,7 +20,7 @@ export async function payFetch(
   order: Order,
   signal = new AbortController().signal,
 ): Promise<PayResult> {
-  const idempotencyKey = order.idempotencyKey ?? GENERATED_KEY_PREFIX + randomUUID()
+  const idempotencyKey = order.idempotencyKey ?? `auto_${randomUUID()}`
   // Calls with one key take turns, so that the later ones get the response and not the seller's refusal of a used nonce.
   for (let earlier; (earlier = client.calls.get(idempotencyKey));) {
     await waitFor(earlier, signal)
@@ -58,7 +58,7 @@ async function authorize(
   const { request, requestHash, maxAmountUsd, context, payAgain } = order
   const input = {
     idempotencyKey,
-    keyGenerated: idempotencyKey.startsWith(GENERATED_KEY_PREFIX),
+    keyGenerated: GENERATED_KEY.test(idempotencyKey),
     url: quote.request.url.href,
     originalUrl: quote.request.url.href === request.url.href ? undefined : request.url.href,
     method: request.method,

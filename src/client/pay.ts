@@ -85,7 +85,10 @@ async function deliver(
   const paid: Paid = { status: 'paid', ...content, intentId, amountUsd, network, idempotencyKey, replayed, transaction }
   const isDelivered = content.httpStatus < 400
   if (isDelivered) client.deliveries.keep(order, paid)
+  // At the moment of the cancellation, since the agent's retry does not wait for the receipt.
+  const keepUnseen = (): void => client.deliveries.keepUnseen(order, paid)
+  if (isDelivered && order.idempotencyKey === undefined) signal.addEventListener('abort', keepUnseen)
   await client.receipts.report({ intentId, outcome: 'answered', httpStatus: content.httpStatus, transaction })
-  if (isDelivered && signal.aborted && order.idempotencyKey === undefined) client.deliveries.keepUnseen(order, paid)
+  signal.removeEventListener('abort', keepUnseen)
   return paid
 }

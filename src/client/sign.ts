@@ -6,7 +6,7 @@ import { MAX_VALIDITY_SECONDS } from '@/core/limits'
 import { formatUsd } from '@/core/money'
 import type { Hex } from '@/core/networks'
 import { addressSchema } from '@/core/schemas'
-import { SECOND_MS } from '@/core/time'
+import { SECOND_MS, toUnixSeconds } from '@/core/time'
 import { type Authorization, toTypedAuthorization } from '@/wire/authorization'
 import { isPayable, type PayableOffer } from '@/wire/challenge'
 import { isOnHost } from '@/wire/resource'
@@ -66,11 +66,13 @@ export async function sign(wallet: Wallet, allowed: Allowed, quote: Quote, maxMi
   return { offer, payload: { signature, authorization } }
 }
 
-function findOffer({ offerIndex, replayed }: Allowed, { challenge, request }: Quote): PayableOffer {
+function findOffer({ offerIndex, replayed, typedData }: Allowed, { challenge, request }: Quote): PayableOffer {
   if (replayed && offerIndex === null) {
+    const secondsToLapse = Number(typedData.message.validBefore) - toUnixSeconds(new Date())
     throw failure(
       'payment_outcome_unknown',
       'An earlier payment for this request is still open, on terms that the seller no longer offers.',
+      { retryAfterSeconds: Math.max(secondsToLapse, 1) },
     )
   }
   const offer = challenge.offers.find(({ index }) => index === offerIndex)
