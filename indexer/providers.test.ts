@@ -114,6 +114,28 @@ test('an indexer far behind needs no state of old blocks', async () => {
   await world.expectBooksToMatchChain(agent)
 })
 
+test('a URL that gives logs but no state leaves lapses to the next', async () => {
+  const world = await startWorld()
+  const agent = await world.addFundedAgent()
+  const [paid, unused] = [await world.allow(agent), await world.allow(agent)]
+  const stateless: Behaviour = ({ method }, forward) =>
+    method === 'eth_call' ? refusal(200, -32602, 'invalid params') : forward()
+  const [first, second] = [
+    await startProxy(world.chain.rpcUrl, stateless),
+    await startProxy(world.chain.rpcUrl, () => 'drop'),
+  ]
+  world.index([first.url, second.url])
+  await world.spend(paid)
+  await world.becomes(paid, 'settled')
+  await world.skipSeconds(400)
+  await expect.poll(world.problem).toMatch(/URL 1 cannot tell the state/)
+  expect(await world.statusOf(unused)).toBe('authorized')
+
+  second.behave = honest
+  await world.becomes(unused, 'expired')
+  await world.expectBooksToMatchChain(agent)
+})
+
 test('a wallet whose old logs are pruned holds no other back', async () => {
   const world = await startWorld()
   const agent = await world.addFundedAgent()

@@ -18,7 +18,7 @@ interface Reached {
 
 /** A second reading of blocks that a wallet's cursor has passed. It lives in memory, and starts over after a restart. */
 export interface SecondLook {
-  /** How many readings have come to the cursor before this one. Each tries another URL and shorter ranges. */
+  /** How many readings have come to the cursor before this one. Each tries another URL and another length of range. */
   round: number
   at?: Reached
 }
@@ -34,7 +34,7 @@ export async function lookAgain(pass: Pass, wallet: Followed, look: SecondLook, 
 
   // On its way it stops at the checked block, from where it can add up the balance.
   const toChecked = checked && at.number < checked.number ? checked.number - at.number : undefined
-  const shortened = tip.endpoint.range.blocks >> BigInt(look.round)
+  const shortened = tip.endpoint.range.blocks >> BigInt(4 * (look.round % 4))
   const allowed = shortened > FEWEST_BLOCKS ? shortened : FEWEST_BLOCKS
   const mostBlocks = toChecked !== undefined && toChecked < allowed ? toChecked : allowed
   const openingMicros = at.number === checked?.number ? checked.micros : at.micros

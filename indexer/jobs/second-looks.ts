@@ -13,7 +13,7 @@ const LOGS_MISSING =
 export class SecondLooks {
   private readonly looks = new Map<string, SecondLook & { hasEnded?: boolean }>()
   private readonly failed = new Setbacks(MINUTE_MS)
-  private readonly fruitless = new Setbacks(MINUTE_MS)
+  private readonly fruitless = new Setbacks(5 * MINUTE_MS)
 
   get problem(): string | undefined {
     return this.fruitless.problem ?? this.failed.problem

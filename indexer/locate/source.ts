@@ -4,7 +4,7 @@ import type { Block } from '@/rails/x402/chain/news'
 import { quantitySchema, readBlock } from '../rpc/blocks'
 import type { Endpoint } from '../rpc/endpoint'
 import { backoffMs } from '../rpc/pause'
-import { type RpcProblem, rpcProblem } from '../rpc/problem'
+import { rpcProblem } from '../rpc/problem'
 import { findBlockAt } from './find-block'
 
 /** A node whose head is this much older than it could be has stopped following the chain. */
@@ -42,11 +42,10 @@ export class Source {
     return this.failures === 0 ? 0 : performance.now() - this.failingSince
   }
 
-  failed({ retryAfterMs = 0 }: RpcProblem): void {
+  failed(): void {
     if (this.isResting) return
     if (this.failures++ === 0) this.failingSince = performance.now()
-    this.restUntil =
-      performance.now() + Math.min(Math.max(backoffMs(this.failures, MINUTE_MS), retryAfterMs), MINUTE_MS)
+    this.restUntil = performance.now() + backoffMs(this.failures, MINUTE_MS)
     // What comes back at the same address may be another node.
     this.chainChecked = false
   }
@@ -66,7 +65,7 @@ export class Source {
     return { endpoint, head, confirmed: this.last.confirmed, clockOffsetMs }
   }
 
-  async checkChain(): Promise<void> {
+  private async checkChain(): Promise<void> {
     const chainId = await this.endpoint.request('eth_chainId', [], quantitySchema)
     const note = `its id is ${chainId}, and ${this.network.name}'s is ${this.network.chainId}`
     this.chainChecked = chainId === BigInt(this.network.chainId)

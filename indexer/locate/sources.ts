@@ -43,7 +43,7 @@ export class Sources {
       } catch (error) {
         if (!isRpcProblem(error)) throw error
         // These may be about the blocks asked for, and say nothing against the URL for other work.
-        if (!isRpcProblem(error, 'refused', 'too_much', 'malformed', 'moved')) source.failed(error)
+        if (!isRpcProblem(error, 'refused', 'too_much', 'malformed', 'moved')) source.failed()
         this.services.log.debug({ problem: error.message }, 'An RPC URL failed')
         problems.push(error)
       }
@@ -83,7 +83,7 @@ export class Sources {
       return { tip, hasIt: await hasBlock(source.endpoint, block) }
     } catch (error) {
       if (!isRpcProblem(error)) throw error
-      source.failed(error)
+      source.failed()
       return undefined
     }
   }
@@ -98,7 +98,7 @@ export class Sources {
       source
         .readTip(() => this.services.ledger.now())
         .catch((error: unknown) => {
-          if (isRpcProblem(error)) source.failed(error)
+          if (isRpcProblem(error)) source.failed()
           throw error
         })
     const tip = this.tips.get(source) ?? read()

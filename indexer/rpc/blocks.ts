@@ -43,5 +43,5 @@ export async function assertUnmoved(endpoint: Endpoint, block: BlockId): Promise
 
 /** Fails unless a block that the books rest on is on the node's chain. */
 export async function assertSameFork(endpoint: Endpoint, cursor: BlockId): Promise<void> {
-  if (!(await hasBlock(endpoint, cursor))) throw rpcProblem(endpoint.label, 'other_fork', { missing: cursor })
+  if (!(await hasBlock(endpoint, cursor))) throw rpcProblem(endpoint.label, 'other_fork')
 }

@@ -1,6 +1,6 @@
 import { getHttpRpcClient, type HttpRpcClient } from 'viem/utils'
 import { z } from 'zod'
-import { SECOND_MS } from '@/core/time'
+import { MINUTE_MS, SECOND_MS } from '@/core/time'
 import { LogRange } from './log-range'
 import { pause } from './pause'
 import { isRpcProblem, type RpcProblem, rpcProblem } from './problem'
@@ -10,7 +10,8 @@ const TIMEOUT_MS = 10 * SECOND_MS
 const RATE_LIMIT_TRIES = 6
 const SHORTEST_GAP_MS = 25
 const LONGEST_GAP_MS = 2 * SECOND_MS
-const LONGEST_RETRY_AFTER_MS = 5 * SECOND_MS
+/** Rather than wait longer, a request fails, so that another URL can take it. */
+const LONGEST_WAIT_MS = 5 * SECOND_MS
 
 const errorSchema = z.object({ code: z.int().optional().catch(undefined), message: z.string().catch('') })
 
@@ -20,6 +21,7 @@ export class Endpoint {
   private readonly client: HttpRpcClient
   private gapMs = 0
   private nextRequestAt = 0
+  private closedUntil = 0
 
   constructor(
     readonly label: string,
@@ -31,6 +33,7 @@ export class Endpoint {
 
   /** Spaces its requests out for as long as the provider complains of their rate. */
   async request<Result>(method: string, params: unknown[], schema: z.ZodType<Result>): Promise<Result> {
+    if (performance.now() < this.closedUntil) throw rpcProblem(this.label, 'rate_limited')
     for (let tries = 1; ; tries++) {
       const startAt = Math.max(this.nextRequestAt, performance.now())
       this.nextRequestAt = startAt + this.gapMs
@@ -44,7 +47,9 @@ export class Endpoint {
         if (!isRpcProblem(error, 'rate_limited')) throw error
         this.gapMs = Math.min(Math.max(2 * this.gapMs, SHORTEST_GAP_MS), LONGEST_GAP_MS)
         const { retryAfterMs = this.gapMs } = error
-        if (tries === RATE_LIMIT_TRIES || retryAfterMs > LONGEST_RETRY_AFTER_MS) throw error
+        const isLong = retryAfterMs > LONGEST_WAIT_MS
+        if (isLong) this.closedUntil = performance.now() + Math.min(retryAfterMs, MINUTE_MS)
+        if (isLong || tries === RATE_LIMIT_TRIES) throw error
         this.nextRequestAt = Math.max(this.nextRequestAt, performance.now() + retryAfterMs)
       }
     }

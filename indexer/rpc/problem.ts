@@ -1,5 +1,3 @@
-import type { BlockId } from '@/rails/x402/chain/news'
-
 const EXPLANATIONS = {
   unreachable: 'cannot be reached',
   timeout: 'does not answer in time',
@@ -9,6 +7,7 @@ const EXPLANATIONS = {
   stalled: 'shows no new block',
   other_fork: 'is on another fork than the blocks that were read before',
   too_much: 'refuses to give the logs of even one block',
+  no_state: 'cannot tell the state of the confirmed block',
   refused: 'answers with an error',
   malformed: 'gives an answer that makes no sense',
   moved: 'changed its blocks while they were being read',
@@ -23,11 +22,9 @@ export interface RpcProblem extends Error {
   /** The range of blocks that the provider says it would take. */
   maxBlocks?: bigint
   retryAfterMs?: number
-  /** The block of ours that the node does not have. */
-  missing?: BlockId
 }
 
-type Details = Pick<RpcProblem, 'maxBlocks' | 'retryAfterMs' | 'missing'> & { note?: string }
+type Details = Pick<RpcProblem, 'maxBlocks' | 'retryAfterMs'> & { note?: string }
 
 export function rpcProblem(label: string, kind: ProblemKind, { note, ...details }: Details = {}): RpcProblem {
   const message = `${label} ${EXPLANATIONS[kind]}${note ? ` (${note})` : ''}.`

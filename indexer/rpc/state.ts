@@ -5,7 +5,7 @@ import type { BlockId } from '@/rails/x402/chain/news'
 import { inBatches } from './batches'
 import { wordSchema } from './blocks'
 import type { Endpoint } from './endpoint'
-import { isRpcProblem } from './problem'
+import { isRpcProblem, rpcProblem } from './problem'
 
 const MULTICALL3 = '0xcA11bde05977b3631167028862bE2a173976CA11'
 const CALLS_PER_REQUEST = 250
@@ -63,6 +63,8 @@ export async function readUnused(
   const calls = nonces.map((nonce) =>
     encodeFunctionData({ abi, functionName: 'authorizationState', args: [address, nonce] }),
   )
-  const states = await callUsdc(endpoint, network, block, calls)
+  const states = await callUsdc(endpoint, network, block, calls).catch((error: unknown) => {
+    throw isRpcProblem(error, 'refused', 'malformed') ? rpcProblem(endpoint.label, 'no_state') : error
+  })
   return new Set(nonces.filter((_, index) => states[index] === 0n))
 }
