@@ -13,6 +13,7 @@ export const urlSchema = z.string().transform((text, ctx): URL => {
   const url = URL.parse(text)
   if (!url) return refuse('must be a whole URL, such as https://api.example.com/data')
   if (url.href.length > MAX_URL_BYTES) return refuse(`is longer than the limit of ${MAX_URL_BYTES / 1024} KB`)
+  if (url.hostname.length > 254) return refuse('has a host name longer than DNS allows')
   if (!isSecureUrl(url)) return refuse('must be https, except to loopback')
   if (url.username || url.password) return refuse('must not hold a user name or password')
   if (url.hash) url.hash = ''

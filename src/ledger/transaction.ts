@@ -1,3 +1,4 @@
+import { fault } from '@/core/errors'
 import type { Queries } from '@/platform/database'
 import type { AuditEntry } from './books/audit-chain'
 import { Books } from './books/books'
@@ -26,7 +27,10 @@ export async function runLocked<Result>(
   work: Work<Result>,
 ): Promise<Result> {
   const sql = sqlIn(db)
-  const locked = toLocked(organizationId, await db.$queryRawUnsafe<LockRow[]>(lockStatement(organizationId)), clock)
+  const rows = await db.$queryRawUnsafe<LockRow[]>(lockStatement(organizationId)).catch((cause: unknown) => {
+    throw fault('busy', 'busy', 'The ledger is busy or out of reach, and nothing was changed. Try again.', cause)
+  })
+  const locked = toLocked(organizationId, rows, clock)
   // Not the process's cache: this transaction may change settings and then fail.
   const books = new Books(sql, locked, { version: locked.settingsVersion, agents: new Map() })
   let settingsChanges = 0

@@ -125,6 +125,7 @@ const nested = (depth: number) => JSON.parse(`${'['.repeat(depth)}${']'.repeat(d
 test.each([
   [{ url: `http://${SELLER_HOST}/` }, 'invalid_request', 'url: must be https'],
   [{ url: `${SELLER_URL}?${'a'.repeat(8192)}` }, 'invalid_request', '8 KB'],
+  [{ url: `https://${'a'.repeat(300)}.example.com/` }, 'invalid_request', 'host name'],
   [{ method: 'POST' }, 'invalid_request', 'requestHash'],
   [{ idempotencyKey: 'a\0' }, 'invalid_request', 'NUL'],
   [{ maxAmountUsd: '1,000' }, 'invalid_request', 'maxAmountUsd'],
