@@ -1,5 +1,15 @@
 import { fileURLToPath } from 'node:url'
 import { defineConfig } from 'vitest/config'
+import { BaseSequencer, type TestSpecification } from 'vitest/node'
+
+/** The files that take minutes go first, so that the run does not end with one of them alone. */
+class SlowestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const weight = ({ moduleId }: TestSpecification): number =>
+      Number(moduleId.includes('/e2e/')) + Number(moduleId.endsWith('/package.test.ts'))
+    return (await super.sort(files)).sort((a, b) => weight(b) - weight(a))
+  }
+}
 
 export default defineConfig({
   resolve: { alias: { '@': fileURLToPath(new URL('src', import.meta.url)) } },
@@ -11,6 +21,8 @@ export default defineConfig({
     hookTimeout: 180_000,
     teardownTimeout: 60_000,
     expect: { poll: { timeout: 60_000, interval: 100 } },
-    maxWorkers: 2,
+    // More than two cores would suggest: the end-to-end tests mostly wait for blocks and for deadlines to pass.
+    maxWorkers: 3,
+    sequence: { sequencer: SlowestFirst },
   },
 })

@@ -1,0 +1,102 @@
+import { execFile } from 'node:child_process'
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { promisify } from 'node:util'
+import { afterAll, expect, onTestFinished, test } from 'vitest'
+import { packageRoot } from '@/platform/package-root'
+import { mcpLaunch, startMcpAgent } from '@/sandbox/mcp-agent'
+import { temporaryFolder } from '@/testing/folder'
+import { startSandbox } from './support/sandbox'
+
+const INSTALL_TIMEOUT_MS = 900_000
+
+// `npm test` puts this checkout's programs on the PATH, where a user would not have them.
+const folders = process.env.PATH.split(':').filter((folder) => !folder.includes('node_modules'))
+const env = { ...process.env, NODE_ENV: undefined, PATH: folders.join(':') }
+
+async function run(cwd: string, program: string, ...args: string[]) {
+  return (await promisify(execFile)(program, args, { cwd, env, maxBuffer: Infinity })).stdout
+}
+
+// Both installs share the dependencies, which take a minute to unpack. Only the package itself is put in anew.
+const project = mkdtempSync(join(tmpdir(), 'budgetbrake project (1) '))
+afterAll(() => rmSync(project, { recursive: true }))
+
+async function install(source: string) {
+  rmSync(join(project, 'node_modules', 'budgetbrake'), { recursive: true, force: true })
+  writeFileSync(join(project, 'package.json'), '{}')
+  await run(project, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', `budgetbrake@${source}`)
+}
+
+/** A repository of the work tree as it is now, committed or not. */
+async function snapshotRepository() {
+  const repository = temporaryFolder()
+  const listed = await run(packageRoot(), 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard')
+  for (const file of listed.split('\0').filter((file) => file && existsSync(join(packageRoot(), file)))) {
+    cpSync(join(packageRoot(), file), join(repository, file))
+  }
+  const identity = ['-c', 'user.name=Owner', '-c', 'user.email=owner@example.com', '-c', 'commit.gpgSign=false']
+  await run(repository, 'git', 'init')
+  await run(repository, 'git', 'add', '.')
+  await run(repository, 'git', ...identity, 'commit', '--message=Snapshot')
+  return repository
+}
+
+async function expectToPay() {
+  const bin = (name: string) => join(project, 'node_modules', '.bin', name)
+  expect(await run(project, bin('budgetbrake'), '--help')).toContain('sandbox')
+  const sandbox = await startSandbox({ bin: bin('budgetbrake') })
+  onTestFinished(async () => void (await sandbox.stop()))
+  const { scout } = sandbox.agents
+  const agent = await startMcpAgent({ ...mcpLaunch(sandbox.url, scout), command: bin('budgetbrake-mcp'), args: [] })
+  onTestFinished(agent.close)
+  const before = await sandbox.chain.balanceOf(scout.walletAddress)
+
+  expect(await agent.call('fetch_paid', { url: `${sandbox.sellerUrl}/weather` })).toMatchObject({ status: 'paid' })
+
+  expect(await sandbox.chain.balanceOf(sandbox.sellerPayTo)).toBe(10_000n)
+  expect(await sandbox.chain.balanceOf(scout.walletAddress)).toBe(before - 10_000n)
+  await expect.poll(() => agent.call('list_payments')).toMatchObject({ payments: [{ status: 'settled' }] })
+  await expectDashboard(sandbox.url, sandbox.owner)
+  await sandbox.verify()
+}
+
+async function expectDashboard(url: string, owner: { email: string; password: string }) {
+  const headers = { 'content-type': 'application/json', origin: url }
+  const signIn = await fetch(`${url}/api/auth/sign-in/email`, { method: 'POST', headers, body: JSON.stringify(owner) })
+  const cookie = signIn.headers.getSetCookie().map((line) => line.split(';')[0])
+  const page = await fetch(`${url}/app`, { headers: { cookie: cookie.join('; ') }, redirect: 'manual' })
+  expect(page.status).toBe(200)
+
+  const assets = new Set((await page.text()).match(/\/_next\/static\/[^"\\]+/g))
+  expect([...assets].some((path) => path.endsWith('.css'))).toBe(true)
+  for (const path of assets) expect((await fetch(url + path, { method: 'HEAD' })).status, path).toBe(200)
+}
+
+test('installed from npm pack, it pays in its sandbox', { timeout: INSTALL_TIMEOUT_MS }, async () => {
+  const folder = temporaryFolder()
+  // Without its build script, which would replace the dashboard under other tests. The git install runs that.
+  const options = ['--ignore-scripts', '--json', '--pack-destination', folder]
+  const [packed] = JSON.parse(await run(packageRoot(), 'npm', 'pack', ...options))
+  const paths: string[] = packed.files.map((file) => file.path)
+  expect(paths.filter((path) => /^src\/|^\.next\/(cache|dev)\/|\.map$|\.test\./.test(path))).toEqual([])
+
+  await install(`file:${join(folder, packed.filename)}`)
+
+  await expectToPay()
+})
+
+test('installed from a git URL, it pays in its sandbox', { timeout: INSTALL_TIMEOUT_MS }, async () => {
+  await install(`git+file://${await snapshotRepository()}`)
+
+  await expectToPay()
+})
+
+test('the MCP server runs as one file, away from any package', async () => {
+  const folder = temporaryFolder()
+  cpSync(join(packageRoot(), 'dist', 'budgetbrake-mcp.mjs'), join(folder, 'mcp.mjs'))
+  const { version } = JSON.parse(readFileSync(join(packageRoot(), 'package.json'), 'utf8'))
+
+  expect(await run(folder, process.execPath, 'mcp.mjs', '--version')).toBe(`${version}\n`)
+})
