@@ -1,8 +1,10 @@
 'use client'
 
+import { useQuery } from '@tanstack/react-query'
 import { useTranslations } from 'next-intl'
 import Link from 'next/link'
 import type { ReactNode } from 'react'
+import { LIVE, useTRPC } from '../api/client'
 import { BudgetCard } from '../budget/budget-card'
 import { Card, ViewAll } from '../kit/card'
 import { Notice } from '../kit/notice'
@@ -15,8 +17,17 @@ const ROWS = 5
 export function ActivityTab(): ReactNode {
   const t = useTranslations()
   const { id, status, policy, walletAddress, liveKeyCount, today, otherToday } = useAgent()
+  const unexplained = useQuery(useTRPC().transfers.list.queryOptions({ agentId: id, expected: false, limit: 1 }, LIVE))
   return (
     <>
+      {unexplained.data?.items[0] && (
+        <Notice
+          tone="bad"
+          action={<Link href={`/app/payments/transfers?agent=${id}`}>{t('overview.reviewTransfers')}</Link>}
+        >
+          {t('agents.unexplained')}
+        </Notice>
+      )}
       {status === 'active' && (!walletAddress || liveKeyCount === 0) && (
         <Notice tone="accent" action={<Link href={`/app/agents/${id}/connect`}>{t('agents.tabs.connect')}</Link>}>
           {t('agents.notConnected')}

@@ -16,6 +16,11 @@ import { FreezeAgent } from './freeze-agent'
 
 const TABS = ['policy', 'keys', 'wallet', 'connect', 'settings'] as const
 
+function LastSeen({ at }: { at: string | null }): ReactNode {
+  const t = useTranslations('agents')
+  return at ? t.rich('lastSeen', { when: () => <RelativeTime at={at} /> }) : t('neverSeen')
+}
+
 export function AgentLayout({ children }: { children: ReactNode }): ReactNode {
   const t = useTranslations()
   const { id } = useParams<{ id: string }>()
@@ -26,15 +31,11 @@ export function AgentLayout({ children }: { children: ReactNode }): ReactNode {
   ]
   return (
     <Loaded query={useQuery(useTRPC().agents.get.queryOptions({ id }, LIVE))}>
-      {({ lastSeenAt, ...agent }) => (
-        <AgentContext value={{ ...agent, lastSeenAt }}>
+      {(agent) => (
+        <AgentContext value={agent}>
           <Page
             title={agent.name}
-            description={
-              lastSeenAt
-                ? t.rich('agents.lastSeen', { when: () => <RelativeTime at={lastSeenAt} /> })
-                : t('agents.neverSeen')
-            }
+            description={<LastSeen at={agent.lastSeenAt} />}
             badges={<AgentBadges agent={agent} />}
             actions={agent.status !== 'archived' && <FreezeAgent />}
             back={{ href: '/app/agents', label: t('shell.pages.agents') }}

@@ -46,6 +46,7 @@ function KeyList(): ReactNode {
   const t = useTranslations()
   const agentId = useAgent().id
   const keys = useInfiniteQuery(useTRPC().agents.keys.list.infiniteQueryOptions({ agentId }, PAGED))
+  const lastUse = ({ lastUsedAt }: Key): ReactNode => (lastUsedAt ? <RelativeTime at={lastUsedAt} /> : t('keys.never'))
   const columns: Column<Key>[] = [
     {
       header: t('keys.key'),
@@ -54,6 +55,9 @@ function KeyList(): ReactNode {
           <span className="font-medium wrap-anywhere">{key.name}</span>
           <Detail>
             <span className="font-mono whitespace-nowrap">bb_agent_…{key.lastCharacters}</span>
+            <span className="block md:hidden">
+              {t('keys.lastUsed')}: {lastUse(key)}
+            </span>
           </Detail>
         </>
       ),
@@ -61,7 +65,8 @@ function KeyList(): ReactNode {
     { header: t('keys.created'), secondary: true, cell: (key) => <RelativeTime at={key.createdAt} /> },
     {
       header: t('keys.lastUsed'),
-      cell: (key) => (key.lastUsedAt ? <RelativeTime at={key.lastUsedAt} /> : t('keys.never')),
+      secondary: true,
+      cell: lastUse,
     },
     {
       header: t('common.actions'),

@@ -13,7 +13,7 @@ import { Fact, Facts } from '../kit/facts'
 import { Refusal } from '../kit/form'
 import { useRefusal } from '../shell/viewer'
 import type { Approval, Place } from './pending'
-import { type Choice, totalUsdOf } from './use-deciding'
+import { type Choice, totalUsdOf } from './confirmation'
 
 function SharedPlace({ place }: { place: Place }): ReactNode {
   const t = useTranslations('approvals')
@@ -90,7 +90,7 @@ export function ApprovalCard({ place, children }: { place: Place; children: Reac
             : t('approvals.shared', { count: place.length })}
         </p>
       </div>
-      <div className="grid grid-cols-1 gap-x-10 gap-y-5 p-4 sm:p-5 xl:grid-cols-[minmax(0,5fr)_minmax(0,4fr)]">
+      <div className="grid grid-cols-1 gap-x-8 gap-y-5 p-4 sm:p-5 xl:grid-cols-[minmax(0,4fr)_minmax(0,3fr)]">
         <div>
           <Facts>
             <TermFacts terms={first} />

@@ -1,6 +1,7 @@
 import { useInfiniteQuery, useQuery } from '@tanstack/react-query'
 import { LIVE, type Outputs, PAGED, useTRPC } from '../api/client'
 import { useEveryPage } from '../api/every-page'
+import type { Query } from '../kit/states'
 
 export type Approval = Outputs['approvals']['get']
 
@@ -12,7 +13,7 @@ export function usePendingCount(): number | undefined {
 }
 
 /** Oldest first: that one expires first, and a newcomer moves nothing that a person is reading. */
-export function usePendingPlaces(): { data?: Place[]; error: unknown; refetch(): unknown } {
+export function usePendingPlaces(): Query<Place[] | undefined> {
   const query = useInfiniteQuery(
     useTRPC().approvals.list.infiniteQueryOptions({ status: 'pending', limit: 200 }, PAGED),
   )

@@ -56,7 +56,7 @@ export function BudgetBar({ budget }: { budget: Budget }): ReactNode {
         {part(budget.settledUsd, 'bg-accent')}
         {part(budget.reservedUsd, 'bg-reserved')}
       </div>
-      <div className="absolute -top-0.5 left-4/5 h-3 w-px bg-muted" />
+      <div className="absolute -top-0.5 left-4/5 h-3 w-px bg-ink/60" />
     </div>
   )
 }
@@ -74,6 +74,10 @@ export function BudgetFigures({ budget }: { budget: Budget }): ReactNode {
           {t(part)} {figures[part]}
         </li>
       ))}
+      <li className="ml-auto flex items-center gap-1.5 max-sm:hidden">
+        <span className="h-3 w-px bg-muted" />
+        {t('mark')}
+      </li>
     </ul>
   )
 }

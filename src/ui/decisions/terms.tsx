@@ -27,7 +27,7 @@ export function TermFacts({ terms: { method, host, payTo, network } }: { terms: 
 /** Never a link: the agent chose it. */
 export function Resource({ resource, httpMethod }: { resource: string; httpMethod: string | null }): ReactNode {
   return (
-    <span className="block max-h-24 overflow-y-auto font-mono text-[13px] leading-5 wrap-anywhere">
+    <span className="block font-mono text-[13px] leading-5 break-all">
       {httpMethod} {resource}
     </span>
   )

@@ -9,7 +9,7 @@ export function TestMark({ money }: { money: MoneyKind }): ReactNode {
   return (
     <span
       title={t('testMoneyHelp')}
-      className="inline-block rounded border border-dashed border-muted/60 px-1 align-middle text-[10px] leading-4 font-medium tracking-wide whitespace-nowrap text-muted uppercase"
+      className="inline-block rounded bg-muted/12 px-1 align-[1px] text-[10px] leading-4 font-semibold tracking-wide whitespace-nowrap text-muted uppercase"
     >
       {t('test')}
     </span>
@@ -19,8 +19,8 @@ export function TestMark({ money }: { money: MoneyKind }): ReactNode {
 export function Money({ usd, money }: { usd: string; money: MoneyKind }): ReactNode {
   const display = useUsd()
   return (
-    <span className="inline-flex flex-wrap items-center justify-end gap-x-1.5 tabular-nums">
-      <span className={usd.length > 16 ? 'wrap-anywhere' : 'whitespace-nowrap'}>{display(usd)}</span>
+    <span className="inline-flex flex-wrap items-center justify-end gap-x-1 tabular-nums">
+      <span className={usd.length > 16 ? 'wrap-anywhere' : 'whitespace-nowrap'}>{display(usd)}</span>{' '}
       <TestMark money={money} />
     </span>
   )

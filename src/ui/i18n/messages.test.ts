@@ -11,7 +11,8 @@ function flatten(messages: object, prefix = ''): [string, string][] {
   )
 }
 
-const placeholdersOf = (message: string) => [...new Set(message.match(/(?<=\{)\w+(?=[,}])|(?<=<)\w+(?=>)/g))].sort()
+const placeholdersOf = (message: string) =>
+  [...new Set(message.match(/(?<=(?<!, one |\} other )\{)\w+(?=[,}])|(?<=<)\w+(?=>)/g))].sort()
 
 describe.each(LOCALES)('in %s', (locale) => {
   const messages = new Map(flatten(MESSAGES[locale]))

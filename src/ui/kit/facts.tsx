@@ -2,7 +2,7 @@ import type { ReactNode } from 'react'
 
 export function Facts({ children }: { children: ReactNode }): ReactNode {
   return (
-    <dl className="grid grid-cols-[6.5rem_minmax(0,1fr)] gap-x-4 gap-y-2 sm:grid-cols-[8rem_minmax(0,1fr)]">
+    <dl className="grid grid-cols-[5.75rem_minmax(0,1fr)] gap-x-4 gap-y-2 sm:grid-cols-[7.5rem_minmax(0,1fr)]">
       {children}
     </dl>
   )

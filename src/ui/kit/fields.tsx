@@ -1,7 +1,7 @@
 import clsx from 'clsx'
 import { ChevronDown } from 'lucide-react'
 import { type ComponentProps, type ReactNode, useId } from 'react'
-import { get, type RegisterOptions, useFormContext, useFormState } from 'react-hook-form'
+import { type RegisterOptions, useFormContext, useFormState } from 'react-hook-form'
 
 export interface FieldProps {
   name: string
@@ -28,8 +28,8 @@ function Field({
   children,
 }: FieldProps & { children(wiring: Wiring): ReactNode }): ReactNode {
   const id = useId()
-  const { register, getValues, setValue } = useFormContext()
-  const problem: string | undefined = get(useFormState({ name }).errors, name)?.message
+  const { register, getFieldState, getValues, setValue } = useFormContext()
+  const problem = getFieldState(name, useFormState({ name })).error?.message
   const rules: RegisterOptions = {
     validate: (text?: string) => check?.(text ?? ''),
     onBlur: () => tidy && setValue(name, tidy(getValues(name))),

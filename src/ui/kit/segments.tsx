@@ -4,8 +4,8 @@ import type { ReactNode } from 'react'
 interface SegmentsProps<Value extends string> {
   label: string
   value: Value
-  options: { value: Value; label: string }[]
-  onChange(value: Value): void
+  options: { value: NoInfer<Value>; label: string }[]
+  onChange(value: NoInfer<Value>): void
 }
 
 export function Segments<Value extends string>({ label, value, options, onChange }: SegmentsProps<Value>): ReactNode {
@@ -21,7 +21,7 @@ export function Segments<Value extends string>({ label, value, options, onChange
         <ToggleGroup.Item
           key={option.value}
           value={option.value}
-          className="h-7 rounded-md px-2.5 text-[13px] font-medium text-muted hover:text-ink data-[state=on]:bg-surface data-[state=on]:text-ink data-[state=on]:shadow-xs"
+          className="h-7 rounded-md px-2.5 text-[13px] font-medium text-muted hover:text-ink data-[state=on]:bg-raised data-[state=on]:text-ink data-[state=on]:shadow-xs"
         >
           {option.label}
         </ToggleGroup.Item>

@@ -1,4 +1,4 @@
-import type { UseInfiniteQueryResult, UseQueryResult } from '@tanstack/react-query'
+import type { UseInfiniteQueryResult } from '@tanstack/react-query'
 import { CircleAlert, type LucideIcon } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
@@ -48,14 +48,20 @@ export function Failed({ error, retry }: { error: unknown; retry(): unknown }): 
   )
 }
 
-interface LoadedProps<Data> {
-  query: Pick<UseQueryResult<Data, unknown>, 'data' | 'error'> & { refetch(): unknown }
-  children(data: Data): ReactNode
+export interface Query<Data> {
+  data: Data
+  error: unknown
+  refetch(): unknown
+}
+
+interface LoadedProps<Source extends Query<unknown>> {
+  query: Source
+  children(data: Exclude<Source['data'], undefined>): ReactNode
 }
 
 /** What was loaded stays when a refresh fails. The shell says when the server is out of reach. */
-export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode {
-  if (query.data !== undefined) return children(query.data)
+export function Loaded<Source extends Query<unknown>>({ query, children }: LoadedProps<Source>): ReactNode {
+  if (query.data !== undefined) return children(query.data as Exclude<Source['data'], undefined>)
   return query.error ? <Failed error={query.error} retry={query.refetch} /> : <Loading />
 }
 

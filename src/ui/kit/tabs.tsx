@@ -6,7 +6,10 @@ import { usePathname } from 'next/navigation'
 export function Tabs({ label, tabs }: { label: string; tabs: { href: string; label: string }[] }): ReactNode {
   const pathname = usePathname()
   return (
-    <nav aria-label={label} className="flex gap-5 overflow-x-auto shadow-[inset_0_-1px_var(--color-line)]">
+    <nav
+      aria-label={label}
+      className="flex flex-wrap gap-x-3.5 max-sm:text-[13px] sm:gap-x-5 shadow-[inset_0_-1px_var(--color-line)]"
+    >
       {tabs.map((tab) => (
         <Link
           key={tab.href}

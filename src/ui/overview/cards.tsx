@@ -19,7 +19,7 @@ export type Overview = Outputs['overview']['get']
 
 // As many as fit a laptop's screen without a scroll.
 const AGENTS_SHOWN = 3
-const EVENTS_SHOWN = 8
+const EVENTS_SHOWN = 7
 
 // The chart's library is large, and the server never needs it.
 const SpendChart = dynamic(() => import('./spend-chart').then((module) => module.SpendChart), { ssr: false })

@@ -39,7 +39,11 @@ export function DenialTable(filters: Filters): ReactNode {
         </>
       ),
     },
-    { header: t('facts.agent'), secondary: true, cell: ({ agentName }) => agentName },
+    {
+      header: t('facts.agent'),
+      secondary: true,
+      cell: ({ agentName }) => <span className="block max-w-48 truncate">{agentName}</span>,
+    },
     { header: t('facts.time'), secondary: true, cell: ({ createdAt }) => <RelativeTime at={createdAt} /> },
     {
       header: t('facts.amount'),

@@ -36,13 +36,24 @@ export function PaymentTable(filters: Filters): ReactNode {
         </>
       ),
     },
-    { header: t('facts.agent'), secondary: true, cell: ({ agentName }) => agentName },
-    { header: t('facts.status'), cell: (payment) => <PaymentBadges payment={payment} /> },
+    {
+      header: t('facts.agent'),
+      secondary: true,
+      cell: ({ agentName }) => <span className="block max-w-48 truncate">{agentName}</span>,
+    },
+    { header: t('facts.status'), secondary: true, cell: (payment) => <PaymentBadges payment={payment} /> },
     { header: t('facts.time'), secondary: true, cell: ({ createdAt }) => <RelativeTime at={createdAt} /> },
     {
       header: t('facts.amount'),
       align: 'right',
-      cell: ({ amountUsd, money }) => <Money usd={amountUsd} money={money} />,
+      cell: (payment) => (
+        <>
+          <Money usd={payment.amountUsd} money={payment.money} />
+          <div className="mt-1 *:justify-end md:hidden">
+            <PaymentBadges payment={payment} />
+          </div>
+        </>
+      ),
     },
   ]
   const empty = (

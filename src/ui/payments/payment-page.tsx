@@ -104,7 +104,7 @@ export function PaymentPage(): ReactNode {
         >
           {payment.inDoubt && <Notice tone="warn">{t('payments.inDoubtHelp')}</Notice>}
           {payment.settledAfterRelease && <Notice tone="warn">{t('payments.late.text')}</Notice>}
-          <div className="grid grid-cols-1 gap-4 xl:grid-cols-[minmax(0,5fr)_minmax(0,4fr)]">
+          <div className="grid grid-cols-1 gap-4 xl:grid-cols-[minmax(0,3fr)_minmax(0,2fr)]">
             <DetailsCard payment={payment} />
             <ChainCard payment={payment} />
           </div>

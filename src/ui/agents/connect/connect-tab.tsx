@@ -66,7 +66,7 @@ export function ConnectTab(): ReactNode {
 
   return (
     <ol className="divide-y panel">
-      <Step name="download">
+      <Step name="download" done={agent.lastSeenAt !== null}>
         <a href={`/${MCP_FILE}`} download className={buttonClass({ className: 'w-fit' })}>
           <Download />
           {MCP_FILE}

@@ -36,7 +36,7 @@ function describe(
   }
 }
 
-export function sidesOf(changes: Change[]): Required<Sides> {
+export function sidesOf(changes: Partial<Change>[]): Required<Sides> {
   const side = (name: 'from' | 'to'): Partial<PolicyView> =>
     Object.fromEntries(changes.map((change) => [change.field, change[name] ?? undefined]))
   return { before: side('from'), after: side('to') }
