@@ -12,6 +12,7 @@ import http.client
 import ipaddress
 import json
 import os
+import re
 import sys
 import threading
 import time
@@ -109,7 +110,7 @@ def pay(url, key):
     answer = call(
         "authorize",
         idempotencyKey=key,
-        keyGenerated=key.startswith("auto_"),
+        keyGenerated=re.fullmatch(r"auto_[0-9a-f-]{36}", key) is not None,
         clientId=str(uuid.uuid4()),
         url=url,
         method="GET",

@@ -48,7 +48,7 @@ export function findNetwork(name: string): Network | undefined {
 }
 
 // Nobody holds the key to the lowest addresses (zero, precompiles, 0x…dead) or to the usual placeholders.
-const UNOWNED_ADDRESS = /^0x(?:0{32}[0-9a-f]{8}|dead0{20}[0-9a-f]{16}|([0-9a-f])\1{39}(?<=[ef]))$/i
+const UNOWNED_ADDRESS = /^0x(?:0{32}[0-9a-f]{8}|dead0{16}[0-9a-f]{20}|([0-9a-f])\1{39}(?<=[ef]))$/i
 
 export function isPayableAddress(address: string): boolean {
   return /^0x[0-9a-f]{40}$/i.test(address) && !UNOWNED_ADDRESS.test(address)

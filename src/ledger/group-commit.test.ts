@@ -54,13 +54,17 @@ test('a stuck lock makes its own organization busy, and no other', async () => {
   const [stuck, other] = [await addAgent(server), await addAgent(server)]
   const release = await holdLock(server, stuck)
   const waiting = stuck.authorize().catch((error: unknown) => error)
-  const changing = stuck.change(() => Promise.resolve()).catch((error: unknown) => error)
   expect((await other.authorize()).decision).toBe('allow')
-  expect(await changing).toMatchObject({ code: 'busy' })
   expect(await waiting).toMatchObject({ data: { error: 'agent_busy' } })
   await release()
   expect(await spentToday(stuck)).toBe('0.00')
   expect((await stuck.authorize()).decision).toBe('allow')
+})
+
+test('a change that cannot get the lock says so', async ({ onTestFinished }) => {
+  const agent = await addAgent(server)
+  onTestFinished(await holdLock(server, agent))
+  await expect(agent.change(() => Promise.resolve())).rejects.toMatchObject({ code: 'busy' })
 })
 
 test('a connection lost in the commit is answered as unknown, and the key finds out', async () => {

@@ -48,7 +48,7 @@ async function repeat(
   payment: Payment,
   foundByKey: boolean,
 ): Promise<PurchaseResult> {
-  const refusal = refuseRepeat(payment, purchase, foundByKey, books.now)
+  const refusal = refuseRepeat(books, payment, purchase, foundByKey)
   if (refusal) return refuse(books, purchase, judge(books, purchase.candidates), refusal)
   const denials = denyReplay(books, purchase, payment)
   if (denials.length === 0) return replay(books, purchase, payment)

@@ -2,7 +2,7 @@ import { addMs, MINUTE_MS, SECOND_MS } from '@/core/time'
 import type { Payment } from '@/generated/prisma/client'
 import type { Books } from '../books/books'
 import { countsAsSpend, isInDoubt, isOpen } from '../payment-state'
-import { ALREADY_PAID_MINUTES, USABLE_MARGIN_SECONDS } from '../terms'
+import { ALREADY_PAID_MINUTES, RECORDED_REPLAYS_PER_PAYMENT, USABLE_MARGIN_SECONDS } from '../terms'
 import type { Purchase, Refusal } from './purchase'
 
 export function findByKey(books: Books, { caller, idempotencyKey }: Purchase): Payment | undefined {
@@ -47,17 +47,24 @@ export function isUsable(payment: Payment, now: Date): boolean {
 
 /** Why an earlier payment's authorization is not handed out again, if it is not. */
 export function refuseRepeat(
+  books: Books,
   payment: Payment,
   purchase: Purchase,
   foundByKey: boolean,
-  now: Date,
 ): Refusal | undefined {
   const refuse = (code: Refusal['code']): Refusal => ({ kind: 'refused', code, payment })
   if (payment.fingerprint !== purchase.fingerprint) return refuse('idempotency_key_reused')
   if (payment.delivery === 'delivered') return refuse('already_paid')
   if (!countsAsSpend(payment)) return refuse('payment_expired')
-  if (isOpen(payment)) return hasTimeLeft(payment, now) ? undefined : refuse('payment_outcome_unknown')
-  // A settled authorization cannot move money again, and a seller may still answer it with what it bought.
-  const isOwnKey = foundByKey && payment.idempotencyKey === purchase.idempotencyKey
-  return isOwnKey && hasTimeLeft(payment, now) ? undefined : refuse('already_paid')
+  if (isOpen(payment)) {
+    // Each new key that gets the authorization is stored, so only so many do.
+    const takesKey = foundByKey || payment.replays < RECORDED_REPLAYS_PER_PAYMENT
+    if (!takesKey || !hasTimeLeft(payment, books.now)) return refuse('payment_outcome_unknown')
+  } else {
+    // A settled authorization cannot move money again, and a seller may still answer it with what it bought.
+    const isOwnKey = payment.idempotencyKey === purchase.idempotencyKey
+    if (!isOwnKey || !hasTimeLeft(payment, books.now)) return refuse('already_paid')
+  }
+  const { walletAddress } = books.settingsOf(payment.agentId)
+  return payment.walletAddress === walletAddress ? undefined : refuse('wallet_mismatch')
 }

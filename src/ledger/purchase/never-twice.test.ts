@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest'
 import { MINUTE_MS } from '@/core/time'
+import { setWallet } from '@/features/agents/set-wallet'
 import { blockPayees } from '@/features/payees/block-payee'
-import { holdLock, lapse, settle, spentToday, useTestServer } from '@/testing/books'
+import { answerApproval, holdLock, lapse, settle, spentToday, useTestServer } from '@/testing/books'
 import { challenge, offer, OTHER_PAY_TO, PAY_TO, SELLER_URL } from '@/testing/challenges'
 import { addAgent, OPERATOR } from '@/testing/factories'
 
@@ -76,6 +77,13 @@ describe('the same key', () => {
     expect((await agent.authorize({ ...key, maxAmountUsd: '0.001' })).reasons).toEqual(['max_amount_exceeded'])
   })
 
+  test('is not replayed from a wallet that was replaced since', async () => {
+    const agent = await addAgent(server)
+    await agent.authorize(key)
+    await agent.change((tx) => setWallet(tx, OPERATOR, { id: agent.id, address: OTHER_PAY_TO }))
+    expect(await agent.authorize(key)).toMatchObject({ error: 'wallet_mismatch' })
+  })
+
   test('is not replayed to a payee who was blocked since', async () => {
     const agent = await addAgent(server)
     await agent.authorize(key)
@@ -116,6 +124,21 @@ describe('the same request without its key', () => {
     await agent.authorize({ ...KEYLESS, idempotencyKey: 'second' })
     await agent.api.reportReceipt.mutate({ intentId: first.intentId, ...DELIVERED })
     expect(await agent.authorize({ idempotencyKey: 'second' })).toMatchObject({ error: 'already_paid' })
+  })
+
+  test('gets the authorization under only so many new keys', async () => {
+    const { agent } = await inDoubt()
+    await Promise.all(Array.from({ length: 100 }, () => agent.authorize(KEYLESS)))
+    expect(await agent.authorize(KEYLESS)).toMatchObject({ error: 'payment_outcome_unknown' })
+  })
+
+  test('can use an approval whose key came to name an earlier payment', async () => {
+    const { agent, first } = await inDoubt()
+    const dearer = { ...KEYLESS, paymentRequired: challenge([offer({ payTo: OTHER_PAY_TO })]) }
+    const { approvalId, idempotencyKey } = await agent.authorize({ ...dearer, payAgain: true })
+    await answerApproval(agent, approvalId, 'approve')
+    expect(await agent.authorize({ ...dearer, idempotencyKey })).toMatchObject({ intentId: first.intentId })
+    expect(await agent.authorize({ ...dearer, payAgain: true })).toMatchObject({ decision: 'allow', replayed: false })
   })
 
   test('waits while the chain has yet to say, and pays anew once it lapsed', async () => {

@@ -29,8 +29,8 @@ export function replay(books: Books, purchase: Purchase, payment: Payment): Purc
     clientId: purchase.clientId,
     replays: payment.replays + 1,
   })
+  books.keys.addAlias(payment, purchase.idempotencyKey)
   if (payment.replays <= RECORDED_REPLAYS_PER_PAYMENT) {
-    books.keys.addAlias(payment, purchase.idempotencyKey)
     const withoutKey = purchase.idempotencyKey !== payment.idempotencyKey
     auditPayment(books, 'payment.replayed', actorOf(purchase.caller), payment, { withoutKey })
   }

@@ -76,16 +76,19 @@ export async function reserve(
   books.payments.add(payment)
   books.keys.remember(caller.agentId, idempotencyKey, id)
   books.counters.raise(countersOf(payment, books.now), payment.amountMicros)
-  if (approval) useApproval(books, approval, payment)
+  if (approval) await useApproval(books, approval, payment)
   const { policyVersion } = books.settingsOf(caller.agentId)
   auditPayment(books, 'payment.authorized', actorOf(caller), payment, { policyVersion, approvalId })
   if (lifted.includes('new_pay_to')) await learnPayee(books, payeeOf(payment), 'approval', { type: 'system' })
   return { kind: 'allowed', payment, candidateIndex: judgement.index }
 }
 
-function useApproval(books: Books, approval: Approval, payment: Payment): void {
+async function useApproval(books: Books, approval: Approval, payment: Payment): Promise<void> {
   if (approval.status === 'pending')
     moveApproval(books, approval, 'approved', { type: 'system' }, { cause: 'hold_gone' })
   books.approvals.update(approval, { paymentId: payment.id })
-  books.keys.addAlias(payment, approval.idempotencyKey)
+  // The approval's key may have come to name an earlier payment since.
+  const { agentId, idempotencyKey, fingerprint } = approval
+  await books.load([{ kind: 'purchase', agentId, idempotencyKey, fingerprint }])
+  books.keys.addAlias(payment, idempotencyKey)
 }

@@ -66,6 +66,7 @@ test.each([
   [[offer({ asset: OTHER_PAY_TO })], ['asset_not_allowed']],
   [[offer({ amount: '0.01' })], ['invalid_amount']],
   [[offer({ payTo: `0x${'0'.repeat(40)}` })], ['no_payable_offer']],
+  [[offer({ payTo: '0xdEAD000000000000000042069420694206942069' })], ['no_payable_offer']],
   [[offer({ extra: { name: 'GatewayWalletBatched' } })], ['no_payable_offer']],
   [[offer({ network: BASE }), offer({ amount: '2000000' })], ['amount_exceeds_per_transaction']],
   [[offer({ amount: '9'.repeat(70) })], ['amount_exceeds_per_transaction', 'daily_cap_exceeded']],

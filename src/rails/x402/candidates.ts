@@ -30,16 +30,20 @@ export function toRequestSpend(agentId: string, url: URL, httpMethod?: string): 
 export function toCandidates(request: RequestSpend, url: URL, { offers }: Challenge): Candidate[] {
   if (offers.length === 0)
     return [{ spend: { ...request, defects: ['no_payable_offer'] }, problems: [], validitySeconds: 0 }]
+  // The challenge's own resource comes with each of its offers.
+  const named = new Set([url.href, ...offers.flatMap((offer) => offer.resources)])
+  const located = new Map([...named].map((resource) => [resource, locate(resource, url)]))
+  const resourcesOf = ({ resources }: Offer): Spend['resources'] =>
+    (resources.length > 0 ? resources : [url.href]).flatMap((resource) => located.get(resource) ?? [])
   return offers.map((offer) => ({
-    spend: toSpend(request, url, offer),
+    spend: toSpend(request, offer, resourcesOf(offer)),
     problems: offer.problems,
     validitySeconds: offer.validitySeconds,
   }))
 }
 
-function toSpend(request: RequestSpend, url: URL, offer: Offer): Candidate['spend'] {
+function toSpend(request: RequestSpend, offer: Offer, resources: Spend['resources']): Candidate['spend'] {
   const { network, amountMicros = 0n, payTo, problems } = offer
-  const resources = offer.resources.length > 0 ? offer.resources : [url.href]
   return {
     ...request,
     money: network?.money,
@@ -49,7 +53,7 @@ function toSpend(request: RequestSpend, url: URL, offer: Offer): Candidate['spen
     network: network?.id,
     asset: problems.includes('asset_not_allowed') ? undefined : network?.usdc.address.toLowerCase(),
     payees: payTo ? [payTo] : [],
-    resources: resources.map((resource) => locate(resource, url)),
+    resources,
   }
 }
 
