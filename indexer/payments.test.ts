@@ -141,3 +141,29 @@ test('an answer with our nonce but not its transfer gives no budget back, and on
   expect(await world.transfers()).toEqual([])
   await world.expectBooksToMatchChain(agent)
 })
+
+test('an organization whose books cannot be written holds no other back', async () => {
+  const world = await startWorld()
+  const [stuck, stuckToo, agent] = [
+    await world.addFundedAgent(),
+    await world.addFundedAgent(),
+    await world.addFundedAgent(),
+  ]
+  const [waiting, paid, unused] = [await world.allow(stuck), await world.allow(agent), await world.allow(agent)]
+  const lapsing = await world.allow(stuckToo)
+  await world.spend(waiting)
+  await world.spend(paid)
+  const { ledger } = world.services
+  const refusing = new Set([stuck.organizationId, stuckToo.organizationId])
+  const record: typeof ledger.record = (id, work) =>
+    refusing.has(id) ? Promise.reject(new Error('lock timeout')) : ledger.record(id, work)
+  world.index(undefined, { ...world.services, ledger: { ...ledger, record } })
+  await world.becomes(paid, 'settled')
+  await world.skipSeconds(400)
+  await world.becomes(unused, 'expired')
+  await expect.poll(world.problem).toMatch(/cannot write the books/)
+
+  refusing.clear()
+  await world.becomes(waiting, 'settled')
+  await world.becomes(lapsing, 'expired')
+})

@@ -3,6 +3,7 @@ import { BALANCE_FRESH_SECONDS } from '@/ledger/terms'
 import { bookNews, type WalletNews } from '@/rails/x402/chain/book-news'
 import { forgetWallet } from '@/rails/x402/chain/forget-wallet'
 import type { Block, BlockId } from '@/rails/x402/chain/news'
+import { tryEach } from '@/rails/x402/chain/try-each'
 import { type Followed, isPastRetirement, isUnexplained, type Position } from '@/rails/x402/chain/wallets'
 import type { Tip } from '../locate/source'
 import { assertSameFork } from '../rpc/blocks'
@@ -85,10 +86,11 @@ function canWait(pass: Pass, { wallet, to, events, balanceMicros }: WalletNews, 
 
 /** For wallets whose cursor is the confirmed block, whose state even a pruning node still has. */
 async function finish(pass: Pass, wallets: Followed[], tip: Tip): Promise<void> {
-  for (const wallet of wallets) {
+  const finishOne = async (wallet: Followed): Promise<void> => {
     await releaseLapsed(pass, wallet, tip)
     const isOver = isPastRetirement(wallet, tip.confirmed.time, tip.clockOffsetMs)
     if (isOver && !pass.deadlines.has(wallet.id) && !isUnexplained(wallet.position))
       await forgetWallet(pass.services, wallet)
   }
+  await tryEach(wallets, finishOne, isRpcProblem)
 }

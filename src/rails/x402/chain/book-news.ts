@@ -2,6 +2,7 @@ import type { Services } from '@/ledger/services'
 import { bookEvents } from './book-events'
 import { type Move, moveCursors } from './move-cursors'
 import { type BlockId, type ChainEvent, EFFECTS_PER_TRANSACTION } from './news'
+import { tryEach } from './try-each'
 import { type Followed, loadWallets, type Position } from './wallets'
 
 /** What a range of blocks holds for one wallet. */
@@ -17,14 +18,14 @@ export async function bookNews(services: Services, news: WalletNews[], clockOffs
   const quiet = news.filter(({ events }) => events.length === 0)
   const arrived = await moveCursors(services.db, quiet, await services.ledger.now())
   const eventful = news.filter(({ events }) => events.length > 0)
-  for (const organizationId of new Set(eventful.map(({ wallet }) => wallet.organizationId))) {
+  await tryEach(new Set(eventful.map(({ wallet }) => wallet.organizationId)), async (organizationId) => {
     let waiting = eventful.filter(({ wallet }) => wallet.organizationId === organizationId)
     while (waiting.length > 0) {
       const booked = await bookSlices(services, organizationId, takeSlices(waiting), clockOffsetMs)
       for (const { wallet } of booked.finished) arrived.add(wallet.id)
       waiting = [...booked.rests, ...waiting.slice(booked.tried)]
     }
-  }
+  })
   return arrived
 }
 
