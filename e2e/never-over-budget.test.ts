@@ -5,8 +5,10 @@ import { sellHonestly } from './support/scripted-seller'
 const OVER_CAP = { error: 'policy_denied', reasons: ['daily_cap_exceeded'] }
 /** Well past the sandbox's confirmation depth, and the indexer's next look. */
 const MARGIN_SECONDS = 6
+/** Authorizations lapse in real time. */
+const SLOW = { timeout: 240_000 }
 
-describe.concurrent('on a running chain', () => {
+describe.concurrent('on a running chain', SLOW, () => {
   const enter = useMarket({ crowd: '0.05', hoarded: '0.03' })
 
   test('30 calls at once from 3 processes move exactly the cap', async ({ expect }) => {
@@ -51,11 +53,14 @@ describe.concurrent('on a running chain', () => {
   })
 })
 
-describe.concurrent('on a chain that stalls', () => {
-  const enter = useMarket({ unsettled: '0.02' })
+describe.concurrent('on a chain that stalls', SLOW, () => {
+  const enter = useMarket({ unsettled: '0.03' })
 
   test('what is never settled returns to the budget only once the chain shows it lapsed', async ({ expect }) => {
     const { sandbox, seller, agent, moved } = await enter('unsettled')
+    // So that the indexer is known to be at work when the chain stops.
+    await agent.buy('/first')
+    await expect.poll(agent.statuses).toEqual(['settled'])
     seller.offer.maxTimeoutSeconds = 30
     await sandbox.chain.client.setIntervalMining({ interval: 0 })
 
@@ -64,21 +69,21 @@ describe.concurrent('on a chain that stalls', () => {
     seller.sell = (sale) => sale.deliver()
     expect(await agent.buy('/given-away')).toMatchObject({ status: 'paid' })
 
-    seller.sell = sellHonestly
-    const validBefore = Number(seller.sales[1].authorization.validBefore)
+    const validBefore = Number(seller.sales[2].authorization.validBefore)
     await sleepUntil(validBefore + MARGIN_SECONDS)
     expect(Number((await sandbox.chain.client.getBlock()).timestamp)).toBeLessThan(validBefore - 20)
     expect(await agent.buy('/too-early')).toMatchObject(OVER_CAP)
     expect(await agent.call('get_budget')).toMatchObject({ remainingTodayUsd: '0.00' })
 
     await sandbox.chain.client.setIntervalMining({ interval: 1 })
-    await expect.poll(agent.statuses).toEqual(['expired', 'failed'])
+    await expect.poll(agent.statuses).toEqual(['expired', 'failed', 'settled'])
     expect(await agent.call('get_budget')).toMatchObject({ remainingTodayUsd: '0.02' })
-    expect(await moved()).toEqual({ spent: 0n, received: 0n })
+    expect(await moved()).toEqual({ spent: 10_000n, received: 10_000n })
 
+    seller.sell = sellHonestly
     for (const path of ['/a', '/b']) expect(await agent.buy(path)).toMatchObject({ status: 'paid' })
     for (const sale of seller.sales) await sale.settle()
-    expect(await moved()).toEqual({ spent: 20_000n, received: 20_000n })
+    expect(await moved()).toEqual({ spent: 30_000n, received: 30_000n })
     await sandbox.verify()
   })
 })

@@ -11,7 +11,7 @@ const KEPT_STATES = 1000
 
 /** Runs the constructor in a call, which fills in the code's immutable values, and places the result. */
 async function placeContract(client: AnvilClient, address: Address, creationCode: Hex): Promise<void> {
-  const bytecode = await client.request({ method: 'eth_call', params: [{ data: creationCode }, 'latest'] })
+  const { data: bytecode = '0x' } = await client.call({ data: creationCode })
   await client.setCode({ address, bytecode })
 }
 
