@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { context } from 'esbuild'
 import { commandLine, mcpServer } from './build/bundles.mjs'
+import { markStale } from './build/when-stale.mjs'
 
 let server
 
@@ -16,6 +17,7 @@ async function restartServer({ errors }) {
   server = spawn(process.execPath, ['dist/cli.js', 'start', '--dev', ...process.argv.slice(2)], { stdio: 'inherit' })
 }
 
+markStale('dist')
 const restart = { name: 'restart', setup: (build) => build.onEnd(restartServer) }
 const watchers = await Promise.all([context({ ...commandLine, plugins: [restart] }), context(mcpServer)])
 for (const watcher of watchers) await watcher.watch()

@@ -6,11 +6,12 @@ export function installDependencies() {
   const installed = packagesIn('node_modules/.package-lock.json')
   const isMissing = ([path, { version, optional }]) => path && !optional && installed[path]?.version !== version
   if (!Object.entries(packagesIn('package-lock.json')).some(isMissing)) return
-  console.error('Installing dependencies')
+  console.error('Installing dependencies, which takes a minute or two')
   // No dependency needs its install script, and ours would start this build over again.
-  const options = ['--include=dev', '--ignore-scripts', '--no-save', '--no-audit', '--no-fund']
+  const options = ['--include=dev', '--ignore-scripts', '--no-save', '--prefer-offline']
+  const quiet = ['--no-audit', '--no-fund', '--loglevel=error']
   // An npm that runs this script hands down its own options, such as those of `npm install --global`.
-  run(['npm', 'install', ...options, '--global=false', '--dry-run=false'])
+  run(['npm', 'install', ...options, ...quiet, '--global=false', '--dry-run=false'])
 }
 
 function packagesIn(lockfile) {

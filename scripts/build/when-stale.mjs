@@ -1,17 +1,23 @@
 import { createHash } from 'node:crypto'
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 
+const STAMP = '.built-from'
 const TEST_CODE = /\.test\.tsx?$|\/testing\//
 
 /** Calls `make` unless the `output` folder was made from these very inputs. */
 export async function whenStale({ output, inputs }, make) {
-  const stampFile = join(output, '.built-from')
+  const stampFile = join(output, STAMP)
   const stamp = hashOf([...inputs, 'package-lock.json', 'scripts/build'])
   if (existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return
   console.error(`Building ${output}`)
+  markStale(output)
   await make()
   writeFileSync(stampFile, stamp)
+}
+
+export function markStale(output) {
+  rmSync(join(output, STAMP), { force: true })
 }
 
 function hashOf(paths) {

@@ -32,6 +32,7 @@ describe('start', () => {
     const { code, stdout, stderr } = await server.stop()
     expect(code).toBe(0)
     expect(postgresRuns(data)).toBe(false)
+    expect(stdout.trim().split('\n')).toHaveLength(2)
     expect(stdout + stderr).not.toContain(readFileSync(join(data, 'secret'), 'utf8').trim())
   })
 

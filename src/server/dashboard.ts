@@ -18,6 +18,9 @@ async function prepareNext(url: URL, dev: boolean): Promise<Handler> {
   if (!dev && !existsSync(join(dir, '.next', 'BUILD_ID'))) throw new Error('It is not built. Run: npm run build')
   const { default: next } = await import('next')
   const app = next({ dir, dev, hostname: url.hostname, port: Number(url.port || 80) })
-  await app.prepare()
+  // Next has no setting against announcing its config file on standard output, among what a command prints there.
+  const print = console.log
+  console.log = (...parts: unknown[]) => String(parts[0]).includes('next.config.mjs') || print(...parts)
+  await app.prepare().finally(() => (console.log = print))
   return app.getRequestHandler()
 }
