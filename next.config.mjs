@@ -11,7 +11,11 @@ export default {
   turbopack: { root: import.meta.dirname },
   images: { unoptimized: true },
   devIndicators: false,
+  // Or `next dev` writes an AGENTS.md into the checkout.
+  agentRules: false,
   experimental: {
+    // Or a build asks the npm registry for newer versions.
+    agentUpgrade: false,
     // A server that only takes payments never loads the pages.
     preloadEntriesOnStart: false,
   },

@@ -147,7 +147,7 @@ test('a chosen language and theme stay, and the server’s errors follow the lan
   await see(page, 'Idioma')
   await page.getByRole('button', { name: OWNER.email }).click()
   await page.getByRole('menuitem', { name: 'Cerrar sesión' }).click()
-  await page.waitForURL('**/sign-in')
+  await page.waitForURL(/sign-in/)
 
   await enterCredentials(page, { ...OWNER, password: 'a wrong passphrase' })
   await see(page, 'El correo o la contraseña no son correctos.')

@@ -19,8 +19,7 @@ export function changePassword(passwords: { currentPassword: string; newPassword
   return post('change-password', passwords)
 }
 
-/** Loads a new page, so that nothing of this person's stays in memory. */
-export async function signOut(): Promise<void> {
-  await post('sign-out', {})
-  window.location.assign('/sign-in')
+/** As a mutation, it has the shell find the session gone and load the sign-in page. */
+export function signOut(): Promise<void> {
+  return post('sign-out', {})
 }

@@ -66,7 +66,7 @@ export function EventList({ events, brief, unlinked }: EventListProps): ReactNod
           >
             <EventIcon type={event.type} />
             <div className="flex min-w-0 flex-1 flex-col gap-x-4 @sm:flex-row">
-              <div className="min-w-0 flex-1 wrap-anywhere">
+              <div className={clsx('min-w-0 flex-1 wrap-anywhere', brief && 'lg:line-clamp-2')}>
                 {href ? (
                   <Link href={href} prefetch={false} className="after:absolute after:inset-0">
                     {sentence}

@@ -74,7 +74,7 @@ export function BudgetFigures({ budget }: { budget: Budget }): ReactNode {
           {t(part)} {figures[part]}
         </li>
       ))}
-      <li className="ml-auto flex items-center gap-1.5 max-sm:hidden">
+      <li className="flex items-center gap-1.5 max-sm:hidden">
         <span className="h-3 w-px bg-muted" />
         {t('mark')}
       </li>

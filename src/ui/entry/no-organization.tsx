@@ -1,3 +1,4 @@
+import { useMutation } from '@tanstack/react-query'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { signOut } from '../api/auth'
@@ -7,6 +8,7 @@ import { EntryFrame, EntryStep, WIDE_BUTTON } from './frame'
 
 export function NoOrganization({ mayCreate }: { mayCreate: boolean }): ReactNode {
   const t = useTranslations()
+  const leave = useMutation({ mutationFn: signOut })
   return (
     <EntryFrame>
       <EntryStep title={t('entry.noOrganization.title')} text={t('entry.noOrganization.text')}>
@@ -17,7 +19,7 @@ export function NoOrganization({ mayCreate }: { mayCreate: boolean }): ReactNode
         )}
         <Form
           initial={{}}
-          onSubmit={signOut}
+          onSubmit={() => leave.mutateAsync()}
           submitLabel={t('shell.signOut')}
           submitLook={{ ...WIDE_BUTTON, variant: 'secondary' }}
         />

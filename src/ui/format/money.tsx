@@ -9,18 +9,22 @@ export function TestMark({ money }: { money: MoneyKind }): ReactNode {
   return (
     <span
       title={t('testMoneyHelp')}
-      className="inline-block rounded bg-muted/12 px-1 align-[1px] text-[10px] leading-4 font-semibold tracking-wide whitespace-nowrap text-muted uppercase"
+      className="inline-block rounded bg-muted/12 px-1 align-[0.1em] text-[10px] leading-4 font-semibold tracking-wide whitespace-nowrap text-muted uppercase"
     >
       {t('test')}
     </span>
   )
 }
 
+// A seller can ask for a price of 70 digits.
+const LONGEST_UNBROKEN_AMOUNT = 16
+
 export function Money({ usd, money }: { usd: string; money: MoneyKind }): ReactNode {
   const display = useUsd()
   return (
-    <span className="inline-flex flex-wrap items-center justify-end gap-x-1 tabular-nums">
-      <span className={usd.length > 16 ? 'wrap-anywhere' : 'whitespace-nowrap'}>{display(usd)}</span>{' '}
+    <span className={`tabular-nums ${usd.length > LONGEST_UNBROKEN_AMOUNT ? 'wrap-anywhere' : 'whitespace-nowrap'}`}>
+      {display(usd)}
+      {money === 'test' && ' '}
       <TestMark money={money} />
     </span>
   )

@@ -56,7 +56,9 @@ export function AgentsCard({ agents }: Overview): ReactNode {
         {agents.slice(0, AGENTS_SHOWN).map((agent) => (
           <li key={agent.id} className="relative space-y-2">
             <div className="flex flex-wrap items-center gap-x-2">
-              <RowLink href={`/app/agents/${agent.id}`}>{agent.name}</RowLink>
+              <span className="max-w-36 truncate">
+                <RowLink href={`/app/agents/${agent.id}`}>{agent.name}</RowLink>
+              </span>
               <AgentBadges agent={agent} />
               <span className="ml-auto text-[13px]">
                 <SpentOfCap budget={agent.today} />

@@ -62,7 +62,7 @@ export function OrganizationMenu(): ReactNode {
 export function PersonMenu({ onNavigate }: { onNavigate?(): void }): ReactNode {
   const t = useTranslations()
   const { user, member } = useViewer()
-  const leave = useMutation({ mutationFn: () => signOut() })
+  const leave = useMutation({ mutationFn: signOut })
   const face = (
     <>
       <span className="font-medium">{user.email}</span>

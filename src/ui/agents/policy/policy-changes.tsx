@@ -14,16 +14,15 @@ interface Sides {
 
 type FieldName = keyof Messages['policy']['fields']
 
-function describe(
-  policy: Partial<PolicyView>,
-  display: (usd: string) => string,
-): Record<FieldName, string | undefined> {
+function useDescription(policy: Partial<PolicyView>): Record<FieldName, string | undefined> {
+  const t = useTranslations('methods')
+  const display = useUsd()
   const usd = (amount?: string): string | undefined => amount && display(amount)
   const list = (values?: string[]): string | undefined => values?.toSorted().join(', ') || undefined
   return {
     allowNetworks: list(policy.allowNetworks?.map(networkName)),
     allowHosts: list(policy.allowHosts),
-    methods: list(policy.methods),
+    methods: list(policy.methods?.map((method) => t(method))),
     maxUsdPerTx: usd(policy.maxUsdPerTx),
     dailyCapUsd: usd(policy.dailyCapUsd),
     stepUpUsd: usd(policy.stepUpUsd),
@@ -45,16 +44,15 @@ export function sidesOf(changes: Partial<Change>[]): Required<Sides> {
 /** The fields that differ, or without `before`, all that are set. */
 export function PolicyChanges({ before, after }: Sides): ReactNode {
   const t = useTranslations('policy')
-  const usd = useUsd()
-  const was = before && describe(before, usd)
-  const is = describe(after, usd)
-  const changed = (Object.keys(is) as FieldName[]).filter((field) => is[field] !== was?.[field])
+  const was = useDescription(before ?? {})
+  const is = useDescription(after)
+  const changed = (Object.keys(is) as FieldName[]).filter((field) => is[field] !== was[field])
   return (
     <ul className="space-y-0.5 text-[13px] wrap-anywhere">
       {changed.map((field) => (
         <li key={field}>
           <span className="text-muted">{t(`fields.${field}`)}: </span>
-          {was && (
+          {before && (
             <>
               <del className="text-muted">{was[field] ?? t('none')}</del>
               <ArrowRight className="mx-1 inline size-3! text-muted" />
