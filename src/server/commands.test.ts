@@ -1,4 +1,6 @@
+import { once } from 'node:events'
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { get } from 'node:http'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { createServices } from '@/ledger/services'
@@ -106,6 +108,17 @@ describe('the front door', () => {
     })
     const refusal = await fetch(`${url}/api/auth/sign-in/email`, { method: 'POST', body: 'x'.repeat(5_000_000) })
     expect([refusal.status, await refusal.text()]).toEqual([413, 'The request is over the limit of 256 KB.\n'])
+  })
+
+  test("answers a client that offers to upgrade to HTTP/2, as Java's does", async () => {
+    const { url } = await launchServer(['serve'], await ownDatabase())
+    await fetch(`${url}/setup`)
+
+    const headers = { connection: 'Upgrade', upgrade: 'h2c' }
+    const request = get(`${url}/api/agent/getBudget`, { headers, signal: AbortSignal.timeout(60_000) })
+    const [response] = await once(request, 'response')
+
+    expect(response.resume().statusCode).toBe(401)
   })
 
   test('its server has the sweep on its schedule, and runs it', async () => {

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs'
-import type { IncomingMessage, ServerResponse } from 'node:http'
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import { join } from 'node:path'
 import type { Log } from '@/platform/log'
 import { packageRoot } from '@/platform/package-root'
@@ -17,7 +17,10 @@ async function prepareNext(url: URL, dev: boolean): Promise<Handler> {
   const dir = packageRoot()
   if (!dev && !existsSync(join(dir, '.next', 'BUILD_ID'))) throw new Error('It is not built. Run: npm run build')
   const { default: next } = await import('next')
-  const app = next({ dir, dev, hostname: url.hostname, port: Number(url.port || 80) })
+  // Next takes over each request with an Upgrade header on the server that it knows, an agent's too. It is given
+  // an idle one, except where it needs WebSockets to reload pages.
+  const httpServer = dev ? undefined : createServer()
+  const app = next({ dir, dev, httpServer, hostname: url.hostname, port: Number(url.port || 80) })
   // Next has no setting against announcing its config file on standard output, among what a command prints there.
   const print = console.log
   console.log = (...parts: unknown[]) => String(parts[0]).includes('next.config.mjs') || print(...parts)
