@@ -5,6 +5,9 @@ CREATE SCHEMA IF NOT EXISTS "public";
 CREATE TYPE "role" AS ENUM ('viewer', 'member', 'auditor', 'admin', 'owner');
 
 -- CreateEnum
+CREATE TYPE "rule_scope" AS ENUM ('agent', 'team', 'org');
+
+-- CreateEnum
 CREATE TYPE "money_kind" AS ENUM ('real', 'test');
 
 -- CreateEnum
@@ -91,6 +94,7 @@ CREATE TABLE "organizations" (
     "id" TEXT NOT NULL,
     "name" TEXT NOT NULL,
     "approval_lifetime_seconds" INTEGER NOT NULL DEFAULT 900,
+    "rules_version" INTEGER NOT NULL DEFAULT 0,
     "frozen_at" TIMESTAMPTZ(3),
     "created_at" TIMESTAMPTZ(3) NOT NULL,
 
@@ -113,6 +117,7 @@ CREATE TABLE "members" (
     "organization_id" TEXT NOT NULL,
     "user_id" TEXT NOT NULL,
     "role" "role" NOT NULL,
+    "daily_cap_micros" BIGINT,
     "created_at" TIMESTAMPTZ(3) NOT NULL,
 
     CONSTRAINT "members_pkey" PRIMARY KEY ("id")
@@ -136,6 +141,7 @@ CREATE TABLE "agents" (
     "id" TEXT NOT NULL,
     "organization_id" TEXT NOT NULL,
     "name" TEXT NOT NULL,
+    "team_id" TEXT,
     "member_id" TEXT,
     "policy_version" INTEGER NOT NULL,
     "policy" JSONB NOT NULL,
@@ -158,6 +164,58 @@ CREATE TABLE "policy_versions" (
     "created_at" TIMESTAMPTZ(3) NOT NULL,
 
     CONSTRAINT "policy_versions_pkey" PRIMARY KEY ("agent_id","version")
+);
+
+-- CreateTable
+CREATE TABLE "teams" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "rules_version" INTEGER NOT NULL DEFAULT 0,
+    "frozen_at" TIMESTAMPTZ(3),
+    "deleted_at" TIMESTAMPTZ(3),
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "teams_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "team_members" (
+    "organization_id" TEXT NOT NULL,
+    "team_id" TEXT NOT NULL,
+    "member_id" TEXT NOT NULL,
+
+    CONSTRAINT "team_members_pkey" PRIMARY KEY ("team_id","member_id")
+);
+
+-- CreateTable
+CREATE TABLE "rules" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "scope" "rule_scope" NOT NULL,
+    "scope_id" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "version" INTEGER NOT NULL,
+    "definition" JSONB NOT NULL,
+    "from_chat" BOOLEAN NOT NULL,
+    "counts_from" TIMESTAMPTZ(3) NOT NULL,
+    "expires_at" TIMESTAMPTZ(3),
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "updated_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "rules_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "rule_set_versions" (
+    "organization_id" TEXT NOT NULL,
+    "scope_id" TEXT NOT NULL,
+    "version" INTEGER NOT NULL,
+    "rules" JSONB NOT NULL,
+    "actor" JSONB NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "rule_set_versions_pkey" PRIMARY KEY ("scope_id","version")
 );
 
 -- CreateTable
@@ -249,6 +307,8 @@ CREATE TABLE "decisions" (
     "reasons" TEXT[],
     "money" "money_kind" NOT NULL,
     "policy_version" INTEGER NOT NULL,
+    "team_rules_version" INTEGER,
+    "organization_rules_version" INTEGER NOT NULL,
     "spend" JSON NOT NULL,
     "detail" JSON NOT NULL,
     "balance_micros" BIGINT,
@@ -264,6 +324,8 @@ CREATE TABLE "payments" (
     "id" TEXT NOT NULL,
     "organization_id" TEXT NOT NULL,
     "agent_id" TEXT NOT NULL,
+    "team_id" TEXT,
+    "member_id" TEXT,
     "decision_id" TEXT NOT NULL,
     "approval_id" TEXT,
     "idempotency_key" TEXT NOT NULL,
@@ -275,6 +337,12 @@ CREATE TABLE "payments" (
     "delivery" "delivery" NOT NULL,
     "host" TEXT NOT NULL,
     "resource" TEXT NOT NULL,
+    "path" TEXT,
+    "http_method" TEXT,
+    "asset" TEXT,
+    "seller_listed" BOOLEAN,
+    "first_payment_to_host" BOOLEAN,
+    "first_payment_to_payee" BOOLEAN,
     "network" TEXT NOT NULL,
     "pay_to" TEXT NOT NULL,
     "wallet_address" TEXT NOT NULL,
@@ -319,6 +387,7 @@ CREATE TABLE "approvals" (
     "fingerprint" TEXT NOT NULL,
     "status" "approval_status" NOT NULL,
     "holds" TEXT[],
+    "rule_ids" TEXT[],
     "place" TEXT NOT NULL,
     "method" TEXT NOT NULL,
     "money" "money_kind" NOT NULL,
@@ -342,7 +411,10 @@ CREATE TABLE "transfers" (
     "id" TEXT NOT NULL,
     "organization_id" TEXT NOT NULL,
     "agent_id" TEXT,
+    "team_id" TEXT,
+    "member_id" TEXT,
     "network" TEXT NOT NULL,
+    "asset" TEXT NOT NULL,
     "money" "money_kind" NOT NULL,
     "wallet_address" TEXT NOT NULL,
     "pay_to" TEXT NOT NULL,
@@ -362,11 +434,12 @@ CREATE TABLE "counters" (
     "organization_id" TEXT NOT NULL,
     "name" TEXT NOT NULL,
     "window_start" TIMESTAMPTZ(3) NOT NULL,
+    "bucket" TEXT NOT NULL,
     "micros" BIGINT NOT NULL,
     "count" INTEGER NOT NULL,
     "expires_at" TIMESTAMPTZ(3),
 
-    CONSTRAINT "counters_pkey" PRIMARY KEY ("organization_id","name","window_start")
+    CONSTRAINT "counters_pkey" PRIMARY KEY ("organization_id","name","window_start","bucket")
 );
 
 -- CreateTable
@@ -416,6 +489,18 @@ CREATE INDEX "agents_organization_id_wallet_address_idx" ON "agents"("organizati
 
 -- CreateIndex
 CREATE UNIQUE INDEX "agents_organization_id_name_key" ON "agents"("organization_id", "name") WHERE (archived_at IS NULL);
+
+-- CreateIndex
+CREATE UNIQUE INDEX "teams_organization_id_name_key" ON "teams"("organization_id", "name") WHERE (deleted_at IS NULL);
+
+-- CreateIndex
+CREATE INDEX "team_members_member_id_idx" ON "team_members"("member_id");
+
+-- CreateIndex
+CREATE INDEX "rules_organization_id_idx" ON "rules"("organization_id");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "rules_scope_id_name_key" ON "rules"("scope_id", "name");
 
 -- CreateIndex
 CREATE UNIQUE INDEX "agent_keys_hash_key" ON "agent_keys"("hash");
@@ -517,7 +602,22 @@ ALTER TABLE "agents" ADD CONSTRAINT "agents_organization_id_fkey" FOREIGN KEY ("
 ALTER TABLE "agents" ADD CONSTRAINT "agents_member_id_fkey" FOREIGN KEY ("member_id") REFERENCES "members"("id") ON DELETE SET NULL ON UPDATE CASCADE;
 
 -- AddForeignKey
+ALTER TABLE "agents" ADD CONSTRAINT "agents_team_id_fkey" FOREIGN KEY ("team_id") REFERENCES "teams"("id") ON DELETE SET NULL ON UPDATE CASCADE;
+
+-- AddForeignKey
 ALTER TABLE "policy_versions" ADD CONSTRAINT "policy_versions_agent_id_fkey" FOREIGN KEY ("agent_id") REFERENCES "agents"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "teams" ADD CONSTRAINT "teams_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "team_members" ADD CONSTRAINT "team_members_team_id_fkey" FOREIGN KEY ("team_id") REFERENCES "teams"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "team_members" ADD CONSTRAINT "team_members_member_id_fkey" FOREIGN KEY ("member_id") REFERENCES "members"("id") ON DELETE CASCADE ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "rules" ADD CONSTRAINT "rules_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
 
 -- AddForeignKey
 ALTER TABLE "agent_keys" ADD CONSTRAINT "agent_keys_agent_id_fkey" FOREIGN KEY ("agent_id") REFERENCES "agents"("id") ON DELETE RESTRICT ON UPDATE CASCADE;

@@ -4,6 +4,7 @@ import { getApprovalStatus } from '@/features/agent-api/get-approval-status'
 import { getBudget } from '@/features/agent-api/get-budget'
 import { listPayments } from '@/features/agent-api/list-payments'
 import { agentApiRouter } from '@/features/agent-api/procedures'
+import { proposeRule } from '@/features/agent-api/propose-rule'
 import { renewLease, reportReceipt } from '@/features/agent-api/report'
 import { whoami } from '@/features/agent-api/whoami'
 
@@ -17,6 +18,7 @@ export const agentRouter = agentApiRouter({
   getBudget,
   listPayments,
   getApprovalStatus,
+  proposeRule,
 })
 
 export type AgentRouter = typeof agentRouter

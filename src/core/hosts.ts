@@ -35,3 +35,17 @@ export function parseHostEntry(typed: string): string | undefined {
 export function permitsHost(entry: string, host: string): boolean {
   return entry.startsWith('*.') ? host.endsWith(entry.slice(1)) && host.length >= entry.length : entry === host
 }
+
+export function withoutPort(host: string): string {
+  return host.replace(/\.*(?::\d+)?$/, '')
+}
+
+/** Whether an entry that restricts covers a host. It covers every port unless it names one. */
+export function restrictsHost(entry: string, host: string): boolean {
+  // Nearly every entry fails here, before anything is taken apart.
+  if (!entry.includes(':') && !host.includes(entry.replace('*', ''))) return false
+  const portOf = (text: string): string | undefined => /:(\d+)$/.exec(text)?.[1]
+  const [named, port] = [portOf(entry), portOf(host)]
+  const coversPort = named === undefined || (port ? named === port : named === '443' || named === '80')
+  return coversPort && permitsHost(withoutPort(entry), withoutPort(host))
+}

@@ -6,6 +6,8 @@ const PREFIXES = {
   member: 'mem',
   invitation: 'inv',
   agent: 'agt',
+  team: 'tem',
+  rule: 'rul',
   key: 'key',
   wallet: 'wal',
   payee: 'pye',

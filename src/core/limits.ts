@@ -18,3 +18,6 @@ export const MAX_VALIDITY_SECONDS = 300
 export const LEASE_RENEWAL_SECONDS = 10
 export const LEASE_SECONDS = 30
 export const MAX_APPROVAL_WAIT_SECONDS = 50
+
+export const CHAT_RULE_MINUTES = 4 * 60
+export const MAX_CHAT_RULE_MINUTES = 24 * 60

@@ -10,6 +10,10 @@ export function formatUsd(micros: bigint): string {
   return `${micros / MICROS_PER_USD}.${fraction.replace(/0{1,4}$/, '')}`
 }
 
+export function formatUsdIfSet(micros: bigint | null | undefined): string | undefined {
+  return typeof micros === 'bigint' ? formatUsd(micros) : undefined
+}
+
 export type UsdProblem = 'not_an_amount' | 'ambiguous' | 'too_precise' | 'too_large'
 export type ParsedUsd = { micros: bigint } | { problem: UsdProblem }
 

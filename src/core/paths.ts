@@ -21,3 +21,45 @@ export function permitsPath(prefix: string, path: string): boolean {
   const folder = prefix.replace(/\/$/, '')
   return (path === folder || path.startsWith(`${folder}/`)) && !HIDDEN_PARENT_SEGMENT.test(path)
 }
+
+const PLAIN_PATH = /^(?:\/[a-z0-9_~-][a-z0-9_.~-]*)*\/?$/
+const MOST_DECODINGS = 3
+
+/**
+ * Every path that a server might take this one for, in lower case. Servers differ in how often they decode, and in
+ * whether they merge slashes before or after they resolve dots, so a restriction must hold for each of them.
+ */
+export function readingsOfPath(path: string): string[] {
+  if (PLAIN_PATH.test(path)) return [path]
+  const readings = new Set<string>()
+  for (let decodings = 0, text = path; decodings <= MOST_DECODINGS; decodings++, text = decodeEscapes(text)) {
+    const slashed = text.toLowerCase().replaceAll('\\', '/')
+    for (const spelling of [slashed, slashed.replace(/;[^/]*/g, '')]) {
+      const merged = mergeSlashes(spelling)
+      readings
+        .add(merged)
+        .add(resolveDots(merged))
+        .add(mergeSlashes(resolveDots(spelling)))
+    }
+  }
+  return [...readings]
+}
+
+function decodeEscapes(text: string): string {
+  return text.replace(/(?:%[0-9a-f]{2})+/gi, (escapes) =>
+    new TextDecoder().decode(Uint8Array.from(escapes.slice(1).split('%'), (hex) => parseInt(hex, 16))),
+  )
+}
+
+function mergeSlashes(path: string): string {
+  return path.replace(/\/{2,}/g, '/')
+}
+
+function resolveDots(path: string): string {
+  const kept: string[] = []
+  for (const segment of path.split('/').slice(1)) {
+    if (segment === '..') kept.pop()
+    else if (segment !== '.') kept.push(segment)
+  }
+  return `/${kept.join('/')}${kept.length > 0 && /\/\.\.?$/.test(path) ? '/' : ''}`
+}

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { parseHostEntry } from './hosts'
 import { formatUsd, MAX_MICROS, parseUsd, type UsdProblem } from './money'
 import { type Address, isPayableAddress, NETWORK_IDS } from './networks'
+import { parsePathPrefix } from './paths'
 import { isStorable } from './text'
 
 const USD_PROBLEMS: Record<UsdProblem, string> = {
@@ -55,6 +56,13 @@ export const hostEntrySchema = textSchema(2048).transform((typed, ctx): string =
 })
 
 export const exactHostSchema = hostEntrySchema.refine((host) => !host.startsWith('*'), 'must not be a wildcard')
+
+export const pathPrefixSchema = textSchema(2048).transform((typed, ctx): string => {
+  const prefix = parsePathPrefix(typed)
+  if (prefix) return prefix
+  ctx.addIssue({ code: 'custom', message: `"${typed}" is not a path. Write it like /v1/data` })
+  return z.NEVER
+})
 
 /** Every issue on one line, each with the path of its field. */
 export function describeIssues(error: z.ZodError): string {

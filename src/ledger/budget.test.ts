@@ -147,7 +147,7 @@ test('a new policy, a freeze and a revocation hold at once on another server', a
 })
 
 test('a denial says that a fresh balance would not have covered it', async () => {
-  const agent = await addAgent(server, { policy: { dailyCapUsd: '0' } })
+  const agent = await addAgent(server, { policy: { dailyCapUsd: '0.009' } })
   const data = { balanceMicros: 9999n, balanceAt: await server.services.ledger.now() }
   await server.services.db.wallet.updateMany({ where: { address: agent.walletAddress }, data })
   expect((await agent.authorize()).reasons).toEqual(['daily_cap_exceeded', 'insufficient_funds'])

@@ -2,8 +2,8 @@ import type { Actor } from '@/core/audit'
 import type { Payment } from '@/generated/prisma/client'
 import { auditPayment } from './audit-payment'
 import type { Books } from './books/books'
-import { counterNeeds } from './books/needs'
-import { countersOf, countsAsSpend, isOpen } from './payment-state'
+import { countsAsSpend, isOpen } from './payment-state'
+import { countersOf, loadCountersOf, spentByPayment } from './spent'
 
 // Only the chain ends a payment. Each of these does nothing to a payment that it has already been done to.
 
@@ -13,7 +13,7 @@ const INDEXER: Actor = { type: 'indexer' }
 export async function loadPayments(books: Books, ids: string[]): Promise<Payment[]> {
   await books.load(ids.map((id) => ({ kind: 'payment', id })))
   const payments = ids.flatMap((id) => books.payments.get(id) ?? [])
-  await books.load(counterNeeds(payments.flatMap((payment) => countersOf(payment, books.now))))
+  await loadCountersOf(books, payments.map(spentByPayment))
   return payments
 }
 
@@ -30,7 +30,7 @@ export function settlePayment(
 ): void {
   if (payment.status === 'settled') return
   const settledAfterRelease = !countsAsSpend(payment)
-  if (settledAfterRelease) books.counters.raise(countersOf(payment, books.now), payment.amountMicros)
+  if (settledAfterRelease) books.counters.raise(countersOf(books, spentByPayment(payment)), payment.amountMicros)
   books.payments.update(payment, {
     status: 'settled',
     closedAt: books.now,
@@ -56,7 +56,7 @@ export interface Lapse {
 export function releasePayment(books: Books, payment: Payment, { cause, blockNumber }: Lapse): void {
   if (!isOpen(payment)) return
   const status = payment.delivery === 'not_delivered' ? 'failed' : 'expired'
-  books.counters.lower(countersOf(payment, books.now), payment.amountMicros)
+  books.counters.lower(countersOf(books, spentByPayment(payment)), payment.amountMicros)
   books.payments.update(payment, { status, closedAt: books.now, blockNumber })
   auditPayment(books, `payment.${status}`, INDEXER, payment, { cause, blockNumber: blockNumber.toString() })
 }
@@ -65,7 +65,7 @@ export function releasePayment(books: Books, payment: Payment, { cause, blockNum
 export function reopenPayment(books: Books, payment: Payment): void {
   if (isOpen(payment)) return
   const was = payment.status
-  if (!countsAsSpend(payment)) books.counters.raise(countersOf(payment, books.now), payment.amountMicros)
+  if (!countsAsSpend(payment)) books.counters.raise(countersOf(books, spentByPayment(payment)), payment.amountMicros)
   books.payments.update(payment, {
     status: was === 'settled' ? 'pending_settlement' : 'submitted',
     closedAt: null,

@@ -1,40 +1,63 @@
 import type { MoneyKind } from '@/core/networks'
-import { addMs, DAY_MS, MINUTE_MS, SECOND_MS, startOf } from '@/core/time'
+import { addMs, DAY_MS, MINUTE_MS, SECOND_MS, startOf, startOfWindow } from '@/core/time'
 import { MAX_VELOCITY_WINDOW_SECONDS } from '@/policy/policy'
+import { bucketsOf } from '@/policy/rules/buckets'
+import { matcherFor } from '@/policy/rules/matches'
+import { isInForce, type Limit } from '@/policy/rules/rule'
+import type { Facts } from '@/policy/spend'
 
 export interface CounterKey {
   name: string
   windowStart: Date
+  /** The host, payee or id that it is for, among the counters of one name. Else empty. */
+  bucket: string
   expiresAt?: Date
-}
-
-/** Whose spend it is, and in the windows of which moment it counts. */
-export interface Counted {
-  /** Null for a transfer out of a wallet that agents share. */
-  agentId: string | null
-  money: MoneyKind
-  at: Date
 }
 
 /** How far back the one-second counters are kept true. */
 export const VELOCITY_MEMORY_MS = (MAX_VELOCITY_WINDOW_SECONDS + 2) * SECOND_MS
 
-export function dayCounter(agentId: string, money: MoneyKind, at: Date): CounterKey {
-  return { name: `day/${agentId}/${money}`, windowStart: startOf(at, DAY_MS) }
+const ALL_TIME = new Date(0)
+
+/** An agent's or a person's day. */
+export function dayCounter(spenderId: string, money: MoneyKind, at: Date): CounterKey {
+  return { name: `day/${spenderId}/${money}`, windowStart: startOf(at, DAY_MS), bucket: '' }
 }
 
 export function secondCounter(agentId: string, money: MoneyKind, at: Date): CounterKey {
   const windowStart = startOf(at, SECOND_MS)
-  return {
-    name: `second/${agentId}/${money}`,
-    windowStart,
-    expiresAt: addMs(windowStart, VELOCITY_MEMORY_MS + 5 * MINUTE_MS),
-  }
+  const expiresAt = addMs(windowStart, VELOCITY_MEMORY_MS + 5 * MINUTE_MS)
+  return { name: `second/${agentId}/${money}`, windowStart, bucket: '', expiresAt }
 }
 
-/** The counters to load, raise and lower for a spend. */
-export function countersFor({ agentId, money, at }: Counted, now: Date): CounterKey[] {
-  if (agentId === null) return []
-  const day = dayCounter(agentId, money, at)
-  return now.getTime() - at.getTime() > VELOCITY_MEMORY_MS ? [day] : [day, secondCounter(agentId, money, at)]
+/** All that the organization has ever paid to a host or a payee, which tells a first payment from a later one. */
+export function everCounter(kind: 'host' | 'payee', bucket: string, money: MoneyKind): CounterKey {
+  return { name: `ever/${kind}/${money}`, windowStart: ALL_TIME, bucket }
+}
+
+export function limitCounterName({ id }: Pick<Limit, 'id'>, money: MoneyKind): string {
+  return `limit/${id}/${money}`
+}
+
+export function limitCounter(limit: Limit, money: MoneyKind, at: Date, bucket: string): CounterKey {
+  return { name: limitCounterName(limit, money), windowStart: startOfWindow(at, limit.then.window), bucket }
+}
+
+/** The counters to load, raise and lower for what was spent `at` a moment, given the limits over its spender. */
+export function countersFor(facts: Facts, at: Date, limits: readonly Limit[], now: Date): CounterKey[] {
+  const { agentId, memberId, money, host } = facts
+  const keys: CounterKey[] = []
+  if (agentId) keys.push(dayCounter(agentId, money, at))
+  if (agentId && now.getTime() - at.getTime() <= VELOCITY_MEMORY_MS) keys.push(secondCounter(agentId, money, at))
+  if (memberId) keys.push(dayCounter(memberId, money, at))
+  if (host) keys.push(everCounter('host', host, money))
+  // Money that went round us, and so has no method, makes nobody a payee whom we have paid.
+  if (facts.method) for (const payee of facts.payees) keys.push(everCounter('payee', payee, money))
+
+  const matches = matcherFor(facts, at)
+  for (const limit of limits) {
+    if (at < limit.countsFrom || !isInForce(limit, now)) continue
+    for (const bucket of bucketsOf(limit, facts, matches)) keys.push(limitCounter(limit, money, at, bucket))
+  }
+  return keys
 }

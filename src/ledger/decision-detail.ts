@@ -1,4 +1,5 @@
 import type { DenialCode } from '@/core/reasons'
+import type { RuleNote } from './rule-notes'
 
 export interface DenialView {
   code: DenialCode
@@ -15,6 +16,8 @@ export interface DecisionDetail {
   /** The seller's own words. */
   sellerText?: string
   denials?: DenialView[]
+  /** Each rule that had something to say, warnings and observed rules included. */
+  rules?: RuleNote[]
   thresholdUsd?: string
   /** Why each of the seller's offers, but the one that went ahead, was passed over. */
   offers?: { index: number; reasons: string[] }[]

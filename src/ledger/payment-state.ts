@@ -2,7 +2,6 @@ import { LEASE_SECONDS } from '@/core/limits'
 import { formatUsd } from '@/core/money'
 import { SECOND_MS } from '@/core/time'
 import type { Payment, PaymentStatus } from '@/generated/prisma/client'
-import { type CounterKey, countersFor } from './counters-for'
 
 export const OPEN_STATUSES: PaymentStatus[] = ['authorized', 'submitted', 'pending_settlement']
 export const SPENT_STATUSES: PaymentStatus[] = [...OPEN_STATUSES, 'settled']
@@ -18,11 +17,6 @@ export function countsAsSpend(payment: Pick<Payment, 'status'>): boolean {
 export function isInDoubt(payment: Pick<Payment, 'delivery' | 'inDoubt' | 'leaseAt'>, now: Date): boolean {
   if (payment.delivery === 'delivered') return false
   return payment.inDoubt || now.getTime() - payment.leaseAt.getTime() >= LEASE_SECONDS * SECOND_MS
-}
-
-/** Spend stays in the windows of the moment at which it was allowed. */
-export function countersOf({ agentId, money, createdAt }: Payment, now: Date): CounterKey[] {
-  return countersFor({ agentId, money, at: createdAt }, now)
 }
 
 type Terms = Pick<Payment, 'amountMicros' | 'money' | 'host' | 'network' | 'payTo'>

@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache'
 import pg from 'pg'
 import { fault } from '@/core/errors'
-import type { SettingsCache } from './books/agent-settings'
 import { Books } from './books/books'
 import { type Clock, type Locked, type LockRow, lockStatement, toLocked } from './books/lock'
+import { SettingsCache } from './books/settings'
 import { type Sql, sqlOn } from './books/sql'
 import { writeBooks } from './books/write'
 import { busy, type Command, unknownKey } from './command'
@@ -35,7 +35,7 @@ export function createBatchRunner(pool: pg.Pool, clock: Clock): RunBatch {
   function cacheFor({ organizationId, settingsVersion: version }: Locked): SettingsCache {
     const cached = caches.get(organizationId)
     if (cached?.version === version) return cached
-    const fresh: SettingsCache = { version, agents: new Map() }
+    const fresh = new SettingsCache(organizationId, version)
     caches.set(organizationId, fresh)
     return fresh
   }
@@ -64,12 +64,12 @@ export function createBatchRunner(pool: pg.Pool, clock: Clock): RunBatch {
 }
 
 async function runEntries(books: Books, entries: Entry[]): Promise<(() => void)[]> {
-  await books.loadSettings(entries.map(({ command }) => command.caller.agentId))
+  await books.settings.loadAgents(entries.map(({ command }) => command.caller.agentId))
   const answers: (() => void)[] = []
   const admitted = entries.filter((entry) => {
     // The key may have been found in a cache. This is the check that a revocation cannot outrun.
     const { agentId, keyId } = entry.command.caller
-    const isLive = books.settingsOf(agentId).liveKeyIds.includes(keyId)
+    const isLive = books.settings.of(agentId).liveKeyIds.includes(keyId)
     if (!isLive) answers.push(() => entry.reject(unknownKey()))
     return isLive
   })

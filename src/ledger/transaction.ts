@@ -3,6 +3,7 @@ import type { Queries } from '@/platform/database'
 import type { AuditEntry } from './books/audit-chain'
 import { Books } from './books/books'
 import { type Clock, type LockRow, lockStatement, toLocked } from './books/lock'
+import { SettingsCache } from './books/settings'
 import { sqlIn } from './books/sql'
 import { writeBooks } from './books/write'
 
@@ -32,7 +33,7 @@ export async function runLocked<Result>(
   })
   const locked = toLocked(organizationId, rows, clock)
   // Not the process's cache: this transaction may change settings and then fail.
-  const books = new Books(sql, locked, { version: locked.settingsVersion, agents: new Map() })
+  const books = new Books(sql, locked, new SettingsCache(organizationId, locked.settingsVersion))
   let settingsChanges = 0
   const result = await work({
     organizationId,

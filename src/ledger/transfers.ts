@@ -2,10 +2,9 @@ import type { Actor, AuditType } from '@/core/audit'
 import { notFound } from '@/core/errors'
 import { newId } from '@/core/ids'
 import { formatUsd, MAX_MICROS } from '@/core/money'
-import { NETWORKS, type NetworkId } from '@/core/networks'
+import { NETWORKS, type NetworkId, usdcOf } from '@/core/networks'
 import type { Agent, Transfer } from '@/generated/prisma/client'
-import { counterNeeds } from './books/needs'
-import { type CounterKey, countersFor } from './counters-for'
+import { countersOf, loadCountersOf, spentByTransfer } from './spent'
 import type { LedgerTx } from './transaction'
 
 const INDEXER: Actor = { type: 'indexer' }
@@ -29,13 +28,16 @@ export async function recordTransfers(
   if (transfers.length === 0) return
   const { organizationId, now } = tx
   const agents = await findOwners(tx, walletAddress)
-  const agentId = soleOwner(agents)
+  const owner = soleOwner(agents)
   const data = transfers.map(({ blockTime, amountMicros, ...transfer }) => ({
     ...transfer,
     id: newId('transfer'),
     organizationId,
-    agentId,
+    agentId: owner?.id,
+    teamId: owner?.teamId,
+    memberId: owner?.memberId,
     network,
+    asset: usdcOf(NETWORKS[network]),
     money: NETWORKS[network].money,
     walletAddress,
     amountMicros: amountMicros < MAX_MICROS ? amountMicros : MAX_MICROS,
@@ -44,9 +46,9 @@ export async function recordTransfers(
     createdAt: now,
   }))
   const added = await tx.db.transfer.createManyAndReturn({ data, skipDuplicates: true })
-  await loadCounters(tx, added)
+  await loadCountersOf(tx.books, added.map(spentByTransfer))
   for (const transfer of added) {
-    tx.books.counters.raise(countersOf(transfer, now), transfer.amountMicros)
+    tx.books.counters.raise(countersOf(tx.books, spentByTransfer(transfer)), transfer.amountMicros)
     auditTransfer(tx, 'payment.out_of_policy', INDEXER, transfer)
   }
   if (added[0]) await freezeWary(tx, agents, added[0].id)
@@ -82,10 +84,10 @@ async function findOwners({ db, organizationId }: LedgerTx, walletAddress: strin
 }
 
 /** An archived agent answers for its wallet only where no other has taken it over. */
-function soleOwner(agents: Agent[]): string | null {
+function soleOwner(agents: Agent[]): Agent | undefined {
   const live = agents.filter((agent) => !agent.archivedAt)
   const [owner, another] = live.length > 0 ? live : agents
-  return owner && !another ? owner.id : null
+  return another ? undefined : owner
 }
 
 async function freezeWary(tx: LedgerTx, agents: Agent[], transferId: string): Promise<void> {
@@ -99,17 +101,11 @@ async function freezeWary(tx: LedgerTx, agents: Agent[], transferId: string): Pr
   }
 }
 
-function countersOf({ agentId, money, spentAt, expectedAt }: Transfer, now: Date): CounterKey[] {
-  return expectedAt ? [] : countersFor({ agentId, money, at: spentAt }, now)
-}
-
-function loadCounters(tx: LedgerTx, transfers: Transfer[]): Promise<void> {
-  return tx.books.load(counterNeeds(transfers.flatMap((transfer) => countersOf(transfer, tx.now))))
-}
-
-async function stopCounting(tx: LedgerTx, transfers: Transfer[]): Promise<void> {
-  await loadCounters(tx, transfers)
-  for (const transfer of transfers) tx.books.counters.lower(countersOf(transfer, tx.now), transfer.amountMicros)
+async function stopCounting({ books }: LedgerTx, transfers: Transfer[]): Promise<void> {
+  const counted = transfers.filter(({ expectedAt }) => !expectedAt)
+  await loadCountersOf(books, counted.map(spentByTransfer))
+  for (const transfer of counted)
+    books.counters.lower(countersOf(books, spentByTransfer(transfer)), transfer.amountMicros)
 }
 
 function auditTransfer(tx: LedgerTx, type: AuditType, actor: Actor, transfer: Transfer, more?: object): void {

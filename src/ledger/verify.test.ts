@@ -23,6 +23,8 @@ test.for([
     /holds \$0.000001 in 2 payments, but the payments add up to \$0.02/,
   ],
   ["DELETE FROM counters WHERE name LIKE 'second/%'", /Counter second.* holds \$0.00/],
+  ["UPDATE counters SET count = 1 WHERE name LIKE 'limit/%'", /Counter limit.* in 1 payments/],
+  ["DELETE FROM counters WHERE name LIKE 'ever/host/%'", /of api.example.com/],
   [`UPDATE audit_events SET data = '{}' WHERE sequence = 2`, /event 2 does not match/],
   ['DELETE FROM audit_events WHERE sequence = 2', /event 2 is missing/],
   ['DELETE FROM audit_events WHERE sequence > 2', /ends at event 2/],
@@ -57,6 +59,6 @@ test('denials past 100 in a minute become one event, and short-lived counters go
 
   server.clock.aheadMs = 2 * HOUR_MS
   await sweep(server.services)
-  expect(await db.counter.count()).toBe(1)
+  expect(await db.counter.count({ where: { expiresAt: { not: null } } })).toBe(0)
   expect(await problems()).toEqual([])
 })

@@ -3,6 +3,7 @@ import { addMs, DAY_MS, HOUR_MS, SECOND_MS, startOf } from '@/core/time'
 import type { Ledger } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
 import { hashEvent } from './books/audit-chain'
+import { checkLimits, type Mismatch } from './limits/check-limits'
 import type { Services } from './services'
 
 export interface Verification {
@@ -16,6 +17,7 @@ export interface Verification {
 }
 
 const EVENTS_PER_PAGE = 2000
+const MOST_MISMATCHES = 100
 
 /** Recomputes every counter from the payments and checks every chain of hashes. Payments go on meanwhile. */
 export async function verifyBooks({ db, ledger }: Pick<Services, 'db' | 'ledger'>): Promise<Verification[]> {
@@ -35,45 +37,44 @@ export async function verifyBooks({ db, ledger }: Pick<Services, 'db' | 'ledger'
   return verifications
 }
 
-interface Mismatch {
-  name: string
-  windowStart: Date
-  heldMicros: bigint
-  heldCount: bigint
-  micros: bigint
-  count: bigint
-}
-
 // In SQL, so that it shares no code with what it checks.
-async function checkCounters(db: Queries, organizationId: string, now: Date): Promise<string[]> {
+function checkStandingCounters(db: Queries, organizationId: string, now: Date): Promise<Mismatch[]> {
   const secondsFrom = startOf(addMs(now, -HOUR_MS), SECOND_MS)
-  const mismatches = await db.$queryRaw<Mismatch[]>`
-    WITH spend AS (
-      SELECT agent_id, money, created_at AS at, amount_micros FROM payments
-      WHERE organization_id = ${organizationId} AND status NOT IN ('failed', 'expired')
-      UNION ALL
-      SELECT agent_id, money, spent_at, amount_micros FROM transfers
-      WHERE organization_id = ${organizationId} AND agent_id IS NOT NULL AND expected_at IS NULL
-    ), summed AS (
-      SELECT unit || '/' || agent_id || '/' || money::text AS name, date_trunc(unit, at, 'UTC') AS window_start,
-        sum(amount_micros) AS micros, count(*) AS count
-      FROM spend, unnest(ARRAY['day', 'second']) AS unit
-      WHERE unit = 'day' OR at >= ${secondsFrom} GROUP BY 1, 2
+  return db.$queryRaw<Mismatch[]>`
+    WITH summed AS (
+      SELECT name || '/' || money::text AS name, window_start, bucket, sum(amount_micros) AS micros, count(*) AS count
+      FROM spend, LATERAL (VALUES
+        ('day/' || agent_id, date_trunc('day', at, 'UTC'), ''),
+        ('day/' || member_id, date_trunc('day', at, 'UTC'), ''),
+        ('second/' || agent_id, CASE WHEN at >= ${secondsFrom} THEN date_trunc('second', at) END, ''),
+        ('ever/host', 'epoch', host),
+        ('ever/payee', 'epoch', CASE WHEN method IS NOT NULL THEN pay_to END)
+      ) AS counter(name, window_start, bucket)
+      WHERE organization_id = ${organizationId} AND (name, window_start, bucket) IS NOT NULL GROUP BY 1, 2, 3
     ), held AS (
       SELECT * FROM counters WHERE organization_id = ${organizationId}
-        AND (name LIKE 'day/%' OR (name LIKE 'second/%' AND window_start >= ${secondsFrom}))
+        AND (name LIKE 'day/%' OR name LIKE 'ever/%' OR (name LIKE 'second/%' AND window_start >= ${secondsFrom}))
     )
     SELECT * FROM (
-      SELECT name, window_start AS "windowStart",
-        coalesce(held.micros, 0) AS "heldMicros", coalesce(held.count, 0)::bigint AS "heldCount",
-        coalesce(summed.micros, 0)::bigint AS micros, coalesce(summed.count, 0) AS count
-      FROM summed FULL JOIN held USING (name, window_start)) compared
-    WHERE "heldMicros" <> micros OR "heldCount" <> count ORDER BY 1, 2 LIMIT 100`
-  return mismatches.map(
-    (row) =>
-      `Counter ${row.name} at ${row.windowStart.toISOString()} holds $${formatUsd(row.heldMicros)} in ${row.heldCount} payments, ` +
-      `but the payments add up to $${formatUsd(row.micros)} in ${row.count}.`,
-  )
+      SELECT name, window_start AS "windowStart", bucket,
+        coalesce(held.micros, 0) AS "heldMicros", coalesce(held.count, 0) AS "heldCount",
+        coalesce(summed.micros, 0)::bigint AS micros, coalesce(summed.count, 0)::integer AS count
+      FROM summed FULL JOIN held USING (name, window_start, bucket)) compared
+    WHERE "heldMicros" <> micros OR "heldCount" <> count ORDER BY 1, 2, 3 LIMIT ${MOST_MISMATCHES}`
+}
+
+async function checkCounters(db: Queries, organizationId: string, now: Date): Promise<string[]> {
+  const mismatches = [
+    ...(await checkStandingCounters(db, organizationId, now)),
+    ...(await checkLimits(db, organizationId, now)),
+  ]
+  return mismatches
+    .slice(0, MOST_MISMATCHES)
+    .map(
+      ({ name, bucket, windowStart, heldMicros, heldCount, micros, count }) =>
+        `Counter ${name}${bucket && ` of ${bucket}`} at ${windowStart.toISOString()} holds $${formatUsd(heldMicros)} in ${heldCount} payments, ` +
+        `but the payments add up to $${formatUsd(micros)} in ${count}.`,
+    )
 }
 
 async function checkChain(db: Queries, { organizationId, auditSequence, auditHead }: Ledger): Promise<string[]> {

@@ -25,7 +25,13 @@ function judge({ spend = {}, policy = {}, settings = {}, usage = {}, state = {} 
       resources: [{ host: HOST, path: '/v1/data' }],
       ...spend,
     },
-    { policy: policySchema.parse({ ...POLICY, ...policy }), frozen: false, blockedPayees: new Set(), ...settings },
+    {
+      policy: policySchema.parse({ ...POLICY, ...policy }),
+      frozen: false,
+      blockedPayees: new Set(),
+      rules: [],
+      ...settings,
+    },
     { usage: { todayMicros: 0n, recentMicros: 0n, recentPayments: 0, ...usage }, knownPayees: ['0xa'], ...state },
     NOW,
   )
@@ -108,6 +114,7 @@ test('keeps every hold, the weightiest first', () => {
 describe('an approval', () => {
   const grant = {
     holds: ['threshold'],
+    ruleIds: [],
     money: 'real',
     host: HOST,
     network: BASE,

@@ -1,14 +1,17 @@
 import { checkAmount } from './checks/amount'
 import { checkChallenge } from './checks/challenge'
+import { checkMemberCap } from './checks/member-cap'
 import { checkReach } from './checks/reach'
 import { checkVelocity } from './checks/velocity'
 import type { Decision, DecisionSettings, DecisionState, Denial } from './decision'
 import { findHolds, liftsHolds } from './holds'
+import { applyRules, enforcing } from './rules/apply'
 import type { Spend } from './spend'
 
 /** The one decision for every rail. It reads no clock, database or network. */
 export function decide(spend: Spend, settings: DecisionSettings, state: DecisionState, now: Date): Decision {
   const { policy } = settings
+  const hits = applyRules(spend, settings.rules, state.usage, now)
   const denials: Denial[] = [
     ...(settings.frozen ? [{ code: 'frozen' as const }] : []),
     ...spend.defects.map((code) => ({ code })),
@@ -16,18 +19,22 @@ export function decide(spend: Spend, settings: DecisionSettings, state: Decision
     ...checkChallenge(spend, policy),
     ...checkAmount(spend, policy, state.usage),
     ...checkVelocity(spend, policy, state.usage),
+    ...checkMemberCap(spend, settings, state.usage),
   ]
+  if (enforcing(hits, 'deny').length > 0) denials.push({ code: 'rule_denied' })
+  if (enforcing(hits, 'limit').length > 0) denials.push({ code: 'rule_limit_exceeded' })
   if (denials.length > 0) {
     // A balance alone denies nothing, since it may be out of date.
     if (state.balanceMicros !== undefined && state.balanceMicros < spend.reserveMicros) {
       denials.push({ code: 'insufficient_funds' })
     }
-    return { outcome: 'deny', denials }
+    return { outcome: 'deny', denials, hits }
   }
 
-  const holds = findHolds(spend, policy, state)
-  if (holds.length === 0 || (state.grant && liftsHolds(state.grant, holds, spend, now))) {
-    return { outcome: 'allow', lifted: holds }
+  const holdingRules = enforcing(hits, 'require_approval')
+  const holds = findHolds(spend, policy, state, holdingRules)
+  if (holds.length === 0 || (state.grant && liftsHolds(state.grant, holds, holdingRules, spend, now))) {
+    return { outcome: 'allow', lifted: holds, hits }
   }
-  return { outcome: 'hold', holds }
+  return { outcome: 'hold', holds, hits }
 }

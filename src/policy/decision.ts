@@ -1,6 +1,7 @@
 import type { MoneyKind } from '@/core/networks'
 import type { DenialCode, HoldCode } from '@/core/reasons'
 import type { Policy } from './policy'
+import type { Limit, Rule } from './rules/rule'
 
 export interface Denial {
   code: DenialCode
@@ -8,11 +9,23 @@ export interface Denial {
   usedMicros?: bigint
 }
 
-export type Decision =
+export interface Tally {
+  micros: bigint
+  count: number
+}
+
+/** A rule that matched, or a limit that the payment would pass, with what that limit holds so far. */
+export interface RuleHit {
+  rule: Rule
+  used?: Tally
+}
+
+export type Decision = { hits: RuleHit[] } & (
   | { outcome: 'deny'; denials: Denial[] }
   | { outcome: 'hold'; holds: HoldCode[] }
   /** `lifted` are the holds that an approval let it through. */
   | { outcome: 'allow'; lifted: HoldCode[] }
+)
 
 /** What people have set. */
 export interface DecisionSettings {
@@ -20,19 +33,28 @@ export interface DecisionSettings {
   /** The agent or anything above it. */
   frozen: boolean
   blockedPayees: ReadonlySet<string>
+  /** The agent's, its team's and the organization's. */
+  rules: readonly Rule[]
+  /** The daily cap of the person whom the agent is linked to. */
+  memberCapMicros?: bigint
 }
 
-/** The agent's spend so far, in the kind of money being judged. */
+/** What was spent so far, in the kind of money being judged. */
 export interface Usage {
   todayMicros: bigint
   /** In the policy's velocity window. */
   recentMicros: bigint
   recentPayments: number
+  memberTodayMicros: bigint
+  /** In the limit's present window. */
+  under(limit: Limit, bucket: string): Readonly<Tally>
 }
 
 /** The terms that a person saw and approved. */
 export interface Grant {
   holds: readonly string[]
+  /** The rules that held it. */
+  ruleIds: readonly string[]
   money: MoneyKind
   host: string
   network: string

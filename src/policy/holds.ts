@@ -1,24 +1,27 @@
 import type { HoldCode } from '@/core/reasons'
 import type { DecisionState, Grant } from './decision'
 import type { Policy } from './policy'
+import type { Rule } from './rules/rule'
 import type { Spend } from './spend'
 
 /** Every hold that applies, the weightiest first. */
-export function findHolds(spend: Spend, policy: Policy, state: DecisionState): HoldCode[] {
+export function findHolds(spend: Spend, policy: Policy, state: DecisionState, holdingRules: Rule[]): HoldCode[] {
   const holds: HoldCode[] = []
   if (spend.instructionLike) holds.push('instruction_like_description')
   if (spend.host !== undefined && spend.payees.some((payee) => !state.knownPayees.includes(payee))) {
     holds.push('new_pay_to')
   }
+  if (holdingRules.length > 0) holds.push('rule')
   if (policy.stepUpMicros !== undefined && spend.judgeMicros >= policy.stepUpMicros) holds.push('threshold')
   return holds
 }
 
 /** An approval lifts only the holds that the person saw, on the terms that they saw. */
-export function liftsHolds(grant: Grant, holds: HoldCode[], spend: Spend, now: Date): boolean {
+export function liftsHolds(grant: Grant, holds: HoldCode[], holdingRules: Rule[], spend: Spend, now: Date): boolean {
   return (
     now < grant.expiresAt &&
     holds.every((hold) => grant.holds.includes(hold)) &&
+    holdingRules.every(({ id }) => grant.ruleIds.includes(id)) &&
     spend.money === grant.money &&
     spend.host === grant.host &&
     spend.network === grant.network &&

@@ -1,8 +1,7 @@
 import { z } from 'zod'
-import { formatUsd } from '@/core/money'
+import { formatUsd, formatUsdIfSet } from '@/core/money'
 import { BASE, type MoneyKind, type NetworkId, NETWORKS } from '@/core/networks'
-import { parsePathPrefix } from '@/core/paths'
-import { hostEntrySchema, networkSchema, textSchema, usdSchema, wholeNumberSchema } from '@/core/schemas'
+import { hostEntrySchema, networkSchema, pathPrefixSchema, usdSchema, wholeNumberSchema } from '@/core/schemas'
 
 export const METHODS = ['x402.exact', 'stripe.card', 'stripe.refund', 'mpp.tempo'] as const
 export type Method = (typeof METHODS)[number]
@@ -35,13 +34,6 @@ export interface PolicyView {
 
 const distinct = <T>(values: T[]): T[] => [...new Set(values)]
 const hostsSchema = z.array(hostEntrySchema).max(500).transform(distinct)
-
-const pathPrefixSchema = textSchema(2048).transform((typed, ctx): string => {
-  const prefix = parsePathPrefix(typed)
-  if (prefix) return prefix
-  ctx.addIssue({ code: 'custom', message: `"${typed}" is not a path. Write it like /v1/data` })
-  return z.NEVER
-})
 
 const challengeSchema = z
   .strictObject({
@@ -89,23 +81,22 @@ export const policySchema = z
 export type PolicyInput = z.input<typeof policySchema>
 
 export function toPolicyView({ challenge, velocity, ...policy }: Policy): PolicyView {
-  const usd = (micros?: bigint): string | undefined => (micros === undefined ? undefined : formatUsd(micros))
   return {
     allowHosts: policy.allowHosts,
     allowNetworks: policy.allowNetworks,
     methods: policy.methods,
     maxUsdPerTx: formatUsd(policy.maxPerPaymentMicros),
     dailyCapUsd: formatUsd(policy.dailyCapMicros),
-    stepUpUsd: usd(policy.stepUpMicros),
+    stepUpUsd: formatUsdIfSet(policy.stepUpMicros),
     challenge: challenge && {
       hosts: challenge.hosts,
       pathPrefixes: challenge.pathPrefixes,
-      maxUsd: usd(challenge.maxMicros),
+      maxUsd: formatUsdIfSet(challenge.maxMicros),
     },
     velocity: velocity && {
       windowSeconds: velocity.windowSeconds,
       maxPayments: velocity.maxPayments,
-      maxUsd: usd(velocity.maxMicros),
+      maxUsd: formatUsdIfSet(velocity.maxMicros),
     },
   }
 }

@@ -2,26 +2,43 @@ import type { MoneyKind } from '@/core/networks'
 import type { DenialCode } from '@/core/reasons'
 import type { Method } from './policy'
 
-/** A payment as policy sees it, on whichever rail. A fact that its rail lacks is left out. */
-export interface Spend {
+/** What rules read of a payment, on whichever rail. A fact that it lacks is left out. */
+export interface Facts {
+  /** Missing only where money left a wallet that agents share. */
+  agentId?: string
+  teamId?: string
+  /** The person whom the agent is linked to. */
+  memberId?: string
+  /** Missing only where money left without an authorization of ours. */
+  method?: Method
+  money: MoneyKind
+  /** What the per-payment bounds judge, which is more where it adds to an earlier payment. Zero without a price. */
+  judgeMicros: bigint
+  host?: string
+  path?: string
+  httpMethod?: string
+  asset?: string
+  payees: string[]
+  sellerListed?: boolean
+  /** For the organization, in this kind of money. */
+  firstPaymentToHost?: boolean
+  firstPaymentToPayee?: boolean
+  merchantCategory?: string
+  merchantCountry?: string
+}
+
+/** A payment that is to be judged. */
+export interface Spend extends Facts {
   agentId: string
   method: Method
-  money: MoneyKind
   /** What it takes from the budgets. Zero where it has no price. */
   reserveMicros: bigint
-  /** What the per-payment bounds judge, which is more where it adds to an earlier payment. */
-  judgeMicros: bigint
   isNewPayment: boolean
   /** The caller's own ceiling for this call. */
   ceilingMicros?: bigint
   /** What its rail found that makes it unpayable under any policy. */
   defects: DenialCode[]
-  host?: string
-  path?: string
-  httpMethod?: string
   network?: string
-  asset?: string
-  payees: string[]
   /** What the seller says is being sold. */
   resources?: { host: string; path: string }[]
   /** Whether the seller's text reads like orders to the agent. */
@@ -41,5 +58,14 @@ export function storeSpend(spend: Spend): StoredSpend {
     reserveMicros: spend.reserveMicros.toString(),
     judgeMicros: spend.judgeMicros.toString(),
     ceilingMicros: spend.ceilingMicros?.toString(),
+  }
+}
+
+export function restoreSpend(stored: StoredSpend): Spend {
+  return {
+    ...stored,
+    reserveMicros: BigInt(stored.reserveMicros),
+    judgeMicros: BigInt(stored.judgeMicros),
+    ceilingMicros: stored.ceilingMicros === undefined ? undefined : BigInt(stored.ceilingMicros),
   }
 }

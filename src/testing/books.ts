@@ -7,13 +7,13 @@ import { OPERATOR, startTestServer, type TestAgent, type TestServer } from './fa
 /** A server for a file's tests, whose clock stands still at noon. At the end its books must verify. */
 export function useTestServer(settings?: Record<string, string>): TestServer {
   const server = {} as TestServer
-  let days = 0
+  let days = 7
   beforeAll(async () => {
     Object.assign(server, await startTestServer(settings))
   })
-  // Each test has a week of its own, so that time never runs backward.
+  // Each test begins on a Monday five weeks after the last, so that time never runs backward.
   beforeEach(() => {
-    Object.assign(server.clock, { at: new Date(Date.UTC(2030, 0, (days += 7), 12)), aheadMs: 0 })
+    Object.assign(server.clock, { at: new Date(Date.UTC(2030, 0, (days += 35), 12)), aheadMs: 0 })
   })
   afterAll(async () => {
     const verifications = await verifyBooks(server.services).finally(server.stop)

@@ -1,35 +1,64 @@
 import { formatUsd, leftUnder } from '@/core/money'
 import { type MoneyKind, NETWORKS } from '@/core/networks'
-import { addMs, DAY_MS, startOf } from '@/core/time'
+import { endOfWindow } from '@/core/time'
+import type { AgentSettings } from '@/ledger/books/settings'
 import { readSpentToday } from '@/ledger/usage'
+import type { Queries } from '@/platform/database'
 import { type CapLevel, capLevelOf } from '@/policy/cap-level'
 import { mainMoneyOf, toPolicyView } from '@/policy/policy'
+import { isInForce, isLimit, type RuleScope } from '@/policy/rules/rule'
+import { type AgentLimit, readAgentLimits } from './limits'
 import { agentProcedure } from './procedures'
-import { readAgent } from './read-agent'
+import { readAgentSettings } from './read-agent'
 
 interface Figures {
   spentTodayUsd: string
   remainingTodayUsd: string
   capLevel: CapLevel
-  effectiveCap: { remainingUsd: string; scope: 'agent' }
+  /** The least that is left under any enforced cap that bounds all of the agent's payments. */
+  effectiveCap: { remainingUsd: string; scope: RuleScope | 'member'; rule?: string }
+  ruleLimits: AgentLimit[]
+  scopeLimits: AgentLimit[]
+}
+
+type Room = Omit<Figures['effectiveCap'], 'remainingUsd'> & { micros: bigint }
+
+async function readFigures(
+  db: Queries,
+  organizationId: string,
+  agent: AgentSettings,
+  money: MoneyKind,
+  now: Date,
+): Promise<Figures> {
+  const { agentId, memberId, memberCapMicros = 0n, policy } = agent
+  const inForce = agent.rules.filter(isLimit).filter((limit) => isInForce(limit, now))
+  const [spentToday, limits] = await Promise.all([
+    readSpentToday(db, organizationId, memberId ? [agentId, memberId] : [agentId], now),
+    readAgentLimits(db, organizationId, agent, inForce, money, now),
+  ])
+  const spentMicros = spentToday(agentId, money)
+  const today: Room = { scope: 'agent', micros: leftUnder(policy.dailyCapMicros, spentMicros) }
+  const rooms = limits.flatMap(({ view, leavesMicros: micros }): Room[] =>
+    micros === undefined ? [] : [{ scope: view.scope, rule: view.name, micros }],
+  )
+  if (memberId) rooms.push({ scope: 'member', micros: leftUnder(memberCapMicros, spentToday(memberId, money)) })
+  const { micros, ...tightest } = rooms.reduce((least, room) => (room.micros < least.micros ? room : least), today)
+  const views = limits.map(({ view }) => view)
+  return {
+    spentTodayUsd: formatUsd(spentMicros),
+    remainingTodayUsd: formatUsd(today.micros),
+    capLevel: capLevelOf(spentMicros, policy.dailyCapMicros),
+    effectiveCap: { remainingUsd: formatUsd(micros), ...tightest },
+    ruleLimits: views.filter(({ scope }) => scope === 'agent'),
+    scopeLimits: views.filter(({ scope }) => scope !== 'agent'),
+  }
 }
 
 export const getBudget = agentProcedure.query(async ({ ctx: { services, caller } }) => {
-  const [{ policy, policyVersion, frozen }, now] = await Promise.all([
-    readAgent(services.db, caller),
-    services.ledger.now(),
-  ])
-  const spentToday = await readSpentToday(services.db, caller.organizationId, [caller.agentId], now)
-  const figuresOf = (money: MoneyKind): Figures => {
-    const spentMicros = spentToday(caller.agentId, money)
-    const remainingUsd = formatUsd(leftUnder(policy.dailyCapMicros, spentMicros))
-    return {
-      spentTodayUsd: formatUsd(spentMicros),
-      remainingTodayUsd: remainingUsd,
-      capLevel: capLevelOf(spentMicros, policy.dailyCapMicros),
-      effectiveCap: { remainingUsd, scope: 'agent' },
-    }
-  }
+  const [agent, now] = await Promise.all([readAgentSettings(services, caller), services.ledger.now()])
+  const { policy, policyVersion, frozen } = agent
+  const figuresIn = (money: MoneyKind): Promise<Figures> =>
+    readFigures(services.db, caller.organizationId, agent, money, now)
   const money = mainMoneyOf(policy)
   const alsoTests = money === 'real' && policy.allowNetworks.some((id) => NETWORKS[id].money === 'test')
   const { dailyCapUsd, maxUsdPerTx, stepUpUsd, allowHosts, allowNetworks, velocity } = toPolicyView(policy)
@@ -38,15 +67,13 @@ export const getBudget = agentProcedure.query(async ({ ctx: { services, caller }
     dailyCapUsd,
     maxUsdPerTx,
     stepUpUsd,
-    ...figuresOf(money),
-    test: alsoTests ? figuresOf('test') : undefined,
-    dayResetsAt: addMs(startOf(now, DAY_MS), DAY_MS).toISOString(),
+    ...(await figuresIn(money)),
+    test: alsoTests ? await figuresIn('test') : undefined,
+    dayResetsAt: endOfWindow(now, 'day').toISOString(),
     allowHosts,
     allowNetworks,
     velocity,
     frozen,
     policyVersion,
-    ruleLimits: [],
-    scopeLimits: [],
   }
 })

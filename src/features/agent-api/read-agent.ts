@@ -1,16 +1,13 @@
-import type { Agent } from '@/generated/prisma/client'
+import { type AgentSettings, SettingsCache } from '@/ledger/books/settings'
 import type { Caller } from '@/ledger/command'
-import type { Queries } from '@/platform/database'
-import { type Policy, policySchema } from '@/policy/policy'
+import type { Services } from '@/ledger/services'
 
-export async function readAgent(
-  db: Queries,
-  { agentId }: Caller,
-): Promise<Omit<Agent, 'policy'> & { policy: Policy; frozen: boolean }> {
-  const { organization, ...agent } = await db.agent.findUniqueOrThrow({
-    where: { id: agentId },
-    include: { organization: true },
-  })
-  const frozen = (agent.frozenAt ?? agent.archivedAt ?? organization.frozenAt) !== null
-  return { ...agent, policy: policySchema.parse(agent.policy), frozen }
+/** The settings that the agent's next decision will read. They name its team, which no answer may. */
+export async function readAgentSettings(
+  { ledger }: Services,
+  { organizationId, agentId }: Caller,
+): Promise<AgentSettings> {
+  const settings = new SettingsCache(organizationId, '').through(ledger.read)
+  await settings.loadAgents([agentId])
+  return settings.of(agentId)
 }

@@ -1,7 +1,7 @@
 import { agentProcedure } from './procedures'
-import { readAgent } from './read-agent'
+import { readAgentSettings } from './read-agent'
 
 export const whoami = agentProcedure.query(async ({ ctx }) => {
-  const { id, name, walletAddress, frozen, policy } = await readAgent(ctx.services.db, ctx.caller)
-  return { id, name, walletAddress, frozen, networks: policy.allowNetworks }
+  const { agentId, name, walletAddress = null, frozen, policy } = await readAgentSettings(ctx.services, ctx.caller)
+  return { id: agentId, name, walletAddress, frozen, networks: policy.allowNetworks }
 })

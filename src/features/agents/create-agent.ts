@@ -6,8 +6,12 @@ import { idSchema, nameSchema, payableAddressSchema } from '@/core/schemas'
 import type { Agent } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/transaction'
 import { type Policy, policySchema, toPolicyView } from '@/policy/policy'
+import { defaultRules } from '@/policy/rules/default-rules'
+import type { RuleDraft } from '@/policy/rules/rule'
 import { requireMember } from '../members/member'
 import { adminProcedure } from '../procedures/builders'
+import { keepRuleSet } from '../rules/rule-set-version'
+import { insertRule } from '../rules/store'
 import { requireFreeName } from './agent'
 import { changeAgent } from './change-agent'
 import { keepPolicyVersion } from './set-policy'
@@ -18,6 +22,8 @@ export const MAX_AGENTS = 1000
 export interface NewAgent {
   name: string
   policy: Policy
+  /** Left out, it gets the default ones. */
+  rules?: RuleDraft[]
   walletAddress?: string | null
   memberId?: string | null
   freezeOnOutOfPolicy?: boolean
@@ -36,6 +42,9 @@ export async function createAgent(tx: LedgerTx, actor: Actor, input: NewAgent): 
   const agent = await db.agent.create({ data: { id, organizationId, ...settings, createdAt: tx.now } })
   await keepPolicyVersion(tx, actor, agent)
   tx.audit({ type: 'agent.created', actor, agentId: id, subjectId: id, data: settings })
+  for (const rule of input.rules ?? defaultRules(input.policy))
+    await insertRule(tx, actor, { scope: 'agent', scopeId: id }, rule)
+  await keepRuleSet(tx, actor, id, 1)
   return walletAddress ? setWallet(tx, actor, { id, address: walletAddress }) : agent
 }
 

@@ -1,12 +1,13 @@
 import type { Approval, KnownPayee, Payment } from '@/generated/prisma/client'
-import { type AgentSettings, fillSettings, type SettingsCache } from './agent-settings'
+import type { Tally } from '@/policy/decision'
 import { AuditChain, type AuditEntry } from './audit-chain'
-import { CounterSet, type Tally } from './counter-set'
+import { CounterSet } from './counter-set'
 import { KeyIndex } from './key-index'
 import type { Locked } from './lock'
 import { idOfNeed, type Need, type NeedOf, type Payee } from './needs'
 import { readNeeds } from './read'
 import { RowSet } from './row-set'
+import type { Settings, SettingsCache } from './settings'
 import type { Sql } from './sql'
 import type { ApprovalProgress, DecisionRow, PaymentProgress } from './tables'
 
@@ -17,6 +18,7 @@ import type { ApprovalProgress, DecisionRow, PaymentProgress } from './tables'
 export class Books {
   readonly organizationId: string
   readonly now: Date
+  readonly settings: Settings
   readonly payments = new RowSet<Payment, PaymentProgress>()
   readonly approvals = new RowSet<Approval, ApprovalProgress>()
   readonly keys = new KeyIndex()
@@ -33,10 +35,11 @@ export class Books {
   constructor(
     private readonly sql: Sql,
     private readonly locked: Locked,
-    private readonly settings: SettingsCache,
+    cache: SettingsCache,
   ) {
     this.organizationId = locked.organizationId
     this.now = locked.now
+    this.settings = cache.through(sql)
     this.counters = new CounterSet(locked.organizationId)
     this.chain = new AuditChain(locked)
   }
@@ -59,16 +62,6 @@ export class Books {
     for (const [need, tally] of found.paces) this.paces.set(idOfNeed(need), tally)
     for (const need of found.knownPayees) this.knownPayees.add(idOfNeed(need))
     for (const [need, micros] of found.balances) this.balances.set(idOfNeed(need), micros)
-  }
-
-  loadSettings(agentIds: string[]): Promise<void> {
-    return fillSettings(this.sql, this.organizationId, this.settings, agentIds)
-  }
-
-  settingsOf(agentId: string): AgentSettings {
-    const settings = this.settings.agents.get(agentId)
-    if (!settings) throw new Error(`The settings of ${agentId} were not loaded`)
-    return settings
   }
 
   paceOf(need: NeedOf<'pace'>): Tally {

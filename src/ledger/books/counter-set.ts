@@ -1,13 +1,9 @@
 import type { Counter } from '@/generated/prisma/client'
+import type { Tally } from '@/policy/decision'
 import type { CounterKey } from '../counters-for'
 
-export interface Tally {
-  micros: bigint
-  count: number
-}
-
-export function idOfCounter({ name, windowStart }: Pick<CounterKey, 'name' | 'windowStart'>): string {
-  return `${name}@${windowStart.getTime()}`
+export function idOfCounter({ name, windowStart, bucket }: Omit<CounterKey, 'expiresAt'>): string {
+  return `${name} ${windowStart.getTime()} ${bucket}`
 }
 
 /** The counters that a transaction has loaded, with its changes to them. */
@@ -17,8 +13,15 @@ export class CounterSet {
 
   constructor(private readonly organizationId: string) {}
 
-  put({ name, windowStart, expiresAt }: CounterKey, tally: Tally): void {
-    const counter = { organizationId: this.organizationId, name, windowStart, expiresAt: expiresAt ?? null, ...tally }
+  put({ name, windowStart, bucket, expiresAt }: CounterKey, tally: Tally): void {
+    const counter = {
+      organizationId: this.organizationId,
+      name,
+      windowStart,
+      bucket,
+      expiresAt: expiresAt ?? null,
+      ...tally,
+    }
     this.loaded.set(idOfCounter(counter), counter)
   }
 

@@ -19,7 +19,7 @@ export type Need =
   | { kind: 'openApprovals' }
   | ({ kind: 'counter' } & CounterKey)
   /** The sum of a counter's windows from `since` on, but for the one at `windowStart`. */
-  | { kind: 'pace'; name: string; windowStart: Date; since: Date }
+  | ({ kind: 'pace'; since: Date } & CounterKey)
   | ({ kind: 'payee' } & Payee)
   | { kind: 'balance'; network: string; address: string }
 

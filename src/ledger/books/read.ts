@@ -1,7 +1,7 @@
 import { LEASE_SECONDS } from '@/core/limits'
 import type { Approval, Payment } from '@/generated/prisma/client'
+import type { Tally } from '@/policy/decision'
 import { ALREADY_PAID_MINUTES, BALANCE_FRESH_SECONDS } from '../terms'
-import type { Tally } from './counter-set'
 import type { Locked } from './lock'
 import type { Need, NeedOf } from './needs'
 import type { Sql, Statement } from './sql'
@@ -50,8 +50,8 @@ const READ: Statement = {
     'approvals', (SELECT json_agg(${approvals.toJson('a')}) FROM found_approvals a WHERE a.organization_id = $1),
     'counters', ARRAY(
       SELECT (SELECT json_build_array(micros::text, count) FROM counters
-        WHERE organization_id = $1 AND name = r.name AND window_start = r."windowStart")
-      FROM json_to_recordset($8::json) AS r(name text, "windowStart" timestamptz)),
+        WHERE organization_id = $1 AND name = r.name AND window_start = r."windowStart" AND bucket = r.bucket)
+      FROM json_to_recordset($8::json) AS r(name text, "windowStart" timestamptz, bucket text)),
     'paces', ARRAY(
       SELECT (SELECT json_build_array(coalesce(sum(micros), 0)::text, coalesce(sum(count), 0)) FROM counters
         WHERE organization_id = $1 AND name = r.name AND window_start >= r.since AND window_start <> r."windowStart")

@@ -17,7 +17,7 @@ const WRITE: Statement = {
   text: `WITH
     new_payments AS (${payments.upsertFrom('$4', ['id'], PAYMENT_PROGRESS)}),
     new_approvals AS (${approvals.upsertFrom('$5', ['id'], APPROVAL_PROGRESS)}),
-    new_counters AS (${counters.upsertFrom('$6', ['organizationId', 'name', 'windowStart'], ['micros', 'count'])}),
+    new_counters AS (${counters.upsertFrom('$6', ['organizationId', 'name', 'windowStart', 'bucket'], ['micros', 'count'])}),
     new_decisions AS (${decisions.insertFrom('$7')}),
     new_aliases AS (${keyAliases.insertFrom('$8')}),
     new_payees AS (${knownPayees.insertFrom('$9')}),

@@ -1,4 +1,5 @@
 import type { Payment } from '@/generated/prisma/client'
+import type { Decision } from '@/policy/decision'
 import type { Books } from '../books/books'
 import type { Need } from '../books/needs'
 import type { Command } from '../command'
@@ -32,7 +33,7 @@ export function authorizePurchase(purchase: Purchase): Command<PurchaseResult & 
 async function route(books: Books, purchase: Purchase): Promise<PurchaseResult> {
   const ofKey = findByKey(books, purchase)
   if (ofKey) return repeat(books, purchase, ofKey, true)
-  if (!purchase.payAgain && !books.settingsOf(purchase.caller.agentId).frozen) {
+  if (!purchase.payAgain && !books.settings.of(purchase.caller.agentId).frozen) {
     const inDoubt = findInDoubt(books, purchase)
     const earlier = inDoubt.find((payment) => isUsable(payment, books.now)) ?? inDoubt[0]
     if (earlier) return repeat(books, purchase, earlier, false)
@@ -52,11 +53,12 @@ async function repeat(
   if (refusal) return refuse(books, purchase, judge(books, purchase.candidates), refusal)
   const denials = denyReplay(books, purchase, payment)
   if (denials.length === 0) return replay(books, purchase, payment)
-  return deny(books, purchase, { ...judge(books, purchase.candidates), offers: undefined }, denials)
+  const decision: Decision = { outcome: 'deny', denials, hits: [] }
+  return deny(books, purchase, { ...judge(books, purchase.candidates), decision, notes: {} }, denials)
 }
 
 async function decideAfresh(books: Books, purchase: Purchase): Promise<PurchaseResult> {
-  const { frozen, walletAddress } = books.settingsOf(purchase.caller.agentId)
+  const { frozen, walletAddress } = books.settings.of(purchase.caller.agentId)
   const { live: approval, refusal } = findApproval(books, purchase)
   const judgement = judge(books, purchase.candidates, approval?.status === 'approved' ? approval : undefined)
   const { decision } = judgement

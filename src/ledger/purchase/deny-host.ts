@@ -10,11 +10,11 @@ export function denyHost(caller: Caller, spend: Omit<Spend, 'money'>, detail: De
     caller,
     needs: (books) => [{ kind: 'counter', ...denialCounter(caller.agentId, books.now) }],
     run(books) {
-      const money = mainMoneyOf(books.settingsOf(caller.agentId).policy)
+      const { policy, teamId, memberId } = books.settings.of(caller.agentId)
       const code = 'host_not_allowed'
       return recordDenial(books, {
         caller,
-        spend: { ...spend, money },
+        spend: { ...spend, money: mainMoneyOf(policy), teamId, memberId },
         reasons: [code],
         detail: { ...detail, denials: [{ code }] },
       })

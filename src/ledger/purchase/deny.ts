@@ -1,14 +1,15 @@
-import { formatUsd } from '@/core/money'
+import { formatUsdIfSet } from '@/core/money'
 import type { Denial } from '@/policy/decision'
+import { enforcing } from '@/policy/rules/apply'
 import type { Books } from '../books/books'
 import type { DenialView } from '../decision-detail'
+import { nameForAgent } from '../rule-notes'
 import type { Judgement } from './judge'
 import type { Purchase, PurchaseResult, Refusal } from './purchase'
 import { recordDenial } from './record-decision'
 
 function toDenialView({ code, limitMicros, usedMicros }: Denial): DenialView {
-  const usd = (micros?: bigint): string | undefined => (micros === undefined ? undefined : formatUsd(micros))
-  return { code, limitUsd: usd(limitMicros), usedUsd: usd(usedMicros) }
+  return { code, limitUsd: formatUsdIfSet(limitMicros), usedUsd: formatUsdIfSet(usedMicros) }
 }
 
 export async function deny(
@@ -17,9 +18,9 @@ export async function deny(
   judgement: Judgement,
   found: Denial[],
 ): Promise<PurchaseResult> {
-  const { spend, offers, balanceMicros } = judgement
+  const { spend, decision, notes, balanceMicros } = judgement
   const denials = found.map(toDenialView)
-  const detail = { ...purchase.detail, denials, offers }
+  const detail = { ...purchase.detail, denials, ...notes }
   await recordDenial(books, {
     caller: purchase.caller,
     spend,
@@ -27,7 +28,9 @@ export async function deny(
     detail,
     balanceMicros,
   })
-  return { kind: 'denied', amountMicros: spend.judgeMicros, denials, offers }
+  const { teamName } = books.settings.of(spend.agentId)
+  const rules = enforcing(decision.hits, 'deny', 'limit').map((rule) => nameForAgent(rule, teamName))
+  return { kind: 'denied', amountMicros: spend.judgeMicros, denials, rules, offers: notes.offers }
 }
 
 export async function refuse(

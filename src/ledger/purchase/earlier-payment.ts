@@ -65,6 +65,6 @@ export function refuseRepeat(
     const isOwnKey = payment.idempotencyKey === purchase.idempotencyKey
     if (!isOwnKey || !hasTimeLeft(payment, books.now)) return refuse('already_paid')
   }
-  const { walletAddress } = books.settingsOf(payment.agentId)
+  const { walletAddress } = books.settings.of(payment.agentId)
   return payment.walletAddress === walletAddress ? undefined : refuse('wallet_mismatch')
 }

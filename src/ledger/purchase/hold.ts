@@ -1,13 +1,16 @@
 import { newId } from '@/core/ids'
-import { formatUsd } from '@/core/money'
+import { formatUsdIfSet } from '@/core/money'
 import type { HoldCode } from '@/core/reasons'
 import { addMs, SECOND_MS } from '@/core/time'
 import type { Approval } from '@/generated/prisma/client'
+import { enforcing } from '@/policy/rules/apply'
 import { moveApproval } from '../approvals/move'
 import { hasRoom, payeeOf, placeOfPayee } from '../approvals/queue'
 import type { Books } from '../books/books'
+import type { AgentSettings } from '../books/settings'
 import { actorOf } from '../command'
 import { describeTerms } from '../payment-state'
+import { describeRules, nameForAgent } from '../rule-notes'
 import type { Judgement } from './judge'
 import type { Purchase, PurchaseResult } from './purchase'
 import { recordDecision } from './record-decision'
@@ -22,25 +25,18 @@ export async function hold(
   earlier?: Approval,
 ): Promise<PurchaseResult> {
   const { caller } = purchase
-  const { policy, approvalLifetimeSeconds } = books.settingsOf(caller.agentId)
-  const thresholdOf = (codes: string[]): bigint | undefined =>
-    codes.includes('threshold') ? policy.stepUpMicros : undefined
-  if (earlier?.status === 'pending')
-    return { kind: 'held', approval: earlier, thresholdMicros: thresholdOf(earlier.holds) }
+  const settings = books.settings.of(caller.agentId)
+  if (earlier?.status === 'pending') return toHeld(earlier, settings)
 
   const id = newId('approval')
-  const { spend, offers, balanceMicros } = judgement
+  const { spend, decision, notes, balanceMicros } = judgement
   const terms = termsOf(purchase, spend)
   const place = holds.every((code) => code === 'new_pay_to') ? placeOfPayee(payeeOf(terms)) : id
   if (!(await hasRoom(books, caller.agentId, place))) return { kind: 'refused', code: 'approval_queue_full' }
   if (earlier) moveApproval(books, earlier, 'expired', actorOf(caller), { cause: 'terms_changed' })
 
-  const thresholdMicros = thresholdOf(holds)
-  const detail = {
-    ...purchase.detail,
-    offers,
-    thresholdUsd: thresholdMicros === undefined ? undefined : formatUsd(thresholdMicros),
-  }
+  const thresholdUsd = holds.includes('threshold') ? formatUsdIfSet(settings.policy.stepUpMicros) : undefined
+  const detail = { ...purchase.detail, ...notes, thresholdUsd }
   const decisionId = recordDecision(books, 'hold', {
     caller,
     spend,
@@ -54,6 +50,7 @@ export async function hold(
     id,
     decisionId,
     holds,
+    ruleIds: enforcing(decision.hits, 'require_approval').map((rule) => rule.id),
     place,
     keyId: caller.keyId,
     idempotencyKey: earlier?.idempotencyKey ?? purchase.idempotencyKey,
@@ -63,10 +60,21 @@ export async function hold(
     paymentId: null,
     createdAt: books.now,
     decidedAt: null,
-    expiresAt: addMs(books.now, approvalLifetimeSeconds * SECOND_MS),
+    expiresAt: addMs(books.now, settings.approvalLifetimeSeconds * SECOND_MS),
   }
   books.approvals.add(approval)
-  const data = { approvalId: id, decisionId, ...describeTerms(approval), holds }
+  const data = { approvalId: id, decisionId, ...describeTerms(approval), holds, rules: describeRules(notes.rules) }
   books.audit({ type: 'payment.held', actor: actorOf(caller), agentId: caller.agentId, subjectId: id, data })
-  return { kind: 'held', approval, thresholdMicros }
+  return toHeld(approval, settings)
+}
+
+function toHeld(approval: Approval, { policy, rules, teamName }: AgentSettings): PurchaseResult {
+  return {
+    kind: 'held',
+    approval,
+    thresholdMicros: approval.holds.includes('threshold') ? policy.stepUpMicros : undefined,
+    rules: approval.ruleIds
+      .flatMap((id) => rules.find((rule) => rule.id === id) ?? [])
+      .map((rule) => nameForAgent(rule, teamName)),
+  }
 }

@@ -1,14 +1,15 @@
 import { addMs, SECOND_MS, startOf } from '@/core/time'
 import { choose, type Judged } from '@/policy/choose'
 import { decide } from '@/policy/decide'
-import type { Grant, Usage } from '@/policy/decision'
+import type { Grant, Tally, Usage } from '@/policy/decision'
 import { mainMoneyOf } from '@/policy/policy'
 import type { Spend } from '@/policy/spend'
-import type { AgentSettings } from '../books/agent-settings'
+import type { AgentSettings } from '../books/settings'
 import type { Books } from '../books/books'
 import { counterNeeds, type Need, type NeedOf } from '../books/needs'
-import { countersFor, dayCounter, secondCounter } from '../counters-for'
+import { countersFor, dayCounter, everCounter, limitCounter, secondCounter } from '../counters-for'
 import type { DecisionDetail } from '../decision-detail'
+import { toRuleNote } from '../rule-notes'
 import type { Candidate } from './purchase'
 
 /** The best of a purchase's candidates, with its decision. */
@@ -16,17 +17,27 @@ export interface Judgement extends Judged {
   index: number
   validitySeconds: number
   balanceMicros?: bigint
-  offers?: DecisionDetail['offers']
+  /** What it adds to the decision's detail. */
+  notes: Pick<DecisionDetail, 'offers' | 'rules'>
 }
 
-function spendOf({ spend }: Candidate, settings: AgentSettings): Spend {
-  return { ...spend, money: spend.money ?? mainMoneyOf(settings.policy) }
+function spendOf({ spend }: Candidate, { policy, teamId, memberId }: AgentSettings): Spend {
+  return { ...spend, money: spend.money ?? mainMoneyOf(policy), teamId, memberId }
+}
+
+function withHistory(books: Books, spend: Spend): Spend {
+  const { host, payees, money } = spend
+  const isFirst = (kind: 'host' | 'payee', bucket: string): boolean =>
+    books.counters.read(everCounter(kind, bucket, money)).count === 0
+  if (host) spend.firstPaymentToHost = isFirst('host', host)
+  if (payees.length > 0) spend.firstPaymentToPayee = payees.some((payee) => isFirst('payee', payee))
+  return spend
 }
 
 function paceNeed({ agentId, money }: Spend, windowSeconds: number, now: Date): NeedOf<'pace'> {
-  const { name, windowStart } = secondCounter(agentId, money, now)
   // Rounded outward, so that the window is never shorter than the policy says.
-  return { kind: 'pace', name, windowStart, since: startOf(addMs(now, -windowSeconds * SECOND_MS), SECOND_MS) }
+  const since = startOf(addMs(now, -windowSeconds * SECOND_MS), SECOND_MS)
+  return { kind: 'pace', since, ...secondCounter(agentId, money, now) }
 }
 
 function balanceNeed({ network }: Spend, { walletAddress }: AgentSettings): NeedOf<'balance'> | undefined {
@@ -34,38 +45,46 @@ function balanceNeed({ network }: Spend, { walletAddress }: AgentSettings): Need
 }
 
 export function needsToJudge(books: Books, candidate: Candidate): Need[] {
-  const settings = books.settingsOf(candidate.spend.agentId)
+  const settings = books.settings.of(candidate.spend.agentId)
   const spend = spendOf(candidate, settings)
-  const { agentId, money, host, network } = spend
-  const needs = counterNeeds(countersFor({ agentId, money, at: books.now }, books.now))
+  const { host, network } = spend
+  const needs = counterNeeds(countersFor(spend, books.now, settings.possibleLimits, books.now))
   if (settings.policy.velocity) needs.push(paceNeed(spend, settings.policy.velocity.windowSeconds, books.now))
   if (host && network) for (const address of spend.payees) needs.push({ kind: 'payee', host, network, address })
   const balance = balanceNeed(spend, settings)
   return balance ? [...needs, balance] : needs
 }
 
-function usageOf(books: Books, spend: Spend, { policy }: AgentSettings): Usage {
-  const todayMicros = books.counters.read(dayCounter(spend.agentId, spend.money, books.now)).micros
-  if (!policy.velocity) return { todayMicros, recentMicros: 0n, recentPayments: 0 }
+function paceOf(books: Books, spend: Spend, { policy }: AgentSettings): Tally {
+  if (!policy.velocity) return { micros: 0n, count: 0 }
   const before = books.paceOf(paceNeed(spend, policy.velocity.windowSeconds, books.now))
   const thisSecond = books.counters.read(secondCounter(spend.agentId, spend.money, books.now))
+  return { micros: before.micros + thisSecond.micros, count: before.count + thisSecond.count }
+}
+
+function usageOf(books: Books, spend: Spend, settings: AgentSettings): Usage {
+  const { agentId, memberId, money } = spend
+  const todayOf = (spenderId: string): bigint => books.counters.read(dayCounter(spenderId, money, books.now)).micros
+  const pace = paceOf(books, spend, settings)
   return {
-    todayMicros,
-    recentMicros: before.micros + thisSecond.micros,
-    recentPayments: before.count + thisSecond.count,
+    todayMicros: todayOf(agentId),
+    memberTodayMicros: memberId ? todayOf(memberId) : 0n,
+    recentMicros: pace.micros,
+    recentPayments: pace.count,
+    under: (limit, bucket) => books.counters.read(limitCounter(limit, money, books.now, bucket)),
   }
 }
 
 function judgeOne(books: Books, candidate: Candidate, index: number, grant: Grant | undefined): Judgement {
-  const settings = books.settingsOf(candidate.spend.agentId)
-  const spend = spendOf(candidate, settings)
+  const settings = books.settings.of(candidate.spend.agentId)
+  const spend = withHistory(books, spendOf(candidate, settings))
   const { host, network } = spend
   const balance = balanceNeed(spend, settings)
   const balanceMicros = balance && books.balanceOf(balance)
   const knownPayees = spend.payees.filter((address) => host && network && books.knows({ host, network, address }))
   const state = { usage: usageOf(books, spend, settings), knownPayees, balanceMicros, grant }
   const decision = decide(spend, settings, state, books.now)
-  return { index, spend, decision, balanceMicros, validitySeconds: candidate.validitySeconds }
+  return { index, spend, decision, balanceMicros, notes: {}, validitySeconds: candidate.validitySeconds }
 }
 
 export function judge(books: Books, candidates: Candidate[], grant?: Grant): Judgement {
@@ -78,5 +97,7 @@ export function judge(books: Books, candidates: Candidate[], grant?: Grant): Jud
       const codes = decision.outcome === 'deny' ? decision.denials.map(({ code }) => code) : ['offer_not_chosen']
       return { index, reasons: problems.length > 0 ? problems : codes }
     })
-  return offers.length > 0 ? { ...chosen, offers } : chosen
+  if (offers.length > 0) chosen.notes.offers = offers
+  if (chosen.decision.hits.length > 0) chosen.notes.rules = chosen.decision.hits.map(toRuleNote)
+  return chosen
 }

@@ -4,6 +4,7 @@ import type { Approval, Payment } from '@/generated/prisma/client'
 import type { Spend } from '@/policy/spend'
 import type { Caller } from '../command'
 import type { DecisionDetail, DenialView } from '../decision-detail'
+import type { NamedRule } from '../rule-notes'
 
 /** One way to pay for a purchase. */
 export interface Candidate {
@@ -43,8 +44,14 @@ export interface Refusal {
 export type PurchaseResult =
   | { kind: 'allowed'; payment: Payment; candidateIndex: number }
   | { kind: 'replayed'; payment: Payment }
-  | { kind: 'held'; approval: Approval; thresholdMicros?: bigint }
-  | { kind: 'denied'; amountMicros: bigint; denials: DenialView[]; offers?: DecisionDetail['offers'] }
+  | { kind: 'held'; approval: Approval; thresholdMicros?: bigint; rules: NamedRule[] }
+  | {
+      kind: 'denied'
+      amountMicros: bigint
+      denials: DenialView[]
+      rules: NamedRule[]
+      offers?: DecisionDetail['offers']
+    }
   | Refusal
   /** Another client had the same request open, and may be dead. Ask again once these show a sign of life, or none. */
   | { kind: 'wait'; paymentIds: string[] }

@@ -9,6 +9,7 @@ import { counterNeeds } from '../books/needs'
 import { actorOf, type Caller } from '../command'
 import type { CounterKey } from '../counters-for'
 import type { DecisionDetail } from '../decision-detail'
+import { describeRules } from '../rule-notes'
 import { RECORDED_DENIALS_PER_MINUTE } from '../terms'
 
 export interface Decided {
@@ -24,6 +25,7 @@ export interface Decided {
 /** Stores a decision with all that it was made on, and gives its id. */
 export function recordDecision(books: Books, outcome: Outcome, { caller, spend, ...decided }: Decided): string {
   const id = newId('decision')
+  const { policyVersion, teamRulesVersion = null, organizationRulesVersion } = books.settings.of(caller.agentId)
   books.decisions.push({
     id,
     organizationId: books.organizationId,
@@ -33,7 +35,9 @@ export function recordDecision(books: Books, outcome: Outcome, { caller, spend, 
     outcome,
     reasons: decided.reasons,
     money: spend.money,
-    policyVersion: books.settingsOf(caller.agentId).policyVersion,
+    policyVersion,
+    teamRulesVersion,
+    organizationRulesVersion,
     spend: storeSpend(spend),
     detail: decided.detail,
     balanceMicros: decided.balanceMicros ?? null,
@@ -50,7 +54,7 @@ export const DENIAL_COUNTER_PREFIX = 'denials/'
 export function denialCounter(agentId: string, now: Date, reason?: ReasonCode): CounterKey {
   const windowStart = startOf(now, MINUTE_MS)
   const name = `${DENIAL_COUNTER_PREFIX}${agentId}${reason ? `/${reason}` : ''}`
-  return { name, windowStart, expiresAt: addMs(windowStart, MINUTE_MS) }
+  return { name, windowStart, bucket: '', expiresAt: addMs(windowStart, MINUTE_MS) }
 }
 
 /** Records a denial, or only counts it once the agent has had too many in this minute. */
@@ -73,6 +77,7 @@ export async function recordDenial(books: Books, decided: Decided): Promise<void
     data: {
       decisionId,
       reasons,
+      rules: describeRules(decided.detail.rules),
       amountUsd,
       money: spend.money,
       host: spend.host,

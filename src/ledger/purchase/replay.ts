@@ -9,7 +9,7 @@ import type { Purchase, PurchaseResult } from './purchase'
 
 /** A replay is already in the budget, so it is not judged again. Only these stop it. */
 export function denyReplay(books: Books, { candidates }: Purchase, payment: Payment): Denial[] {
-  const { frozen, blockedPayees } = books.settingsOf(payment.agentId)
+  const { frozen, blockedPayees } = books.settings.of(payment.agentId)
   const ceilingMicros = candidates[0]?.spend.ceilingMicros
   const denials: Denial[] = []
   if (frozen) denials.push({ code: 'frozen' })

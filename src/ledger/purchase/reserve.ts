@@ -8,7 +8,8 @@ import { payeeOf } from '../approvals/queue'
 import { auditPayment } from '../audit-payment'
 import type { Books } from '../books/books'
 import { actorOf } from '../command'
-import { countersOf } from '../payment-state'
+import { describeRules } from '../rule-notes'
+import { countersOf } from '../spent'
 import { findInDoubt } from './earlier-payment'
 import type { Judgement } from './judge'
 import type { Purchase, PurchaseResult } from './purchase'
@@ -30,14 +31,14 @@ export async function reserve(
   allowance: Allowance,
 ): Promise<PurchaseResult> {
   const { caller, idempotencyKey } = purchase
-  const { spend, offers, balanceMicros } = judgement
+  const { spend, notes, balanceMicros } = judgement
   const { lifted, approval } = allowance
   if (purchase.payAgain)
     for (const earlier of findInDoubt(books, purchase)) books.payments.update(earlier, { paidAgain: true })
 
   const id = newId('payment')
   const approvalId = approval?.id
-  const detail = { ...purchase.detail, offers }
+  const detail = { ...purchase.detail, ...notes }
   const decisionId = recordDecision(books, 'allow', {
     caller,
     spend,
@@ -52,6 +53,14 @@ export async function reserve(
     decisionId,
     idempotencyKey,
     approvalId: approvalId ?? null,
+    teamId: spend.teamId ?? null,
+    memberId: spend.memberId ?? null,
+    path: spend.path ?? null,
+    httpMethod: spend.httpMethod ?? null,
+    asset: spend.asset ?? null,
+    sellerListed: spend.sellerListed ?? null,
+    firstPaymentToHost: spend.firstPaymentToHost ?? null,
+    firstPaymentToPayee: spend.firstPaymentToPayee ?? null,
     status: 'authorized',
     delivery: 'unknown',
     walletAddress: allowance.walletAddress,
@@ -75,10 +84,14 @@ export async function reserve(
   }
   books.payments.add(payment)
   books.keys.remember(caller.agentId, idempotencyKey, id)
-  books.counters.raise(countersOf(payment, books.now), payment.amountMicros)
+  books.counters.raise(countersOf(books, { facts: spend, at: books.now }), payment.amountMicros)
   if (approval) await useApproval(books, approval, payment)
-  const { policyVersion } = books.settingsOf(caller.agentId)
-  auditPayment(books, 'payment.authorized', actorOf(caller), payment, { policyVersion, approvalId })
+  const { policyVersion } = books.settings.of(caller.agentId)
+  auditPayment(books, 'payment.authorized', actorOf(caller), payment, {
+    policyVersion,
+    approvalId,
+    rules: describeRules(notes.rules),
+  })
   if (lifted.includes('new_pay_to')) await learnPayee(books, payeeOf(payment), 'approval', { type: 'system' })
   return { kind: 'allowed', payment, candidateIndex: judgement.index }
 }

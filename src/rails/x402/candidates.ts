@@ -1,5 +1,6 @@
 import { hostOf } from '@/core/hosts'
 import { MAX_URL_BYTES } from '@/core/limits'
+import { usdcOf } from '@/core/networks'
 import { pathOf } from '@/core/paths'
 import type { DenialCode } from '@/core/reasons'
 import type { Candidate } from '@/ledger/purchase/purchase'
@@ -23,6 +24,7 @@ export function toRequestSpend(agentId: string, url: URL, httpMethod?: string): 
     path: pathOf(url),
     httpMethod,
     payees: [],
+    sellerListed: false,
   }
 }
 
@@ -51,7 +53,7 @@ function toSpend(request: RequestSpend, offer: Offer, resources: Spend['resource
     judgeMicros: amountMicros,
     defects: toDefects(problems),
     network: network?.id,
-    asset: problems.includes('asset_not_allowed') ? undefined : network?.usdc.address.toLowerCase(),
+    asset: problems.includes('asset_not_allowed') ? undefined : network && usdcOf(network),
     payees: payTo ? [payTo] : [],
     resources,
   }

@@ -22,6 +22,9 @@ const DENIALS: Record<DenialCode, string> = {
   daily_cap_exceeded: "The payment would pass today's cap",
   velocity_tx_exceeded: 'The agent has made too many payments in a short time',
   velocity_usd_exceeded: 'The agent would spend too much in a short time',
+  member_cap_exceeded: 'The payment would pass the daily cap of the person whom this agent works for',
+  rule_denied: 'A rule forbids this payment',
+  rule_limit_exceeded: "The payment would pass a rule's limit",
   insufficient_funds: "The wallet's balance would not cover it either",
 }
 

@@ -3,6 +3,7 @@ import { contextSchema, httpMethodSchema, idempotencyKeySchema, urlSchema } from
 import type { NetworkId } from '@/core/networks'
 import type { DenialCode, HoldCode, RefusalCode } from '@/core/reasons'
 import { addressSchema, idSchema, textSchema, usdSchema } from '@/core/schemas'
+import type { RuleScope } from '@/policy/rules/rule'
 import type { TypedAuthorization } from '@/wire/authorization'
 import type { OfferProblem, X402Version } from '@/wire/challenge'
 
@@ -55,7 +56,13 @@ export interface Allowed {
   typedData: TypedAuthorization
 }
 
-export interface Held {
+/** The rules behind an answer, where there are any, and the scope of each. */
+export interface RulesNamed {
+  rules?: string[]
+  ruleScopes?: RuleScope[]
+}
+
+export interface Held extends RulesNamed {
   decision: 'step_up'
   reasons: HoldCode[]
   replayed: false
@@ -69,7 +76,7 @@ export interface Held {
   expiresAt: string
 }
 
-export interface Denied {
+export interface Denied extends RulesNamed {
   decision: 'deny'
   reasons: (DenialCode | RefusalCode)[]
   replayed: false

@@ -1,14 +1,15 @@
-import { formatUsd } from '@/core/money'
+import { formatUsd, formatUsdIfSet } from '@/core/money'
 import { type Address, type Hex, type NetworkId, NETWORKS } from '@/core/networks'
 import type { HoldCode } from '@/core/reasons'
 import { toUnixSeconds } from '@/core/time'
 import type { Approval, Payment } from '@/generated/prisma/client'
 import type { PurchaseResult, Refusal } from '@/ledger/purchase/purchase'
+import type { NamedRule } from '@/ledger/rule-notes'
 import type { Settings } from '@/platform/settings'
 import { toTypedAuthorization } from '@/wire/authorization'
 import { type Challenge, isPayable } from '@/wire/challenge'
 import { explainDenials, REFUSALS } from './messages'
-import type { Allowed, AuthorizeAnswer, Denied, Held } from './schemas'
+import type { Allowed, AuthorizeAnswer, Denied, Held, RulesNamed } from './schemas'
 
 export type Final = Exclude<PurchaseResult, { kind: 'wait' }> & { at: Date }
 
@@ -24,7 +25,7 @@ export function toAnswer(
     case 'replayed':
       return toAllowed(result.payment, challenge, findOffer(result.payment, challenge), true)
     case 'held':
-      return toHeld(result.approval, result.thresholdMicros, settings)
+      return { ...toHeld(result.approval, result.thresholdMicros, settings), ...nameRules(result.rules) }
     case 'refused':
       return toRefused(result, idempotencyKey, settings)
     case 'denied':
@@ -33,12 +34,17 @@ export function toAnswer(
         reasons: result.denials.map(({ code }) => code),
         replayed: false,
         error: 'policy_denied',
+        ...nameRules(result.rules),
         message: explainDenials(result.denials),
         idempotencyKey,
         amountUsd: result.amountMicros > 0n ? formatUsd(result.amountMicros) : undefined,
         offers: challenge.offers.length > 0 ? (result.offers as Denied['offers']) : [],
       }
   }
+}
+
+function nameRules(rules: NamedRule[]): RulesNamed {
+  return rules.length > 0 ? { rules: rules.map(({ name }) => name), ruleScopes: rules.map(({ scope }) => scope) } : {}
 }
 
 function findOffer({ network, payTo, amountMicros }: Payment, { offers }: Challenge): number | null {
@@ -84,7 +90,7 @@ function toHeld(approval: Approval, thresholdMicros: bigint | undefined, { publi
     idempotencyKey: approval.idempotencyKey,
     amountUsd: formatUsd(approval.amountMicros),
     host: approval.host,
-    thresholdUsd: thresholdMicros === undefined ? undefined : formatUsd(thresholdMicros),
+    thresholdUsd: formatUsdIfSet(thresholdMicros),
     expiresAt: approval.expiresAt.toISOString(),
   }
 }

@@ -1,0 +1,54 @@
+import { z } from 'zod'
+import { fault } from '@/core/errors'
+import { CHAT_RULE_MINUTES, MAX_CHAT_RULE_MINUTES } from '@/core/limits'
+import { addMs, MINUTE_MS } from '@/core/time'
+import { actorOf, unknownKey } from '@/ledger/command'
+import { withHeadStart } from '@/ledger/limits/count-limit'
+import { toRule } from '@/ledger/limits/stored-rule'
+import type { Queries } from '@/platform/database'
+import { CHAT_RULE_PREFIX, type Holder, MAX_CHAT_RULES, type RuleDraft } from '@/policy/rules/rule'
+import { actionSchema, conditionsSchema, ruleNameSchema } from '@/policy/rules/schema'
+import { toRuleDefinition } from '@/policy/rules/view'
+import { createRule } from '../rules/change-rules'
+import { agentProcedure } from './procedures'
+
+const inputSchema = z.strictObject({
+  name: ruleNameSchema.max(48),
+  when: conditionsSchema
+    .refine(({ members }) => !members, { path: ['members'], message: 'is not for chat rules' })
+    .prefault({}),
+  then: actionSchema.refine(({ action }) => action !== 'require_approval', {
+    path: ['action'],
+    message: 'must be deny, limit or warn',
+  }),
+  expiresInMinutes: z.number().min(1).max(MAX_CHAT_RULE_MINUTES).default(CHAT_RULE_MINUTES),
+})
+
+/** A name that no live chat rule of the agent has, since a new one must never replace another. */
+async function findFreeName(db: Queries, agentId: string, wanted: string, now: Date): Promise<string> {
+  const live = await db.rule.findMany({ where: { scopeId: agentId, fromChat: true, expiresAt: { gt: now } } })
+  if (live.length >= MAX_CHAT_RULES) {
+    throw fault('conflict', 'too_many_rules', `This agent has ${MAX_CHAT_RULES} chat rules, which is the limit.`)
+  }
+  const base = wanted.startsWith(CHAT_RULE_PREFIX) ? wanted : CHAT_RULE_PREFIX + wanted
+  let name = base
+  for (let copy = 2; live.some((rule) => rule.name === name); copy++) name = `${base}-${copy}`
+  return name
+}
+
+export const proposeRule = agentProcedure.input(inputSchema).mutation(async ({ ctx: { services, caller }, input }) => {
+  const { organizationId, agentId, keyId } = caller
+  const holder: Holder = { scope: 'agent', scopeId: agentId }
+  // First without the lock, so that an agent at its limit can neither take the lock nor start a sum.
+  const name = await findFreeName(services.db, agentId, input.name, await services.ledger.now())
+  const draft: RuleDraft = { name, when: input.when, then: input.then, mode: 'enforce' }
+  const row = await withHeadStart(services, organizationId, [{ ...draft, ...holder }], (headStart) =>
+    services.ledger.change(organizationId, async (tx) => {
+      if (!(await tx.db.agentKey.count({ where: { id: keyId, revokedAt: null } }))) throw unknownKey()
+      const expiresAt = addMs(tx.now, Math.round(input.expiresInMinutes * MINUTE_MS))
+      const rule = { ...draft, name: await findFreeName(tx.db, agentId, input.name, tx.now), expiresAt }
+      return createRule(tx, actorOf(caller), { ...holder, rule }, { headStart, fromChat: true })
+    }),
+  )
+  return toRuleDefinition(toRule(row))
+})

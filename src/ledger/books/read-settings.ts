@@ -1,0 +1,76 @@
+import { type Policy, policySchema } from '@/policy/policy'
+import type { Rule } from '@/policy/rules/rule'
+import { type StoredRule, toRule } from '../limits/stored-rule'
+import type { Sql, Statement } from './sql'
+
+export interface StoredAgent {
+  agentId: string
+  name: string
+  teamId?: string
+  teamName?: string
+  memberId?: string
+  memberCapMicros?: bigint
+  policy: Policy
+  policyVersion: number
+  teamRulesVersion?: number
+  organizationRulesVersion: number
+  frozen: boolean
+  walletAddress?: string
+  liveKeyIds: string[]
+  approvalLifetimeSeconds: number
+}
+
+const READ_AGENTS: Statement = {
+  name: 'read-agents',
+  text: `SELECT json_build_object(
+    'blockedPayees', ARRAY(SELECT address FROM blocked_payees WHERE organization_id = $1 AND $3::text = 'true'),
+    'agents', ARRAY(
+      SELECT json_strip_nulls(json_build_object(
+        'agentId', a.id, 'name', a.name, 'teamId', t.id, 'teamName', t.name, 'memberId', m.id, 'memberCapMicros', m.daily_cap_micros::text,
+        'policy', a.policy, 'policyVersion', a.policy_version,
+        'teamRulesVersion', t.rules_version, 'organizationRulesVersion', o.rules_version,
+        'frozen', coalesce(a.frozen_at, a.archived_at, t.frozen_at, o.frozen_at) IS NOT NULL,
+        'walletAddress', a.wallet_address, 'approvalLifetimeSeconds', o.approval_lifetime_seconds,
+        'liveKeyIds', ARRAY(SELECT id FROM agent_keys WHERE agent_id = a.id AND revoked_at IS NULL)))
+      FROM json_array_elements_text($2::json) AS wanted(id)
+        CROSS JOIN LATERAL (SELECT * FROM agents WHERE id = wanted.id LIMIT 1) a
+        CROSS JOIN LATERAL (SELECT * FROM organizations WHERE id = a.organization_id LIMIT 1) o
+        LEFT JOIN LATERAL (SELECT * FROM teams WHERE id = a.team_id LIMIT 1) t ON true
+        LEFT JOIN LATERAL (SELECT * FROM members WHERE id = a.member_id LIMIT 1) m ON true
+      WHERE o.id = $1)
+  )::text AS result`,
+}
+
+type EncodedAgent = Omit<StoredAgent, 'policy' | 'memberCapMicros'> & { policy: unknown; memberCapMicros?: string }
+
+export async function readAgents(
+  sql: Sql,
+  organizationId: string,
+  agentIds: string[],
+  withBlockList = false,
+): Promise<{ agents: StoredAgent[]; blockedPayees: string[] }> {
+  const values = [organizationId, JSON.stringify(agentIds), String(withBlockList)]
+  const found = await sql<{ agents: EncodedAgent[]; blockedPayees: string[] }>(READ_AGENTS, values)
+  if (!found) throw new Error('The settings gave no answer')
+  const agents = found.agents.map(({ policy, memberCapMicros, ...agent }) => ({
+    ...agent,
+    policy: policySchema.parse(policy),
+    memberCapMicros: memberCapMicros === undefined ? undefined : BigInt(memberCapMicros),
+  }))
+  return { agents, blockedPayees: found.blockedPayees }
+}
+
+const READ_RULES: Statement = {
+  name: 'read-rules',
+  text: `SELECT to_json(ARRAY(
+    SELECT json_build_object(
+      'id', r.id, 'scope', scope, 'scopeId', scope_id, 'version', version, 'definition', definition, 'countsFrom', counts_from)
+    FROM json_array_elements_text($2::json) AS wanted(id), LATERAL (SELECT * FROM rules WHERE scope_id = wanted.id OFFSET 0) r
+    WHERE organization_id = $1))::text AS result`,
+}
+
+export async function readRules(sql: Sql, organizationId: string, holderIds: string[]): Promise<Rule[]> {
+  const rows = await sql<StoredRule[]>(READ_RULES, [organizationId, JSON.stringify(holderIds)])
+  if (!rows) throw new Error('The rules gave no answer')
+  return rows.map(toRule)
+}

@@ -1,0 +1,97 @@
+import { startOfWindow } from '@/core/time'
+import type { Counter } from '@/generated/prisma/client'
+import type { Queries } from '@/platform/database'
+import { type Holder, isLimit, type Limit, type RuleDraft } from '@/policy/rules/rule'
+import { toRuleDefinition } from '@/policy/rules/view'
+import { idOfCounter } from '../books/counter-set'
+import { sqlIn } from '../books/sql'
+import { counters } from '../books/tables'
+import { limitCounterName } from '../counters-for'
+import type { Services } from '../services'
+import { inSnapshot } from '../snapshot'
+import type { LedgerTx } from '../transaction'
+import { type Counting, type Share, sumLimit } from './sum-limit'
+
+/** Sums made outside the lock, with the snapshot that they were made in. */
+export interface HeadStart {
+  snapshot: Queries
+  /** The last audit event that the snapshot holds. */
+  sequence: bigint
+  sums: Map<string, { from: Date; shares: Share[] }>
+}
+
+function keyOf({ scopeId, when, then }: Counting): string {
+  const definition = toRuleDefinition({ name: '', mode: 'enforce', when, then })
+  return JSON.stringify([scopeId, definition.when, definition.then])
+}
+
+/** Sums the limits among some rules while payments go on, and then runs the change that saves them. */
+export async function withHeadStart<Result>(
+  services: Services,
+  organizationId: string,
+  rules: (Holder & RuleDraft)[],
+  change: (headStart?: HeadStart) => Promise<Result>,
+): Promise<Result> {
+  const limits = rules.filter(isLimit)
+  if (limits.length === 0) return change()
+  const now = await services.ledger.now()
+  const sumAndChange = async (snapshot: Queries): Promise<Result> => {
+    const { auditSequence: sequence } = await snapshot.ledger.findUniqueOrThrow({ where: { organizationId } })
+    const sums: HeadStart['sums'] = new Map()
+    for (const limit of limits) {
+      const from = startOfWindow(now, limit.then.window)
+      sums.set(keyOf(limit), { from, shares: await sumLimit(snapshot, limit, { organizationId, from }) })
+    }
+    return change({ snapshot, sequence, sums })
+  }
+  return inSnapshot(services, organizationId, sumAndChange)
+}
+
+/** Makes a limit's counters from what was already spent in its window, and tells from when they count. */
+export async function startCounting(
+  tx: LedgerTx,
+  limit: Counting & Pick<Limit, 'id'>,
+  headStart?: HeadStart,
+): Promise<Date> {
+  const { organizationId } = tx
+  const summed = headStart?.sums.get(keyOf(limit))
+  const from = summed?.from ?? startOfWindow(tx.now, limit.then.window)
+  const shares =
+    headStart && summed
+      ? [...summed.shares, ...(await sumChanges(tx, limit, from, headStart))]
+      : await sumLimit(tx.db, limit, { organizationId, from })
+  const rows = toCounters(organizationId, limit, shares)
+  await sqlIn(tx.db)({ name: 'start-counters', text: counters.insertFrom('$1') }, [counters.encode(rows)])
+  return from
+}
+
+/** Every change to spend is audited, so the events since the snapshot name all that has to be counted again. */
+async function sumChanges(
+  { db, organizationId }: LedgerTx,
+  limit: Counting,
+  from: Date,
+  { snapshot, sequence }: HeadStart,
+): Promise<Share[]> {
+  const [{ ids }] = await db.$queryRaw<[{ ids: string[] }]>`
+    SELECT ARRAY(SELECT DISTINCT subject_id FROM audit_events
+      WHERE organization_id = ${organizationId} AND sequence > ${sequence} AND subject_id IS NOT NULL) AS ids`
+  if (ids.length === 0) return []
+  const selection = { organizationId, from, ids }
+  const [before, after] = await Promise.all([sumLimit(snapshot, limit, selection), sumLimit(db, limit, selection)])
+  return [...after, ...before.map((share) => ({ ...share, micros: -share.micros, count: -share.count }))]
+}
+
+export function toCounters(organizationId: string, limit: Pick<Limit, 'id'>, shares: Share[]): Counter[] {
+  const rows = new Map<string, Counter>()
+  for (const { money, windowStart, bucket, micros, count } of shares) {
+    const key = { name: limitCounterName(limit, money), windowStart, bucket }
+    const row = rows.get(idOfCounter(key)) ?? { organizationId, ...key, micros: 0n, count: 0, expiresAt: null }
+    rows.set(idOfCounter(key), { ...row, micros: row.micros + micros, count: row.count + count })
+  }
+  return [...rows.values()]
+}
+
+export async function stopCounting({ db, organizationId }: LedgerTx, limit: Pick<Limit, 'id'>): Promise<void> {
+  const names = [limitCounterName(limit, 'real'), limitCounterName(limit, 'test')]
+  await db.counter.deleteMany({ where: { organizationId, name: { in: names } } })
+}

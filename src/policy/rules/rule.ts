@@ -1,0 +1,80 @@
+import type { Window } from '@/core/time'
+import type { Method } from '../policy'
+
+export const RULE_SCOPES = ['agent', 'team', 'org'] as const
+export type RuleScope = (typeof RULE_SCOPES)[number]
+
+export const MAX_RULES_PER_SCOPE = 50
+/** Of an agent's rules, those that it added itself. */
+export const MAX_CHAT_RULES = 10
+export const CHAT_RULE_PREFIX = 'chat-'
+
+export const LIMIT_GROUPS = ['total', 'host', 'payee', 'team', 'member', 'agent'] as const
+export type LimitGroup = (typeof LIMIT_GROUPS)[number]
+
+/** Every condition given must hold, and a list holds for any of its values. */
+export interface Conditions {
+  hosts?: string[]
+  pathPrefixes?: string[]
+  httpMethods?: string[]
+  minMicros?: bigint
+  maxMicros?: bigint
+  payTo?: string[]
+  assets?: string[]
+  sellerListed?: boolean
+  firstPaymentToHost?: boolean
+  firstPaymentToPayee?: boolean
+  members?: string[]
+  /** `HH:MM`. The end is excluded, and an end before the start wraps past midnight. */
+  hoursUtc?: { from: string; to: string }
+  methods?: Method[]
+  merchantCategories?: string[]
+  merchantCountries?: string[]
+}
+
+export interface LimitAction {
+  action: 'limit'
+  maxMicros?: bigint
+  maxPayments?: number
+  window: Window
+  per: LimitGroup
+}
+
+export type Action = { action: 'deny' | 'require_approval' | 'warn' } | LimitAction
+
+/** A rule as a person writes it. */
+export interface RuleDraft {
+  name: string
+  when: Conditions
+  then: Action
+  mode: 'enforce' | 'observe'
+  expiresAt?: Date
+}
+
+/** Whose rules: an agent's, a team's or the organization's, by its id. */
+export interface Holder {
+  scope: RuleScope
+  scopeId: string
+}
+
+/** A saved rule. */
+export interface Rule extends RuleDraft, Holder {
+  id: string
+  version: number
+  /** A limit has no counters for the windows that had ended when this version was saved. */
+  countsFrom: Date
+}
+
+export type Limit = Rule & { then: LimitAction }
+
+export function isLimit<Draft extends Pick<RuleDraft, 'then'>>(rule: Draft): rule is Draft & { then: LimitAction } {
+  return rule.then.action === 'limit'
+}
+
+export function isInForce(rule: { expiresAt?: Date | null }, now: Date): boolean {
+  return !rule.expiresAt || now < rule.expiresAt
+}
+
+export function isUnconditional({ when }: Pick<RuleDraft, 'when'>): boolean {
+  return Object.values(when).every((condition) => condition === undefined)
+}
