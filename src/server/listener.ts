@@ -45,8 +45,9 @@ function hostInUrl(host: string): string {
 
 async function close(server: Server): Promise<void> {
   const closeFinished = setInterval(() => server.closeIdleConnections(), 20)
-  const cutOff = setTimeout(() => server.closeAllConnections(), GRACE_MS)
-  await once(server.close(), 'close')
+  // Nothing is awaited after the cut-off, which a WebSocket outlives.
+  await once(server.close(), 'close', { signal: AbortSignal.timeout(GRACE_MS) }).catch(() =>
+    server.closeAllConnections(),
+  )
   clearInterval(closeFinished)
-  clearTimeout(cutOff)
 }
