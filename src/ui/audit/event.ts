@@ -16,6 +16,7 @@ const dataSchema = z.object({
   address: text,
   payTo: text,
   name: text,
+  memberName: text,
   email: text,
   note: text,
   cause: text,
