@@ -34,13 +34,15 @@ test('a database from a newer version is refused', async () => {
   await expect(migrate(url)).rejects.toMatchObject({ code: 'database_too_new' })
 })
 
+const ADD_COUNTER = 'INSERT INTO counters (organization_id, name, window_start, bucket, micros, count) VALUES'
+
 test.each([
   [`UPDATE audit_events SET type = 'changed'`, 'append-only'],
   ['DELETE FROM audit_events', 'append-only'],
   ['TRUNCATE audit_events', 'append-only'],
   [`INSERT INTO installation (id, secret_check) VALUES (2, '')`, 'installation_single_row'],
-  [`INSERT INTO counters VALUES ('org', 'day', now(), -1, 0)`, 'counters_not_negative'],
-  [`INSERT INTO counters VALUES ('org', 'day', now(), 0, -1)`, 'counters_not_negative'],
+  [`${ADD_COUNTER} ('org', 'day', now(), '', -1, 0)`, 'counters_not_negative'],
+  [`${ADD_COUNTER} ('org', 'day', now(), '', 0, -1)`, 'counters_not_negative'],
 ])('the database refuses %s', async (sql, reason) => {
   await expect(runSql(await databaseFrom(createTestDatabase), sql)).rejects.toThrow(reason)
 })

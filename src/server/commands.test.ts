@@ -125,7 +125,8 @@ describe('the front door', () => {
     const settings = await ownDatabase()
     const sql = (text: string) => runSql(settings.DATABASE_URL, text)
     await sql(
-      `INSERT INTO counters VALUES ('org', 'second/old', now() - interval '2 days', 0, 0, now() - interval '1 day')`,
+      `INSERT INTO counters (organization_id, name, window_start, bucket, micros, count, expires_at)
+       VALUES ('org', 'second/old', now() - interval '2 days', '', 0, 0, now() - interval '1 day')`,
     )
     await launchServer(['serve'], settings)
 
@@ -200,7 +201,11 @@ describe('verify', () => {
       stdout: expect.stringMatching(/^ok: "Example" .+ head /),
     })
 
-    await runSql(DATABASE_URL, `INSERT INTO counters SELECT id, 'day/agent/real', now(), 5, 1 FROM organizations`)
+    await runSql(
+      DATABASE_URL,
+      `INSERT INTO counters (organization_id, name, window_start, bucket, micros, count)
+       SELECT id, 'day/agent/real', now(), '', 5, 1 FROM organizations`,
+    )
 
     expect(await run(['verify'], { DATABASE_URL })).toMatchObject({
       code: 1,
