@@ -1,0 +1,206 @@
+// Generated policies, rules and payments. Every value comes from a small pool, so that rules match, payments share
+// buckets, and sums land exactly on their limits.
+import fc from 'fast-check'
+import { BASE, BASE_SEPOLIA, NETWORKS, usdcOf } from '@/core/networks'
+import { DAY_MS, HOUR_MS, WINDOWS } from '@/core/time'
+import { HOLD_CODES } from '@/core/reasons'
+import { METHODS } from '../policy'
+import { LIMIT_GROUPS } from '../rules/rule'
+import type { Case } from './reference-model'
+
+const oneOf = fc.constantFrom
+const someOf = (...values) => fc.subarray(values, { minLength: 1 })
+const oneIn = (odds: number, rare, usual = undefined) =>
+  fc.oneof({ arbitrary: fc.constant(usual), weight: odds - 1 }, { arbitrary: rare, weight: 1 })
+const micros = (least: number, most: number) => fc.integer({ min: least, max: most }).map(BigInt)
+
+const PAYEES = ['a', 'b', 'c'].map((digit) => `0x${digit.padEnd(40, '1')}`)
+const OTHER_TOKEN = `0x${'2'.repeat(40)}`
+const HOSTS = ['example.com', 'api.example.com', 'api.example.com:8443', 'a.api.example.com', 'notexample.com']
+const ENTRIES = [...HOSTS, '*.example.com', '*.api.example.com', '*.example.com:8443']
+const PATHS = ['/', '/v1', '/v1/data', '/v10']
+const PREFIXES = PATHS.slice(1)
+const CLOCKS = ['00:00', '06:00', '12:00', '22:00']
+const CATEGORIES = ['5734', 'airlines']
+const COUNTRIES = ['NO', 'US']
+const MEMBERS = ['mem_1', 'mem_2']
+
+// A Sunday that ends a month, the Monday that starts the next, and a week that spans two years.
+const moment = fc
+  .tuple(oneOf('2026-05-31', '2026-06-01', '2026-06-02', '2027-01-01'), oneOf(...CLOCKS), oneOf(-1, 0, 1, 30_000))
+  .map(([day, clock, offsetMs]) => new Date(Date.parse(`${day}T${clock}Z`) + offsetMs))
+const age = oneOf(0, 1, 2, 20_000, 90_000, HOUR_MS, 6 * HOUR_MS, DAY_MS, 3 * DAY_MS, 8 * DAY_MS)
+
+const purchase = fc
+  .record({
+    method: oneOf('x402.exact', 'x402.exact', 'mpp.tempo'),
+    network: oneIn(5, oneOf(BASE_SEPOLIA), BASE),
+    host: oneOf(...HOSTS),
+    path: oneOf(...PATHS),
+    httpMethod: oneOf('GET', 'POST'),
+    payees: fc.subarray(PAYEES, { minLength: 1, maxLength: 2 }),
+    sellerListed: fc.boolean(),
+    firstPaymentToHost: fc.boolean(),
+    firstPaymentToPayee: fc.boolean(),
+    instructionLike: oneIn(8, oneOf(true)),
+    ceilingMicros: oneIn(10, micros(1, 5)),
+    resources: fc.array(fc.record({ host: oneIn(20, oneOf(...HOSTS)), path: oneOf(...PATHS) }), {
+      minLength: 1,
+      maxLength: 2,
+    }),
+    asset: oneIn(20, oneOf(OTHER_TOKEN)),
+    defects: oneIn(30, fc.constant(['no_payable_offer']), []),
+  })
+  .map((facts) => ({
+    ...facts,
+    resources: facts.resources.map(({ host = facts.host, path }) => ({ host, path })),
+    money: NETWORKS[facts.network].money,
+    asset: facts.asset ?? usdcOf(NETWORKS[facts.network]),
+  }))
+
+const cardCharge = fc.record({
+  method: oneOf('stripe.card', 'stripe.refund'),
+  money: oneIn(5, oneOf('test'), 'real'),
+  merchantCategory: oneOf(undefined, ...CATEGORIES),
+  merchantCountry: oneOf(undefined, ...COUNTRIES),
+  payees: fc.constant([]),
+  defects: fc.constant([]),
+})
+
+const price = fc.oneof(
+  { weight: 25, arbitrary: micros(1, 5).map((amount) => ({ reserveMicros: amount, judgeMicros: amount })) },
+  {
+    weight: 4,
+    arbitrary: micros(1, 3).map((added) => ({ reserveMicros: added, judgeMicros: added + 2n, isNewPayment: false })),
+  },
+  { weight: 1, arbitrary: fc.constant({ reserveMicros: 0n, judgeMicros: 0n, defects: ['invalid_amount'] }) },
+)
+
+const spendBy = (agentId) =>
+  fc
+    .tuple(
+      fc.record({
+        agentId,
+        teamId: oneOf('team_1', 'team_1', 'team_2', undefined),
+        memberId: oneOf(undefined, ...MEMBERS),
+      }),
+      fc.oneof(purchase, purchase, purchase, cardCharge),
+      price,
+    )
+    .map(([payer, facts, amounts]) => ({ isNewPayment: true, ...payer, ...facts, ...amounts }))
+
+export const CONDITIONS = {
+  hosts: fc.subarray(ENTRIES, { minLength: 1, maxLength: 3 }),
+  pathPrefixes: someOf(...PREFIXES),
+  httpMethods: someOf('GET', 'POST'),
+  minMicros: micros(0, 5),
+  maxMicros: micros(0, 5),
+  payTo: someOf(...PAYEES),
+  assets: someOf('USDC', OTHER_TOKEN, usdcOf(NETWORKS[BASE])),
+  sellerListed: fc.boolean(),
+  firstPaymentToHost: fc.boolean(),
+  firstPaymentToPayee: fc.boolean(),
+  members: someOf(...MEMBERS),
+  hoursUtc: fc.shuffledSubarray(CLOCKS, { minLength: 2, maxLength: 2 }).map(([from, to]) => ({ from, to })),
+  methods: someOf(...METHODS),
+  merchantCategories: someOf(...CATEGORIES),
+  merchantCountries: someOf(...COUNTRIES),
+}
+const condition = fc.oneof(...Object.entries(CONDITIONS).map(([name, value]) => fc.tuple(oneOf(name), value)))
+
+const limit = fc
+  .tuple(
+    fc.record({ action: oneOf('limit'), window: oneOf(...WINDOWS), per: oneOf(...LIMIT_GROUPS) }),
+    fc.record({ maxMicros: micros(0, 16), maxPayments: fc.nat(5) }),
+    someOf('maxMicros', 'maxPayments'),
+  )
+  .map(([then, bounds, given]) => ({ ...then, ...Object.fromEntries(given.map((name) => [name, bounds[name]])) }))
+
+const rule = fc.record({
+  scope: oneOf('agent', 'team', 'org'),
+  when: fc.array(condition, { maxLength: 2 }).map(Object.fromEntries),
+  then: fc.oneof(limit, fc.record({ action: oneOf('deny', 'require_approval', 'require_approval', 'warn') })),
+  mode: oneIn(4, oneOf('observe'), 'enforce'),
+  expiresInMs: oneIn(4, oneOf(-1, 0, 1)),
+})
+
+const policy = fc.record({
+  allowHosts: oneIn(6, fc.subarray(ENTRIES), HOSTS),
+  allowNetworks: oneIn(8, someOf(BASE, BASE_SEPOLIA), [BASE, BASE_SEPOLIA]),
+  methods: oneIn(12, fc.subarray([...METHODS]), [...METHODS]),
+  maxPerPaymentMicros: oneIn(10, micros(0, 5), 5n),
+  dailyCapMicros: oneIn(6, micros(0, 15), 100n),
+  stepUpMicros: oneIn(3, micros(1, 5)),
+  challenge: oneIn(
+    6,
+    fc.record(
+      { hosts: someOf(...ENTRIES), pathPrefixes: someOf(...PREFIXES), maxMicros: micros(0, 5) },
+      { requiredKeys: [] },
+    ),
+  ),
+  velocity: oneIn(
+    6,
+    fc.record(
+      { windowSeconds: oneOf(10, 60, 600), maxPayments: fc.integer({ min: 1, max: 2 }), maxMicros: micros(0, 10) },
+      { requiredKeys: ['windowSeconds'] },
+    ),
+  ),
+})
+
+/** An approval of this very payment, but for at most one of its terms. */
+const approval = fc.oneof(
+  fc.constant({}),
+  fc.record({ holds: fc.subarray([...HOLD_CODES]) }),
+  fc.record({ amountMicros: micros(1, 5) }),
+  fc.record({ expiresInMs: oneOf(-1, 0, 1) }),
+  oneOf({ ruleIds: [] }, { payTo: PAYEES[0] }, { host: HOSTS[0] }, { network: BASE_SEPOLIA, money: 'test' }),
+)
+
+const parts = fc.record({
+  at: moment,
+  spend: spendBy(oneOf('agent_1')),
+  earlier: fc.array(fc.tuple(spendBy(oneOf('agent_1', 'agent_2')), age), { maxLength: 12, size: 'max' }),
+  drafts: fc.array(rule, { maxLength: 6 }),
+  policy,
+  terms: oneIn(2, approval),
+  frozen: oneIn(30, oneOf(true), false),
+  blockedPayees: oneIn(15, someOf(...PAYEES), []).map((payees) => new Set(payees)),
+  knownPayees: oneIn(4, fc.subarray(PAYEES), PAYEES),
+  memberCapMicros: oneIn(6, fc.option(micros(0, 12), { nil: undefined }), 100n),
+  balanceMicros: oneIn(4, micros(0, 5)),
+})
+
+export const cases = fc.noBias(parts).map(({ earlier, drafts, terms, ...given }): Case => {
+  const { at, spend } = given
+  const after = (ms?: number) => (ms === undefined ? undefined : new Date(at.getTime() + ms))
+  const holders = { agent: spend.agentId, team: spend.teamId, org: 'org_1' }
+  const rules = drafts
+    .filter(({ scope }) => holders[scope])
+    .map(({ expiresInMs, ...draft }, index) => ({
+      ...draft,
+      id: `rule_${index}`,
+      name: `rule-${index}`,
+      scopeId: holders[draft.scope],
+      version: 1,
+      countsFrom: new Date(0),
+      expiresAt: after(expiresInMs),
+    }))
+  const { money, host, network, payees, judgeMicros: amountMicros } = spend
+  const seen = {
+    money,
+    host,
+    network,
+    payTo: payees[0],
+    amountMicros,
+    holds: HOLD_CODES,
+    ruleIds: rules.map(({ id }) => id),
+  }
+  return {
+    ...given,
+    rules,
+    history: earlier
+      .filter(([{ defects }]) => defects.length === 0)
+      .map(([spend, ageMs]) => ({ spend, at: after(-ageMs) })),
+    grant: terms && host && { ...seen, ...terms, expiresAt: after(terms.expiresInMs ?? HOUR_MS) },
+  }
+})

@@ -1,0 +1,183 @@
+// What `decide()` must answer, said a second time as plainly as possible. It imports only types, keeps no counters
+// and sums the earlier payments for each question, so that the two cannot share a mistake.
+import type { DecisionSettings, DecisionState } from '../decision'
+import type { Conditions, LimitAction, Rule } from '../rules/rule'
+import type { Spend } from '../spend'
+
+export interface Payment {
+  spend: Spend
+  at: Date
+}
+
+export interface Case extends Payment, DecisionSettings, Omit<DecisionState, 'usage'> {
+  /** The organization's payments that were allowed before. */
+  history: Payment[]
+}
+
+export interface Verdict {
+  outcome: 'allow' | 'hold' | 'deny'
+  /** Denials by name, or holds in their order of precedence. On `allow`, the holds that an approval lifted. */
+  reasons: string[]
+  /** The ids of the rules that acted, or would have if they were enforced. */
+  rules: string[]
+}
+
+const USDC = {
+  'eip155:8453': '0x833589fcd6edb6e08f4c7c32d4f71b54bda02913',
+  'eip155:84532': '0x036cbd53842c5426634e7929541ec2318f3dcf7e',
+}
+
+const namesOfTrue = (flags: Record<string, unknown>) => Object.keys(flags).filter((name) => flags[name])
+const isAbove = (value: bigint | number, bound?: bigint | number) => bound !== undefined && value > bound
+// An amount of zero stands for a price that could not be read. It meets no bound and passes no cap.
+const isPriced = (spend: Spend) => spend.judgeMicros > 0n
+const totalOf = (payments: Payment[]) => payments.reduce((sum, { spend }) => sum + spend.reserveMicros, 0n)
+const countOf = (payments: Payment[]) => payments.filter(({ spend }) => spend.isNewPayment).length
+
+function hostMatches(entry: string, host: string, effect: 'permits' | 'restricts') {
+  const [entryName, entryPort] = entry.split(':')
+  const [name, port] = host.split(':')
+  const isNamed = entryName.startsWith('*.') ? name.endsWith(entryName.slice(1)) : name === entryName
+  return isNamed && (port === entryPort || (effect === 'restricts' && entryPort === undefined))
+}
+
+function windowOf(time: Date, window: LimitAction['window']) {
+  const day = new Date(time)
+  if (window === 'week') while (day.getUTCDay() !== 1) day.setUTCDate(day.getUTCDate() - 1)
+  return day.toISOString().slice(0, window === 'month' ? 7 : 10)
+}
+
+function meets(when: Conditions, { spend, at }: Payment) {
+  const clock = at.toISOString().slice(11, 16)
+  const holds: { [Name in keyof Conditions]-?: (wanted: NonNullable<Conditions[Name]>) => unknown } = {
+    hosts: (entries) => entries.some((entry) => spend.host && hostMatches(entry, spend.host, 'restricts')),
+    pathPrefixes: (prefixes) => prefixes.some((prefix) => spend.path?.startsWith(prefix)),
+    httpMethods: (methods) => methods.includes(spend.httpMethod),
+    minMicros: (least) => isPriced(spend) && spend.judgeMicros >= least,
+    maxMicros: (most) => isPriced(spend) && spend.judgeMicros <= most,
+    payTo: (addresses) => spend.payees.some((payee) => addresses.includes(payee)),
+    assets: (assets) =>
+      assets.includes(spend.asset) || (assets.includes('USDC') && Object.values(USDC).includes(spend.asset)),
+    sellerListed: (wanted) => spend.sellerListed === wanted,
+    firstPaymentToHost: (wanted) => spend.firstPaymentToHost === wanted,
+    firstPaymentToPayee: (wanted) => spend.firstPaymentToPayee === wanted,
+    members: (ids) => ids.includes(spend.memberId),
+    hoursUtc: ({ from, to }) => (from < to ? from <= clock && clock < to : from <= clock || clock < to),
+    methods: (methods) => methods.includes(spend.method),
+    merchantCategories: (categories) => categories.includes(spend.merchantCategory),
+    merchantCountries: (countries) => countries.includes(spend.merchantCountry),
+  }
+  return Object.entries(when).every(([name, wanted]) => wanted === undefined || holds[name](wanted))
+}
+
+export function isUnder({ scope, scopeId }: Rule, { agentId, teamId }: Spend) {
+  return scope === 'org' || scopeId === (scope === 'team' ? teamId : agentId)
+}
+
+function groupsOf({ host, payees, teamId, memberId, agentId }: Spend, per: LimitAction['per']) {
+  // All ports of a host share its budget.
+  const groups = {
+    total: ['all'],
+    host: [host?.split(':')[0]],
+    payee: payees,
+    team: [teamId],
+    member: [memberId],
+    agent: [agentId],
+  }
+  return groups[per].filter((group) => group !== undefined)
+}
+
+/** The payments of its window and kind of money, with the one being judged. */
+function within(window: LimitAction['window'], given: Case) {
+  return [...given.history, given].filter(
+    ({ spend, at }) => spend.money === given.spend.money && windowOf(at, window) === windowOf(given.at, window),
+  )
+}
+
+function acts(rule: Rule, given: Case) {
+  if ((rule.expiresAt && rule.expiresAt <= given.at) || !meets(rule.when, given)) return false
+  if (rule.then.action !== 'limit') return true
+  if (!isPriced(given.spend)) return false
+  const { window, per, maxMicros, maxPayments } = rule.then
+  const counted = within(window, given).filter((payment) => isUnder(rule, payment.spend) && meets(rule.when, payment))
+  return groupsOf(given.spend, per).some((group) => {
+    const payments = counted.filter(({ spend }) => groupsOf(spend, per).includes(group))
+    return (
+      isAbove(totalOf(payments), maxMicros) || (given.spend.isNewPayment && isAbove(countOf(payments), maxPayments))
+    )
+  })
+}
+
+function denialsOf(given: Case, actions: string[]) {
+  const { spend, policy, history, at } = given
+  const { challenge = {}, velocity } = policy
+  const { resources = [] } = spend
+  const permits = (entries: string[], host: string) => entries.some((entry) => hostMatches(entry, host, 'permits'))
+  const isBelow = (path: string) => challenge.pathPrefixes.some((prefix) => `${path}/`.startsWith(`${prefix}/`))
+  const today = within('day', given)
+  const recent = [...history, given].filter(
+    (payment) =>
+      payment.spend.agentId === spend.agentId &&
+      payment.spend.money === spend.money &&
+      at.getTime() - payment.at.getTime() <= velocity?.windowSeconds * 1000,
+  )
+  const spentToday = (by: 'agentId' | 'memberId') => totalOf(today.filter((payment) => payment.spend[by] === spend[by]))
+  const denials = namesOfTrue({
+    frozen: given.frozen,
+    method_not_allowed: !policy.methods.includes(spend.method),
+    host_not_allowed: spend.host && !permits(policy.allowHosts, spend.host),
+    network_not_allowed: spend.network && !policy.allowNetworks.some((network) => network === spend.network),
+    asset_not_allowed: spend.asset && spend.asset !== USDC[spend.network],
+    resource_host_mismatch: resources.some(({ host }) => host !== spend.host),
+    pay_to_denied: spend.payees.some((payee) => given.blockedPayees.has(payee)),
+    challenge_host_not_allowed: challenge.hosts && resources.some(({ host }) => !permits(challenge.hosts, host)),
+    challenge_path_not_allowed: challenge.pathPrefixes && resources.some(({ path }) => !isBelow(path)),
+    challenge_amount_exceeded: spend.resources && isAbove(spend.judgeMicros, challenge.maxMicros),
+    max_amount_exceeded: isAbove(spend.judgeMicros, spend.ceilingMicros),
+    amount_exceeds_per_transaction: spend.judgeMicros > policy.maxPerPaymentMicros,
+    daily_cap_exceeded: isPriced(spend) && spentToday('agentId') > policy.dailyCapMicros,
+    velocity_tx_exceeded: spend.isNewPayment && isAbove(countOf(recent), velocity?.maxPayments),
+    velocity_usd_exceeded: isAbove(totalOf(recent), velocity?.maxMicros),
+    member_cap_exceeded:
+      isPriced(spend) &&
+      spend.memberId &&
+      (given.memberCapMicros === undefined || spentToday('memberId') > given.memberCapMicros),
+    rule_denied: actions.includes('deny'),
+    rule_limit_exceeded: actions.includes('limit'),
+  }).concat(spend.defects)
+  if (denials.length > 0 && isAbove(spend.reserveMicros, given.balanceMicros)) denials.push('insufficient_funds')
+  return denials.sort()
+}
+
+function isApproved({ grant, spend, at }: Case, holds: string[], holdingRules: Rule[]) {
+  return (
+    grant !== undefined &&
+    at < grant.expiresAt &&
+    [grant.money, grant.host, grant.network].join() === [spend.money, spend.host, spend.network].join() &&
+    spend.payees.every((payee) => payee === grant.payTo) &&
+    spend.judgeMicros <= grant.amountMicros &&
+    holds.every((hold) => grant.holds.includes(hold)) &&
+    holdingRules.every(({ id }) => grant.ruleIds.includes(id))
+  )
+}
+
+export function judge(given: Case): Verdict {
+  const { spend, policy } = given
+  const acting = given.rules.filter((rule) => acts(rule, given))
+  const enforced = acting.filter(({ mode }) => mode === 'enforce')
+  const rules = acting.map(({ id }) => id).sort()
+
+  const actions = enforced.map(({ then }) => then.action)
+  const denials = denialsOf(given, actions)
+  if (denials.length > 0) return { outcome: 'deny', reasons: denials, rules }
+
+  const holdingRules = enforced.filter(({ then }) => then.action === 'require_approval')
+  const holds = namesOfTrue({
+    instruction_like_description: spend.instructionLike,
+    new_pay_to: spend.payees.some((payee) => !given.knownPayees.includes(payee)),
+    rule: holdingRules.length > 0,
+    threshold: policy.stepUpMicros !== undefined && spend.judgeMicros >= policy.stepUpMicros,
+  })
+  const isHeld = holds.length > 0 && !isApproved(given, holds, holdingRules)
+  return { outcome: isHeld ? 'hold' : 'allow', reasons: holds, rules }
+}
