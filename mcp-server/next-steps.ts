@@ -5,7 +5,9 @@ const ONLY_IF_ASKED = 'Buy it anew (no idempotencyKey, payAgain: true) only if t
 
 /** What to do about each failure. This and the tools' descriptions are all that an agent is told. */
 export const NEXT_STEPS: Record<FailureCode, string> = {
-  policy_denied: 'Do not retry or work around this. Tell the user the reasons. get_budget shows the limits.',
+  policy_denied:
+    'Do not retry or work around this, through another agent either. Tell the user the reasons and any rules named. ' +
+    'get_budget shows the limits and when each resets.',
   approval_denied: 'A person refused this payment. Do not ask again. Tell the user.',
   approval_expired: 'If the purchase is still wanted, call again without idempotencyKey to ask anew.',
   approval_queue_full: 'Ask the user to decide the pending approvals in the dashboard, then call again.',
@@ -19,6 +21,8 @@ export const NEXT_STEPS: Record<FailureCode, string> = {
   wallet_mismatch: "Do not retry. Ask the user to register this machine's wallet on the agent's page of the dashboard.",
   wallet_unavailable: 'Nothing was paid. Ask the user to set up the wallet, as the message says.',
   signing_refused: "Do not retry. Tell the user: the Budgetbrake server, or this machine's clock, is wrong.",
+  too_many_rules:
+    'No rule was added. Tell the user, who can remove one in the dashboard, and keep to their wish yourself.',
   agent_busy: `Nothing was decided. Wait a second. ${RETRY}.`,
   rate_limited: `You are calling too often. Wait a minute. ${RETRY}.`,
   unauthorized: 'Do not retry. Ask the user to check BUDGETBRAKE_AGENT_KEY.',
@@ -32,5 +36,9 @@ export const NEXT_STEPS: Record<FailureCode, string> = {
 export const AFTER_HOLD =
   'Nothing is paid yet. Give the user approvalUrl, then call get_approval_status with waitSeconds. ' +
   'Once it is approved, repeat this exact call with this idempotencyKey.'
+
+export const AFTER_RULE =
+  'The rule is in force until expiresAt. Tell the user its name and that time. ' +
+  'Only a person can remove it sooner, in the dashboard.'
 
 export const AFTER_SELLER_ERROR = `The seller answered with an error, and may have charged. ${NEXT_STEPS.payment_outcome_unknown}`

@@ -10,7 +10,13 @@ describe.each(CLIENT_KINDS)('an MCP client of the %s protocol', (kind) => {
   it('pays, and reads its budget and payments', async () => {
     const buyer = await addBuyer(world, [world.seller])
     const { tools, call, callRaw } = await connectMcp(kind, buyer.environment)
-    expect(tools.map(({ name }) => name)).toEqual(['fetch_paid', 'get_budget', 'list_payments', 'get_approval_status'])
+    expect(tools.map(({ name }) => name)).toEqual([
+      'fetch_paid',
+      'get_budget',
+      'list_payments',
+      'get_approval_status',
+      'propose_rule',
+    ])
     expect(tools[0].inputSchema).toMatchObject({ required: ['url'], properties: { url: { type: 'string' } } })
 
     const { structuredContent: paid, content } = await callRaw('fetch_paid', {

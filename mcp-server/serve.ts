@@ -10,8 +10,9 @@ import { fetchPaid } from './tools/fetch-paid'
 import { getApprovalStatus } from './tools/get-approval-status'
 import { getBudget } from './tools/get-budget'
 import { listPayments } from './tools/list-payments'
+import { proposeRule } from './tools/propose-rule'
 
-const TOOLS = [fetchPaid, getBudget, listPayments, getApprovalStatus]
+const TOOLS = [fetchPaid, getBudget, listPayments, getApprovalStatus, proposeRule]
 
 // Room for the largest body with its escapes. A longer message ends the connection.
 const MAX_MESSAGE_BYTES = 4 * MAX_BODY_BYTES

@@ -48,9 +48,14 @@ function unchecked(schema: z.ZodType): StandardSchemaWithJSON<unknown, object> {
   }
 }
 
+/** Some models write null for an argument that they mean to leave out. */
+export function withoutNulls(given: unknown): unknown {
+  if (typeof given !== 'object' || given === null || Array.isArray(given)) return given
+  return Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null))
+}
+
 function parseArguments<Schema extends z.ZodType>(schema: Schema, given: object): z.output<Schema> {
-  // Some models write null for an argument that they mean to leave out.
-  const parsed = schema.safeParse(Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null)))
+  const parsed = schema.safeParse(withoutNulls(given))
   if (!parsed.success) throw failure('invalid_request', describeIssues(parsed.error))
   return parsed.data
 }

@@ -13,6 +13,7 @@ export type AuthorizeAnswer = Awaited<ReturnType<AgentProcedures['authorize']['m
 export type Allowed = Extract<AuthorizeAnswer, { decision: 'allow' }>
 export type Held = Extract<AuthorizeAnswer, { decision: 'step_up' }>
 export type Denied = Extract<AuthorizeAnswer, { decision: 'deny' }>
+export type ProposedRule = Parameters<AgentProcedures['proposeRule']['mutate']>[0]
 export type Receipt = Parameters<AgentProcedures['reportReceipt']['mutate']>[0]
 export type ReceiptAnswer = Awaited<ReturnType<AgentProcedures['reportReceipt']['mutate']>>
 

@@ -16,6 +16,7 @@ const KINDS = {
   wallet_mismatch: 'forbidden',
   wallet_unavailable: 'unavailable',
   signing_refused: 'forbidden',
+  too_many_rules: 'conflict',
   agent_busy: 'busy',
   rate_limited: 'busy',
   unauthorized: 'unauthorized',
