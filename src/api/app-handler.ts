@@ -10,6 +10,8 @@ export function handleApp(services: Services, request: Request): Promise<Respons
     req: request,
     router: appRouter,
     maxBatchSize: 50,
+    // A backtest is a query whose input can be too long for a URL.
+    allowMethodOverride: true,
     createContext: ({ resHeaders }) => createAppContext(services, request, resHeaders),
     responseMeta: () => ({ headers: new Headers({ 'cache-control': 'no-store' }) }),
   })

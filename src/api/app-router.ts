@@ -1,6 +1,7 @@
 import { agentsRouter } from '@/features/agents/router'
 import { approvalsRouter } from '@/features/approvals/router'
 import { auditRouter } from '@/features/audit/router'
+import { budgetsRouter } from '@/features/budgets/router'
 import { invitationsRouter } from '@/features/invitations/router'
 import { membersRouter } from '@/features/members/router'
 import { organizationRouter } from '@/features/organization/router'
@@ -8,7 +9,9 @@ import { overviewRouter } from '@/features/overview/router'
 import { payeesRouter } from '@/features/payees/router'
 import { paymentsRouter } from '@/features/payments/router'
 import { router } from '@/features/procedures/trpc'
+import { rulesRouter } from '@/features/rules/router'
 import { sessionRouter } from '@/features/session/router'
+import { teamsRouter } from '@/features/teams/router'
 import { transfersRouter } from '@/features/transfers/router'
 
 /** All that a person can do. */
@@ -19,6 +22,9 @@ export const appRouter = router({
   invitations: invitationsRouter,
   overview: overviewRouter,
   agents: agentsRouter,
+  teams: teamsRouter,
+  rules: rulesRouter,
+  budgets: budgetsRouter,
   payees: payeesRouter,
   approvals: approvalsRouter,
   payments: paymentsRouter,

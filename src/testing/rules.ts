@@ -1,5 +1,10 @@
 import { newId } from '@/core/ids'
+import { updateAgent } from '@/features/agents/update-agent'
+import { setMemberCap } from '@/features/members/set-cap'
+import { addMember } from '@/features/people/membership'
 import { createRule, updateRule } from '@/features/rules/change-rules'
+import { createTeam } from '@/features/teams/create-team'
+import { setAgentTeam } from '@/features/teams/team-agents'
 import type { Rule as RuleRow } from '@/generated/prisma/client'
 import { withHeadStart } from '@/ledger/limits/count-limit'
 import type { Holder } from '@/policy/rules/rule'
@@ -27,29 +32,24 @@ export function editRule({ services }: TestServer, agent: TestAgent, { id, scope
   )
 }
 
-export async function addTeam({ change, organizationId }: TestAgent, name: string): Promise<Holder> {
-  const { id } = await change(({ db, now }) =>
-    db.team.create({ data: { id: newId('team'), organizationId, name, createdAt: now } }),
-  )
+export async function addTeam({ change }: TestAgent, name: string): Promise<Holder> {
+  const { id } = await change((tx) => createTeam(tx, OPERATOR, { name }))
   return { scope: 'team', scopeId: id }
 }
 
 export function moveAgent({ change, id }: TestAgent, team: Holder) {
-  return change(({ db }) => db.agent.update({ where: { id }, data: { teamId: team.scopeId } }))
+  return change((tx) => setAgentTeam(tx, OPERATOR, { agentId: id, teamId: team.scopeId }))
 }
 
 /** A person with no cap yet, whom these agents are linked to. */
 export async function addPerson(agents: TestAgent[]) {
-  const [{ change, organizationId }] = agents
-  const id = newId('member')
-  await change(async ({ db, now }) => {
-    const user = await db.user.create({ data: { id: newId('user'), name: 'Member', email: `${id}@example.com` } })
-    await db.member.create({ data: { id, organizationId, userId: user.id, role: 'member', createdAt: now } })
-    await db.agent.updateMany({ where: { id: { in: agents.map((agent) => agent.id) } }, data: { memberId: id } })
+  const [{ change }] = agents
+  const { id } = await change(async (tx) => {
+    const userId = newId('user')
+    await tx.db.user.create({ data: { id: userId, name: 'Member', email: `${userId}@example.com` } })
+    const member = await addMember(tx, OPERATOR, { userId, role: 'member' })
+    for (const agent of agents) await updateAgent(tx, OPERATOR, { id: agent.id, memberId: member.id })
+    return member
   })
-  return {
-    id,
-    setCap: (dailyCapMicros: bigint) =>
-      change(({ db }) => db.member.update({ where: { id }, data: { dailyCapMicros } })),
-  }
+  return { id, setCap: (dailyCapMicros: bigint) => change((tx) => setMemberCap(tx, OPERATOR, { id, dailyCapMicros })) }
 }

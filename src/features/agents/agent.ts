@@ -2,12 +2,16 @@ import { fault, notFound } from '@/core/errors'
 import type { Agent } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/transaction'
 import type { Queries } from '@/platform/database'
+import type { Sight } from '../procedures/sight'
 
 /** Where to read: a procedure's context, or a transaction. */
 export interface Scope {
   db: Queries
   organizationId: string
 }
+
+/** Where to read, and for whose eyes. */
+export type Reader = Scope & Sight
 
 export async function requireAgent({ db, organizationId }: Scope, id: string): Promise<Agent> {
   const agent = await db.agent.findFirst({ where: { id, organizationId } })

@@ -4,6 +4,7 @@ import { addMs, DAY_MS, startOf } from '@/core/time'
 import { readSpentToday } from '@/ledger/usage'
 import { type CapLevel, capLevelOf } from '@/policy/cap-level'
 import type { Policy } from '@/policy/policy'
+import { runsOutAt, shareOf } from '../budgets/bar'
 import type { Scope } from './agent'
 
 /** One kind of money, on one day. */
@@ -26,6 +27,8 @@ export interface BudgetView {
   leftUsd: string
   capLevel: CapLevel
   resetsAt: string
+  /** At today's pace so far. Null if that is not before it resets, and once it has run out. */
+  runsOutAt: string | null
 }
 
 export type BudgetOf = (agentId: string, policy: Policy, money: MoneyKind) => Budget
@@ -66,5 +69,6 @@ export function toBudgetView(
     leftUsd: formatUsd(leftMicros),
     capLevel: capLevelOf(spentMicros, capMicros),
     resetsAt: addMs(startOf(now, DAY_MS), DAY_MS).toISOString(),
+    runsOutAt: runsOutAt(shareOf(spentMicros, capMicros), 'day', now),
   }
 }

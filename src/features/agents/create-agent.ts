@@ -7,11 +7,13 @@ import type { Agent } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/transaction'
 import { type Policy, policySchema, toPolicyView } from '@/policy/policy'
 import { defaultRules } from '@/policy/rules/default-rules'
-import type { RuleDraft } from '@/policy/rules/rule'
+import { MAX_RULES_PER_SCOPE, type RuleDraft } from '@/policy/rules/rule'
+import { ruleSchema } from '@/policy/rules/schema'
 import { requireMember } from '../members/member'
 import { adminProcedure } from '../procedures/builders'
 import { keepRuleSet } from '../rules/rule-set-version'
 import { insertRule } from '../rules/store'
+import { setAgentTeam } from '../teams/team-agents'
 import { requireFreeName } from './agent'
 import { changeAgent } from './change-agent'
 import { keepPolicyVersion } from './set-policy'
@@ -25,13 +27,14 @@ export interface NewAgent {
   /** Left out, it gets the default ones. */
   rules?: RuleDraft[]
   walletAddress?: string | null
+  teamId?: string | null
   memberId?: string | null
   freezeOnOutOfPolicy?: boolean
 }
 
 export async function createAgent(tx: LedgerTx, actor: Actor, input: NewAgent): Promise<Agent> {
   const { db, organizationId } = tx
-  const { name, walletAddress, memberId = null, freezeOnOutOfPolicy = false } = input
+  const { name, walletAddress, teamId, memberId = null, freezeOnOutOfPolicy = false } = input
   await requireFreeName(tx, name)
   if (memberId) await requireMember(tx, memberId)
   if ((await db.agent.count({ where: { organizationId, archivedAt: null } })) >= MAX_AGENTS)
@@ -39,12 +42,13 @@ export async function createAgent(tx: LedgerTx, actor: Actor, input: NewAgent): 
 
   const id = newId('agent')
   const settings = { name, memberId, freezeOnOutOfPolicy, policyVersion: 1, policy: { ...toPolicyView(input.policy) } }
-  const agent = await db.agent.create({ data: { id, organizationId, ...settings, createdAt: tx.now } })
+  let agent = await db.agent.create({ data: { id, organizationId, ...settings, createdAt: tx.now } })
   await keepPolicyVersion(tx, actor, agent)
   tx.audit({ type: 'agent.created', actor, agentId: id, subjectId: id, data: settings })
   for (const rule of input.rules ?? defaultRules(input.policy))
     await insertRule(tx, actor, { scope: 'agent', scopeId: id }, rule)
   await keepRuleSet(tx, actor, id, 1)
+  if (teamId) agent = await setAgentTeam(tx, actor, { agentId: id, teamId })
   return walletAddress ? setWallet(tx, actor, { id, address: walletAddress }) : agent
 }
 
@@ -52,6 +56,8 @@ const inputSchema = z.strictObject({
   name: nameSchema,
   policy: policySchema,
   walletAddress: payableAddressSchema.nullish(),
+  rules: z.array(ruleSchema).max(MAX_RULES_PER_SCOPE).optional(),
+  teamId: idSchema.nullish(),
   memberId: idSchema.nullish(),
   freezeOnOutOfPolicy: z.boolean().optional(),
 })

@@ -16,7 +16,6 @@ export interface WalletView {
 }
 
 export interface AgentDetailView extends AgentView {
-  memberName: string | null
   /** Its address, on each network that it may pay on. */
   wallets: WalletView[]
   liveKeyCount: number
@@ -33,20 +32,18 @@ export const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }
   const { db, organizationId } = ctx
   const agent = await requireAgent(ctx, input.id)
   const view = await readAgentView(ctx, agent, await ctx.ledger.now())
-  const { walletAddress: address, memberId } = agent
+  const { walletAddress: address } = agent
   const network = { in: view.policy.allowNetworks }
-  const [wallets, keys, member] = await Promise.all([
+  const [wallets, keys] = await Promise.all([
     address ? db.wallet.findMany({ where: { organizationId, address, network }, orderBy: { network: 'asc' } }) : [],
     db.agentKey.aggregate({
       where: { agentId: agent.id },
       _count: { _all: true, revokedAt: true },
       _max: { lastUsedAt: true },
     }),
-    memberId ? db.member.findUnique({ where: { id: memberId }, include: { user: true } }) : null,
   ])
   return {
     ...view,
-    memberName: member?.user.name ?? null,
     wallets: wallets.map(toWalletView),
     liveKeyCount: keys._count._all - keys._count.revokedAt,
     lastSeenAt: isoOrNull(keys._max.lastUsedAt),

@@ -1,10 +1,10 @@
-import { z } from 'zod'
 import type { Actor } from '@/core/audit'
 import type { PolicyVersion } from '@/generated/prisma/client'
 import type { PolicyView } from '@/policy/policy'
 import { readerProcedure } from '../procedures/builders'
 import { type Change, changesBetween } from '../procedures/changes'
-import { BAD_CURSOR, byIdSchema, limitSchema, toPageBy } from '../procedures/page'
+import { byIdSchema, toPageBy, versionPageSchema } from '../procedures/page'
+import { readRuleSetVersions, type RuleChange } from '../rules/list-versions'
 import { requireAgent } from './agent'
 import { readPolicyView } from './set-policy'
 
@@ -13,23 +13,27 @@ export interface PolicyVersionView {
   policy: PolicyView
   /** From the version before. The first has none. */
   changes: Change[]
+  /** A change to its own rules makes a version too. */
+  ruleChanges: RuleChange[]
   actor: Actor
   createdAt: string
 }
 
-function toVersionView(row: PolicyVersion, earlier?: PolicyVersion): PolicyVersionView {
+function toVersionView(row: PolicyVersion, ruleChanges: RuleChange[] = [], earlier?: PolicyVersion): PolicyVersionView {
   const policy = readPolicyView(row.policy)
   const changes = earlier ? changesBetween(readPolicyView(earlier.policy), policy) : []
-  return { version: row.version, policy, changes, actor: row.actor as Actor, createdAt: row.createdAt.toISOString() }
+  return {
+    version: row.version,
+    policy,
+    changes,
+    ruleChanges,
+    actor: row.actor as Actor,
+    createdAt: row.createdAt.toISOString(),
+  }
 }
 
-const cursorSchema = z
-  .string()
-  .regex(/^\d{1,9}$/, BAD_CURSOR)
-  .transform(Number)
-
 export const versions = readerProcedure
-  .input(byIdSchema.extend({ limit: limitSchema, cursor: cursorSchema.nullish() }))
+  .input(versionPageSchema.extend(byIdSchema.shape))
   .query(async ({ ctx, input }) => {
     const agent = await requireAgent(ctx, input.id)
     const rows = await ctx.db.policyVersion.findMany({
@@ -38,5 +42,10 @@ export const versions = readerProcedure
       take: input.limit + 1,
     })
     const { items, nextCursor } = toPageBy(rows, input, ({ version }) => String(version))
-    return { items: items.map((row, index) => toVersionView(row, rows[index + 1])), nextCursor }
+    const ruleSets = await readRuleSetVersions(ctx, agent.id, input)
+    const ruleChanges = new Map(ruleSets.items.map(({ version, changes }) => [version, changes]))
+    return {
+      items: items.map((row, index) => toVersionView(row, ruleChanges.get(row.version), rows[index + 1])),
+      nextCursor,
+    }
   })

@@ -1,3 +1,4 @@
+import { backtestPolicy } from '../backtest/backtest-policy'
 import { keysRouter } from '../keys/router'
 import { router } from '../procedures/trpc'
 import { archive } from './archive-agent'
@@ -16,6 +17,7 @@ export const agentsRouter = router({
   create,
   update,
   setPolicy: setPolicyProcedure,
+  backtestPolicy,
   versions,
   setWallet: setWalletProcedure,
   freeze,

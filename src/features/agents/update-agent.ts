@@ -6,12 +6,15 @@ import type { LedgerTx } from '@/ledger/transaction'
 import { requireMember } from '../members/member'
 import { adminProcedure } from '../procedures/builders'
 import { changesBetween } from '../procedures/changes'
+import { setAgentTeam } from '../teams/team-agents'
 import { requireFreeName, requireUnarchivedAgent } from './agent'
 import { changeAgent } from './change-agent'
 
 const inputSchema = z.strictObject({
   id: idSchema,
   name: nameSchema.optional(),
+  /** Null takes it out of its team. */
+  teamId: idSchema.nullish(),
   /** Null ends the link. */
   memberId: idSchema.nullish(),
   freezeOnOutOfPolicy: z.boolean().optional(),
@@ -20,7 +23,7 @@ const inputSchema = z.strictObject({
 export async function updateAgent(
   tx: LedgerTx,
   actor: Actor,
-  { id, ...data }: z.output<typeof inputSchema>,
+  { id, teamId, ...data }: z.output<typeof inputSchema>,
 ): Promise<Agent> {
   const before = await requireUnarchivedAgent(tx, id)
   if (data.name && data.name !== before.name) await requireFreeName(tx, data.name)
@@ -28,7 +31,7 @@ export async function updateAgent(
   const agent = await tx.db.agent.update({ where: { id }, data })
   const changes = changesBetween(before, agent)
   if (changes.length > 0) tx.audit({ type: 'agent.updated', actor, agentId: id, subjectId: id, data: { changes } })
-  return agent
+  return teamId === undefined ? agent : setAgentTeam(tx, actor, { agentId: id, teamId })
 }
 
 export const update = adminProcedure

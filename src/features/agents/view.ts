@@ -2,15 +2,21 @@ import type { Agent } from '@/generated/prisma/client'
 import type { CapLevel } from '@/policy/cap-level'
 import { mainMoneyOf, policySchema, type PolicyView, toPolicyView } from '@/policy/policy'
 import { isoOrNull } from '../procedures/view'
-import type { Scope } from './agent'
+import { readVisibleTeams } from '../teams/visible-teams'
+import type { Reader } from './agent'
 import { type BudgetOf, type BudgetView, maySpend, readBudgets, toBudgetView } from './budget'
 
 export interface AgentView {
   id: string
   name: string
-  /** Its own. The organization's freeze stops an active agent too. */
+  /** Its own. A freeze of its team or the organization stops an active agent too. */
   status: 'active' | 'frozen' | 'archived'
+  /** Null also where the reader may not see its team. */
+  team: { id: string; name: string; frozen: boolean } | null
   memberId: string | null
+  memberName: string | null
+  /** Its person has no daily cap, so it pays nothing. */
+  memberHasNoCap: boolean
   policy: PolicyView
   policyVersion: number
   walletAddress: string | null
@@ -25,7 +31,32 @@ export interface AgentView {
   createdAt: string
 }
 
-export function toAgentView(agent: Agent, budgetOf: BudgetOf, now: Date): AgentView {
+type Links = Pick<AgentView, 'team' | 'memberName' | 'memberHasNoCap'>
+
+export function statusOf({ archivedAt, frozenAt }: Pick<Agent, 'archivedAt' | 'frozenAt'>): AgentView['status'] {
+  return archivedAt ? 'archived' : frozenAt ? 'frozen' : 'active'
+}
+
+export async function readLinks(reader: Reader, agents: Agent[]): Promise<(agent: Agent) => Links> {
+  const teamIds = agents.map(({ teamId }) => teamId)
+  const memberIds = [...new Set(agents.flatMap(({ memberId }) => memberId ?? []))]
+  const [teams, people] = await Promise.all([
+    readVisibleTeams(reader, teamIds),
+    reader.db.member.findMany({ where: { id: { in: memberIds } }, include: { user: true } }),
+  ])
+  const members = new Map(people.map((member) => [member.id, member]))
+  return ({ teamId, memberId }) => {
+    const team = teamId ? teams.get(teamId) : undefined
+    const member = memberId ? members.get(memberId) : undefined
+    return {
+      team: team ? { id: team.id, name: team.name, frozen: team.frozenAt !== null } : null,
+      memberName: member?.user.name ?? null,
+      memberHasNoCap: member?.dailyCapMicros === null,
+    }
+  }
+}
+
+export function toAgentView(agent: Agent, links: Links, budgetOf: BudgetOf, now: Date): AgentView {
   const policy = policySchema.parse(agent.policy)
   const money = mainMoneyOf(policy)
   const today = toBudgetView(budgetOf(agent.id, policy, money), now)
@@ -33,7 +64,8 @@ export function toAgentView(agent: Agent, budgetOf: BudgetOf, now: Date): AgentV
   return {
     id: agent.id,
     name: agent.name,
-    status: agent.archivedAt ? 'archived' : agent.frozenAt ? 'frozen' : 'active',
+    status: statusOf(agent),
+    ...links,
     memberId: agent.memberId,
     policy: toPolicyView(policy),
     policyVersion: agent.policyVersion,
@@ -48,6 +80,7 @@ export function toAgentView(agent: Agent, budgetOf: BudgetOf, now: Date): AgentV
   }
 }
 
-export async function readAgentView(scope: Scope, agent: Agent, now: Date): Promise<AgentView> {
-  return toAgentView(agent, await readBudgets(scope, [agent.id], now), now)
+export async function readAgentView(reader: Reader, agent: Agent, now: Date): Promise<AgentView> {
+  const [linksOf, budgetOf] = await Promise.all([readLinks(reader, [agent]), readBudgets(reader, [agent.id], now)])
+  return toAgentView(agent, linksOf(agent), budgetOf, now)
 }

@@ -15,7 +15,7 @@ const inputSchema = byIdSchema.extend({
 export const decide = adminProcedure.input(inputSchema).mutation(({ ctx, input }) =>
   ctx.ledger.record(async (tx) => {
     const approval = await decideApproval(tx.books, input, ctx.actor)
-    const toView = await readApprovalViewer(tx, [approval], tx.now)
+    const toView = await readApprovalViewer({ ...ctx, db: tx.db }, [approval], tx.now)
     return toView(approval)
   }),
 )

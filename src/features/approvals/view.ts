@@ -4,13 +4,15 @@ import type { MoneyKind, NetworkId } from '@/core/networks'
 import type { HoldCode } from '@/core/reasons'
 import type { Approval, ApprovalStatus } from '@/generated/prisma/client'
 import { approvalStatusAt } from '@/ledger/approvals/status'
+import type { RuleNote } from '@/ledger/rule-notes'
 import type { Method } from '@/policy/policy'
-import type { Scope } from '../agents/agent'
+import type { Reader } from '../agents/agent'
 import { readNamesIn } from '../agents/names'
-import { type DecisionView, toDecisionView } from '../payments/decision-view'
+import { type DecisionView, readDecisionViewer } from '../payments/decision-view'
+import type { Spender } from '../payments/spender'
 import { isoOrNull } from '../procedures/view'
 
-export interface ApprovalView {
+export interface ApprovalView extends Spender {
   id: string
   agentId: string
   agentName: string
@@ -18,6 +20,11 @@ export interface ApprovalView {
   /** The first of its holds. */
   reason: HoldCode
   holds: HoldCode[]
+  /** Each rule that had something to say, and the versions that it was held under. */
+  rules: RuleNote[]
+  policyVersion: number | null
+  teamRulesVersion: number | null
+  organizationRulesVersion: number | null
   /** Shared by payments that are held only for the same new payee. Approving one releases the rest. */
   place: string
   method: Method
@@ -47,9 +54,15 @@ function toApprovalView(approval: Approval, agentName: string, now: Date, held?:
     id: approval.id,
     agentId: approval.agentId,
     agentName,
+    team: held?.team ?? null,
+    member: held?.member ?? null,
     status: approvalStatusAt(approval, now),
     reason: approval.holds[0] as HoldCode,
     holds: approval.holds as HoldCode[],
+    rules: held?.rules ?? [],
+    policyVersion: held?.policyVersion ?? null,
+    teamRulesVersion: held?.teamRulesVersion ?? null,
+    organizationRulesVersion: held?.organizationRulesVersion ?? null,
     place: approval.place,
     method: approval.method as Method,
     money: approval.money,
@@ -73,14 +86,15 @@ function toApprovalView(approval: Approval, agentName: string, now: Date, held?:
 
 /** Reads what the views of these approvals need, and gives the function that makes them. */
 export async function readApprovalViewer(
-  scope: Scope,
+  reader: Reader,
   approvals: Approval[],
   now: Date,
 ): Promise<(approval: Approval) => ApprovalView> {
   const [decisions, nameOf] = await Promise.all([
-    scope.db.decision.findMany({ where: { id: { in: approvals.map(({ decisionId }) => decisionId) } } }),
-    readNamesIn(scope, approvals),
+    reader.db.decision.findMany({ where: { id: { in: approvals.map(({ decisionId }) => decisionId) } } }),
+    readNamesIn(reader, approvals),
   ])
+  const toDecisionView = await readDecisionViewer(reader, decisions)
   const held = new Map(decisions.map((decision) => [decision.id, toDecisionView(decision)]))
   return (approval) => toApprovalView(approval, nameOf(approval.agentId), now, held.get(approval.decisionId))
 }

@@ -42,5 +42,5 @@ export const list = auditorProcedure.input(inputSchema).query(async ({ ctx, inpu
   })
   const { items, nextCursor } = toPageBy(rows, input, ({ sequence }) => sequence.toString())
   const nameOf = await readNamesIn(ctx, items)
-  return { items: items.map((event) => toEventView(event, nameOf)), nextCursor }
+  return { items: items.map((event) => toEventView(event, nameOf, ctx)), nextCursor }
 })

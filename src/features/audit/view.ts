@@ -1,6 +1,8 @@
 import type { Actor, AuditType } from '@/core/audit'
 import type { AuditEvent } from '@/generated/prisma/client'
+import type { RuleNote } from '@/ledger/rule-notes'
 import type { AgentNames } from '../agents/names'
+import type { Sight } from '../procedures/sight'
 
 export interface EventView {
   /** Its place in the organization's chain, from 1. */
@@ -15,7 +17,14 @@ export interface EventView {
   hash: string
 }
 
-export function toEventView(event: AuditEvent, nameOf: AgentNames): EventView {
+/** An event does not say whose a team rule was, so those who see only some teams are shown none. */
+function dataFor({ visibleTeamIds }: Sight, event: AuditEvent): EventView['data'] {
+  const data = event.data as { rules?: Pick<RuleNote, 'scope'>[] }
+  if (!visibleTeamIds || !data.rules) return data
+  return { ...data, rules: data.rules.filter(({ scope }) => scope !== 'team') }
+}
+
+export function toEventView(event: AuditEvent, nameOf: AgentNames, sight: Sight): EventView {
   return {
     sequence: event.sequence.toString(),
     type: event.type as AuditType,
@@ -23,7 +32,7 @@ export function toEventView(event: AuditEvent, nameOf: AgentNames): EventView {
     agentId: event.agentId,
     agentName: event.agentId && nameOf(event.agentId),
     subjectId: event.subjectId,
-    data: event.data as Record<string, unknown>,
+    data: dataFor(sight, event),
     createdAt: event.createdAt.toISOString(),
     hash: event.hash,
   }

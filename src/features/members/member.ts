@@ -1,8 +1,10 @@
 import type { Actor } from '@/core/audit'
 import { fault, notFound } from '@/core/errors'
+import { formatUsdIfSet } from '@/core/money'
 import type { Role } from '@/core/roles'
 import type { Member, User } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/transaction'
+import type { Scope } from '../agents/agent'
 import { revokeInvitationsBy } from '../invitations/revoke-invitation'
 
 export type MemberWithUser = Member & { user: User }
@@ -13,14 +15,17 @@ export interface MemberView {
   name: string
   email: string
   role: Role
+  /** Over all their linked agents. Without one, those pay nothing. */
+  dailyCapUsd: string | null
   createdAt: string
 }
 
-export function toMemberView({ id, userId, user, role, createdAt }: MemberWithUser): MemberView {
-  return { id, userId, name: user.name, email: user.email, role, createdAt: createdAt.toISOString() }
+export function toMemberView({ id, userId, user, role, dailyCapMicros, createdAt }: MemberWithUser): MemberView {
+  const dailyCapUsd = formatUsdIfSet(dailyCapMicros) ?? null
+  return { id, userId, name: user.name, email: user.email, role, dailyCapUsd, createdAt: createdAt.toISOString() }
 }
 
-export async function requireMember({ db, organizationId }: LedgerTx, id: string): Promise<MemberWithUser> {
+export async function requireMember({ db, organizationId }: Scope, id: string): Promise<MemberWithUser> {
   const member = await db.member.findFirst({ where: { id, organizationId }, include: { user: true } })
   if (!member) throw notFound('member')
   return member

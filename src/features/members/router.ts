@@ -1,6 +1,7 @@
 import { router } from '../procedures/trpc'
 import { list } from './list-members'
 import { leave, remove } from './remove-member'
+import { setCap } from './set-cap'
 import { setRole } from './set-role'
 
-export const membersRouter = router({ list, setRole, remove, leave })
+export const membersRouter = router({ list, setRole, setCap, remove, leave })

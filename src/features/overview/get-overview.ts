@@ -1,13 +1,14 @@
 import type { AuditType } from '@/core/audit'
 import type { MoneyKind } from '@/core/networks'
-import type { Scope } from '../agents/agent'
+import type { Reader } from '../agents/agent'
 import { type BudgetView, readBudgets } from '../agents/budget'
 import { readNamesIn } from '../agents/names'
-import { type AgentView, toAgentView } from '../agents/view'
+import { type AgentView, readLinks, toAgentView } from '../agents/view'
 import { readWaiting, type Waiting } from '../approvals/pending'
 import { type EventView, toEventView } from '../audit/view'
 import { readerProcedure } from '../procedures/builders'
 import { type ChainHealth, readChainHealth } from './chain-health'
+import { type NearBar, readNearestBars } from './nearest-bars'
 import { type DaySpend, readSpendByDay } from './spend-by-day'
 import { totalOf } from './today'
 
@@ -36,6 +37,8 @@ export interface OverviewView {
   /** Out-of-policy transfers that nobody has marked as expected. The count stops at 100. */
   unexplainedTransfers: number
   today: Record<MoneyKind, BudgetView | null>
+  /** Of all the caps that the reader may see, those nearest their limit. */
+  bars: NearBar[]
   /** Those nearest to their caps. */
   agents: AgentView[]
   /** Of all that are not archived. */
@@ -45,14 +48,14 @@ export interface OverviewView {
   chains: ChainHealth[]
 }
 
-async function readActivity(scope: Scope): Promise<EventView[]> {
-  const events = await scope.db.auditEvent.findMany({
-    where: { organizationId: scope.organizationId, type: { in: ACTIVITY_TYPES } },
+async function readActivity(reader: Reader): Promise<EventView[]> {
+  const events = await reader.db.auditEvent.findMany({
+    where: { organizationId: reader.organizationId, type: { in: ACTIVITY_TYPES } },
     orderBy: { sequence: 'desc' },
     take: EVENTS_SHOWN,
   })
-  const nameOf = await readNamesIn(scope, events)
-  return events.map((event) => toEventView(event, nameOf))
+  const nameOf = await readNamesIn(reader, events)
+  return events.map((event) => toEventView(event, nameOf, reader))
 }
 
 /** Only for ordering, so a float will do. */
@@ -66,19 +69,24 @@ export const get = readerProcedure.query(async ({ ctx }): Promise<OverviewView> 
     ctx.db.agent.findMany({ where: { organizationId: ctx.organizationId }, orderBy: { name: 'asc' } }),
   ])
   const agentIds = agents.map(({ id }) => id)
-  const [waiting, unexplainedTransfers, budgetOf, spendByDay, activity, chains] = await Promise.all([
+  const [waiting, unexplainedTransfers, budgetOf, spendByDay, activity, chains, bars, linksOf] = await Promise.all([
     readWaiting(ctx, now),
     ctx.db.transfer.count({ where: { organizationId: ctx.organizationId, expectedAt: null }, take: TRANSFERS_COUNTED }),
     readBudgets(ctx, agentIds, now),
     readSpendByDay(ctx, agentIds, now),
     readActivity(ctx),
     readChainHealth(ctx, now),
+    readNearestBars(ctx, now),
+    readLinks(ctx, agents),
   ])
-  const views = agents.filter(({ archivedAt }) => !archivedAt).map((agent) => toAgentView(agent, budgetOf, now))
+  const views = agents
+    .filter(({ archivedAt }) => !archivedAt)
+    .map((agent) => toAgentView(agent, linksOf(agent), budgetOf, now))
   return {
     waiting,
     unexplainedTransfers,
     today: { real: totalOf(agents, budgetOf, 'real', now), test: totalOf(agents, budgetOf, 'test', now) },
+    bars,
     agents: views.sort((one, other) => shareSpent(other) - shareSpent(one)).slice(0, AGENTS_SHOWN),
     agentCount: views.length,
     spendByDay,

@@ -3,10 +3,13 @@ import type { MoneyKind } from '@/core/networks'
 import type { ReasonCode } from '@/core/reasons'
 import type { Decision, Outcome } from '@/generated/prisma/client'
 import type { DecisionDetail } from '@/ledger/decision-detail'
+import type { RuleNote } from '@/ledger/rule-notes'
 import type { Method } from '@/policy/policy'
 import type { StoredSpend } from '@/policy/spend'
+import type { Reader } from '../agents/agent'
+import { readSpenders, type Spender } from './spender'
 
-export interface DecisionView extends DecisionDetail {
+export interface DecisionView extends DecisionDetail, Spender {
   id: string
   agentId: string
   keyId: string
@@ -14,6 +17,8 @@ export interface DecisionView extends DecisionDetail {
   outcome: Outcome
   reasons: ReasonCode[]
   policyVersion: number
+  teamRulesVersion: number | null
+  organizationRulesVersion: number
   method: Method
   money: MoneyKind
   /** Null where it was denied before a price was known. */
@@ -29,11 +34,24 @@ export interface DecisionView extends DecisionDetail {
   createdAt: string
 }
 
-export function toDecisionView(decision: Decision): DecisionView {
-  const spend = decision.spend as unknown as StoredSpend
+const spendOf = (decision: Decision): StoredSpend => decision.spend as unknown as StoredSpend
+
+/** Without the team's rules, and without what the organization's limits held, which may be the team's own bucket. */
+function withoutTeam(notes: RuleNote[] | undefined): RuleNote[] | undefined {
+  return notes
+    ?.filter(({ scope }) => scope !== 'team')
+    .map((note) => (note.scope === 'org' ? { ...note, usedUsd: undefined, usedPayments: undefined } : note))
+}
+
+function toDecisionView(decision: Decision, spender: Spender): DecisionView {
+  const spend = spendOf(decision)
+  const detail = decision.detail as unknown as DecisionDetail
+  const hidesTeam = spend.teamId !== undefined && !spender.team
   const micros = BigInt(spend.judgeMicros)
   return {
-    ...(decision.detail as unknown as DecisionDetail),
+    ...detail,
+    ...spender,
+    rules: hidesTeam ? withoutTeam(detail.rules) : detail.rules,
     id: decision.id,
     agentId: decision.agentId,
     keyId: decision.keyId,
@@ -41,6 +59,8 @@ export function toDecisionView(decision: Decision): DecisionView {
     outcome: decision.outcome,
     reasons: decision.reasons as ReasonCode[],
     policyVersion: decision.policyVersion,
+    teamRulesVersion: hidesTeam ? null : decision.teamRulesVersion,
+    organizationRulesVersion: decision.organizationRulesVersion,
     method: spend.method,
     money: decision.money,
     amountUsd: micros > 0n ? formatUsd(micros) : null,
@@ -53,4 +73,13 @@ export function toDecisionView(decision: Decision): DecisionView {
     approvalId: decision.approvalId,
     createdAt: decision.createdAt.toISOString(),
   }
+}
+
+/** Reads what the views of these decisions need, and gives the function that makes them. */
+export async function readDecisionViewer(
+  reader: Reader,
+  decisions: Decision[],
+): Promise<(decision: Decision) => DecisionView> {
+  const spenderOf = await readSpenders(reader, decisions.map(spendOf))
+  return (decision) => toDecisionView(decision, spenderOf(spendOf(decision)))
 }

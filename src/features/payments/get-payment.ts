@@ -3,7 +3,7 @@ import { readNamesIn } from '../agents/names'
 import { type EventView, toEventView } from '../audit/view'
 import { readerProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
-import { type DecisionView, toDecisionView } from './decision-view'
+import { type DecisionView, readDecisionViewer } from './decision-view'
 import { type PaymentView, toPaymentView } from './view'
 
 const MAX_TIMELINE_EVENTS = 500
@@ -29,9 +29,11 @@ export const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }
     readNamesIn(ctx, [payment]),
     ctx.ledger.now(),
   ])
+  const toDecisionView = await readDecisionViewer(ctx, [decision])
+  const decided = toDecisionView(decision)
   return {
-    ...toPaymentView(payment, nameOf, now),
-    decision: toDecisionView(decision),
-    timeline: events.map((event) => toEventView(event, nameOf)),
+    ...toPaymentView(payment, nameOf, decided, now),
+    decision: decided,
+    timeline: events.map((event) => toEventView(event, nameOf, ctx)),
   }
 })

@@ -5,7 +5,7 @@ import { MoneyKind, Prisma } from '@/generated/prisma/client'
 import { readNamesIn } from '../agents/names'
 import { readerProcedure } from '../procedures/builders'
 import { newestFirst, pageSchema, periodFields, toPage } from '../procedures/page'
-import { toDecisionView } from './decision-view'
+import { readDecisionViewer } from './decision-view'
 
 const inputSchema = pageSchema
   .extend({
@@ -36,9 +36,9 @@ export const listDenials = readerProcedure.input(inputSchema).query(async ({ ctx
   const found = await ctx.db.$queryRaw<{ id: string }[]>(denialIds(ctx.organizationId, input))
   const rows = await ctx.db.decision.findMany(newestFirst(input, { id: { in: found.map(({ id }) => id) } }))
   const { items, nextCursor } = toPage(rows, input)
-  const nameOf = await readNamesIn(ctx, items)
+  const [nameOf, toView] = await Promise.all([readNamesIn(ctx, items), readDecisionViewer(ctx, items)])
   return {
-    items: items.map((denial) => ({ ...toDecisionView(denial), agentName: nameOf(denial.agentId) })),
+    items: items.map((denial) => ({ ...toView(denial), agentName: nameOf(denial.agentId) })),
     nextCursor,
   }
 })

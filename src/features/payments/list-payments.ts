@@ -5,6 +5,7 @@ import { OPEN_STATUSES } from '@/ledger/payment-state'
 import { readNamesIn } from '../agents/names'
 import { readerProcedure } from '../procedures/builders'
 import { newestFirst, pageSchema, periodFields, toPage } from '../procedures/page'
+import { readSpenders } from './spender'
 import { toPaymentView } from './view'
 
 const inputSchema = pageSchema
@@ -33,6 +34,10 @@ export const list = readerProcedure.input(inputSchema).query(async ({ ctx, input
     createdAt: { gte: from, lt: to },
   }
   const { items, nextCursor } = toPage(await ctx.db.payment.findMany(newestFirst(input, where)), input)
-  const [nameOf, now] = await Promise.all([readNamesIn(ctx, items), ctx.ledger.now()])
-  return { items: items.map((payment) => toPaymentView(payment, nameOf, now)), nextCursor }
+  const [nameOf, spenderOf, now] = await Promise.all([
+    readNamesIn(ctx, items),
+    readSpenders(ctx, items),
+    ctx.ledger.now(),
+  ])
+  return { items: items.map((payment) => toPaymentView(payment, nameOf, spenderOf(payment), now)), nextCursor }
 })

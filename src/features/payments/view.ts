@@ -5,8 +5,9 @@ import { isInDoubt, isOpen } from '@/ledger/payment-state'
 import type { Method } from '@/policy/policy'
 import type { AgentNames } from '../agents/names'
 import { isoOrNull } from '../procedures/view'
+import type { Spender } from './spender'
 
-export interface PaymentView {
+export interface PaymentView extends Spender {
   id: string
   agentId: string
   agentName: string
@@ -40,11 +41,13 @@ export interface PaymentView {
   createdAt: string
 }
 
-export function toPaymentView(payment: Payment, nameOf: AgentNames, now: Date): PaymentView {
+export function toPaymentView(payment: Payment, nameOf: AgentNames, { team, member }: Spender, now: Date): PaymentView {
   return {
     id: payment.id,
     agentId: payment.agentId,
     agentName: nameOf(payment.agentId),
+    team,
+    member,
     status: payment.status,
     delivery: payment.delivery,
     inDoubt: isOpen(payment) && isInDoubt(payment, now),

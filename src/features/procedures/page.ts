@@ -24,6 +24,16 @@ const cursorSchema = z
 export const pageSchema = z.object({ limit: limitSchema, cursor: cursorSchema.nullish() })
 export type PageInput = z.output<typeof pageSchema>
 
+/** For a list of versions, which runs from the highest to the lowest. */
+export const versionPageSchema = z.object({
+  limit: limitSchema,
+  cursor: z
+    .string()
+    .regex(/^\d{1,9}$/, BAD_CURSOR)
+    .transform(Number)
+    .nullish(),
+})
+
 export const byIdSchema = z.object({ id: idSchema })
 
 const momentSchema = z

@@ -6,9 +6,10 @@ import type { SignedIn } from '@/platform/auth/session'
 import { readActiveMember } from '../people/membership'
 import { userActor } from '../people/users'
 import type { AppContext } from './context'
+import { readSight, type Sight } from './sight'
 
 /** The organization that a call acts on, and who acts in it. */
-export interface Tenant {
+export interface Tenant extends Sight {
   organizationId: string
   member: { id: string; role: Role }
   actor: Actor
@@ -42,6 +43,7 @@ export async function enterTenant(ctx: AppContext, session: SignedIn, permission
   return {
     organizationId,
     member,
+    ...(await readSight(ctx.db, member)),
     actor: userActor(session.user),
     ledger: {
       now: () => ledger.now(),

@@ -1,13 +1,30 @@
-import { notFound } from '@/core/errors'
+import { z } from 'zod'
+import { fault, notFound } from '@/core/errors'
+import { idSchema } from '@/core/schemas'
 import type { LedgerTx } from '@/ledger/transaction'
-import type { Holder } from '@/policy/rules/rule'
-import { requireUnarchivedAgent } from '../agents/agent'
+import { type Holder, RULE_SCOPES } from '@/policy/rules/rule'
+import { type Reader, requireAgent, requireUnarchivedAgent } from '../agents/agent'
+import { requireTeam } from '../teams/team'
+import { readVisibleTeams } from '../teams/visible-teams'
+
+/** How a request names a holder. The organization needs no id. */
+export const holderSchema = z.object({ scope: z.enum(RULE_SCOPES), scopeId: idSchema.optional() })
+
+/** The holder that a request names, if the reader may see it. It may be archived or deleted. */
+export async function findHolder(reader: Reader, { scope, scopeId }: z.output<typeof holderSchema>): Promise<Holder> {
+  if (scope === 'org') {
+    if (scopeId && scopeId !== reader.organizationId) throw notFound('organization')
+    return { scope, scopeId: reader.organizationId }
+  }
+  if (!scopeId) throw fault('invalid', 'invalid_request', `scopeId: must be the id of the ${scope}`)
+  if (scope === 'agent') await requireAgent(reader, scopeId)
+  else if (!(await readVisibleTeams(reader, [scopeId])).has(scopeId)) throw notFound('team')
+  return { scope, scopeId }
+}
 
 /** Makes sure that a holder of rules is the organization's own, and can still be changed. */
 export async function requireHolder(tx: LedgerTx, { scope, scopeId: id }: Holder): Promise<void> {
-  const { db, organizationId } = tx
   if (scope === 'agent') await requireUnarchivedAgent(tx, id)
-  if (scope === 'team' && !(await db.team.count({ where: { id, organizationId, deletedAt: null } })))
-    throw notFound('team')
-  if (scope === 'org' && id !== organizationId) throw notFound('organization')
+  if (scope === 'team') await requireTeam(tx, id)
+  if (scope === 'org' && id !== tx.organizationId) throw notFound('organization')
 }

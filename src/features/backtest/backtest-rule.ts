@@ -1,0 +1,30 @@
+import { MAX_MICROS } from '@/core/money'
+import { NETWORK_IDS } from '@/core/networks'
+import type { Policy } from '@/policy/policy'
+import type { Rule } from '@/policy/rules/rule'
+import { ruleSchema } from '@/policy/rules/schema'
+import type { Spend } from '@/policy/spend'
+import { adminProcedure } from '../procedures/builders'
+import { findHolder, holderSchema } from '../rules/holder'
+import { replay } from './replay'
+
+/** Lets the payment through, so that only the rule can stop it. */
+function policyFor({ host, method }: Spend): Policy {
+  return {
+    allowHosts: host ? [host] : [],
+    allowNetworks: [...NETWORK_IDS],
+    methods: [method],
+    maxPerPaymentMicros: MAX_MICROS,
+    dailyCapMicros: MAX_MICROS,
+  }
+}
+
+export const backtestRule = adminProcedure
+  .input(holderSchema.extend({ rule: ruleSchema }).strict())
+  .query(async ({ ctx, input, signal }) => {
+    const holder = await findHolder(ctx, input)
+    // As if it had been enforced all along, whatever its mode and expiry.
+    const enforced = { mode: 'enforce', expiresAt: undefined, countsFrom: new Date(0) } as const
+    const rule: Rule = { ...input.rule, ...holder, ...enforced, id: 'trial', version: 0 }
+    return replay(ctx, { holder, rule, policyFor }, signal)
+  })

@@ -1,0 +1,111 @@
+import { formatUsd } from '@/core/money'
+import type { ReasonCode } from '@/core/reasons'
+import type { Decision, Tally } from '@/policy/decision'
+import type { AgentNames } from '../agents/names'
+import type { PastPayment } from './history'
+
+const EXAMPLES_PER_OUTCOME = 5
+
+type Outcome = 'denied' | 'held' | 'warned'
+
+export interface Sum {
+  count: number
+  usd: string
+}
+
+export interface Example {
+  paymentId: string
+  agentId: string
+  agentName: string
+  outcome: Outcome
+  /** The denial's codes, or the holds. */
+  reasons: ReasonCode[]
+  amountUsd: string
+  host: string | null
+  createdAt: string
+}
+
+/** What would have happened to the payments in one kind of money. */
+export interface Findings extends Record<Outcome, Sum> {
+  replayed: Sum
+  /** Those that it would have touched, the most touched first. */
+  agents: ({ agentId: string; agentName: string } & Record<Outcome, Sum>)[]
+  /** The latest few of each outcome, newest first. */
+  examples: Example[]
+}
+
+export interface BacktestView {
+  from: string
+  to: string
+  real: Findings
+  test: Findings
+}
+
+type Tallies = Record<Outcome, Tally>
+
+const newTally = (): Tally => ({ micros: 0n, count: 0 })
+const newTallies = (): Tallies => ({ denied: newTally(), held: newTally(), warned: newTally() })
+const toSum = ({ micros, count }: Tally): Sum => ({ count, usd: formatUsd(micros) })
+const microsIn = ({ denied, held, warned }: Tallies): bigint => denied.micros + held.micros + warned.micros
+
+function toSums({ denied, held, warned }: Tallies): Record<Outcome, Sum> {
+  return { denied: toSum(denied), held: toSum(held), warned: toSum(warned) }
+}
+
+function verdictOf(decision: Decision): Pick<Example, 'outcome' | 'reasons'> | undefined {
+  if (decision.outcome === 'deny') return { outcome: 'denied', reasons: decision.denials.map(({ code }) => code) }
+  if (decision.outcome === 'hold') return { outcome: 'held', reasons: decision.holds }
+  return decision.hits.length > 0 ? { outcome: 'warned', reasons: [] } : undefined
+}
+
+/** Adds up the decisions on one kind of money. */
+export class Scorecard {
+  readonly byAgent = new Map<string, Tallies>()
+  private readonly replayed = newTally()
+  private readonly totals = newTallies()
+  private readonly latest: Record<Outcome, { payment: PastPayment; reasons: ReasonCode[] }[]> = {
+    denied: [],
+    held: [],
+    warned: [],
+  }
+
+  add(payment: PastPayment, decision: Decision): void {
+    const { agentId, reserveMicros } = payment.spend
+    const tallies = [this.replayed]
+    const verdict = verdictOf(decision)
+    if (verdict) {
+      const { outcome, reasons } = verdict
+      const ofAgent = this.byAgent.get(agentId) ?? newTallies()
+      this.byAgent.set(agentId, ofAgent)
+      tallies.push(this.totals[outcome], ofAgent[outcome])
+      this.latest[outcome] = [{ payment, reasons }, ...this.latest[outcome]].slice(0, EXAMPLES_PER_OUTCOME)
+    }
+    for (const tally of tallies) {
+      tally.micros += reserveMicros
+      tally.count++
+    }
+  }
+
+  toFindings(nameOf: AgentNames): Findings {
+    const examples = (['denied', 'held', 'warned'] as const).flatMap((outcome) =>
+      this.latest[outcome].map(({ payment: { id, at, spend }, reasons }) => ({
+        paymentId: id,
+        agentId: spend.agentId,
+        agentName: nameOf(spend.agentId),
+        outcome,
+        reasons,
+        amountUsd: formatUsd(spend.reserveMicros),
+        host: spend.host ?? null,
+        createdAt: at.toISOString(),
+      })),
+    )
+    return {
+      replayed: toSum(this.replayed),
+      ...toSums(this.totals),
+      agents: [...this.byAgent]
+        .sort(([, one], [, other]) => Number(microsIn(other) - microsIn(one)))
+        .map(([agentId, tallies]) => ({ agentId, agentName: nameOf(agentId), ...toSums(tallies) })),
+      examples: examples.sort((one, other) => other.createdAt.localeCompare(one.createdAt)),
+    }
+  }
+}

@@ -1,0 +1,95 @@
+import { MAX_MICROS } from '@/core/money'
+import { addMs, DAY_MS, SECOND_MS, startOfWindow } from '@/core/time'
+import type { Services } from '@/ledger/services'
+import { inSnapshot } from '@/ledger/snapshot'
+import { decide } from '@/policy/decide'
+import type { Decision } from '@/policy/decision'
+import type { Policy } from '@/policy/policy'
+import { type Holder, isLimit, type Rule } from '@/policy/rules/rule'
+import type { Spend } from '@/policy/spend'
+import { readNamesIn } from '../agents/names'
+import { type BacktestView, Scorecard } from './findings'
+import { type PastPayment, readHistory } from './history'
+import { SimulatedBooks } from './simulated-books'
+import { StillUnpaid } from './still-unpaid'
+
+const DAYS = 30
+const NO_PAYEES = new Set<string>()
+
+/** A rule or a policy, tried by itself: the payments that are replayed have passed all else already. */
+export interface Trial {
+  /** Whose payments. */
+  holder: Holder
+  policyFor(spend: Spend): Policy
+  rule?: Rule
+  velocitySeconds?: number
+}
+
+function judge(trial: Trial, books: SimulatedBooks, spend: Spend, at: Date): Decision {
+  const settings = {
+    policy: trial.policyFor(spend),
+    rules: trial.rule ? [trial.rule] : [],
+    frozen: false,
+    blockedPayees: NO_PAYEES,
+    memberCapMicros: MAX_MICROS,
+  }
+  // A new payee and a seller's suspect text are held under any settings, so they say nothing about these.
+  const state = { usage: books.usageFor(spend, at), knownPayees: spend.payees }
+  return decide({ ...spend, instructionLike: false }, settings, state, at)
+}
+
+/** A held payment goes ahead only if a person did approve it for the same holds. */
+function goesAhead(decision: Decision, { lifted }: PastPayment): boolean {
+  if (decision.outcome === 'hold') return decision.holds.every((hold) => lifted.includes(hold))
+  return decision.outcome === 'allow'
+}
+
+/** Replays the last days' payments through `decide`, and saves nothing. */
+export async function replay(
+  { services, organizationId }: { services: Services; organizationId: string },
+  trial: Trial,
+  signal?: AbortSignal,
+): Promise<BacktestView> {
+  const now = await services.ledger.now()
+  const from = addMs(now, -DAYS * DAY_MS)
+  const limits = trial.rule && isLimit(trial.rule) ? [trial.rule] : []
+  const window = limits[0]?.then.window ?? 'day'
+  const warmFrom = startOfWindow(addMs(from, -((trial.velocitySeconds ?? 0) + 1) * SECOND_MS), window)
+  const books = new SimulatedBooks(limits, window, trial.velocitySeconds)
+  const unpaid = new StillUnpaid()
+  const scores = { real: new Scorecard(), test: new Scorecard() }
+
+  function replayPayment(payment: PastPayment): void {
+    const { id, at, lapses } = payment
+    const spend = unpaid.correct(payment.spend)
+    // Those before the period only fill the window that was open when it began.
+    if (at >= from) {
+      const decision = judge(trial, books, spend, at)
+      scores[spend.money].add(payment, decision)
+      unpaid.note(spend, decision.outcome === 'deny')
+      if (!goesAhead(decision, payment)) return
+    }
+    books.take(id, { facts: spend, at }, spend.reserveMicros, lapses)
+  }
+
+  await inSnapshot(services, organizationId, async (db) => {
+    signal?.throwIfAborted()
+    for await (const slice of readHistory({ db, organizationId }, trial.holder, warmFrom)) {
+      signal?.throwIfAborted()
+      for (const event of slice) {
+        if (event.kind === 'payment') replayPayment(event)
+        else if (event.kind === 'lapse') books.giveBack(event.id)
+        else books.take(event.id, event, event.facts.judgeMicros, false)
+      }
+    }
+  })
+
+  const agents = [...scores.real.byAgent.keys(), ...scores.test.byAgent.keys()].map((agentId) => ({ agentId }))
+  const nameOf = await readNamesIn({ db: services.db, organizationId }, agents)
+  return {
+    from: from.toISOString(),
+    to: now.toISOString(),
+    real: scores.real.toFindings(nameOf),
+    test: scores.test.toFindings(nameOf),
+  }
+}

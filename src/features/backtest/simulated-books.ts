@@ -1,0 +1,102 @@
+import type { MoneyKind } from '@/core/networks'
+import { addMs, SECOND_MS, startOf, startOfWindow, type Window } from '@/core/time'
+import { idOfCounter } from '@/ledger/books/counter-set'
+import { type CounterKey, countersFor, dayCounter, limitCounter } from '@/ledger/counters-for'
+import type { Spent } from '@/ledger/spent'
+import type { Tally, Usage } from '@/policy/decision'
+import type { Limit } from '@/policy/rules/rule'
+import type { Spend } from '@/policy/spend'
+
+const UNUSED: Tally = { micros: 0n, count: 0 }
+
+function add(tally: Tally, micros: bigint, count: number): void {
+  tally.micros += micros
+  tally.count += count
+}
+
+/** One agent's spend in a sliding window, kept as a running sum. */
+class Pace {
+  readonly total: Tally = { ...UNUSED }
+  private readonly spends = new Map<string, { at: Date; micros: bigint }>()
+
+  constructor(private readonly windowSeconds: number) {}
+
+  take(id: string, at: Date, micros: bigint): void {
+    this.slideTo(at)
+    this.spends.set(id, { at, micros })
+    add(this.total, micros, 1)
+  }
+
+  forget(id: string): void {
+    const spend = this.spends.get(id)
+    if (spend) add(this.total, -spend.micros, -1)
+    this.spends.delete(id)
+  }
+
+  slideTo(now: Date): void {
+    // Rounded outward, as for a live payment.
+    const since = startOf(addMs(now, -this.windowSeconds * SECOND_MS), SECOND_MS)
+    for (const [id, { at }] of this.spends) {
+      if (at >= since) return
+      this.forget(id)
+    }
+  }
+}
+
+/** The counters as they would have been. It keeps only the open window, and the payments that have yet to lapse. */
+export class SimulatedBooks {
+  private readonly counters = new Map<string, Tally>()
+  private readonly lapsing = new Map<string, { tallies: Tally[]; micros: bigint; money: MoneyKind }>()
+  private readonly paces?: Record<MoneyKind, Pace>
+  private windowStart = new Date(0)
+
+  constructor(
+    private readonly limits: Limit[],
+    private readonly window: Window,
+    velocitySeconds?: number,
+  ) {
+    if (velocitySeconds) this.paces = { real: new Pace(velocitySeconds), test: new Pace(velocitySeconds) }
+  }
+
+  usageFor({ agentId, memberId, money }: Spend, at: Date): Usage {
+    const read = (key: CounterKey): Tally => this.counters.get(idOfCounter(key)) ?? UNUSED
+    const pace = this.paces?.[money]
+    pace?.slideTo(at)
+    return {
+      todayMicros: read(dayCounter(agentId, money, at)).micros,
+      memberTodayMicros: memberId ? read(dayCounter(memberId, money, at)).micros : 0n,
+      recentMicros: pace?.total.micros ?? 0n,
+      recentPayments: pace?.total.count ?? 0,
+      under: (limit, bucket) => read(limitCounter(limit, money, at, bucket)),
+    }
+  }
+
+  take(id: string, { facts, at }: Spent, micros: bigint, lapses: boolean): void {
+    const windowStart = startOfWindow(at, this.window)
+    if (windowStart > this.windowStart) this.counters.clear()
+    this.windowStart = windowStart
+    const tallies = countersFor(facts, at, this.limits, at)
+      // Not those of a second or of all time, which would only grow.
+      .filter((key) => !key.expiresAt && key.windowStart >= windowStart)
+      .map((key) => this.tallyOf(key))
+    for (const tally of tallies) add(tally, micros, 1)
+    this.paces?.[facts.money].take(id, at, micros)
+    if (lapses) this.lapsing.set(id, { tallies, micros, money: facts.money })
+  }
+
+  /** Does nothing for a payment that would have been stopped. */
+  giveBack(id: string): void {
+    const taken = this.lapsing.get(id)
+    if (!taken) return
+    for (const tally of taken.tallies) add(tally, -taken.micros, -1)
+    this.paces?.[taken.money].forget(id)
+    this.lapsing.delete(id)
+  }
+
+  private tallyOf(key: CounterKey): Tally {
+    const id = idOfCounter(key)
+    const tally = this.counters.get(id) ?? { ...UNUSED }
+    this.counters.set(id, tally)
+    return tally
+  }
+}

@@ -1,0 +1,4 @@
+import { router } from '../procedures/trpc'
+import { breakdown } from './breakdown'
+
+export const budgetsRouter = router({ breakdown })

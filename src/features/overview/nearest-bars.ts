@@ -1,0 +1,80 @@
+import { MICROS_PER_USD } from '@/core/money'
+import { may } from '@/core/roles'
+import { DAY_MS, startOf } from '@/core/time'
+import { dayCounter, limitCounterName } from '@/ledger/counters-for'
+import { toRule } from '@/ledger/limits/stored-rule'
+import { isLimit, type RuleScope } from '@/policy/rules/rule'
+import type { Scope } from '../agents/agent'
+import type { BarView } from '../budgets/bar'
+import { agentCap, limitCap, memberCap } from '../budgets/cap'
+import { readBars } from '../budgets/read-bars'
+import { MONEY_KINDS } from '../budgets/read-used'
+import type { Tenant } from '../procedures/tenant'
+
+const BARS_SHOWN = 6
+
+export interface NearBar extends BarView {
+  /** Null for the daily cap of a person or an agent. */
+  ruleName: string | null
+  holder: { scope: RuleScope | 'member'; id: string; name: string }
+}
+
+type Ranked = Pick<NearBar, 'ruleName' | 'holder'> & { id: string }
+
+/** Ranks every enforced cap by its counters, in Postgres, so that only those that are shown are read in full. */
+function rankCaps({ db, organizationId, visibleTeamIds, member }: Tenant & Scope, now: Date): Promise<Ranked[]> {
+  const limitNames = MONEY_KINDS.map((money) => limitCounterName({ id: '%s' }, money))
+  const dayNames = MONEY_KINDS.map((money) => dayCounter('%s', money, now).name)
+  const today = startOf(now, DAY_MS)
+  return db.$queryRaw`
+    WITH seen_teams AS (
+      SELECT id, name FROM teams WHERE organization_id = ${organizationId} AND deleted_at IS NULL
+        AND (${visibleTeamIds === undefined} OR id = ANY(${visibleTeamIds ?? []}::text[]))
+    ), holders AS (
+      SELECT 'org' AS scope, id, name, NULL::numeric AS daily_micros FROM organizations WHERE id = ${organizationId}
+      UNION ALL SELECT 'team', id, name, NULL FROM seen_teams
+      UNION ALL SELECT 'agent', id, name, (policy->>'dailyCapUsd')::numeric * ${MICROS_PER_USD}::bigint
+        FROM agents WHERE organization_id = ${organizationId} AND archived_at IS NULL
+      UNION ALL SELECT 'member', m.id, u.name, daily_cap_micros FROM members m JOIN users u ON u.id = m.user_id
+        WHERE organization_id = ${organizationId} AND (${may(member.role, 'readAll')} OR m.id = ${member.id})
+    ), caps AS (
+      SELECT id, NULL AS rule_name, scope, id AS holder_id, name, ${dayNames}::text[] AS counter_names,
+        ${today}::timestamptz AS since, daily_micros AS max_micros, NULL::numeric AS max_payments, false AS per_team
+      FROM holders WHERE daily_micros IS NOT NULL
+      UNION ALL
+      SELECT r.id, r.name, h.scope, h.id, h.name, ${limitNames}::text[],
+        date_trunc(definition#>>'{then,window}', ${now}::timestamptz, 'UTC'),
+        (definition#>>'{then,maxUsd}')::numeric * ${MICROS_PER_USD}::bigint, (definition#>>'{then,maxPayments}')::numeric,
+        definition#>>'{then,per}' = 'team'
+      FROM rules r JOIN holders h ON h.id = r.scope_id
+      WHERE r.organization_id = ${organizationId} AND definition#>>'{then,action}' = 'limit'
+        AND definition->>'mode' = 'enforce' AND (expires_at IS NULL OR expires_at > ${now})
+    )
+    SELECT id, rule_name AS "ruleName", json_build_object('scope', scope, 'id', holder_id, 'name', name) AS holder
+    FROM caps, LATERAL (
+      SELECT max(CASE WHEN 0 IN (max_micros, max_payments) THEN 1
+        ELSE greatest(micros / max_micros, count / max_payments) END) AS share
+      FROM counters c
+      WHERE organization_id = ${organizationId} AND window_start = since AND count > 0
+        AND c.name IN (format(counter_names[1], caps.id), format(counter_names[2], caps.id))
+        AND (NOT per_team OR bucket IN (SELECT id FROM seen_teams))) fullest
+    WHERE share IS NOT NULL OR scope IN ('team', 'org')
+    ORDER BY share DESC NULLS LAST, id LIMIT ${BARS_SHOWN}`
+}
+
+/** Of the caps of agents and people, only those that have been used in their window. */
+export async function readNearestBars(ctx: Tenant & Scope, now: Date): Promise<NearBar[]> {
+  const ranked = await rankCaps(ctx, now)
+  const where = { id: { in: ranked.map(({ id }) => id) } }
+  const [rules, members, agents] = await Promise.all([
+    ctx.db.rule.findMany({ where }),
+    ctx.db.member.findMany({ where }),
+    ctx.db.agent.findMany({ where }),
+  ])
+  const caps = [...rules.map(toRule).filter(isLimit).map(limitCap), ...members.map(memberCap), ...agents.map(agentCap)]
+  const barsOf = await readBars(ctx, caps, now)
+  return ranked
+    .flatMap(({ id, ...names }) => barsOf(id).map((bar) => ({ ...bar, ...names })))
+    .sort((one, other) => other.share - one.share)
+    .slice(0, BARS_SHOWN)
+}
