@@ -1,8 +1,11 @@
-import { expect, onTestFinished, test } from 'vitest'
+import { beforeAll, expect, onTestFinished, test } from 'vitest'
 import { signIn } from '@/sandbox/sign-in'
+import { avoidMidnight } from './support/market'
 import { startSandbox } from './support/sandbox'
 
-test('the demo pays, holds, denies and catches, and leaves a hold for the person', async () => {
+beforeAll(avoidMidnight, 200_000)
+
+test('the demo pays, shares a budget, holds, denies and catches, and leaves a hold for the person', async () => {
   const sandbox = await startSandbox({ args: ['--demo'] })
   onTestFinished(() => sandbox.stop())
   const spentBy = async (name) => 1_000_000_000n - (await sandbox.chain.balanceOf(sandbox.agents[name].walletAddress))
@@ -10,10 +13,17 @@ test('the demo pays, holds, denies and catches, and leaves a hold for the person
   const count = async (type) => (await owner.audit.list.query({ type })).items.length
 
   expect(await Promise.all(['scout', 'intern', 'analyst'].map(spentBy))).toEqual([510_000n, 850_000n, 0n])
-  expect(await sandbox.chain.balanceOf(sandbox.sellerPayTo)).toBe(510_000n)
+  expect(await Promise.all(['lead', 'searcher', 'writer', 'assistant'].map(spentBy))).toEqual([
+    500_000n,
+    500_000n,
+    0n,
+    10_000n,
+  ])
+  expect(await sandbox.chain.balanceOf(sandbox.sellerPayTo)).toBe(1_520_000n)
   const types = ['payment.settled', 'payment.held', 'approval.approved', 'payment.denied', 'payment.out_of_policy']
-  expect(await Promise.all(types.map(count))).toEqual([2, 2, 1, 1, 1])
-  expect(sandbox.log()).toMatch(/1\. Paid.*2\. Held.*3\. Denied.*4\. Caught.*\$0\.85 of \$1\.00.*5\. Your turn/s)
+  expect(await Promise.all(types.map(count))).toEqual([5, 2, 1, 5, 1])
+  expect(sandbox.log()).toMatch(/1\. Paid.*5\. Held.*6\. Denied.*7\. Caught.*\$0\.85 of \$1\.00.*8\. Your turn/s)
+  expect(sandbox.log()).toMatch(/writer is denied .*monthly-cap.*read-only.*chat-no-weather.*member_cap_exceeded/s)
 
   const { items } = await owner.approvals.list.query({})
   const waiting = items.filter((item) => item.status === 'pending')

@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { connect } from 'node:net'
@@ -8,7 +7,8 @@ import { listen } from '@/sandbox/listen'
 import { signIn } from '@/sandbox/sign-in'
 import { temporaryFolder } from '@/testing/folder'
 import { connectAgent } from './support/agent'
-import { CLI, startSandbox } from './support/sandbox'
+import { startSandbox } from './support/sandbox'
+import { startSecondServer } from './support/second-server'
 
 async function start(options?) {
   const sandbox = await startSandbox(options)
@@ -67,12 +67,7 @@ test("it uses none of a real installation's settings", async () => {
 
 test('a second server works on the same data with the printed settings alone', async () => {
   const sandbox = await start()
-  const second = spawn(process.execPath, [CLI, 'serve', '--port', '0'], { env: sandbox.env })
-  onTestFinished(() => second.kill() && once(second, 'exit'))
-  let printed = ''
-  second.stdout.on('data', (chunk) => (printed += chunk))
-  await expect.poll(() => printed).toContain('is running at')
-  const [url] = /http:\S+/.exec(printed)
+  const url = await startSecondServer(sandbox)
 
   await expect.poll(statusesOf(await buyWeather({ ...sandbox, url }))).toEqual(['settled'])
   expect(await sandbox.chain.balanceOf(sandbox.sellerPayTo)).toBe(10_000n)
@@ -142,4 +137,45 @@ test('a config with a mistake is named, and the corrected one is created and aud
   expect(await sandbox.chain.balanceOf(walletAddress)).toBe(1_000_000_000n)
   const owner = await signIn(sandbox.url, sandbox.owner)
   expect((await owner.audit.list.query({ type: 'agent.created' })).items).toHaveLength(2)
+})
+
+test("a config's rules, teams and people are created", async () => {
+  const args = ['--data', temporaryFolder()]
+  const demoted = { people: [{ email: 'owner@example.com', role: 'viewer' }] }
+  await expect(start({ args, config: demoted })).rejects.toThrow("people[0].role: owner@example.com is the sandbox's")
+
+  const email = 'member@example.com'
+  const policy = { allowHosts: ['$seller'], allowNetworks: ['eip155:84532'], maxUsdPerTx: 1, dailyCapUsd: 5 }
+  const rule = {
+    name: 'ask-first',
+    when: { members: [email], payTo: ['$sellerPayTo'] },
+    then: { action: 'require_approval' },
+  }
+  const config = {
+    rules: [rule],
+    teams: [{ name: 'research', rules: [rule] }, { name: 'sales' }],
+    people: [
+      { email: 'owner@example.com', dailyCapUsd: 3 },
+      { email, role: 'viewer', dailyCapUsd: 2, teams: ['research'] },
+    ],
+    agents: [
+      { name: 'scout', policy, team: 'research', person: email, rules: [rule] },
+      { name: 'default', policy, person: 'owner@example.com' },
+      { name: 'bare', policy, rules: [] },
+    ],
+  }
+  const sandbox = await start({ args, config })
+
+  const owner = await signIn(sandbox.url, sandbox.owner)
+  const rulesOf = async ({ id }) =>
+    (await owner.rules.list.query({ scope: 'agent', scopeId: id })).items.map(({ name }) => name)
+  expect(await Promise.all(Object.values(sandbox.agents).map(rulesOf))).toEqual([['ask-first'], ['weekly-cap'], []])
+  const members = (await owner.members.list.query({})).items.map(({ role, dailyCapUsd }) => `${role} ${dailyCapUsd}`)
+  expect(members.sort()).toEqual(['owner 3.00', 'viewer 2.00'])
+  const viewer = await signIn(sandbox.url, { ...sandbox.owner, email })
+  expect((await viewer.teams.list.query({})).items).toMatchObject([{ name: 'research', agentCount: 1 }])
+  const scout = await connectAgent(sandbox, 'scout')
+  onTestFinished(scout.close)
+  const answer = await scout.call('fetch_paid', { url: `${sandbox.sellerUrl}/weather` })
+  expect(answer).toMatchObject({ status: 'pending_approval', ruleScopes: ['agent', 'team', 'org'] })
 })

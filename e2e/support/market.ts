@@ -66,7 +66,7 @@ export function useMarket(dailyCapsUsd: Record<string, string>) {
 }
 
 /** Daily caps start again at midnight UTC, which would let a test's agent spend twice its cap. */
-async function avoidMidnight() {
+export async function avoidMidnight() {
   const midnightMs = new Date().setUTCHours(24, 0, 0, 0)
   if (midnightMs - Date.now() < 180_000) await sleepUntil(midnightMs / 1000)
 }

@@ -2,6 +2,16 @@
 export const DEFAULT_CONFIG = `
 payees:
   - { host: $seller, network: "eip155:84532", address: $sellerPayTo }
+teams:
+  - name: research
+    rules:
+      - name: monthly-cap
+        then: { action: limit, maxUsd: 1.20, window: month }
+      - name: read-only
+        when: { httpMethods: [POST, PUT, PATCH, DELETE] }
+        then: { action: deny }
+people:
+  - { email: member@example.com, name: Member, dailyCapUsd: 0.01, teams: [research] }
 agents:
   - name: scout
     policy: &policy
@@ -14,4 +24,12 @@ agents:
     policy: { <<: *policy, dailyCapUsd: 10, stepUpUsd: 0.25 }
   - name: intern
     policy: { <<: *policy, maxUsdPerTx: 0.10, dailyCapUsd: 1, stepUpUsd: null }
+  - name: lead
+    team: research
+    policy: &research { <<: *policy, dailyCapUsd: 2, stepUpUsd: null }
+  - { name: searcher, team: research, policy: *research }
+  - { name: writer, team: research, policy: *research }
+  - name: assistant
+    person: member@example.com
+    policy: { <<: *policy, dailyCapUsd: 1 }
 `

@@ -1,17 +1,21 @@
-import { randomBytes } from 'node:crypto'
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
 import { MICROS_PER_USD } from '@/core/money'
 import type { Address } from '@/core/networks'
 import { createAgent } from '@/features/agents/create-agent'
+import { mapMembers } from '@/features/config/rules'
 import type { Config } from '@/features/config/schema'
 import { createKey } from '@/features/keys/create-key'
-import { createOrganization } from '@/features/organization/create-organization'
 import { addKnownPayee } from '@/features/payees/add-known-payee'
 import { blockPayees } from '@/features/payees/block-payee'
-import { createUser } from '@/features/people/users'
+import { createRule } from '@/features/rules/change-rules'
+import { createTeam } from '@/features/teams/create-team'
+import { addTeamMember } from '@/features/teams/team-members'
 import type { Services } from '@/ledger/services'
+import type { Work } from '@/ledger/transaction'
+import type { RuleDraft } from '@/policy/rules/rule'
 import type { ChainClient } from './chain-client'
 import type { Credentials, SandboxAgent } from './info'
+import { seedPeople } from './seed-people'
 
 const STARTING_MICROS = 1000n * MICROS_PER_USD
 const BLOCKED_PER_TRANSACTION = 2000
@@ -25,25 +29,44 @@ async function fundWallet(chain: ChainClient, givenAddress: Address | undefined)
   return givenAddress ? { walletAddress } : { walletAddress, walletKey }
 }
 
+function idIn(ids: Map<string, string>, name: string): string {
+  const id = ids.get(name)
+  if (!id) throw new Error(`${name} has not been created`)
+  return id
+}
+
 /** Creates the owner and the config's organization as the dashboard would, so that all of it is in the audit. */
 export async function seedOrganization(services: Services, chain: ChainClient, config: Config): Promise<Credentials> {
-  const owner = { email: 'owner@example.com', password: randomBytes(12).toString('hex') }
-  const user = await createUser(services.db, { name: 'Owner', ...owner })
-  const { organizationId, actor } = await createOrganization(services, user, 'Sandbox')
+  const { organizationId, actor, owner, memberIds } = await seedPeople(services, config.people)
+  const change = <Result>(work: Work<Result>): Promise<Result> => services.ledger.change(organizationId, work)
+  const withIds = (rule: RuleDraft): RuleDraft => mapMembers(rule, (email) => idIn(memberIds, email))
 
-  for (const payee of config.payees) {
-    await services.ledger.change(organizationId, (tx) => addKnownPayee(tx, actor, payee))
-  }
+  for (const payee of config.payees) await change((tx) => addKnownPayee(tx, actor, payee))
   for (let start = 0; start < config.blockedPayees.length; start += BLOCKED_PER_TRANSACTION) {
     const addresses = config.blockedPayees.slice(start, start + BLOCKED_PER_TRANSACTION)
-    await services.ledger.change(organizationId, (tx) => blockPayees(tx, actor, { addresses }))
+    await change((tx) => blockPayees(tx, actor, { addresses }))
+  }
+  for (const rule of config.rules.map(withIds)) {
+    await change((tx) => createRule(tx, actor, { scope: 'org', scopeId: organizationId, rule }))
+  }
+
+  const teamIds = new Map<string, string>()
+  for (const { name, rules } of config.teams) {
+    const { id } = await change((tx) => createTeam(tx, actor, { name, rules: rules.map(withIds) }))
+    teamIds.set(name, id)
+  }
+  for (const { email, teams } of config.people) {
+    const memberId = idIn(memberIds, email)
+    for (const team of teams) await change((tx) => addTeamMember(tx, actor, { id: idIn(teamIds, team), memberId }))
   }
 
   const agents = new Map<string, SandboxAgent>()
-  for (const { name, policy, walletAddress } of config.agents) {
+  for (const { name, policy, rules, team, person, walletAddress } of config.agents) {
     const wallet = await fundWallet(chain, walletAddress)
-    await services.ledger.change(organizationId, async (tx) => {
-      const { id } = await createAgent(tx, actor, { name, policy, walletAddress: wallet.walletAddress })
+    const links = { teamId: team && idIn(teamIds, team), memberId: person && idIn(memberIds, person) }
+    const agent = { name, policy, rules: rules?.map(withIds), walletAddress: wallet.walletAddress, ...links }
+    await change(async (tx) => {
+      const { id } = await createAgent(tx, actor, agent)
       const { key } = await createKey(tx, actor, { agentId: id, name: 'Sandbox' })
       agents.set(name, { id, key, ...wallet })
     })

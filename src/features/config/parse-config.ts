@@ -101,7 +101,8 @@ export function parseConfig(text: string, source: string, variables: Variables =
   // The library's own check for repeated keys takes quadratic time.
   const options = { lineCounter, merge: true, uniqueKeys: false, prettyErrors: false, logLevel: 'error' } as const
   const lines = text.replace(/\r\n?/g, '\n')
-  const document = parseDocument(lines, options)
+  // Whatever version the file declares: YAML 1.1 would read Norway's NO as false, and a date as an object.
+  const document = parseDocument(lines, { ...options, schema: 'core' })
   const syntaxError = document.errors[0] ?? document.warnings[0]
   if (syntaxError) throw invalid([{ offset: syntaxError.pos[0], message: syntaxError.message }, ...findOddSpace(lines)])
 

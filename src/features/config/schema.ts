@@ -1,15 +1,19 @@
 import { z } from 'zod'
-import { addressSchema, nameSchema, payableAddressSchema } from '@/core/schemas'
+import { ROLES } from '@/core/roles'
+import { addressSchema, nameSchema, payableAddressSchema, usdSchema } from '@/core/schemas'
 import { policySchema } from '@/policy/policy'
 import { MAX_AGENTS } from '../agents/create-agent'
 import { payeeSchema } from '../payees/add-known-payee'
+import { emailSchema } from '../people/users'
+import { MAX_TEAMS } from '../teams/team'
+import { checkReferences } from './check-references'
+import { keyedListOf, listOf } from './lists'
+import { rulesSchema } from './rules'
 
-/** A key with nothing after it is an empty list. */
-function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
-  return z
-    .array(item)
-    .nullish()
-    .transform((items) => items ?? [])
+const MAX_PEOPLE = 1000
+
+function optional<Value extends z.ZodType>(value: Value): z.ZodType<z.output<Value> | undefined> {
+  return value.nullish().transform((given) => given ?? undefined)
 }
 
 // Ignoring one of these would drop a limit that the file's author relies on.
@@ -21,41 +25,52 @@ const unsupported = z
   )
   .optional()
 
+const teamSchema = z.strictObject({ name: nameSchema, rules: rulesSchema('team') })
+
+const personSchema = z
+  .strictObject({
+    email: emailSchema,
+    name: optional(nameSchema),
+    role: optional(z.enum(ROLES)),
+    dailyCapUsd: optional(usdSchema),
+    teams: listOf(nameSchema),
+  })
+  .transform(({ dailyCapUsd, ...person }) => ({ ...person, dailyCapMicros: dailyCapUsd }))
+
 const agentSchema = z
   .strictObject({
     name: nameSchema,
     policy: policySchema,
-    walletAddress: payableAddressSchema.nullish(),
-    team: unsupported,
-    rules: unsupported,
+    walletAddress: optional(payableAddressSchema),
+    team: optional(nameSchema),
+    person: optional(emailSchema),
+    // Only an agent without the key gets the default rules.
+    rules: rulesSchema('agent').optional(),
     cards: unsupported,
   })
-  .transform(({ name, policy, walletAddress }) => ({ name, policy, walletAddress: walletAddress ?? undefined }))
+  .transform(({ cards: _cards, ...agent }) => agent)
 
-const agentsSchema = listOf(agentSchema)
-  .refine((agents) => agents.length <= MAX_AGENTS, `must not list more than ${MAX_AGENTS} agents`)
-  .superRefine((agents, ctx) => {
-    const names = new Set<string>()
-    for (const [index, { name }] of agents.entries()) {
-      if (names.has(name)) ctx.addIssue({ code: 'custom', path: [index, 'name'], message: `"${name}" is used twice` })
-      names.add(name)
-    }
-  })
-
-export const configSchema = z
+const partsSchema = z
   .strictObject({
     payees: listOf(payeeSchema),
     blockedPayees: listOf(addressSchema),
-    agents: agentsSchema,
-    rules: unsupported,
-    teams: unsupported,
+    rules: rulesSchema('org'),
+    teams: keyedListOf(teamSchema, { key: 'name', most: MAX_TEAMS, what: 'teams' }),
+    people: keyedListOf(personSchema, { key: 'email', most: MAX_PEOPLE, what: 'people' }),
+    agents: keyedListOf(agentSchema, { key: 'name', most: MAX_AGENTS, what: 'agents' }),
     catalog: unsupported,
   })
-  .transform(({ payees, blockedPayees, agents }) => ({
+  .transform(({ payees, blockedPayees, catalog: _catalog, ...others }) => ({
     payees: [...new Map(payees.map((payee) => [`${payee.host} ${payee.network} ${payee.address}`, payee])).values()],
     blockedPayees: [...new Set(blockedPayees)],
-    agents,
+    ...others,
   }))
 
-/** One organization, as its config file describes it. */
-export type Config = z.output<typeof configSchema>
+/** One organization, as its config file describes it. It names teams by name, and people by email. */
+export type Config = z.output<typeof partsSchema>
+
+// A transform, since a refinement would also be run on parts that could not be read.
+export const configSchema = partsSchema.transform((config, ctx): Config => {
+  checkReferences(config, ctx)
+  return config
+})

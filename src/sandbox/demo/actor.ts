@@ -18,6 +18,7 @@ export interface Stage {
 
 /** A scripted agent. The script narrates only what its tools really answered. */
 export interface Actor {
+  name: string
   walletKey: Hex
   /** Calls a tool, and fails unless the answer has the shape that the script expects. */
   call: <Answer>(expected: z.ZodType<Answer>, ...call: Parameters<McpAgent['call']>) => Promise<Answer>
@@ -38,9 +39,19 @@ export const held = z.object({
   amountUsd: z.string(),
   thresholdUsd: z.string(),
 })
-export const denied = z.object({ error: z.literal('policy_denied'), reasons: z.array(z.string()) })
+export const denied = z.object({
+  error: z.literal('policy_denied'),
+  reasons: z.array(z.string()),
+  rules: z.array(z.string()).default([]),
+})
+export const chatRule = z.object({ name: z.string(), expiresAt: z.string() })
 export const approval = z.object({ status: z.string() })
-export const budget = z.object({ spentTodayUsd: z.string(), dailyCapUsd: z.string(), maxUsdPerTx: z.string() })
+export const budget = z.object({
+  spentTodayUsd: z.string(),
+  dailyCapUsd: z.string(),
+  maxUsdPerTx: z.string(),
+  effectiveCap: z.object({ remainingUsd: z.string(), scope: z.string() }),
+})
 export const payments = z.object({
   payments: z.array(z.object({ intentId: z.string(), status: z.string(), transaction: z.string().nullish() })),
 })
@@ -58,6 +69,7 @@ export async function startActor({ info, defer }: Stage, name: string): Promise<
   const mcp = await startMcpAgent(mcpLaunch(info.url, agent))
   defer(mcp.close)
   return {
+    name,
     walletKey: agent.walletKey,
     async call(expected, tool, input) {
       const answer = await mcp.call(tool, input)

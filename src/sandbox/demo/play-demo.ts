@@ -4,16 +4,22 @@ import { MAX_APPROVAL_WAIT_SECONDS } from '@/core/limits'
 import { formatUsd } from '@/core/money'
 import { signIn } from '../sign-in'
 import { type Actor, approval, budget, denied, held, paid, payments, type Stage, startActor, waitFor } from './actor'
+import { breakRules, reachPersonsCap, shareABudget } from './shared-limits'
 
 type Owner = Awaited<ReturnType<typeof signIn>>
 
 const STRAY_MICROS = 850_000n
 
-/** Four payments with four ends, and a fifth that is left for the person to decide. */
+/** Each way in which a payment can end. The last is left for the person to decide. */
 export async function playDemo(stage: Stage): Promise<void> {
-  stage.say('Three scripted agents now buy from an x402 seller, each through its own Budgetbrake MCP server.')
+  stage.say('Scripted agents now buy from an x402 seller, each through its own Budgetbrake MCP server.')
   const scout = await startActor(stage, 'scout')
   await payAndSettle(stage, scout)
+
+  const lead = await startActor(stage, 'lead')
+  await shareABudget(stage, lead)
+  await breakRules(stage, lead)
+  await reachPersonsCap(stage)
 
   const owner = await signIn(stage.info.url, stage.info.owner)
   await holdAndApprove(stage, scout, owner)
@@ -40,7 +46,7 @@ async function payAndSettle(stage: Stage, scout: Actor): Promise<void> {
 }
 
 async function holdAndApprove(stage: Stage, scout: Actor, owner: Owner): Promise<void> {
-  stage.say('\n2. Held, then approved\n   scout asks for /report.')
+  stage.say('\n5. Held, then approved\n   scout asks for /report.')
   const request = { url: `${stage.info.sellerUrl}/report`, context: { task: 'Write the weekly market summary' } }
   const { approvalId, idempotencyKey, amountUsd, thresholdUsd } = await scout.call(held, 'fetch_paid', request)
   stage.say(`   It costs $${amountUsd}, and from $${thresholdUsd} a person must approve. Nothing is signed yet.`)
@@ -56,13 +62,13 @@ async function holdAndApprove(stage: Stage, scout: Actor, owner: Owner): Promise
 
 async function getDenied({ info, say }: Stage, intern: Actor): Promise<void> {
   const { maxUsdPerTx } = await intern.call(budget, 'get_budget')
-  say(`\n3. Denied\n   intern, who may spend $${maxUsdPerTx} at a time, asks for /report too.`)
+  say(`\n6. Denied\n   intern, who may spend $${maxUsdPerTx} at a time, asks for /report too.`)
   const { reasons } = await intern.call(denied, 'fetch_paid', { url: `${info.sellerUrl}/report` })
   say(`   It is denied (${reasons.join(', ')}), and nothing is signed.`)
 }
 
 async function goRoundThePolicy(stage: Stage, intern: Actor, owner: Owner): Promise<void> {
-  stage.say('\n4. Caught out of policy')
+  stage.say('\n7. Caught out of policy')
   await stage.chain.transfer(intern.walletKey, privateKeyToAddress(generatePrivateKey()), STRAY_MICROS)
   stage.say(`   intern uses its wallet's key directly, and sends $${formatUsd(STRAY_MICROS)} to a stranger.`)
 
@@ -77,7 +83,7 @@ async function goRoundThePolicy(stage: Stage, intern: Actor, owner: Owner): Prom
 async function leaveAHold(stage: Stage, analyst: Actor): Promise<void> {
   const request = { url: `${stage.info.sellerUrl}/report`, context: { task: 'Compare prices across regions' } }
   const { approvalId, approvalUrl, idempotencyKey, amountUsd } = await analyst.call(held, 'fetch_paid', request)
-  stage.say(`\n5. Your turn\n   analyst wants /report for $${amountUsd}, and waits for you at ${approvalUrl}`)
+  stage.say(`\n8. Your turn\n   analyst wants /report for $${amountUsd}, and waits for you at ${approvalUrl}`)
 
   async function followUp(): Promise<void> {
     const question = { approvalId, waitSeconds: MAX_APPROVAL_WAIT_SECONDS }

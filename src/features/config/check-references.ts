@@ -1,0 +1,31 @@
+import type { z } from 'zod'
+import type { RuleDraft } from '@/policy/rules/rule'
+import type { Config } from './schema'
+
+type Path = (string | number)[]
+
+/** Every team and person that the file names must be one that it lists. */
+export function checkReferences({ rules, teams, people, agents }: Config, ctx: z.core.$RefinementCtx): void {
+  const checker = (listed: Set<string>, list: string) => (path: Path, name: string | undefined) => {
+    if (name === undefined || listed.has(name)) return
+    ctx.addIssue({ code: 'custom', path, message: `"${name}" is not listed under ${list}` })
+  }
+  const checkTeam = checker(new Set(teams.map(({ name }) => name)), 'teams')
+  const checkPerson = checker(new Set(people.map(({ email }) => email)), 'people')
+  const checkRules = (holder: Path, drafts: RuleDraft[] = []): void => {
+    for (const [index, { when }] of drafts.entries()) {
+      for (const email of when.members ?? []) checkPerson([...holder, 'rules', index, 'when', 'members'], email)
+    }
+  }
+
+  checkRules([], rules)
+  for (const [index, team] of teams.entries()) checkRules(['teams', index], team.rules)
+  for (const [index, person] of people.entries()) {
+    for (const [place, team] of person.teams.entries()) checkTeam(['people', index, 'teams', place], team)
+  }
+  for (const [index, agent] of agents.entries()) {
+    checkTeam(['agents', index, 'team'], agent.team)
+    checkPerson(['agents', index, 'person'], agent.person)
+    checkRules(['agents', index], agent.rules)
+  }
+}

@@ -1,0 +1,46 @@
+import { randomBytes } from 'node:crypto'
+import { fault } from '@/core/errors'
+import { newId } from '@/core/ids'
+import type { Config } from '@/features/config/schema'
+import { setMemberCap } from '@/features/members/set-cap'
+import { createOrganization, type Founded } from '@/features/organization/create-organization'
+import { addMember } from '@/features/people/membership'
+import { insertUser, prepareUser } from '@/features/people/users'
+import type { Services } from '@/ledger/services'
+import type { Credentials } from './info'
+
+const OWNER_EMAIL = 'owner@example.com'
+
+export interface SeededPeople extends Founded {
+  owner: Credentials['owner']
+  /** By email. */
+  memberIds: Map<string, string>
+}
+
+/** Founds the organization with its owner, and adds the config's people. They all sign in with one password. */
+export async function seedPeople(services: Services, people: Config['people']): Promise<SeededPeople> {
+  const ownerIndex = people.findIndex(({ email }) => email === OWNER_EMAIL)
+  const { name: ownerName = 'Owner', role: ownerRole = 'owner' } = people[ownerIndex] ?? {}
+  if (ownerRole !== 'owner') {
+    throw fault('invalid', 'invalid_config', `people[${ownerIndex}].role: ${OWNER_EMAIL} is the sandbox's owner.`)
+  }
+
+  const owner = { email: OWNER_EMAIL, password: randomBytes(12).toString('hex') }
+  const account = await prepareUser({ name: ownerName, ...owner })
+  const founded = await createOrganization(services, await insertUser(services.db, account), 'Sandbox')
+  const { organizationId, actor } = founded
+
+  const memberIds = new Map([[OWNER_EMAIL, founded.memberId]])
+  for (const { email, name = email, role = 'member', dailyCapMicros = null } of people) {
+    await services.ledger.change(organizationId, async (tx) => {
+      let id = memberIds.get(email)
+      if (!id) {
+        const user = await insertUser(tx.db, { ...account, id: newId('user'), name, email })
+        id = (await addMember(tx, actor, { userId: user.id, role })).id
+        memberIds.set(email, id)
+      }
+      await setMemberCap(tx, actor, { id, dailyCapMicros })
+    })
+  }
+  return { ...founded, owner, memberIds }
+}
