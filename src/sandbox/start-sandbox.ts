@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto'
 import { rm } from 'node:fs/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { fault, messageOf } from '@/core/errors'
 import { parseConfig } from '@/features/config/parse-config'
 import { readConfigText } from '@/features/config/read-config-text'
@@ -39,12 +40,19 @@ function harmlessSettings({ env } = process): Environment {
   }
 }
 
+const CONFIRMATION_SECONDS = 2n
+
+async function untilConfirmed({ client }: LocalChain): Promise<void> {
+  const { timestamp } = await client.getBlock()
+  while ((await client.getBlock()).timestamp < timestamp + CONFIRMATION_SECONDS) await sleep(100)
+}
+
 function chainSettings({ rpcUrl }: LocalChain): Record<string, string> {
   return {
     BUDGETBRAKE_RPC_BASE_SEPOLIA: rpcUrl,
     // The indexer refuses it for its chain id. Unset, it would be Base's public RPC.
     BUDGETBRAKE_RPC_BASE: rpcUrl,
-    BUDGETBRAKE_CONFIRMATION_SECONDS: '2',
+    BUDGETBRAKE_CONFIRMATION_SECONDS: String(CONFIRMATION_SECONDS),
   }
 }
 
@@ -96,6 +104,8 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
     const credentials = await seedOrganization(server.services, chain, config)
     const made = { ...credentials, configHash, seller: { port: seller.port, payTo: seller.payTo } }
     await writeSeed(folder, made)
+    // Or the indexer's first balances would be those from before the wallets were funded.
+    await untilConfirmed(chain)
     return made
   }
   const { owner, agents } = earlier ?? (await seed())
