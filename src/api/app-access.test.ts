@@ -4,6 +4,7 @@ import { freezeAgent } from '@/features/agents/freeze-agent'
 import { createOrganization } from '@/features/organization/create-organization'
 import { setOrganizationFrozen } from '@/features/organization/freeze-organization'
 import { addMember } from '@/features/people/membership'
+import { setTeamFrozen } from '@/features/teams/freeze-team'
 import { type Dashboard, useDashboard } from '@/features/testing/dashboard'
 import { OPERATOR } from '@/testing/factories'
 import { appRouter } from './app-router'
@@ -47,6 +48,7 @@ describe.each(procedures.filter(({ path }) => path in TENANT_CASES))('$path', ({
     const world = await setScene()
     if (path.endsWith('unfreeze')) {
       await world.agent.change((tx) => freezeAgent(tx, OPERATOR, world.agent))
+      await world.agent.change((tx) => setTeamFrozen(tx, OPERATOR, { id: world.teamId, frozen: true }))
       await world.agent.change((tx) => setOrganizationFrozen(tx, OPERATOR, { frozen: true }))
     }
     const given = input?.(world)
@@ -110,6 +112,7 @@ it('keeps organizations apart in lists without a filter, and in counts', async (
     waiting: { count: 0 },
     unexplainedTransfers: 0,
     today: { real: null, test: null },
+    bars: [],
     chains: [],
   })
   expect(spendByDay.at(-1)?.testUsd).toBe('0.00')

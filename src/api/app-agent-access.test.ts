@@ -26,6 +26,7 @@ const CASES: Record<string, Case> = {
     other: 'payment_not_found',
   },
   getBudget: { other: 'ok' },
+  proposeRule: { input: () => ({ name: 'pause', then: { action: 'deny' } }), other: 'ok' },
   listPayments: { other: 'ok' },
   getApprovalStatus: { input: (world) => ({ approvalId: world.approvalId }), other: 'approval_not_found' },
 }

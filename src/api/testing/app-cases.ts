@@ -1,5 +1,6 @@
 import type { Role } from '@/core/roles'
 import { newEmail, PASSWORD } from '@/features/testing/dashboard'
+import { limit } from '@/testing/rules'
 import { newAddress, type World } from './world'
 
 // Written out, and not taken from the product's table, so that a change to that table fails here.
@@ -20,6 +21,9 @@ const own = (roles: Role[], input?: TenantCase['input']): TenantCase => ({ roles
 const named = (roles: Role[], input: TenantCase['input']): TenantCase => ({ roles, input, stranger: 'not_found' })
 const agent = (world: World) => ({ id: world.agent.id })
 const byAgent = (world: World) => ({ agentId: world.agent.id })
+const team = (world: World) => ({ id: world.teamId })
+const ofTeam = (world: World) => ({ scope: 'team', scopeId: world.teamId })
+const rule = limit({ maxUsd: '3' })
 const policy = { maxUsdPerTx: '7', dailyCapUsd: '70' }
 
 export const TENANT_CASES: Record<string, TenantCase> = {
@@ -31,6 +35,7 @@ export const TENANT_CASES: Record<string, TenantCase> = {
   'organization.unfreeze': own(ADMINS),
   'members.list': own(AUDITORS),
   'members.setRole': named(OWNERS, (world) => ({ id: world.memberId, role: 'admin' })),
+  'members.setCap': named(ADMINS, (world) => ({ id: world.memberId, dailyCapUsd: '3' })),
   'members.remove': named(OWNERS, (world) => ({ id: world.memberId })),
   'members.leave': { roles: ['viewer', 'member', 'auditor', 'admin'], stranger: 'last_owner' },
   'invitations.list': own(AUDITORS),
@@ -42,6 +47,7 @@ export const TENANT_CASES: Record<string, TenantCase> = {
   'agents.create': named(ADMINS, (world) => ({ name: newAddress(), policy, memberId: world.memberId })),
   'agents.update': named(ADMINS, (world) => ({ ...agent(world), name: 'Renamed' })),
   'agents.setPolicy': named(ADMINS, (world) => ({ ...agent(world), policy })),
+  'agents.backtestPolicy': named(ADMINS, (world) => ({ ...agent(world), policy })),
   'agents.versions': named(EVERYONE, agent),
   'agents.setWallet': named(ADMINS, (world) => ({ ...agent(world), address: newAddress() })),
   'agents.freeze': named(['member', ...ADMINS], agent),
@@ -50,6 +56,24 @@ export const TENANT_CASES: Record<string, TenantCase> = {
   'agents.keys.list': named(AUDITORS, byAgent),
   'agents.keys.create': named(ADMINS, byAgent),
   'agents.keys.revoke': named(ADMINS, (world) => ({ id: world.agent.keyId })),
+  'teams.list': own(EVERYONE),
+  'teams.get': named(EVERYONE, team),
+  'teams.create': named(ADMINS, (world) => ({ name: 'New', rules: [rule], agentIds: [world.agent.id] })),
+  'teams.rename': named(ADMINS, (world) => ({ ...team(world), name: 'Renamed' })),
+  'teams.delete': named(ADMINS, team),
+  'teams.freeze': named(ADMINS, team),
+  'teams.unfreeze': named(ADMINS, team),
+  'teams.assignAgent': named(ADMINS, (world) => ({ ...team(world), agentId: world.spareAgent.id })),
+  'teams.removeAgent': named(ADMINS, (world) => ({ ...team(world), ...byAgent(world) })),
+  'teams.addMember': named(ADMINS, (world) => ({ ...team(world), memberId: world.ownerId })),
+  'teams.removeMember': named(ADMINS, (world) => ({ ...team(world), memberId: world.memberId })),
+  'rules.list': named(EVERYONE, (world) => ({ scope: 'org', scopeId: world.organizationId })),
+  'rules.create': named(ADMINS, (world) => ({ ...ofTeam(world), rule })),
+  'rules.update': named(ADMINS, (world) => ({ id: world.ruleId, rule })),
+  'rules.delete': named(ADMINS, (world) => ({ id: world.ruleId })),
+  'rules.versions': named(EVERYONE, ofTeam),
+  'rules.backtest': named(ADMINS, (world) => ({ ...ofTeam(world), rule })),
+  'budgets.breakdown': named(EVERYONE, (world) => ({ kind: 'rule', id: world.ruleId, money: 'test' })),
   'payees.known.list': own(EVERYONE),
   'payees.known.add': own(ADMINS, () => ({ host: 'example.com', network: 'eip155:8453', address: newAddress() })),
   'payees.known.remove': named(ADMINS, (world) => ({ id: world.payeeId })),

@@ -4,9 +4,11 @@ import { BASE_SEPOLIA } from '@/core/networks'
 import { updateAgent } from '@/features/agents/update-agent'
 import { createInvitation } from '@/features/invitations/create-invitation'
 import { blockPayees } from '@/features/payees/block-payee'
+import { createTeam } from '@/features/teams/create-team'
 import { askApproval, newEmail, pay } from '@/features/testing/dashboard'
 import { challenge, offer, PAY_TO } from '@/testing/challenges'
 import { addAgent, OPERATOR, type TestServer } from '@/testing/factories'
+import { addRule, limit } from '@/testing/rules'
 
 export const newAddress = () => `0x${randomBytes(20).toString('hex')}`
 
@@ -14,6 +16,13 @@ export const newAddress = () => `0x${randomBytes(20).toString('hex')}`
 export async function furnish(server: TestServer, organizationId: string, memberId?: string) {
   const { db } = server.services
   const agent = await addAgent(server, { organizationId })
+  const spareAgent = await addAgent(server, { organizationId })
+  const people = await db.member.findMany({ where: { organizationId, role: { not: 'owner' } } })
+  const team = await agent.change((tx) =>
+    createTeam(tx, OPERATOR, { name: randomUUID(), agentIds: [agent.id], memberIds: people.map(({ id }) => id) }),
+  )
+  const rule = await addRule(server, agent, 'org', { ...limit({ maxUsd: '100' }), name: randomUUID() })
+  const owner = await db.member.findFirstOrThrow({ where: { organizationId, role: 'owner' } })
   const idempotencyKey = randomUUID()
   const paymentId = await pay(agent, { idempotencyKey })
   const approvalId = await askApproval(agent)
@@ -35,6 +44,9 @@ export async function furnish(server: TestServer, organizationId: string, member
   const ids = {
     organizationId,
     memberId,
+    ownerId: owner.id,
+    teamId: team.id,
+    ruleId: rule.id,
     paymentId,
     approvalId,
     transferId,
@@ -45,7 +57,7 @@ export async function furnish(server: TestServer, organizationId: string, member
   }
   /** What appears only in an answer about this organization. */
   const marks = [...Object.values(ids), agent.id, agent.keyId, agent.walletAddress].filter((mark) => mark !== undefined)
-  return { ...ids, agent, idempotencyKey, invitationToken: invitation.token, marks }
+  return { ...ids, agent, spareAgent, idempotencyKey, invitationToken: invitation.token, marks }
 }
 
 export type World = Awaited<ReturnType<typeof furnish>>

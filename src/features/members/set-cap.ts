@@ -1,8 +1,8 @@
 import type { Actor } from '@/core/audit'
-import { formatUsdIfSet } from '@/core/money'
 import { usdSchema } from '@/core/schemas'
 import type { LedgerTx } from '@/ledger/transaction'
 import { adminProcedure } from '../procedures/builders'
+import { changesBetween } from '../procedures/changes'
 import { byIdSchema } from '../procedures/page'
 import { type MemberView, requireMember, toMemberView } from './member'
 
@@ -16,9 +16,9 @@ export async function setMemberCap(
   const view = toMemberView({ ...member, dailyCapMicros })
   if (member.dailyCapMicros === dailyCapMicros) return view
   await tx.db.member.update({ where: { id }, data: { dailyCapMicros } })
-  const { name, email, dailyCapUsd } = view
-  const was = formatUsdIfSet(member.dailyCapMicros) ?? null
-  tx.audit({ type: 'member.cap_changed', actor, subjectId: id, data: { name, email, dailyCapUsd, was } })
+  const { name, email } = view
+  const changes = changesBetween(toMemberView(member), view)
+  tx.audit({ type: 'member.cap_changed', actor, subjectId: id, data: { name, email, changes } })
   return view
 }
 

@@ -88,6 +88,11 @@ export function outcomeOf(call: Promise<unknown>): Promise<string> {
 
 type Request = Parameters<TestAgent['authorize']>[0]
 
+/** A request for a payment of this many cents. */
+export function costing(cents: number): Request {
+  return { paymentRequired: challenge([offer({ amount: String(cents * 10_000) })]) }
+}
+
 export async function pay(agent: TestAgent, request?: Request) {
   const answer = await agent.authorize(request)
   if (answer.decision !== 'allow') throw new Error(`Not allowed: ${answer.reasons}`)
