@@ -42,10 +42,11 @@ test('the overview shows what the demo did, without a scroll', async () => {
   expect(activity).toContain('intern was denied $0.50 Test')
   expect(activity).toContain('$0.85 Test left the wallet of intern outside the policy')
   await see(page.getByRole('region', { name: 'Waiting for approval' }), '1 payment')
-  await see(page.getByRole('region', { name: 'Spent today' }), '$1.36 of $16.00')
+  await see(page.getByRole('region', { name: 'Spent today' }), '$2.37 of $23.00')
+  await see(page.getByRole('region', { name: 'Nearest to their caps' }), '$1.00 of $1.20')
   expect(await page.evaluate(() => document.documentElement.scrollHeight)).toBe(LAPTOP.viewport.height)
 
-  await page.getByText('was denied').click()
+  await page.getByText('intern was denied').click()
   await see(page, 'The limit was $0.10.')
   await follow(page, 'Change the policy')
   expect(await page.getByLabel('Most per payment').inputValue()).toBe('0.10')
@@ -80,6 +81,9 @@ test('a filter lives in the URL', async () => {
   await untilLoaded(page)
   expect(await page.getByRole('listitem').allTextContents()).toEqual([
     expect.stringContaining('scout paid $0.50'),
+    expect.stringContaining('assistant paid $0.01'),
+    expect.stringContaining('searcher paid $0.50'),
+    expect.stringContaining('lead paid $0.50'),
     expect.stringContaining('scout paid $0.01'),
   ])
 })
@@ -92,6 +96,6 @@ test('a transfer that is marked as expected no longer counts as spend', async ()
   await see(page.getByRole('listitem'), /^Expected$/)
 
   await follow(page, 'Overview')
-  await see(page, '$0.51 of $16.00')
+  await see(page, '$1.52 of $23.00')
   expect(await page.getByRole('link', { name: 'Review transfers' }).count()).toBe(0)
 })

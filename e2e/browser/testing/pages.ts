@@ -4,10 +4,11 @@ import type { SandboxInfo } from '@/sandbox/info'
 /** The path of every page, for a sandbox in which the demo has played. */
 export async function listPages(sandbox: SandboxInfo) {
   const api = await signIn(sandbox.url, sandbox.owner)
-  const [payments, denials, approvals] = await Promise.all([
+  const [payments, denials, approvals, teams] = await Promise.all([
     api.payments.list.query({}),
     api.payments.denials.list.query({}),
     api.approvals.list.query({}),
+    api.teams.list.query({}),
   ])
   const agent = `/app/agents/${sandbox.agents.intern.id}`
   return [
@@ -18,7 +19,10 @@ export async function listPages(sandbox: SandboxInfo) {
     '/app/agents',
     '/app/agents/new',
     agent,
-    ...['policy', 'keys', 'wallet', 'connect', 'settings'].map((tab) => `${agent}/${tab}`),
+    ...['policy', 'rules', 'keys', 'wallet', 'connect', 'settings'].map((tab) => `${agent}/${tab}`),
+    '/app/teams',
+    '/app/teams/rules',
+    ...['', '/rules', '/settings'].map((tab) => `/app/teams/${teams.items[0].id}${tab}`),
     '/app/payments',
     `/app/payments/${payments.items[0].id}`,
     '/app/payments/denials',

@@ -10,15 +10,40 @@ import { Notice } from '../kit/notice'
 import { Page } from '../kit/page'
 import { Loaded } from '../kit/states'
 import { Tabs } from '../kit/tabs'
-import { AgentContext } from './agent'
+import { TeamLink } from '../teams/team-link'
+import { AgentContext, useAgent } from './agent'
 import { AgentBadges } from './agent-badges'
 import { FreezeAgent } from './freeze-agent'
+import { NoCapNotice } from './link-fields'
 
-const TABS = ['policy', 'keys', 'wallet', 'connect', 'settings'] as const
+const TABS = ['policy', 'rules', 'keys', 'wallet', 'connect', 'settings'] as const
 
-function LastSeen({ at }: { at: string | null }): ReactNode {
+function Subtitle(): ReactNode {
   const t = useTranslations('agents')
-  return at ? t.rich('lastSeen', { when: () => <RelativeTime at={at} /> }) : t('neverSeen')
+  const { team, memberName, lastSeenAt } = useAgent()
+  return (
+    <>
+      {team && <>{t.rich('inTeam', { team: () => <TeamLink {...team} /> })} · </>}
+      {memberName && `${t('linkedTo', { name: memberName })} · `}
+      {lastSeenAt ? t.rich('lastSeen', { when: () => <RelativeTime at={lastSeenAt} /> }) : t('neverSeen')}
+    </>
+  )
+}
+
+/** How its team or its person keeps it from paying. */
+function LinkNotices(): ReactNode {
+  const t = useTranslations('agents')
+  const { team, memberName, memberHasNoCap } = useAgent()
+  return (
+    <>
+      {team?.frozen && (
+        <Notice tone="bad" action={<TeamLink {...team} />}>
+          {t('notice.teamFrozen')}
+        </Notice>
+      )}
+      {memberHasNoCap && <NoCapNotice name={memberName ?? ''} />}
+    </>
+  )
 }
 
 export function AgentLayout({ children }: { children: ReactNode }): ReactNode {
@@ -35,7 +60,7 @@ export function AgentLayout({ children }: { children: ReactNode }): ReactNode {
         <AgentContext value={agent}>
           <Page
             title={agent.name}
-            description={<LastSeen at={agent.lastSeenAt} />}
+            description={<Subtitle />}
             badges={<AgentBadges agent={agent} />}
             actions={agent.status !== 'archived' && <FreezeAgent />}
             back={{ href: '/app/agents', label: t('shell.pages.agents') }}
@@ -43,6 +68,7 @@ export function AgentLayout({ children }: { children: ReactNode }): ReactNode {
             {agent.status !== 'active' && (
               <Notice tone={agent.status === 'frozen' ? 'bad' : 'neutral'}>{t(`agents.notice.${agent.status}`)}</Notice>
             )}
+            {agent.status !== 'archived' && <LinkNotices />}
             <Tabs label={agent.name} tabs={tabs} />
             {children}
           </Page>

@@ -24,13 +24,16 @@ export function useAgentRefusal(): string | undefined {
   return useAgent().status === 'archived' ? t('agent_archived') : refusal
 }
 
+/** Archived ones too, once all are loaded. */
+export function useAllAgents(): AgentRow[] | undefined {
+  const query = useTRPC().agents.list.infiniteQueryOptions({ includeArchived: true, limit: 200 }, EVERY_PAGE)
+  return useEveryPage(useInfiniteQuery(query))?.toSorted((one, other) => one.name.localeCompare(other.name))
+}
+
 export function useAgentOptions(): Option[] {
   const t = useTranslations('agents')
-  const query = useTRPC().agents.list.infiniteQueryOptions({ includeArchived: true, limit: 200 }, EVERY_PAGE)
-  return (useEveryPage(useInfiniteQuery(query)) ?? [])
-    .map(({ id, name, status }) => ({
-      value: id,
-      label: status === 'archived' ? `${name} (${t('status.archived')})` : name,
-    }))
-    .toSorted((one, other) => one.label.localeCompare(other.label))
+  return (useAllAgents() ?? []).map(({ id, name, status }) => ({
+    value: id,
+    label: status === 'archived' ? `${name} (${t('status.archived')})` : name,
+  }))
 }

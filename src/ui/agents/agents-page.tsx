@@ -50,7 +50,11 @@ export function AgentsPage(): ReactNode {
       cell: (agent) => (
         <>
           <RowLink href={`/app/agents/${agent.id}`}>{agent.name}</RowLink>
-          <Detail>{agent.policy.allowNetworks.map(networkName).join(', ')}</Detail>
+          <Detail>
+            {[agent.team?.name, agent.memberName, agent.policy.allowNetworks.map(networkName).join(', ')]
+              .filter(Boolean)
+              .join(' · ')}
+          </Detail>
           <div className="mt-1 md:hidden">
             <AgentBadges agent={agent} />
           </div>

@@ -9,18 +9,24 @@ import { Form } from '../kit/form'
 import { Page } from '../kit/page'
 import { NameField } from '../kit/typed-fields'
 import { useRefusal } from '../shell/viewer'
+import { LinkFields } from './link-fields'
 import { FieldGroup, MainPolicyFields } from './policy/policy-fields'
 import { STARTING_POLICY, toPolicy, toPolicyValues } from './policy/policy-values'
 
-const INITIAL = { name: '', ...toPolicyValues(STARTING_POLICY) }
+const INITIAL = { name: '', teamId: '', memberId: '', ...toPolicyValues(STARTING_POLICY) }
 
 export function NewAgentPage(): ReactNode {
   const t = useTranslations()
   const router = useRouter()
   const create = useMutation(useTRPC().agents.create.mutationOptions())
 
-  const submit = async ({ name, ...values }: typeof INITIAL): Promise<void> => {
-    const { id } = await create.mutateAsync({ name, policy: toPolicy(values, STARTING_POLICY) })
+  const submit = async ({ name, teamId, memberId, ...values }: typeof INITIAL): Promise<void> => {
+    const { id } = await create.mutateAsync({
+      name,
+      teamId: teamId || undefined,
+      memberId: memberId || undefined,
+      policy: toPolicy(values, STARTING_POLICY),
+    })
     router.push(`/app/agents/${id}/connect`)
   }
 
@@ -30,6 +36,7 @@ export function NewAgentPage(): ReactNode {
         <Form initial={INITIAL} onSubmit={submit} submitLabel={t('agents.create')} refusal={useRefusal('administer')}>
           <FieldGroup title={t('facts.agent')} help={t('agents.identity')}>
             <NameField name="name" label={t('agents.name')} placeholder="research-assistant" autoFocus />
+            <LinkFields />
           </FieldGroup>
           <MainPolicyFields />
         </Form>

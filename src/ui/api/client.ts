@@ -1,5 +1,5 @@
 import { MutationCache, QueryClient } from '@tanstack/react-query'
-import { createTRPCClient, httpBatchLink, type TRPCClient } from '@trpc/client'
+import { createTRPCClient, httpBatchLink, httpLink, splitLink, type TRPCClient } from '@trpc/client'
 import type { inferRouterOutputs } from '@trpc/server'
 import { createTRPCContext } from '@trpc/tanstack-react-query'
 import type { AppRouter } from '@/api/app-router'
@@ -27,7 +27,14 @@ export function createApiClient(queryClient: QueryClient): TRPCClient<AppRouter>
     const [[, me] = []] = queryClient.getQueriesData<Outputs['session']['me']>({ queryKey: [['session', 'me']] })
     return me?.organization ? { 'x-budgetbrake-organization': me.organization.id } : {}
   }
-  return createTRPCClient<AppRouter>({ links: [httpBatchLink({ url: '/api/trpc', maxItems: 10, headers })] })
+  const url = '/api/trpc'
+  // A backtest's input can be too long for a URL, and its answer must not hold up others.
+  const link = splitLink<AppRouter>({
+    condition: ({ path }) => path.includes('.backtest'),
+    true: httpLink({ url, headers, methodOverride: 'POST' }),
+    false: httpBatchLink({ url, maxItems: 10, headers }),
+  })
+  return createTRPCClient<AppRouter>({ links: [link] })
 }
 
 export function createQueryClient(): QueryClient {

@@ -4,7 +4,7 @@ import Link from 'next/link'
 import type { ReactNode } from 'react'
 import { AgentLink } from '../agents/agent-link'
 import { holdReasons, Reasons } from '../decisions/reasons'
-import { Resource, TermFacts } from '../decisions/terms'
+import { Resource, SpenderFacts, TermFacts } from '../decisions/terms'
 import { Money } from '../format/money'
 import { RelativeTime } from '../format/time'
 import { Declared } from '../format/unverified'
@@ -93,12 +93,13 @@ export function ApprovalCard({ place, children }: { place: Place; children: Reac
       <div className="grid grid-cols-1 gap-x-8 gap-y-5 p-4 sm:p-5 xl:grid-cols-[minmax(0,4fr)_minmax(0,3fr)]">
         <div>
           <Facts>
+            {isSingle && <SpenderFacts {...first} />}
             <TermFacts terms={first} />
             <Fact label={t('facts.resource')}>{isSingle && <Resource {...first} />}</Fact>
           </Facts>
         </div>
         <div className="grid grid-cols-1 content-start gap-3">
-          <Reasons reasons={holdReasons(first.holds, first.thresholdUsd)} agentId={first.agentId} />
+          <Reasons reasons={holdReasons(first.holds, first.thresholdUsd)} ruled={first} />
           {isSingle && <Declared sellerText={first.sellerText} context={first.context} />}
         </div>
       </div>

@@ -29,6 +29,7 @@ const LOOKS: Partial<Record<AuditType, [LucideIcon, Tone]>> = {
   'approval.denied': [Ban, 'bad'],
   'approval.expired': [Undo2, 'neutral'],
   'agent.frozen': [Snowflake, 'bad'],
+  'team.frozen': [Snowflake, 'bad'],
   'organization.frozen': [Snowflake, 'bad'],
 }
 

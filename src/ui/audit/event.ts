@@ -1,6 +1,10 @@
 import { z } from 'zod'
 import { ROLES } from '@/core/roles'
+import { RULE_SCOPES } from '@/policy/rules/rule'
+import { ruleSchema } from '@/policy/rules/schema'
+import { toRuleDefinition } from '@/policy/rules/view'
 import type { Outputs } from '../api/client'
+import { rulesHref } from '../rules/href'
 
 export type AuditEvent = Outputs['audit']['list']['items'][number]
 
@@ -8,6 +12,13 @@ export type AuditEvent = Outputs['audit']['list']['items'][number]
 const maybe = <Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOptional<Schema>> =>
   schema.optional().catch(undefined)
 const text = maybe(z.string())
+
+const rule = maybe(ruleSchema.transform(toRuleDefinition))
+const ruleNoteSchema = z.object({
+  name: z.string(),
+  mode: z.enum(['enforce', 'observe']),
+  action: z.enum(['deny', 'require_approval', 'limit', 'warn']),
+})
 
 const dataSchema = z.object({
   amountUsd: text,
@@ -25,6 +36,13 @@ const dataSchema = z.object({
   count: maybe(z.number()),
   reasons: maybe(z.array(z.string())),
   holds: maybe(z.array(z.string())),
+  scope: maybe(z.enum(RULE_SCOPES)),
+  scopeId: text,
+  dailyCapUsd: text,
+  was: text,
+  rule,
+  before: rule,
+  rules: maybe(z.array(ruleNoteSchema)),
   changes: maybe(z.array(z.object({ field: z.string(), from: z.unknown(), to: z.unknown() }))),
 })
 
@@ -40,7 +58,12 @@ const PAGES_BY_ID_PREFIX: Record<string, string> = {
 }
 
 /** The page of what the event is about. */
-export function hrefOf({ subjectId, agentId }: AuditEvent): string | undefined {
+export function hrefOf(event: AuditEvent): string | undefined {
+  const { type, subjectId, agentId } = event
+  const { scope, scopeId } = dataOf(event)
+  if (type === 'team.deleted') return undefined
+  if (type.startsWith('team.')) return `/app/teams/${subjectId}`
+  if (type.startsWith('policy.') && scope) return rulesHref(scope, scopeId)
   const [prefix = ''] = subjectId?.split('_') ?? []
   if (prefix === 'trf') return '/app/payments/transfers'
   if (prefix === 'key') return `/app/agents/${agentId}/keys`

@@ -2,12 +2,14 @@ import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import type { Change } from '@/features/procedures/changes'
 import { PolicyChanges, sidesOf } from '../agents/policy/policy-changes'
-import { useReasonTitles } from '../decisions/reasons'
+import { RuleNames, useReasonTitles } from '../decisions/reasons'
 import { shorten } from '../format/chain'
 import { Money } from '../format/money'
+import { useUsd } from '../format/usd'
 import { InertText } from '../format/unverified'
 import type { Messages } from '../i18n/messages'
 import { Detail } from '../kit/table'
+import { RuleChange } from '../rules/rule-change'
 import { useActorName } from './actor'
 import { type AuditEvent, dataOf } from './event'
 
@@ -48,6 +50,12 @@ function SettingChange({ change: { field, from, to } }: { change: Change }): Rea
   )
 }
 
+function CapChange({ was, dailyCapUsd }: { was?: string; dailyCapUsd?: string }): ReactNode {
+  const t = useTranslations('people')
+  const usd = useUsd()
+  return <Detail>{[was, dailyCapUsd].map((cap) => (cap ? usd(cap) : t('noCap'))).join(' → ')}</Detail>
+}
+
 /** Why it happened, or what it changed. */
 export function Particulars({ event }: { event: AuditEvent }): ReactNode {
   const t = useTranslations('audit.causes')
@@ -56,9 +64,12 @@ export function Particulars({ event }: { event: AuditEvent }): ReactNode {
   const cause = data.cause as keyof Messages['audit']['causes'] | undefined
   const codes = event.type === 'payment.held' ? holds : reasons
   if (event.type === 'policy.updated') return <PolicyChanges {...sidesOf(changes)} />
+  if (event.type === 'member.cap_changed') return <CapChange {...data} />
   return (
     <>
       {codes && <Detail>{titles(codes)}</Detail>}
+      <RuleNames rules={data.rules} />
+      {data.rule && <RuleChange before={data.before} after={data.rule} />}
       {cause && t.has(cause) && <Detail>{t(cause)}</Detail>}
       {note && (
         <Detail>

@@ -1,20 +1,24 @@
 import clsx from 'clsx'
-import { useTranslations } from 'next-intl'
+import { useFormatter, useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
+import type { BarView } from '@/features/budgets/bar'
 import type { CapLevel } from '@/policy/cap-level'
-import type { Outputs } from '../api/client'
 import { TestMark } from '../format/money'
 import { RelativeTime } from '../format/time'
 import { microsOf, useUsd } from '../format/usd'
 import { Badge } from '../kit/badge'
 
-export type Budget = Outputs['agents']['get']['today']
+/** An agent's day, which has a cap in money alone, or any other cap. */
+export type Budget = Pick<
+  BarView,
+  'money' | 'capUsd' | 'leftUsd' | 'capLevel' | 'runsOutAt' | `${'spent' | 'settled' | 'reserved'}Usd`
+> &
+  Partial<Pick<BarView, 'payments' | 'maxPayments' | 'share'>>
 
-/** How much of the cap an amount is, from 0 to 100. */
-function percentOfCap(micros: bigint, { capUsd }: Budget): number {
-  const capMicros = microsOf(capUsd)
-  if (micros === 0n) return 0
-  return micros >= capMicros ? 100 : Number((micros * 10_000n) / capMicros) / 100
+/** How much of the bar a part of the spend fills, from 0 to 100. Only for drawing, so floats will do. */
+function percentOfBar(usd: string, { spentUsd, capUsd, share }: Budget): number {
+  const fullness = Math.min(1, share ?? Number(spentUsd) / Number(capUsd))
+  return (100 * fullness * Number(usd)) / Number(spentUsd)
 }
 
 const LEVEL_TONES = { ok: 'good', warning: 'warn', exhausted: 'bad' } as const
@@ -27,17 +31,36 @@ export function CapBadge({ level }: { level: CapLevel }): ReactNode {
 export function SpentOfCap({ budget }: { budget: Budget }): ReactNode {
   const t = useTranslations('budget')
   const usd = useUsd()
+  const { spentUsd, capUsd, payments = 0, maxPayments = null, money } = budget
   return (
-    <span className="whitespace-nowrap tabular-nums">
-      {usd(budget.spentUsd)} <span className="text-muted">{t('ofCap', { cap: usd(budget.capUsd) })}</span>{' '}
-      <TestMark money={budget.money} />
+    <span className="tabular-nums">
+      {maxPayments !== null && (
+        <span className="mr-2 inline-block">
+          {t.rich('paymentsOfMost', {
+            payments,
+            most: maxPayments,
+            muted: (chunks) => <span className="text-muted">{chunks}</span>,
+          })}
+        </span>
+      )}
+      <span className="whitespace-nowrap">
+        {usd(spentUsd)} {capUsd && <span className="text-muted">{t('ofCap', { cap: usd(capUsd) })}</span>}{' '}
+        <TestMark money={money} />
+      </span>
     </span>
   )
 }
 
 function useFigures(budget: Budget): Record<'settled' | 'reserved' | 'left', string> {
+  const t = useTranslations('budget.breakdown')
+  const format = useFormatter()
   const usd = useUsd()
-  return { settled: usd(budget.settledUsd), reserved: usd(budget.reservedUsd), left: usd(budget.leftUsd) }
+  const { leftUsd, payments = 0, maxPayments = null } = budget
+  const left = [
+    ...(leftUsd === null ? [] : [usd(leftUsd)]),
+    ...(maxPayments === null ? [] : [t('payments', { count: Math.max(0, maxPayments - payments) })]),
+  ]
+  return { settled: usd(budget.settledUsd), reserved: usd(budget.reservedUsd), left: format.list(left) }
 }
 
 export function BudgetBar({ budget }: { budget: Budget }): ReactNode {
@@ -46,9 +69,7 @@ export function BudgetBar({ budget }: { budget: Budget }): ReactNode {
   const part = (usd: string, colour: string): ReactNode => {
     const micros = microsOf(usd)
     // The smallest spend still shows.
-    return (
-      micros > 0n && <div className={clsx('min-w-1', colour)} style={{ width: `${percentOfCap(micros, budget)}%` }} />
-    )
+    return micros > 0n && <div className={clsx('min-w-1', colour)} style={{ width: `${percentOfBar(usd, budget)}%` }} />
   }
   return (
     <div role="img" aria-label={summary} title={summary} className="relative">
@@ -85,4 +106,16 @@ export function BudgetFigures({ budget }: { budget: Budget }): ReactNode {
 export function Resets({ at }: { at: string }): ReactNode {
   const t = useTranslations('budget')
   return <span className="text-xs text-muted">{t.rich('resets', { when: () => <RelativeTime at={at} /> })}</span>
+}
+
+/** When the cap will be reached, if spending goes on as it has in this window. */
+export function RunsOut({ budget: { runsOutAt, capLevel, spentUsd } }: { budget: Budget }): ReactNode {
+  const t = useTranslations('budget')
+  if (capLevel === 'exhausted' || microsOf(spentUsd) === 0n) return null
+  if (!runsOutAt) return <span className="text-xs text-muted">{t('lasts')}</span>
+  return (
+    <span className="text-xs font-medium text-warn">
+      {t.rich('runsOut', { when: () => <RelativeTime at={runsOutAt} /> })}
+    </span>
+  )
 }

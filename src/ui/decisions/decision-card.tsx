@@ -34,7 +34,7 @@ export function DecisionCard({ decision }: { decision: DecisionView }): ReactNod
   return (
     <Card title={t('decisions.title')} description={t(`decisions.${verdict}`)}>
       <div className="grid grid-cols-1 gap-4">
-        {reasons.length > 0 && <Reasons reasons={reasons} agentId={agentId} />}
+        <Reasons reasons={reasons} ruled={decision} />
         <Offers offers={decision.offers} />
         <Facts>
           <Fact label={t('agents.tabs.policy')}>

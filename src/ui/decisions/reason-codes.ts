@@ -4,7 +4,7 @@ import type { OfferProblem } from '@/wire/challenge'
 /** Every code that a decision gives, for the payment or for one of its offers. */
 export type ExplainedCode = ReasonCode | OfferProblem | 'offer_not_chosen'
 
-export type Remedy = 'policy' | 'agent' | 'wallet' | 'payees' | 'inbox'
+export type Remedy = 'policy' | 'agent' | 'wallet' | 'payees' | 'people' | 'inbox'
 
 /** Where a person can change what caused it. Only the seller or the agent can change the others. */
 export const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
@@ -20,6 +20,7 @@ export const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
   velocity_tx_exceeded: 'policy',
   velocity_usd_exceeded: 'policy',
   threshold: 'policy',
+  member_cap_exceeded: 'people',
   insufficient_funds: 'wallet',
   wallet_mismatch: 'wallet',
   pay_to_denied: 'payees',
@@ -34,6 +35,7 @@ export function remedyHref(remedy: Remedy, agentId: string): string {
     policy: `${agent}/policy`,
     wallet: `${agent}/wallet`,
     payees: '/app/settings/payees',
+    people: '/app/settings/people',
     inbox: '/app/approvals',
   }[remedy]
 }

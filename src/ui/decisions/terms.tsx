@@ -1,8 +1,10 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
+import type { DecisionView } from '@/features/payments/decision-view'
 import type { Method } from '@/policy/policy'
 import { Address, NetworkName } from '../format/chain'
 import { Fact } from '../kit/facts'
+import { TeamLink } from '../teams/team-link'
 
 interface Terms {
   method: Method
@@ -20,6 +22,17 @@ export function TermFacts({ terms: { method, host, payTo, network } }: { terms: 
       <Fact label={t('facts.payee')}>{payTo && <Address whole value={payTo} network={network} />}</Fact>
       <Fact label={t('facts.network')}>{network && <NetworkName network={network} />}</Fact>
       <Fact label={t('facts.method')}>{t(`methods.${method}`)}</Fact>
+    </>
+  )
+}
+
+/** The subteam and the person that its agent had at the time. */
+export function SpenderFacts({ team, member }: Pick<DecisionView, 'team' | 'member'>): ReactNode {
+  const t = useTranslations()
+  return (
+    <>
+      <Fact label={t('teams.one')}>{team && <TeamLink {...team} />}</Fact>
+      <Fact label={t('people.person')}>{member?.name}</Fact>
     </>
   )
 }

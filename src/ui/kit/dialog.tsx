@@ -1,3 +1,4 @@
+import clsx from 'clsx'
 import { useTranslations } from 'next-intl'
 import { Dialog } from 'radix-ui'
 import { type ReactElement, type ReactNode, useState } from 'react'
@@ -8,13 +9,17 @@ import { Form, type FormProps } from './form'
 interface DialogPanelProps extends Dialog.DialogContentProps {
   title: string
   description: string
+  wide?: boolean
 }
 
-export function DialogPanel({ title, description, children, ...content }: DialogPanelProps): ReactNode {
+export function DialogPanel({ title, description, wide, children, ...content }: DialogPanelProps): ReactNode {
   return (
     <Dialog.Portal>
       <Dialog.Overlay className="fixed inset-0 z-40 grid grid-cols-1 place-items-center overflow-y-auto bg-black/45 p-4">
-        <Dialog.Content {...content} className="w-full max-w-md panel p-5 shadow-xl outline-none sm:p-6">
+        <Dialog.Content
+          {...content}
+          className={clsx('w-full panel p-5 shadow-xl outline-none sm:p-6', wide ? 'max-w-5xl self-start' : 'max-w-md')}
+        >
           <Dialog.Title className="text-base font-semibold wrap-anywhere">{title}</Dialog.Title>
           <Dialog.Description className="mt-1 mb-5 wrap-anywhere text-muted">{description}</Dialog.Description>
           {children}
@@ -37,13 +42,15 @@ interface FormDialogProps<Values extends FieldValues> extends Omit<FormProps<Val
   trigger: ReactElement
   title: string
   description: string
+  /** For a long form. */
+  wide?: boolean
   onSubmit(values: Values): Promise<unknown>
   /** Takes the form's place once it is given: a secret that is shown once, say. Without it, success closes. */
   result?: { content: ReactNode; onClose(): void }
 }
 
 export function FormDialog<Values extends FieldValues>(props: FormDialogProps<Values>): ReactNode {
-  const { trigger, title, description, result, onSubmit, ...form } = props
+  const { trigger, title, description, wide, result, onSubmit, ...form } = props
   const t = useTranslations('common')
   const [open, setOpen] = useState(false)
 
@@ -59,11 +66,12 @@ export function FormDialog<Values extends FieldValues>(props: FormDialogProps<Va
   return (
     <Dialog.Root open={open} onOpenChange={toggle}>
       <Dialog.Trigger asChild>{trigger}</Dialog.Trigger>
-      {/* A stray click must not lose what is shown only once. */}
+      {/* A stray click must not lose what is shown only once, or took long to fill in. */}
       <DialogPanel
         title={title}
         description={description}
-        onInteractOutside={(event) => result?.content && event.preventDefault()}
+        wide={wide}
+        onInteractOutside={(event) => (wide || result?.content) && event.preventDefault()}
       >
         {result?.content ? (
           <div className="grid grid-cols-1 gap-4">

@@ -27,13 +27,13 @@ export function EmailField(props: Partial<Props>): ReactNode {
   return <FilledField name="email" label={t('email')} type="email" autoComplete="email" check={check} {...props} />
 }
 
-export function UsdField(props: Props): ReactNode {
+export function UsdField({ check, ...props }: Props): ReactNode {
   const t = useTranslations('fields.usd')
-  const check = (text: string): string | undefined => {
+  const isUsd = (text: string): string | undefined => {
     const parsed = parseUsd(text)
-    return 'problem' in parsed ? t(parsed.problem) : undefined
+    return 'problem' in parsed ? t(parsed.problem) : check?.(text)
   }
-  return <FilledField prefix="$" inputMode="decimal" className="tabular-nums" check={check} tidy={tidyUsd} {...props} />
+  return <FilledField prefix="$" inputMode="decimal" className="tabular-nums" check={isUsd} tidy={tidyUsd} {...props} />
 }
 
 export function CountField({ min = 1, max, check, ...props }: Props & { min?: number; max: number }): ReactNode {

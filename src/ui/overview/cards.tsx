@@ -4,21 +4,17 @@ import dynamic from 'next/dynamic'
 import type { ReactNode } from 'react'
 import { formatUsd } from '@/core/money'
 import type { MoneyKind } from '@/core/networks'
-import { AgentBadges } from '../agents/agent-badges'
 import type { Outputs } from '../api/client'
 import { EventList } from '../audit/event-list'
-import { BudgetBar, SpentOfCap } from '../budget/budget-bar'
 import { Money } from '../format/money'
 import { microsOf } from '../format/usd'
 import { LinkButton } from '../kit/button'
 import { Card, ViewAll } from '../kit/card'
 import { Empty } from '../kit/states'
-import { RowLink } from '../kit/table'
 
 export type Overview = Outputs['overview']['get']
 
 // As many as fit a laptop's screen without a scroll.
-const AGENTS_SHOWN = 3
 const EVENTS_SHOWN = 7
 
 // The chart's library is large, and the server never needs it.
@@ -48,30 +44,6 @@ export function WaitingCard({ waiting: { count } }: Overview): ReactNode {
   )
 }
 
-export function AgentsCard({ agents }: Overview): ReactNode {
-  const t = useTranslations('overview')
-  return (
-    <Card title={t('agents')} action={<ViewAll href="/app/agents" />}>
-      <ul className="space-y-3.5">
-        {agents.slice(0, AGENTS_SHOWN).map((agent) => (
-          <li key={agent.id} className="relative space-y-2">
-            <div className="flex flex-wrap items-center gap-x-2">
-              <span className="max-w-36 truncate">
-                <RowLink href={`/app/agents/${agent.id}`}>{agent.name}</RowLink>
-              </span>
-              <AgentBadges agent={agent} />
-              <span className="ml-auto text-[13px]">
-                <SpentOfCap budget={agent.today} />
-              </span>
-            </div>
-            <BudgetBar budget={agent.today} />
-          </li>
-        ))}
-      </ul>
-    </Card>
-  )
-}
-
 export function SpendCard({ spendByDay, money }: Overview & { money: MoneyKind }): ReactNode {
   const t = useTranslations('overview')
   const days = spendByDay.map((spend) => ({ day: spend.day, usd: spend[`${money}Usd`] }))
@@ -79,7 +51,7 @@ export function SpendCard({ spendByDay, money }: Overview & { money: MoneyKind }
   const title = t('spend', { days: days.length })
   return (
     <Card title={title} action={<Money usd={totalUsd} money={money} />} className="flex-1">
-      <div className="relative -mb-2 h-full min-h-36">
+      <div className="relative -mb-2 h-full min-h-32">
         <div className="absolute inset-0">
           <SpendChart label={title} money={money} days={days} />
         </div>

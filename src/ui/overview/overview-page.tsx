@@ -12,7 +12,8 @@ import { Segments } from '../kit/segments'
 import { Loaded } from '../kit/states'
 import { MONEY_KINDS } from '../payments/list-filters'
 import { Banners } from './banners'
-import { ActivityCard, AgentsCard, SpendCard, WaitingCard } from './cards'
+import { ActivityCard, SpendCard, WaitingCard } from './cards'
+import { NearestCaps } from './nearest-caps'
 
 const FIRST_STEPS = ['create', 'connect', 'approve'] as const
 
@@ -66,7 +67,7 @@ export function OverviewPage(): ReactNode {
                   <BudgetCard title={t('budget.today')} budget={today} />
                   <ActivityCard {...overview} />
                   <div className="flex min-w-0 flex-col gap-4">
-                    <AgentsCard {...overview} />
+                    <NearestCaps {...overview} />
                     <SpendCard {...overview} money={today.money} />
                   </div>
                 </div>

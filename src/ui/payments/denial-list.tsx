@@ -6,7 +6,7 @@ import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { DENIAL_CODES, REFUSAL_CODES } from '@/core/reasons'
 import { type Outputs, PAGED, useTRPC } from '../api/client'
-import { useReasonTitles } from '../decisions/reasons'
+import { RuleNames, useReasonTitles } from '../decisions/reasons'
 import { Money } from '../format/money'
 import { RelativeTime } from '../format/time'
 import { FilterBar, SelectFilter, UnlessFiltered, useChoiceFilter } from '../kit/filters'
@@ -36,6 +36,7 @@ export function DenialTable(filters: Filters): ReactNode {
               {denial.agentName} · <RelativeTime at={denial.createdAt} />
             </span>
           </Detail>
+          <RuleNames rules={denial.rules} />
         </>
       ),
     },

@@ -7,7 +7,7 @@ import type { ReactNode } from 'react'
 import { AgentLink } from '../agents/agent-link'
 import { useTRPC } from '../api/client'
 import { DecisionCard } from '../decisions/decision-card'
-import { Resource, TermFacts } from '../decisions/terms'
+import { Resource, SpenderFacts, TermFacts } from '../decisions/terms'
 import { Money } from '../format/money'
 import { ExactTime } from '../format/time'
 import { Card } from '../kit/card'
@@ -31,6 +31,7 @@ export function DenialPage(): ReactNode {
               <Fact label={t('facts.agent')}>
                 <AgentLink {...denial} />
               </Fact>
+              <SpenderFacts {...denial} />
               <TermFacts terms={denial} />
               <Fact label={t('facts.resource')}>
                 <Resource {...denial} />

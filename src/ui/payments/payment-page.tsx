@@ -8,7 +8,7 @@ import { AgentLink } from '../agents/agent-link'
 import { LIVE, type Outputs, useTRPC } from '../api/client'
 import { EventList } from '../audit/event-list'
 import { DecisionCard } from '../decisions/decision-card'
-import { Resource, TermFacts } from '../decisions/terms'
+import { Resource, SpenderFacts, TermFacts } from '../decisions/terms'
 import { Address, Transaction } from '../format/chain'
 import { TestMark } from '../format/money'
 import { ExactTime } from '../format/time'
@@ -33,6 +33,7 @@ function DetailsCard({ payment }: { payment: PaymentDetail }): ReactNode {
           <Fact label={t('facts.agent')}>
             <AgentLink {...payment} />
           </Fact>
+          <SpenderFacts {...payment} />
           <TermFacts terms={payment} />
           <Fact label={t('facts.resource')}>
             <Resource resource={payment.resource} httpMethod={payment.decision.httpMethod} />

@@ -3,21 +3,45 @@
 import { useInfiniteQuery, useMutation } from '@tanstack/react-query'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import { type Outputs, PAGED, useTRPC } from '../api/client'
+import { PAGED, useTRPC } from '../api/client'
+import { useUsd } from '../format/usd'
 import { Badge } from '../kit/badge'
 import { Button } from '../kit/button'
 import { Card } from '../kit/card'
 import { Confirm, FormDialog } from '../kit/dialog'
 import { Paged } from '../kit/states'
 import { type Column, Detail, Table } from '../kit/table'
+import { UsdField } from '../kit/typed-fields'
+import { tidyUsd } from '../kit/typed-values'
 import { Permitted } from '../shell/permitted'
 import { useRefusal, useViewer } from '../shell/viewer'
 import { InvitationList, Invite } from './invitations'
+import type { Person } from './people'
 import { RoleField } from './role-field'
 
-type Member = Outputs['members']['list']['items'][number]
+function EditCap({ id, name, dailyCapUsd }: Person): ReactNode {
+  const t = useTranslations()
+  const setCap = useMutation(useTRPC().members.setCap.mutationOptions())
+  return (
+    <FormDialog
+      trigger={
+        <Button size="small" refusal={useRefusal('administer')}>
+          {t('people.setCap')}
+        </Button>
+      }
+      title={t('people.capOf', { name })}
+      description={t('people.capHelp')}
+      initial={{ cap: dailyCapUsd ?? '' }}
+      submitLabel={t('common.save')}
+      onSubmit={({ cap }) => setCap.mutateAsync({ id, dailyCapUsd: tidyUsd(cap) || null })}
+    >
+      <UsdField optional name="cap" label={t('people.cap')} help={t('people.noCapHelp')} />
+    </FormDialog>
+  )
+}
 
-function MemberActions({ id, name, role }: Member): ReactNode {
+function MemberActions(person: Person): ReactNode {
+  const { id, name, role } = person
   const t = useTranslations()
   const trpc = useTRPC()
   const refusal = useRefusal('own')
@@ -25,6 +49,7 @@ function MemberActions({ id, name, role }: Member): ReactNode {
   const remove = useMutation(trpc.members.remove.mutationOptions())
   return (
     <div className="flex flex-wrap justify-end gap-2">
+      <EditCap {...person} />
       <FormDialog
         trigger={
           <Button size="small" refusal={refusal}>
@@ -57,9 +82,10 @@ function MemberActions({ id, name, role }: Member): ReactNode {
 
 function MemberList(): ReactNode {
   const t = useTranslations()
+  const usd = useUsd()
   const viewer = useViewer()
   const members = useInfiniteQuery(useTRPC().members.list.infiniteQueryOptions({}, PAGED))
-  const columns: Column<Member>[] = [
+  const columns: Column<Person>[] = [
     {
       header: t('people.person'),
       cell: ({ id, name, email, role }) => (
@@ -74,6 +100,16 @@ function MemberList(): ReactNode {
       ),
     },
     { header: t('people.role'), secondary: true, cell: ({ role }) => t(`roles.${role}.title`) },
+    {
+      header: t('people.cap'),
+      align: 'right',
+      cell: ({ dailyCapUsd }) =>
+        dailyCapUsd ? (
+          <span className="tabular-nums">{usd(dailyCapUsd)}</span>
+        ) : (
+          <span className="text-muted">{t('people.noCap')}</span>
+        ),
+    },
     { header: t('common.actions'), align: 'right', cell: (member) => <MemberActions {...member} /> },
   ]
   return (

@@ -1,4 +1,4 @@
-import { ArrowLeftRight, Bot, Inbox, LayoutDashboard, Menu, ScrollText, Settings, X } from 'lucide-react'
+import { ArrowLeftRight, Bot, Inbox, LayoutDashboard, Menu, ScrollText, Settings, Users, X } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import Link from 'next/link'
 import { usePathname } from 'next/navigation'
@@ -13,6 +13,7 @@ const ENTRIES = [
   { name: 'overview', href: '/app', icon: LayoutDashboard },
   { name: 'approvals', href: '/app/approvals', icon: Inbox },
   { name: 'agents', href: '/app/agents', icon: Bot },
+  { name: 'teams', href: '/app/teams', icon: Users },
   { name: 'payments', href: '/app/payments', icon: ArrowLeftRight },
   { name: 'audit', href: '/app/audit', icon: ScrollText },
   { name: 'settings', href: '/app/settings', icon: Settings },

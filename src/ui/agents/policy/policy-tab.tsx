@@ -5,14 +5,14 @@ import { useTranslations } from 'next-intl'
 import { type ReactNode, useState } from 'react'
 import { useTRPC } from '../../api/client'
 import { EVERY_PAGE } from '../../api/every-page'
-import { useActorName } from '../../audit/actor'
-import { ExactTime } from '../../format/time'
-import { Badge } from '../../kit/badge'
 import { Card } from '../../kit/card'
 import { SaveForm } from '../../kit/form'
 import { Notice } from '../../kit/notice'
 import { Paged } from '../../kit/states'
+import { RuleChanges } from '../../rules/rule-versions'
+import { VersionList } from '../../rules/version-list'
 import { type AgentRow, useAgent, useAgentRefusal } from '../agent'
+import { PolicyBacktest } from './policy-backtest'
 import { PolicyChanges, sidesOf } from './policy-changes'
 import { FurtherPolicyFields, MainPolicyFields } from './policy-fields'
 import { type PolicyValues, toPolicy, toPolicyValues } from './policy-values'
@@ -20,6 +20,7 @@ import { type PolicyValues, toPolicy, toPolicyValues } from './policy-values'
 function PolicyForm({ reload }: { reload(): void }): ReactNode {
   const t = useTranslations('policy')
   const agent = useAgent()
+  const refusal = useAgentRefusal()
   // The version that the form shows, so that saving cannot undo a change that this person has not seen.
   const [shown, setShown] = useState<AgentRow>(agent)
   const [offerBoth] = useState(agent.policy.allowNetworks.length > 1)
@@ -45,14 +46,10 @@ function PolicyForm({ reload }: { reload(): void }): ReactNode {
           {t('changedMeanwhile')}
         </Notice>
       )}
-      <SaveForm
-        initial={toPolicyValues(shown.policy)}
-        onSubmit={save}
-        doneLabel={t('saved')}
-        refusal={useAgentRefusal()}
-      >
+      <SaveForm initial={toPolicyValues(shown.policy)} onSubmit={save} doneLabel={t('saved')} refusal={refusal}>
         <MainPolicyFields offerBoth={offerBoth} />
         <FurtherPolicyFields />
+        {!refusal && <PolicyBacktest id={agent.id} saved={shown.policy} />}
       </SaveForm>
     </div>
   )
@@ -60,32 +57,20 @@ function PolicyForm({ reload }: { reload(): void }): ReactNode {
 
 function Versions(): ReactNode {
   const t = useTranslations('policy')
-  const actorName = useActorName()
-  const { id, policyVersion } = useAgent()
+  const { id } = useAgent()
   const versions = useInfiniteQuery(useTRPC().agents.versions.infiniteQueryOptions({ id, limit: 10 }, EVERY_PAGE))
   return (
     <Card flush title={t('versions')} description={t('versionsHelp')}>
       <Paged query={versions} empty={null}>
         {(items) => (
-          <ol className="divide-y">
-            {items.map(({ version, policy, changes, actor, createdAt }) => (
-              <li
-                key={version}
-                className="grid grid-cols-1 gap-x-10 gap-y-1.5 px-4 py-3 sm:px-5 lg:grid-cols-[15.25rem_minmax(0,1fr)]"
-              >
-                <div>
-                  <p className="flex items-center gap-2 font-medium">
-                    {t('version', { version })}
-                    {version === policyVersion && <Badge tone="accent">{t('inForce')}</Badge>}
-                  </p>
-                  <p className="text-[13px] wrap-anywhere text-muted">
-                    {actorName(actor)} · <ExactTime at={createdAt} />
-                  </p>
-                </div>
-                <PolicyChanges {...(changes.length > 0 ? sidesOf(changes) : { after: policy })} />
-              </li>
-            ))}
-          </ol>
+          <VersionList items={items}>
+            {({ version, policy, changes, ruleChanges }) => (
+              <>
+                <PolicyChanges {...(version > 1 ? sidesOf(changes) : { after: policy })} />
+                <RuleChanges changes={ruleChanges} />
+              </>
+            )}
+          </VersionList>
         )}
       </Paged>
     </Card>

@@ -8,8 +8,10 @@ import overview from './overview.json'
 import payments from './payments.json'
 import policy from './policy.json'
 import reasons from './reasons.json'
+import rules from './rules.json'
 import settings from './settings.json'
 import shell from './shell.json'
+import teams from './teams.json'
 
 export default {
   ...agents,
@@ -22,6 +24,8 @@ export default {
   ...payments,
   ...policy,
   ...reasons,
+  ...rules,
   ...settings,
   ...shell,
+  ...teams,
 }

@@ -1,0 +1,133 @@
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { signIn } from '@/sandbox/sign-in'
+import { connectAgent } from '../support/agent'
+import { startSandbox } from '../support/sandbox'
+import {
+  button,
+  enterCredentials,
+  findBarriers,
+  findOverflow,
+  follow,
+  launchBrowser,
+  openWindow,
+  PHONE,
+  see,
+} from './testing/browser'
+
+const policy = { allowHosts: ['$seller'], allowNetworks: ['eip155:84532'], maxUsdPerTx: 1, dailyCapUsd: 5 }
+const config = {
+  agents: ['lead', 'scout', 'helper'].map((name) => ({ name, policy })),
+  people: [{ email: 'viewer@example.com', name: 'Viewer', role: 'viewer' }],
+}
+
+let sandbox, browser, api
+
+beforeAll(async () => {
+  ;[sandbox, browser] = await Promise.all([startSandbox({ config }), launchBrowser()])
+  api = await signIn(sandbox.url, sandbox.owner)
+})
+
+afterAll(() => Promise.all([browser?.close(), sandbox?.stop()]))
+
+async function visit(url, { screen, email = sandbox.owner.email } = {}) {
+  const { page } = await openWindow(browser, sandbox.url, screen)
+  onTestFinished(() => page.context().close())
+  await page.goto(url)
+  await enterCredentials(page, { ...sandbox.owner, email })
+  await page.waitForURL(url)
+  return page
+}
+
+/** Gives a way to buy the $0.50 report as this agent, past the approval of a new payee. */
+async function buyerFor(name) {
+  const agent = await connectAgent(sandbox, name)
+  onTestFinished(() => agent.close())
+  return async (topic) => {
+    const buy = () => agent.call('fetch_paid', { url: `${sandbox.sellerUrl}/report?topic=${topic}` })
+    const { approvalId } = await buy()
+    if (!approvalId) return
+    await api.approvals.decide.mutate({ id: approvalId, decision: 'approve' })
+    await buy()
+  }
+}
+
+test('a subteam is made from a template, and its bar moves as its agent pays, without a reload', async () => {
+  const [page, buy] = await Promise.all([visit('/app/teams'), buyerFor('lead')])
+  const dialog = page.getByRole('dialog')
+  await button(page, 'New subteam').click()
+  await dialog.getByLabel('Name').fill('Research')
+  await dialog.getByLabel('Template').selectOption('Monthly cap')
+  await dialog.getByLabel('Cap', { exact: true }).fill('$0.6')
+  await button(dialog, 'Create subteam').click()
+
+  await button(page, 'Add an agent').click()
+  await dialog.getByLabel('Agent').selectOption('lead')
+  await button(dialog, 'Add').click()
+  await see(page.getByRole('region', { name: 'Agents' }), 'lead')
+
+  await follow(page, 'Subteams')
+  const team = page.getByRole('region', { name: 'Research' })
+  await see(team, '$0.00 of $0.60')
+  await page.evaluate(() => (window.notReloaded = true))
+
+  await buy('first')
+  await team.getByRole('img', { name: 'Settled $0.50, reserved $0.00, left $0.10' }).waitFor()
+  await see(team, 'Near its cap')
+  const widthOf = async (part) => (await part.boundingBox()).width
+  const bar = team.getByRole('img')
+  expect((await widthOf(bar.locator('.bg-accent'))) / (await widthOf(bar))).toBeCloseTo(0.5 / 0.6, 2)
+  expect(await page.evaluate(() => window.notReloaded)).toBe(true)
+
+  await button(team, 'Who spent it').click()
+  await see(team.getByRole('listitem').filter({ has: page.getByRole('link', { name: 'lead' }) }), '$0.50')
+
+  await buy('second')
+  await page.goto('/app/payments/denials')
+  await follow(page, 'Over a rule’s limit')
+  await see(page, '$0.50 of $0.60 was already spent.')
+  await follow(page, 'monthly-cap')
+  await see(page, 'Allow at most $0.60 a month')
+})
+
+test('the editor reads a rule back as a sentence, and shows what it would have stopped', async () => {
+  const buy = await buyerFor('scout')
+  await buy('backtest')
+  const page = await visit(`/app/agents/${sandbox.agents.scout.id}/rules`, { screen: PHONE })
+  const dialog = page.getByRole('dialog')
+  const backtest = dialog.getByRole('region', { name: 'In the last 30 days' })
+
+  await button(page, 'New rule').click()
+  await dialog.getByLabel('Name').fill('No large ones')
+  await dialog.getByLabel('Add a condition').selectOption('Amount is at least')
+  const amount = dialog.getByLabel('Amount is at least', { exact: true })
+  await amount.fill('0.51')
+  await see(backtest, 'It would have stopped none')
+  await amount.fill('$0.5')
+  await see(dialog, 'Block payments of $0.50 or more')
+  await see(backtest, '1 payment blocked')
+  await see(backtest, 'scout')
+  expect([...(await findOverflow(page)), ...(await findBarriers(page))]).toEqual([])
+
+  await button(dialog, 'Save').click()
+  await dialog.waitFor({ state: 'detached' })
+  const rule = page.getByRole('region', { name: 'This agent’s rules' }).getByRole('listitem')
+  await see(rule.filter({ hasText: 'no-large-ones' }), 'Block payments of $0.50 or more')
+
+  await follow(page, 'Policy')
+  await page.getByLabel('Most per payment').fill('0.25')
+  await see(page.getByRole('region', { name: 'In the last 30 days' }), '1 payment blocked')
+})
+
+test('linking an agent to a person who has no cap warns that it will pay nothing', async () => {
+  const page = await visit(`/app/agents/${sandbox.agents.helper.id}/settings`)
+  await page.getByLabel('Linked person').selectOption('Viewer (viewer@example.com)')
+  await see(page, 'Viewer has no daily cap, so an agent linked to them pays nothing.')
+})
+
+test('a viewer reads the rules, and is told why they cannot change them', async () => {
+  const page = await visit(`/app/agents/${sandbox.agents.helper.id}/rules`, { email: 'viewer@example.com' })
+  await see(page, 'Allow at most $25.00 a week')
+  expect(await button(page, 'New rule').isDisabled()).toBe(true)
+  await button(page, 'Edit').hover()
+  await see(page, /This needs the role Admin or Owner/)
+})

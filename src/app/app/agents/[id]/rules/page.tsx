@@ -1,0 +1,1 @@
+export { AgentRulesTab as default } from '@/ui/agents/rules-tab'

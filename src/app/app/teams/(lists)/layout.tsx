@@ -1,0 +1,1 @@
+export { TeamsLayout as default } from '@/ui/teams/teams-layout'

@@ -1,0 +1,1 @@
+export { BudgetsTab as default } from '@/ui/teams/budgets-tab'

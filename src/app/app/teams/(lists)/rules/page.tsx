@@ -1,0 +1,1 @@
+export { OrganizationRulesTab as default } from '@/ui/teams/rules-tabs'

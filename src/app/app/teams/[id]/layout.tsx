@@ -1,0 +1,1 @@
+export { TeamLayout as default } from '@/ui/teams/team-layout'

@@ -1,0 +1,1 @@
+export { TeamTab as default } from '@/ui/teams/team-tab'

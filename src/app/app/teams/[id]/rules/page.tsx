@@ -1,0 +1,1 @@
+export { TeamRulesTab as default } from '@/ui/teams/rules-tabs'

@@ -1,0 +1,1 @@
+export { TeamSettingsTab as default } from '@/ui/teams/settings-tab'

@@ -1,0 +1,102 @@
+import clsx from 'clsx'
+import { ChevronDown } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import { type ReactNode, useState } from 'react'
+import type { BarView } from '@/features/budgets/bar'
+import { Breakdown } from './breakdown'
+import { BudgetBar, BudgetFigures, CapBadge, Resets, RunsOut, SpentOfCap } from './budget-bar'
+
+const BUCKETS_SHOWN = 3
+
+function Toggle({
+  open,
+  onToggle,
+  children,
+}: {
+  open: boolean
+  onToggle(open: boolean): void
+  children: string
+}): ReactNode {
+  return (
+    <button
+      type="button"
+      aria-expanded={open}
+      onClick={() => onToggle(!open)}
+      className="-my-1 flex w-fit items-center gap-0.5 py-1 text-xs font-medium text-accent-ink hover:underline"
+    >
+      {children}
+      <ChevronDown className={clsx('size-3.5!', open && 'rotate-180')} />
+    </button>
+  )
+}
+
+interface MeterProps {
+  bar: BarView
+  bucket?: BarView['buckets'][number]
+  label?: ReactNode
+}
+
+function Meter({ bar, bucket, label }: MeterProps): ReactNode {
+  const t = useTranslations('budget')
+  const [open, setOpen] = useState(false)
+  const budget = { ...bar, ...bucket }
+  return (
+    <div className="grid grid-cols-1 gap-2">
+      <div className="flex flex-wrap items-center gap-x-2 gap-y-1">
+        {label && <span className="min-w-0 font-medium wrap-anywhere">{label}</span>}
+        <CapBadge level={budget.capLevel} />
+        <span className="ml-auto">
+          <SpentOfCap budget={budget} />
+        </span>
+      </div>
+      <BudgetBar budget={budget} />
+      <div className="flex flex-wrap items-center justify-between gap-x-6 gap-y-1.5">
+        <BudgetFigures budget={budget} />
+        <div className="flex flex-wrap items-center gap-x-3.5 gap-y-1.5">
+          <RunsOut budget={budget} />
+          <Resets at={bar.resetsAt} />
+          {(budget.payments > 0 || budget.share > 0) && (
+            <Toggle open={open} onToggle={setOpen}>
+              {t('whoSpent')}
+            </Toggle>
+          )}
+        </div>
+      </div>
+      {open && <Breakdown bar={bar} bucket={bucket?.id} spentUsd={budget.spentUsd} />}
+    </div>
+  )
+}
+
+/** One bar, or for a cap on each host, payee, subteam, person or agent, a bar for each of the fullest. */
+function CapMeter({ bar, label }: Omit<MeterProps, 'bucket'>): ReactNode {
+  const t = useTranslations('budget')
+  const [showsAll, setShowsAll] = useState(false)
+  const { buckets } = bar
+  if (bar.per === 'total' || buckets.length === 0) return <Meter bar={bar} label={label} />
+  return (
+    <>
+      {label && <div className="font-medium wrap-anywhere">{label}</div>}
+      <div className="grid grid-cols-1 gap-4 border-l-2 pl-3.5">
+        {buckets.slice(0, showsAll ? undefined : BUCKETS_SHOWN).map((bucket) => (
+          <Meter key={bucket.id} bar={bar} bucket={bucket} label={bucket.name} />
+        ))}
+        {buckets.length > BUCKETS_SHOWN && (
+          <Toggle open={showsAll} onToggle={setShowsAll}>
+            {t('fullest', { count: buckets.length })}
+          </Toggle>
+        )}
+      </div>
+    </>
+  )
+}
+
+/** A cap, in each kind of money that is in use. */
+export function CapMeters({ bars, label }: { bars: BarView[]; label?: ReactNode }): ReactNode {
+  return (
+    <div className="grid grid-cols-1 gap-3 empty:hidden">
+      {bars.map((bar) => (
+        <CapMeter key={bar.money} bar={bar} label={label} />
+      ))}
+    </div>
+  )
+}

@@ -1,0 +1,39 @@
+import { useTranslations } from 'next-intl'
+import Link from 'next/link'
+import type { ReactNode } from 'react'
+import type { RuleView } from '@/features/rules/view'
+import { CapMeters } from '../budget/cap-meter'
+import { RuleBadges } from '../rules/rule-list'
+import { RuleSentence } from '../rules/sentence'
+
+/** A bar for each of the rules that is a limit in force. */
+export function Caps({ rules, rulesHref }: { rules: RuleView[]; rulesHref: string }): ReactNode {
+  const t = useTranslations('teams')
+  const limits = rules.filter(({ bars }) => bars.length > 0)
+  if (limits.length === 0) {
+    return (
+      <p className="px-4 py-3.5 text-muted sm:px-5">
+        {t('noCaps')}{' '}
+        <Link href={rulesHref} prefetch={false} className="link">
+          {t('seeRules')}
+        </Link>
+      </p>
+    )
+  }
+  return (
+    <ul className="divide-y">
+      {limits.map((rule) => (
+        <li key={rule.id} className="px-4 py-3.5 sm:px-5">
+          <CapMeters
+            bars={rule.bars}
+            label={
+              <>
+                <RuleSentence rule={rule} memberNames={rule.memberNames} /> <RuleBadges rule={rule} />
+              </>
+            }
+          />
+        </li>
+      ))}
+    </ul>
+  )
+}

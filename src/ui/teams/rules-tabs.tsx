@@ -1,0 +1,30 @@
+'use client'
+
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { InheritedRules, RulesCard, useOrganizationHolder } from '../rules/rule-list'
+import { RuleVersions } from '../rules/rule-versions'
+import { useRefusal } from '../shell/viewer'
+import { useTeam } from './team'
+
+export function TeamRulesTab(): ReactNode {
+  const t = useTranslations('rules')
+  const holder = { scope: 'team', scopeId: useTeam().id } as const
+  return (
+    <>
+      <RulesCard holder={holder} refusal={useRefusal('administer')} />
+      <InheritedRules holder={useOrganizationHolder()} title={t('fromOrganization')} />
+      <RuleVersions holder={holder} />
+    </>
+  )
+}
+
+export function OrganizationRulesTab(): ReactNode {
+  const holder = useOrganizationHolder()
+  return (
+    <>
+      <RulesCard holder={holder} refusal={useRefusal('administer')} />
+      <RuleVersions holder={holder} />
+    </>
+  )
+}
