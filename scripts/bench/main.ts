@@ -5,6 +5,7 @@ import { createServices, type Services } from '@/ledger/services'
 import { verifyBooks } from '@/ledger/verify'
 import { readSettings } from '@/platform/settings'
 import { openDataFolder } from '@/server/data-folder'
+import { measureDecide } from './decide'
 import { type Figures, inTurns, measure, measureAuthorize } from './load'
 import { seed } from './seed'
 import { spawnServer } from './spawn-server'
@@ -48,6 +49,8 @@ async function compare(services: Services, productUrl: string, emptyUrl: string)
     'p50 at 1 connection, of an empty call and a bare commit',
     one.authorize.p50Ms / (one.empty.p50Ms + one.commit.p50Ms),
   )
+
+  console.log(`${measureDecide().toFixed(3).padStart(6)}  ms for decide() with 150 rules in force, the mean`)
 
   const problems = (await verifyBooks(services)).flatMap((verification) => verification.problems)
   if (problems.length > 0) throw new Error(`The books are wrong after the run:\n${problems.join('\n')}`)

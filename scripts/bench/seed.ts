@@ -2,14 +2,17 @@ import { BASE_SEPOLIA } from '@/core/networks'
 import { createAgent } from '@/features/agents/create-agent'
 import { createKey } from '@/features/keys/create-key'
 import { addKnownPayee } from '@/features/payees/add-known-payee'
+import { createRule } from '@/features/rules/change-rules'
+import { createTeam } from '@/features/teams/create-team'
 import type { Services } from '@/ledger/services'
 import { policySchema } from '@/policy/policy'
+import { ruleSchema } from '@/policy/rules/schema'
 import { OTHER_PAY_TO, PAY_TO, SELLER_HOST } from '@/testing/challenges'
 
 const AGENTS = 16
 const OPERATOR = { type: 'operator' } as const
 
-/** One organization whose agents can afford the whole run. Gives their keys. */
+/** One team whose agents can afford the whole run under their daily and weekly caps, its cap and the organization's. Gives their keys. */
 export function seed({ ledger }: Services): Promise<string[]> {
   const policy = policySchema.parse({
     allowHosts: [SELLER_HOST],
@@ -19,9 +22,20 @@ export function seed({ ledger }: Services): Promise<string[]> {
   })
   return ledger.open('Benchmark', async (tx) => {
     await addKnownPayee(tx, OPERATOR, { host: SELLER_HOST, network: BASE_SEPOLIA, address: PAY_TO })
+    const rule = ruleSchema.parse({
+      name: 'monthly-cap',
+      then: { action: 'limit', maxUsd: '1000000', window: 'month' },
+    })
+    await createRule(tx, OPERATOR, { scope: 'org', scopeId: tx.organizationId, rule })
+    const { id: teamId } = await createTeam(tx, OPERATOR, { name: 'team', rules: [rule] })
     const keys: string[] = []
     for (let count = 0; count < AGENTS; count++) {
-      const agent = await createAgent(tx, OPERATOR, { name: `agent-${count}`, policy, walletAddress: OTHER_PAY_TO })
+      const agent = await createAgent(tx, OPERATOR, {
+        name: `agent-${count}`,
+        policy,
+        teamId,
+        walletAddress: OTHER_PAY_TO,
+      })
       keys.push((await createKey(tx, OPERATOR, { agentId: agent.id, name: 'bench' })).key)
     }
     return keys

@@ -42,8 +42,7 @@ export function withoutPort(host: string): string {
 
 /** Whether an entry that restricts covers a host. It covers every port unless it names one. */
 export function restrictsHost(entry: string, host: string): boolean {
-  // Nearly every entry fails here, before anything is taken apart.
-  if (!entry.includes(':') && !host.includes(entry.replace('*', ''))) return false
+  if (!entry.includes(':') && !host.includes(':') && !host.endsWith('.')) return permitsHost(entry, host)
   const portOf = (text: string): string | undefined => /:(\d+)$/.exec(text)?.[1]
   const [named, port] = [portOf(entry), portOf(host)]
   const coversPort = named === undefined || (port ? named === port : named === '443' || named === '80')

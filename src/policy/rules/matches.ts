@@ -6,6 +6,15 @@ import type { Conditions } from './rule'
 
 export type Matcher = (when: Conditions) => boolean
 
+// A rule's prefixes never change, and reading them again would be most of a decision's work.
+const prefixReadings = new WeakMap<string[], string[]>()
+
+function readingsOfPrefixes(prefixes: string[]): string[] {
+  const readings = prefixReadings.get(prefixes) ?? prefixes.flatMap(readingsOfPath)
+  prefixReadings.set(prefixes, readings)
+  return readings
+}
+
 /** Tells which conditions a payment meets. One on a fact that the payment lacks is not met. */
 export function matcherFor(facts: Facts, at: Date): Matcher {
   const { host, path, asset, judgeMicros } = facts
@@ -16,9 +25,7 @@ export function matcherFor(facts: Facts, at: Date): Matcher {
   const startsWithAny = (prefixes: string[]): boolean => {
     if (path === undefined) return false
     const readings = (paths ??= readingsOfPath(path))
-    return prefixes.some((prefix) =>
-      readingsOfPath(prefix).some((start) => readings.some((reading) => reading.startsWith(start))),
-    )
+    return readingsOfPrefixes(prefixes).some((start) => readings.some((reading) => reading.startsWith(start)))
   }
   const isDuring = ({ from, to }: { from: string; to: string }): boolean => {
     timeOfDay ??= at.toISOString().slice(11, 16)

@@ -69,7 +69,10 @@ test.each([
   [[offer({ payTo: '0xdEAD000000000000000042069420694206942069' })], ['no_payable_offer']],
   [[offer({ extra: { name: 'GatewayWalletBatched' } })], ['no_payable_offer']],
   [[offer({ network: BASE }), offer({ amount: '2000000' })], ['amount_exceeds_per_transaction']],
-  [[offer({ amount: '9'.repeat(70) })], ['amount_exceeds_per_transaction', 'daily_cap_exceeded']],
+  [
+    [offer({ amount: '9'.repeat(70) })],
+    ['amount_exceeds_per_transaction', 'daily_cap_exceeded', 'rule_limit_exceeded'],
+  ],
   [[offer({ resource: 'https://evil.example/weather' })], ['resource_host_mismatch']],
   [[offer({ resource: '//evil.example/weather' })], ['resource_host_mismatch']],
 ])('names the cause where nothing can be paid (%#)', async (accepts, reasons) => {
