@@ -1,11 +1,11 @@
 import { randomBytes, randomUUID } from 'node:crypto'
-import { newId } from '@/core/ids'
 import { BASE_SEPOLIA } from '@/core/networks'
 import { updateAgent } from '@/features/agents/update-agent'
 import { createInvitation } from '@/features/invitations/create-invitation'
 import { blockPayees } from '@/features/payees/block-payee'
 import { createTeam } from '@/features/teams/create-team'
 import { askApproval, newEmail, pay } from '@/features/testing/dashboard'
+import { recordTransfers } from '@/ledger/transfers'
 import { challenge, offer, PAY_TO } from '@/testing/challenges'
 import { addAgent, OPERATOR, type TestServer } from '@/testing/factories'
 import { addRule, limit } from '@/testing/rules'
@@ -28,18 +28,16 @@ export async function furnish(server: TestServer, organizationId: string, member
   const approvalId = await askApproval(agent)
   await agent.authorize({ paymentRequired: challenge([offer({ amount: '9000000' })]) })
   const blockedAddress = newAddress()
-  const transferId = newId('transfer')
   const invitation = await agent.change(async (tx) => {
     await updateAgent(tx, OPERATOR, { id: agent.id, memberId })
     await blockPayees(tx, OPERATOR, { addresses: [blockedAddress] })
-    const terms = { network: BASE_SEPOLIA, money: 'test', payTo: PAY_TO, amountMicros: 1n } as const
-    const onChain = { walletAddress: agent.walletAddress, transaction: '0x1', logIndex: 0, blockNumber: 1n }
-    await tx.db.transfer.create({
-      data: { id: transferId, organizationId, ...terms, ...onChain, spentAt: tx.now, createdAt: tx.now },
-    })
+    await recordTransfers(tx, { network: BASE_SEPOLIA, address: agent.walletAddress }, [
+      { payTo: PAY_TO, amountMicros: 1n, transaction: paymentId, logIndex: 0, blockNumber: 1n, blockTime: tx.now },
+    ])
     return createInvitation(tx, OPERATOR, { email: newEmail(), role: 'viewer' })
   })
   const denial = await db.decision.findFirstOrThrow({ where: { organizationId, outcome: 'deny' } })
+  const transfer = await db.transfer.findFirstOrThrow({ where: { organizationId } })
   const payee = await db.knownPayee.findFirstOrThrow({ where: { organizationId } })
   const ids = {
     organizationId,
@@ -49,7 +47,7 @@ export async function furnish(server: TestServer, organizationId: string, member
     ruleId: rule.id,
     paymentId,
     approvalId,
-    transferId,
+    transferId: transfer.id,
     blockedAddress,
     denialId: denial.id,
     payeeId: payee.id,

@@ -63,7 +63,8 @@ async function toEvents({ db }: Scope, rows: Row[]): Promise<PastEvent[]> {
 /** All that took from a holder's budgets or gave back to them, in order, a slice at a time. `db` must be a transaction. */
 export async function* readHistory(snapshot: Scope, holder: Holder, from: Date): AsyncGenerator<PastEvent[]> {
   const { db, organizationId } = snapshot
-  await db.$executeRaw`DECLARE history NO SCROLL CURSOR FOR ${eventsQuery(organizationId, holder, from)}`
+  // Not the tagged form: the client may come from another bundle than the fragment, and would take it for a value.
+  await db.$executeRaw(Prisma.sql`DECLARE history NO SCROLL CURSOR FOR ${eventsQuery(organizationId, holder, from)}`)
   for (let isFull = true; isFull;) {
     const rows = await db.$queryRawUnsafe<Row[]>(`FETCH ${EVENTS_PER_SLICE} FROM history`)
     yield await toEvents(snapshot, rows)

@@ -1,16 +1,19 @@
 import type { AuditType } from '@/core/audit'
 import type { MoneyKind } from '@/core/networks'
+import type { Agent } from '@/generated/prisma/client'
+import { mainMoneyOf, policySchema } from '@/policy/policy'
 import type { Reader } from '../agents/agent'
-import { type BudgetView, readBudgets } from '../agents/budget'
+import { type BudgetOf, type BudgetView, readBudgets } from '../agents/budget'
 import { readNamesIn } from '../agents/names'
 import { type AgentView, readLinks, toAgentView } from '../agents/view'
 import { readWaiting, type Waiting } from '../approvals/pending'
 import { type EventView, toEventView } from '../audit/view'
+import { shareOf } from '../budgets/bar'
 import { readerProcedure } from '../procedures/builders'
 import { type ChainHealth, readChainHealth } from './chain-health'
 import { type NearBar, readNearestBars } from './nearest-bars'
 import { type DaySpend, readSpendByDay } from './spend-by-day'
-import { totalOf } from './today'
+import { type AgentWithPolicy, totalOf } from './today'
 
 const AGENTS_SHOWN = 20
 const EVENTS_SHOWN = 12
@@ -58,9 +61,15 @@ async function readActivity(reader: Reader): Promise<EventView[]> {
   return events.map((event) => toEventView(event, nameOf, reader))
 }
 
-/** Only for ordering, so a float will do. */
-function shareSpent({ today }: AgentView): number {
-  return Number(today.spentUsd) / Number(today.capUsd) || 0
+function nearestTheirCaps(agents: AgentWithPolicy[], budgetOf: BudgetOf): Agent[] {
+  return agents
+    .map(({ agent, policy }) => {
+      const { spentMicros, capMicros } = budgetOf(agent.id, policy, mainMoneyOf(policy))
+      return { agent, share: spentMicros > 0n ? shareOf(spentMicros, capMicros) : 0 }
+    })
+    .sort((one, other) => other.share - one.share)
+    .slice(0, AGENTS_SHOWN)
+    .map(({ agent }) => agent)
 }
 
 export const get = readerProcedure.query(async ({ ctx }): Promise<OverviewView> => {
@@ -69,7 +78,7 @@ export const get = readerProcedure.query(async ({ ctx }): Promise<OverviewView> 
     ctx.db.agent.findMany({ where: { organizationId: ctx.organizationId }, orderBy: { name: 'asc' } }),
   ])
   const agentIds = agents.map(({ id }) => id)
-  const [waiting, unexplainedTransfers, budgetOf, spendByDay, activity, chains, bars, linksOf] = await Promise.all([
+  const [waiting, unexplainedTransfers, budgetOf, spendByDay, activity, chains, bars] = await Promise.all([
     readWaiting(ctx, now),
     ctx.db.transfer.count({ where: { organizationId: ctx.organizationId, expectedAt: null }, take: TRANSFERS_COUNTED }),
     readBudgets(ctx, agentIds, now),
@@ -77,18 +86,18 @@ export const get = readerProcedure.query(async ({ ctx }): Promise<OverviewView> 
     readActivity(ctx),
     readChainHealth(ctx, now),
     readNearestBars(ctx, now),
-    readLinks(ctx, agents),
   ])
-  const views = agents
-    .filter(({ archivedAt }) => !archivedAt)
-    .map((agent) => toAgentView(agent, linksOf(agent), budgetOf, now))
+  const all = agents.map((agent) => ({ agent, policy: policySchema.parse(agent.policy) }))
+  const live = all.filter(({ agent }) => !agent.archivedAt)
+  const shown = nearestTheirCaps(live, budgetOf)
+  const linksOf = await readLinks(ctx, shown)
   return {
     waiting,
     unexplainedTransfers,
-    today: { real: totalOf(agents, budgetOf, 'real', now), test: totalOf(agents, budgetOf, 'test', now) },
+    today: { real: totalOf(all, budgetOf, 'real', now), test: totalOf(all, budgetOf, 'test', now) },
     bars,
-    agents: views.sort((one, other) => shareSpent(other) - shareSpent(one)).slice(0, AGENTS_SHOWN),
-    agentCount: views.length,
+    agents: shown.map((agent) => toAgentView(agent, linksOf(agent), budgetOf, now)),
+    agentCount: live.length,
     spendByDay,
     activity,
     chains,

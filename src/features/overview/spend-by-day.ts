@@ -22,13 +22,12 @@ export async function readSpendByDay(
   const firstDay = addMs(startOf(now, DAY_MS), (1 - DAYS) * DAY_MS)
   const readSums = async (money: MoneyKind): Promise<(day: Date) => string> => {
     const names = agentIds.map((agentId) => dayCounter(agentId, money, now).name)
-    const sums = await db.counter.groupBy({
-      by: ['windowStart'],
-      where: { organizationId, name: { in: names }, windowStart: { gte: firstDay } },
-      _sum: { micros: true },
-    })
-    return (day) =>
-      formatUsd(sums.find(({ windowStart }) => windowStart.getTime() === day.getTime())?._sum.micros ?? 0n)
+    // In SQL, since Prisma is slow to build a list of a thousand names.
+    const sums = await db.$queryRaw<{ windowStart: Date; micros: bigint }[]>`
+      SELECT window_start AS "windowStart", sum(micros)::bigint AS micros FROM counters
+      WHERE organization_id = ${organizationId} AND name = ANY(${names}::text[]) AND window_start >= ${firstDay}
+      GROUP BY 1`
+    return (day) => formatUsd(sums.find(({ windowStart }) => windowStart.getTime() === day.getTime())?.micros ?? 0n)
   }
   const [realOn, testOn] = await Promise.all([readSums('real'), readSums('test')])
   return Array.from({ length: DAYS }, (_, index) => {

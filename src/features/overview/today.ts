@@ -1,12 +1,16 @@
 import type { MoneyKind } from '@/core/networks'
 import type { Agent } from '@/generated/prisma/client'
-import { policySchema } from '@/policy/policy'
+import type { Policy } from '@/policy/policy'
 import { type Budget, type BudgetOf, type BudgetView, maySpend, toBudgetView } from '../agents/budget'
 
+export interface AgentWithPolicy {
+  agent: Agent
+  policy: Policy
+}
+
 /** All agents together in one kind of money, or null where none has anything to do with it. */
-export function totalOf(agents: Agent[], budgetOf: BudgetOf, money: MoneyKind, now: Date): BudgetView | null {
-  const budgets = agents.flatMap((agent): Budget[] => {
-    const policy = policySchema.parse(agent.policy)
+export function totalOf(agents: AgentWithPolicy[], budgetOf: BudgetOf, money: MoneyKind, now: Date): BudgetView | null {
+  const budgets = agents.flatMap(({ agent, policy }): Budget[] => {
     const budget = budgetOf(agent.id, policy, money)
     if (!agent.archivedAt && maySpend(policy, money)) return [budget]
     // What it spent earlier today still counts, but it has no more to spend.
