@@ -147,6 +147,7 @@ describe('hosts and redirects', () => {
     expect(await buyer.buy({ url: `${url}/6` })).toMatchObject({ error: 'seller_unreachable' })
     expect(await buyer.buy({ url: `${url}/5`, body: 'x' })).toMatchObject({ status: 'paid' })
     expect(shop.sales).toMatchObject([{ path: '/0', method: 'GET', body: '' }])
+    expect(await buyer.payments()).toMatchObject([{ httpMethod: 'GET' }])
   })
 
   it('follows no redirect after paying', async () => {

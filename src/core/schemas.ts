@@ -57,10 +57,13 @@ export const hostEntrySchema = textSchema(2048).transform((typed, ctx): string =
 
 export const exactHostSchema = hostEntrySchema.refine((host) => !host.startsWith('*'), 'must not be a wildcard')
 
+const MAX_PREFIX_CHARACTERS = 256
+
 export const pathPrefixSchema = textSchema(2048).transform((typed, ctx): string => {
   const prefix = parsePathPrefix(typed)
-  if (prefix) return prefix
-  ctx.addIssue({ code: 'custom', message: `"${typed}" is not a path. Write it like /v1/data` })
+  if (prefix && prefix.length <= MAX_PREFIX_CHARACTERS) return prefix
+  const tooLong = `is longer than the limit of ${MAX_PREFIX_CHARACTERS} characters, once it is percent-encoded`
+  ctx.addIssue({ code: 'custom', message: prefix ? tooLong : `"${typed}" is not a path. Write it like /v1/data` })
   return z.NEVER
 })
 

@@ -1,8 +1,8 @@
 import { z } from 'zod'
-import { fault } from '@/core/errors'
+import { fault, isFault } from '@/core/errors'
 import { CHAT_RULE_MINUTES, MAX_CHAT_RULE_MINUTES } from '@/core/limits'
 import { addMs, MINUTE_MS } from '@/core/time'
-import { actorOf, unknownKey } from '@/ledger/command'
+import { actorOf, busy, unknownKey } from '@/ledger/command'
 import { withHeadStart } from '@/ledger/limits/count-limit'
 import { toRule } from '@/ledger/limits/stored-rule'
 import type { Queries } from '@/platform/database'
@@ -49,6 +49,6 @@ export const proposeRule = agentProcedure.input(inputSchema).mutation(async ({ c
       const rule = { ...draft, name: await findFreeName(tx.db, agentId, input.name, tx.now), expiresAt }
       return createRule(tx, actorOf(caller), { ...holder, rule }, { headStart, fromChat: true })
     }),
-  )
+  ).catch((error: unknown) => Promise.reject(isFault(error) && error.kind === 'busy' ? busy(error) : error))
   return toRuleDefinition(toRule(row))
 })

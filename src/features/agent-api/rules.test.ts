@@ -77,6 +77,7 @@ test.each([
   { expiresInMinutes: 1441 },
   limit({ maxUsd: '1', per: 'team' }),
   { when: { hosts: [] } },
+  { when: { pathPrefixes: [`/${'é'.repeat(400)}`] } },
 ])('a chat rule cannot have %j', async (fields) => {
   const agent = await addAgent(server)
   await expect(agent.api.proposeRule.mutate({ ...DENY, ...fields })).rejects.toMatchObject({

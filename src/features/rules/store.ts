@@ -5,6 +5,7 @@ import type { Rule as RuleRow } from '@/generated/prisma/client'
 import { type HeadStart, startCounting, stopCounting } from '@/ledger/limits/count-limit'
 import type { LedgerTx } from '@/ledger/transaction'
 import { type Holder, isLimit, MAX_RULES_PER_SCOPE, type RuleDraft } from '@/policy/rules/rule'
+import { ruleSchema } from '@/policy/rules/schema'
 import { toRuleDefinition } from '@/policy/rules/view'
 import { requireSavable } from './savable'
 
@@ -37,6 +38,8 @@ function audit(
 async function toColumns(tx: LedgerTx, rule: Holder & RuleDraft & { id: string }, headStart?: HeadStart) {
   const countsFrom = isLimit(rule) ? await startCounting(tx, rule, headStart) : tx.now
   const definition = JSON.parse(JSON.stringify(toRuleDefinition(rule))) as object
+  // A rule that could not be read back would stop every decision under it.
+  ruleSchema.parse(definition)
   return { name: rule.name, definition, countsFrom, expiresAt: rule.expiresAt ?? null, updatedAt: tx.now }
 }
 

@@ -6,27 +6,25 @@ import type { Conditions } from './rule'
 
 export type Matcher = (when: Conditions) => boolean
 
-// A rule's prefixes never change, and reading them again would be most of a decision's work.
-const prefixReadings = new WeakMap<string[], string[]>()
+// Reading paths would be most of a decision's work. A rule's prefixes never change, and a purchase's offers share a path.
+const prefixMemos = new WeakMap<string[], { starts: string[]; path?: string; matches?: boolean }>()
+let pathMemo = { path: '/', readings: ['/'] }
 
-function readingsOfPrefixes(prefixes: string[]): string[] {
-  const readings = prefixReadings.get(prefixes) ?? prefixes.flatMap(readingsOfPath)
-  prefixReadings.set(prefixes, readings)
-  return readings
+function startsWithAny(path: string, prefixes: string[]): boolean {
+  const memo = prefixMemos.get(prefixes) ?? { starts: prefixes.flatMap(readingsOfPath) }
+  if (memo.path === path) return memo.matches === true
+  if (pathMemo.path !== path) pathMemo = { path, readings: readingsOfPath(path) }
+  const matches = memo.starts.some((start) => pathMemo.readings.some((reading) => reading.startsWith(start)))
+  prefixMemos.set(prefixes, { starts: memo.starts, path, matches })
+  return matches
 }
 
 /** Tells which conditions a payment meets. One on a fact that the payment lacks is not met. */
 export function matcherFor(facts: Facts, at: Date): Matcher {
   const { host, path, asset, judgeMicros } = facts
   // Worked out once, and only if a rule asks.
-  let paths: string[] | undefined
   let timeOfDay: string | undefined
 
-  const startsWithAny = (prefixes: string[]): boolean => {
-    if (path === undefined) return false
-    const readings = (paths ??= readingsOfPath(path))
-    return readingsOfPrefixes(prefixes).some((start) => readings.some((reading) => reading.startsWith(start)))
-  }
   const isDuring = ({ from, to }: { from: string; to: string }): boolean => {
     timeOfDay ??= at.toISOString().slice(11, 16)
     return from < to ? from <= timeOfDay && timeOfDay < to : from <= timeOfDay || timeOfDay < to
@@ -48,7 +46,7 @@ export function matcherFor(facts: Facts, at: Date): Matcher {
       (asset !== undefined && when.assets.some((named) => named === asset || (named === 'USDC' && isUsdc(asset))))) &&
     (!when.hosts || (host !== undefined && when.hosts.some((entry) => restrictsHost(entry, host)))) &&
     (!when.hoursUtc || isDuring(when.hoursUtc)) &&
-    (!when.pathPrefixes || startsWithAny(when.pathPrefixes))
+    (!when.pathPrefixes || (path !== undefined && startsWithAny(path, when.pathPrefixes)))
 }
 
 function is(wanted: boolean | undefined, fact: boolean | undefined): boolean {

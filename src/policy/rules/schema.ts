@@ -110,6 +110,7 @@ export const ruleSchema = z
         [z.iso.datetime({ offset: true }), z.iso.date()],
         'must be a date (2030-12-31) or an ISO time with its zone',
       )
+      .refine((time) => /^[2-8]/.test(time), 'must be in the years 2000 to 8999')
       .nullish(),
   })
   .transform(({ expiresAt, ...rule }): RuleDraft => ({

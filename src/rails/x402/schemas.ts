@@ -15,6 +15,8 @@ export const authorizeSchema = z
     /** The URL first asked for, where a redirect led from it. It names the purchase. */
     originalUrl: urlSchema.optional(),
     method: httpMethodSchema.default('GET'),
+    /** The method first used, where a redirect changed it. */
+    originalMethod: httpMethodSchema.optional(),
     paymentRequired: z.unknown(),
     /** Any digest of the request's headers and body. */
     requestHash: textSchema(255).min(1).optional(),

@@ -36,7 +36,7 @@ export function toPurchase(
     idempotencyKey,
     fingerprint: hash(
       'sha256',
-      `${agentId} ${method} ${(request.originalUrl ?? url).href} ${request.requestHash ?? ''}`,
+      `${agentId} ${request.originalMethod ?? method} ${(request.originalUrl ?? url).href} ${request.requestHash ?? ''}`,
       'base64url',
     ),
     keyGenerated: request.keyGenerated,
