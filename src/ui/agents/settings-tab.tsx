@@ -2,7 +2,7 @@
 
 import { useMutation } from '@tanstack/react-query'
 import { useTranslations } from 'next-intl'
-import type { ReactNode } from 'react'
+import { type ReactNode, useState } from 'react'
 import { useTRPC } from '../api/client'
 import { Button } from '../kit/button'
 import { Card } from '../kit/card'
@@ -20,21 +20,18 @@ export function AgentSettingsTab(): ReactNode {
   const refusal = useAgentRefusal()
   const update = useMutation(trpc.agents.update.mutationOptions())
   const archive = useMutation(trpc.agents.archive.mutationOptions())
+  const [shown, setShown] = useState({ name, teamId: team?.id ?? '', memberId: memberId ?? '' })
+  // Only what this person changed, so that a new name cannot take the agent out of a team that it has joined meanwhile.
+  const save = async (values: typeof shown): Promise<void> => {
+    const linkOf = (field: 'teamId' | 'memberId'): string | null | undefined =>
+      values[field] === shown[field] ? undefined : values[field] || null
+    await update.mutateAsync({ id, name: values.name, teamId: linkOf('teamId'), memberId: linkOf('memberId') })
+    setShown(values)
+  }
   return (
     <>
       <Card title={t('details')}>
-        <SaveForm
-          initial={{ name, teamId: team?.id ?? '', memberId: memberId ?? '' }}
-          onSubmit={(values) =>
-            update.mutateAsync({
-              id,
-              name: values.name,
-              teamId: values.teamId || null,
-              memberId: values.memberId || null,
-            })
-          }
-          refusal={refusal}
-        >
+        <SaveForm initial={shown} onSubmit={save} refusal={refusal}>
           <div className="grid gap-4 sm:grid-cols-2">
             <NameField name="name" label={t('name')} />
           </div>

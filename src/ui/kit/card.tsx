@@ -18,7 +18,7 @@ export function Card({ title, description, action, flush, className, children }:
     <section aria-label={title} className={clsx('flex flex-col panel', className)}>
       <div className="flex flex-wrap items-center justify-between gap-x-6 gap-y-3 px-4 py-3.5 sm:px-5">
         <div className={clsx('min-w-0 flex-1', description && 'basis-64')}>
-          <h2 className="font-semibold">{title}</h2>
+          <h2 className="font-semibold wrap-anywhere">{title}</h2>
           {description && <p className="mt-0.5 max-w-2xl text-muted">{description}</p>}
         </div>
         {action}

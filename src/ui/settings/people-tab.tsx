@@ -85,31 +85,30 @@ function MemberList(): ReactNode {
   const usd = useUsd()
   const viewer = useViewer()
   const members = useInfiniteQuery(useTRPC().members.list.infiniteQueryOptions({}, PAGED))
+  const capOf = ({ dailyCapUsd }: Pick<Person, 'dailyCapUsd'>): ReactNode =>
+    dailyCapUsd ? (
+      <span className="tabular-nums">{usd(dailyCapUsd)}</span>
+    ) : (
+      <span className="text-muted">{t('people.noCap')}</span>
+    )
   const columns: Column<Person>[] = [
     {
       header: t('people.person'),
-      cell: ({ id, name, email, role }) => (
+      cell: ({ id, name, email, role, dailyCapUsd }) => (
         <>
           <span className="font-medium wrap-anywhere">{name}</span>{' '}
           {id === viewer.member.id && <Badge>{t('people.you')}</Badge>}
           <Detail>
             {email}
-            <span className="block md:hidden">{t(`roles.${role}.title`)}</span>
+            <span className="block md:hidden">
+              {t(`roles.${role}.title`)} · {t('people.cap')}: {capOf({ dailyCapUsd })}
+            </span>
           </Detail>
         </>
       ),
     },
     { header: t('people.role'), secondary: true, cell: ({ role }) => t(`roles.${role}.title`) },
-    {
-      header: t('people.cap'),
-      align: 'right',
-      cell: ({ dailyCapUsd }) =>
-        dailyCapUsd ? (
-          <span className="tabular-nums">{usd(dailyCapUsd)}</span>
-        ) : (
-          <span className="text-muted">{t('people.noCap')}</span>
-        ),
-    },
+    { header: t('people.cap'), secondary: true, align: 'right', cell: capOf },
     { header: t('common.actions'), align: 'right', cell: (member) => <MemberActions {...member} /> },
   ]
   return (

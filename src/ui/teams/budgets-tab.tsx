@@ -25,16 +25,16 @@ function TeamCard({ team: { id, name, frozenAt, agentCount, memberCount, rules }
     <Card
       flush
       title={name}
-      description={
-        <>
-          {t('teams.counts', { agents: agentCount, people: memberCount })}{' '}
-          {frozenAt && <Badge tone="bad">{t('agents.status.frozen')}</Badge>}
-        </>
-      }
       action={
-        <LinkButton size="small" href={`/app/teams/${id}`} prefetch={false} aria-label={t('teams.open', { name })}>
-          {t('rules.open')}
-        </LinkButton>
+        <div className="flex flex-wrap items-center gap-x-3 gap-y-1">
+          {frozenAt && <Badge tone="bad">{t('agents.status.frozen')}</Badge>}
+          <span className="text-[13px] text-muted max-sm:hidden">
+            {t('teams.counts', { agents: agentCount, people: memberCount })}
+          </span>
+          <LinkButton size="small" href={`/app/teams/${id}`} prefetch={false} aria-label={t('teams.open', { name })}>
+            {t('rules.open')}
+          </LinkButton>
+        </div>
       }
     >
       <Caps rules={rules} rulesHref={rulesHref('team', id)} />
