@@ -90,7 +90,8 @@ function groupQuery(
  */
 export async function sumLimit(db: Queries, limit: Counting, selection: Selection): Promise<Share[]> {
   const shares = new Map<string, Share>()
-  await db.$executeRaw`DECLARE groups NO SCROLL CURSOR FOR ${groupQuery(limit, selection)}`
+  // Not the tagged form: the client may come from another bundle than the fragment, and would take it for a value.
+  await db.$executeRaw(Prisma.sql`DECLARE groups NO SCROLL CURSOR FOR ${groupQuery(limit, selection)}`)
   for (let isFull = true; isFull;) {
     const groups = await db.$queryRawUnsafe<Group[]>(`FETCH ${GROUPS_PER_SLICE} FROM groups`)
     for (const { facts: grouped, at, micros, count } of groups) {
