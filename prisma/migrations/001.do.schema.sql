@@ -22,6 +22,12 @@ CREATE TYPE "delivery" AS ENUM ('unknown', 'delivered', 'not_delivered');
 -- CreateEnum
 CREATE TYPE "approval_status" AS ENUM ('pending', 'approved', 'denied', 'expired');
 
+-- CreateEnum
+CREATE TYPE "mandate_status" AS ENUM ('pending', 'active', 'exhausted', 'rejected', 'revoked', 'expired');
+
+-- CreateEnum
+CREATE TYPE "webhook_mode" AS ENUM ('enforce', 'observe');
+
 -- CreateTable
 CREATE TABLE "installation" (
     "id" INTEGER NOT NULL,
@@ -328,6 +334,7 @@ CREATE TABLE "payments" (
     "member_id" TEXT,
     "decision_id" TEXT NOT NULL,
     "approval_id" TEXT,
+    "mandate_id" TEXT,
     "idempotency_key" TEXT NOT NULL,
     "fingerprint" TEXT NOT NULL,
     "method" TEXT NOT NULL,
@@ -404,6 +411,57 @@ CREATE TABLE "approvals" (
     "expires_at" TIMESTAMPTZ(3) NOT NULL,
 
     CONSTRAINT "approvals_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "mandates" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "agent_id" TEXT NOT NULL,
+    "key_id" TEXT NOT NULL,
+    "status" "mandate_status" NOT NULL,
+    "money" "money_kind" NOT NULL,
+    "purpose" TEXT NOT NULL,
+    "context" JSONB NOT NULL,
+    "methods" TEXT[],
+    "hosts" TEXT[],
+    "merchant_categories" TEXT[],
+    "merchant_countries" TEXT[],
+    "recipients" TEXT[],
+    "max_micros" BIGINT NOT NULL,
+    "spent_micros" BIGINT NOT NULL,
+    "max_payments" INTEGER,
+    "used_payments" INTEGER NOT NULL,
+    "duration_minutes" INTEGER NOT NULL,
+    "decided_by" JSONB,
+    "note" TEXT,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "decided_at" TIMESTAMPTZ(3),
+    "expires_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "mandates_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "notices" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "subject" TEXT NOT NULL,
+    "content" JSONB NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "notices_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "decision_webhooks" (
+    "organization_id" TEXT NOT NULL,
+    "encrypted_url" TEXT NOT NULL,
+    "encrypted_secret" TEXT NOT NULL,
+    "mode" "webhook_mode" NOT NULL,
+    "timeout_ms" INTEGER NOT NULL,
+
+    CONSTRAINT "decision_webhooks_pkey" PRIMARY KEY ("organization_id")
 );
 
 -- CreateTable
@@ -542,6 +600,9 @@ CREATE INDEX "payments_closed_idx" ON "payments"("organization_id", "network", "
 CREATE INDEX "payments_undelivered_idx" ON "payments"("fingerprint") WHERE (delivery <> 'delivered' AND status NOT IN ('failed', 'expired') AND NOT paid_again);
 
 -- CreateIndex
+CREATE INDEX "payments_mandate_id_created_at_id_idx" ON "payments"("mandate_id", "created_at", "id") WHERE (mandate_id IS NOT NULL);
+
+-- CreateIndex
 CREATE UNIQUE INDEX "payments_agent_id_idempotency_key_key" ON "payments"("agent_id", "idempotency_key");
 
 -- CreateIndex
@@ -555,6 +616,15 @@ CREATE INDEX "approvals_organization_id_created_at_id_idx" ON "approvals"("organ
 
 -- CreateIndex
 CREATE INDEX "approvals_open_idx" ON "approvals"("organization_id", "expires_at") WHERE (status IN ('pending', 'approved') AND payment_id IS NULL);
+
+-- CreateIndex
+CREATE INDEX "mandates_organization_id_created_at_id_idx" ON "mandates"("organization_id", "created_at", "id");
+
+-- CreateIndex
+CREATE INDEX "mandates_live_idx" ON "mandates"("agent_id", "expires_at") WHERE (status IN ('pending', 'active', 'exhausted'));
+
+-- CreateIndex
+CREATE UNIQUE INDEX "notices_organization_id_subject_key" ON "notices"("organization_id", "subject");
 
 -- CreateIndex
 CREATE INDEX "transfers_organization_id_wallet_address_network_block_numb_idx" ON "transfers"("organization_id", "wallet_address", "network", "block_number");
@@ -633,3 +703,6 @@ ALTER TABLE "known_payees" ADD CONSTRAINT "known_payees_organization_id_fkey" FO
 
 -- AddForeignKey
 ALTER TABLE "blocked_payees" ADD CONSTRAINT "blocked_payees_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "decision_webhooks" ADD CONSTRAINT "decision_webhooks_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;

@@ -14,3 +14,5 @@ $$;
 
 CREATE TRIGGER audit_events_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON audit_events
   FOR EACH STATEMENT EXECUTE FUNCTION refuse_audit_change();
+
+ALTER TABLE mandates ADD CONSTRAINT mandates_not_negative CHECK (spent_micros >= 0 AND used_payments >= 0);

@@ -3,6 +3,7 @@ import { checkHost } from '@/features/agent-api/check-host'
 import { getApprovalStatus } from '@/features/agent-api/get-approval-status'
 import { getBudget } from '@/features/agent-api/get-budget'
 import { listPayments } from '@/features/agent-api/list-payments'
+import { getMandateStatus, requestMandate } from '@/features/agent-api/mandates'
 import { agentApiRouter } from '@/features/agent-api/procedures'
 import { proposeRule } from '@/features/agent-api/propose-rule'
 import { renewLease, reportReceipt } from '@/features/agent-api/report'
@@ -19,6 +20,8 @@ export const agentRouter = agentApiRouter({
   listPayments,
   getApprovalStatus,
   proposeRule,
+  requestMandate,
+  getMandateStatus,
 })
 
 export type AgentRouter = typeof agentRouter

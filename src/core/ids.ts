@@ -14,6 +14,8 @@ const PREFIXES = {
   decision: 'dec',
   payment: 'pay',
   approval: 'apr',
+  mandate: 'mnd',
+  notice: 'ntc',
   transfer: 'trf',
 } as const
 

@@ -21,3 +21,7 @@ export const MAX_APPROVAL_WAIT_SECONDS = 50
 
 export const CHAT_RULE_MINUTES = 4 * 60
 export const MAX_CHAT_RULE_MINUTES = 24 * 60
+
+export const MAX_MANDATE_MINUTES = 30 * 24 * 60
+export const MAX_MANDATE_FILTER_VALUES = 20
+export const MAX_PURPOSE_CHARACTERS = 1000

@@ -20,12 +20,20 @@ export const DENIAL_CODES = [
   'member_cap_exceeded',
   'rule_denied',
   'rule_limit_exceeded',
+  'decision_webhook_denied',
+  'decision_webhook_unavailable',
   'insufficient_funds',
 ] as const
 export type DenialCode = (typeof DENIAL_CODES)[number]
 
 /** Why a payment waits for a person. The first that applies is its `reason`. */
-export const HOLD_CODES = ['instruction_like_description', 'new_pay_to', 'rule', 'threshold'] as const
+export const HOLD_CODES = [
+  'instruction_like_description',
+  'new_pay_to',
+  'rule',
+  'threshold',
+  'decision_webhook',
+] as const
 export type HoldCode = (typeof HOLD_CODES)[number]
 
 /** Why a request gets no authorization, whatever policy says of the payment itself. */

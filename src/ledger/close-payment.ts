@@ -2,6 +2,7 @@ import type { Actor } from '@/core/audit'
 import type { Payment } from '@/generated/prisma/client'
 import { auditPayment } from './audit-payment'
 import type { Books } from './books/books'
+import { bookMandateUse } from './mandates/use-mandate'
 import { countsAsSpend, isOpen } from './payment-state'
 import { countersOf, loadCountersOf, spentByPayment } from './spent'
 
@@ -14,7 +15,15 @@ export async function loadPayments(books: Books, ids: string[]): Promise<Payment
   await books.load(ids.map((id) => ({ kind: 'payment', id })))
   const payments = ids.flatMap((id) => books.payments.get(id) ?? [])
   await loadCountersOf(books, payments.map(spentByPayment))
+  await books.load(payments.flatMap(({ mandateId: id }) => (id ? { kind: 'mandate' as const, id } : [])))
   return payments
+}
+
+/** Takes a payment's amount from its budgets and its mandate, or gives it back. */
+function count(books: Books, payment: Payment, times: 1 | -1): void {
+  const micros = payment.amountMicros * BigInt(times)
+  books.counters.raise(countersOf(books, spentByPayment(payment)), micros, times)
+  if (payment.mandateId) bookMandateUse(books, payment.mandateId, micros, times)
 }
 
 export interface Settlement {
@@ -30,7 +39,10 @@ export function settlePayment(
 ): void {
   if (payment.status === 'settled') return
   const settledAfterRelease = !countsAsSpend(payment)
-  if (settledAfterRelease) books.counters.raise(countersOf(books, spentByPayment(payment)), payment.amountMicros)
+  if (settledAfterRelease) {
+    count(books, payment, 1)
+    books.notify(payment.id, { kind: 'late_settlement', paymentId: payment.id })
+  }
   books.payments.update(payment, {
     status: 'settled',
     closedAt: books.now,
@@ -56,7 +68,7 @@ export interface Lapse {
 export function releasePayment(books: Books, payment: Payment, { cause, blockNumber }: Lapse): void {
   if (!isOpen(payment)) return
   const status = payment.delivery === 'not_delivered' ? 'failed' : 'expired'
-  books.counters.lower(countersOf(books, spentByPayment(payment)), payment.amountMicros)
+  count(books, payment, -1)
   books.payments.update(payment, { status, closedAt: books.now, blockNumber })
   auditPayment(books, `payment.${status}`, INDEXER, payment, { cause, blockNumber: blockNumber.toString() })
 }
@@ -65,7 +77,7 @@ export function releasePayment(books: Books, payment: Payment, { cause, blockNum
 export function reopenPayment(books: Books, payment: Payment): void {
   if (isOpen(payment)) return
   const was = payment.status
-  if (!countsAsSpend(payment)) books.counters.raise(countersOf(books, spentByPayment(payment)), payment.amountMicros)
+  if (!countsAsSpend(payment)) count(books, payment, 1)
   books.payments.update(payment, {
     status: was === 'settled' ? 'pending_settlement' : 'submitted',
     closedAt: null,

@@ -1,4 +1,5 @@
 import type { DenialCode } from '@/core/reasons'
+import type { WebhookAnswer } from '@/policy/decision'
 import type { RuleNote } from './rule-notes'
 
 export interface DenialView {
@@ -19,6 +20,10 @@ export interface DecisionDetail {
   /** Each rule that had something to say, warnings and observed rules included. */
   rules?: RuleNote[]
   thresholdUsd?: string
+  /** The mandate that let a held payment through. */
+  mandateId?: string
+  /** What the organization's own service said, where it was enforced. */
+  webhookAnswer?: WebhookAnswer
   /** Why each of the seller's offers, but the one that went ahead, was passed over. */
   offers?: { index: number; reasons: string[] }[]
 }

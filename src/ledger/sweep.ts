@@ -1,21 +1,26 @@
 import { endApprovals } from './approvals/end-approvals'
+import { endMandates } from './mandates/end-mandates'
 import { DENIAL_COUNTER_PREFIX } from './purchase/record-decision'
 import type { Services } from './services'
 import { RECORDED_DENIALS_PER_MINUTE } from './terms'
 import type { LedgerTx } from './transaction'
 
-/** Writes down what time alone has done: approvals that ran out, and minutes with too many denials. */
+/** Writes down what time alone has done: approvals and mandates that ran out, and minutes with too many denials. */
 export async function sweep({ db, ledger, log }: Services): Promise<void> {
   const due = { expiresAt: { lte: await ledger.now() } }
   const waiting = await Promise.all([
     db.$queryRaw<{ organizationId: string }[]>`
       SELECT DISTINCT organization_id AS "organizationId" FROM approvals
       WHERE status IN ('pending', 'approved') AND payment_id IS NULL AND expires_at <= ${due.expiresAt.lte}`,
+    db.$queryRaw<{ organizationId: string }[]>`
+      SELECT DISTINCT organization_id AS "organizationId" FROM mandates
+      WHERE status IN ('pending', 'active', 'exhausted') AND expires_at <= ${due.expiresAt.lte}`,
     db.counter.groupBy({ by: 'organizationId', where: { ...due, name: { startsWith: DENIAL_COUNTER_PREFIX } } }),
   ])
   for (const organizationId of new Set(waiting.flat().map((row) => row.organizationId))) {
     const swept = ledger.record(organizationId, async (tx) => {
       await endApprovals(tx.books, (approval) => approval.expiresAt <= tx.now, 'timed_out', { type: 'system' })
+      await endMandates(tx, { expiresAt: { lte: tx.now } }, 'timed_out', { type: 'system' })
       await summarizeDenials(tx)
     })
     await swept.catch((err: unknown) => log.error({ err, organizationId }, 'The sweep of an organization failed'))

@@ -12,6 +12,10 @@ export const MAX_PLACES_PER_AGENT = 5
 export const MAX_PLACES_PER_ORGANIZATION = 20
 export const MAX_APPROVALS_PER_PLACE = 100
 
+export const MANDATE_PENDING_HOURS = 24
+export const MAX_PENDING_MANDATES_PER_AGENT = 5
+export const MAX_ACTIVE_MANDATES = 20
+
 // Past these, a looping agent is only counted, so that it cannot fill the disk.
 export const RECORDED_DENIALS_PER_MINUTE = 100
 export const RECORDED_REPLAYS_PER_PAYMENT = 100

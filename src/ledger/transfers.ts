@@ -4,6 +4,7 @@ import { newId } from '@/core/ids'
 import { formatUsd, MAX_MICROS } from '@/core/money'
 import { NETWORKS, type NetworkId, usdcOf } from '@/core/networks'
 import type { Agent, Transfer } from '@/generated/prisma/client'
+import { alertOnBudgets } from './notices/budget-alerts'
 import { countersOf, loadCountersOf, spentByTransfer } from './spent'
 import type { LedgerTx } from './transaction'
 
@@ -47,9 +48,12 @@ export async function recordTransfers(
   }))
   const added = await tx.db.transfer.createManyAndReturn({ data, skipDuplicates: true })
   await loadCountersOf(tx.books, added.map(spentByTransfer))
+  if (owner) await tx.books.settings.loadAgents([owner.id])
   for (const transfer of added) {
     tx.books.counters.raise(countersOf(tx.books, spentByTransfer(transfer)), transfer.amountMicros)
     auditTransfer(tx, 'payment.out_of_policy', INDEXER, transfer)
+    tx.books.notify(transfer.id, { kind: 'transfer', transferId: transfer.id })
+    alertOnBudgets(tx.books, spentByTransfer(transfer))
   }
   if (added[0]) await freezeWary(tx, agents, added[0].id)
 }

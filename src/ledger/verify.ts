@@ -47,12 +47,17 @@ function checkStandingCounters(db: Queries, organizationId: string, now: Date): 
         ('day/' || agent_id, date_trunc('day', at, 'UTC'), ''),
         ('day/' || member_id, date_trunc('day', at, 'UTC'), ''),
         ('second/' || agent_id, CASE WHEN at >= ${secondsFrom} THEN date_trunc('second', at) END, ''),
+        ('mandate/' || mandate_id, 'epoch', ''),
         ('ever/host', 'epoch', host),
         ('ever/payee', 'epoch', CASE WHEN method IS NOT NULL THEN pay_to END)
       ) AS counter(name, window_start, bucket)
       WHERE organization_id = ${organizationId} AND (name, window_start, bucket) IS NOT NULL GROUP BY 1, 2, 3
     ), held AS (
-      SELECT * FROM counters WHERE organization_id = ${organizationId}
+      SELECT 'mandate/' || id || '/' || money::text AS name, 'epoch'::timestamptz AS window_start, '' AS bucket,
+        spent_micros AS micros, used_payments AS count
+      FROM mandates WHERE organization_id = ${organizationId}
+      UNION ALL
+      SELECT name, window_start, bucket, micros, count FROM counters WHERE organization_id = ${organizationId}
         AND (name LIKE 'day/%' OR name LIKE 'ever/%' OR (name LIKE 'second/%' AND window_start >= ${secondsFrom}))
     )
     SELECT * FROM (

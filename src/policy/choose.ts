@@ -12,9 +12,9 @@ const UNPAYABLE: DenialCode[] = ['network_not_allowed', 'asset_not_allowed', 'in
 /** Lower is better. Among offers that cannot be paid, one whose denial names a cause says the most. */
 function standing({ decision }: Judged): number {
   if (decision.outcome === 'allow') return 0
-  if (decision.outcome === 'hold') return 1
-  if (decision.denials.some(({ code }) => code === 'no_payable_offer')) return 4
-  return decision.denials.some(({ code }) => UNPAYABLE.includes(code)) ? 3 : 2
+  if (decision.outcome === 'hold') return decision.mandateId ? 1 : 2
+  if (decision.denials.some(({ code }) => code === 'no_payable_offer')) return 5
+  return decision.denials.some(({ code }) => UNPAYABLE.includes(code)) ? 4 : 3
 }
 
 function isBetter(one: Judged, other: Judged): boolean {
@@ -25,7 +25,7 @@ function isBetter(one: Judged, other: Judged): boolean {
   return price < otherPrice
 }
 
-/** Allowed before held before denied, then test money, then the cheapest, then the seller's order. */
+/** Allowed before covered before held before denied, then test money, then the cheapest, then the seller's order. */
 export function choose<T extends Judged>(offers: T[]): T {
   return offers.reduce((best, offer) => (isBetter(offer, best) ? offer : best))
 }

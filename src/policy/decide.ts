@@ -5,6 +5,7 @@ import { checkReach } from './checks/reach'
 import { checkVelocity } from './checks/velocity'
 import type { Decision, DecisionSettings, DecisionState, Denial } from './decision'
 import { findHolds, liftsHolds } from './holds'
+import { findCover } from './mandate-cover'
 import { applyRules, enforcing } from './rules/apply'
 import type { Spend } from './spend'
 
@@ -23,6 +24,8 @@ export function decide(spend: Spend, settings: DecisionSettings, state: Decision
   ]
   if (enforcing(hits, 'deny').length > 0) denials.push({ code: 'rule_denied' })
   if (enforcing(hits, 'limit').length > 0) denials.push({ code: 'rule_limit_exceeded' })
+  if (state.webhookAnswer === 'deny') denials.push({ code: 'decision_webhook_denied' })
+  if (state.webhookAnswer === 'unavailable') denials.push({ code: 'decision_webhook_unavailable' })
   if (denials.length > 0) {
     // A balance alone denies nothing, since it may be out of date.
     if (state.balanceMicros !== undefined && state.balanceMicros < spend.reserveMicros) {
@@ -36,5 +39,6 @@ export function decide(spend: Spend, settings: DecisionSettings, state: Decision
   if (holds.length === 0 || (state.grant && liftsHolds(state.grant, holds, holdingRules, spend, now))) {
     return { outcome: 'allow', lifted: holds, hits }
   }
-  return { outcome: 'hold', holds, hits }
+  const cover = findCover(spend, holds, state.mandates ?? [], now)
+  return cover ? { outcome: 'hold', holds, hits, mandateId: cover.id } : { outcome: 'hold', holds, hits }
 }

@@ -1,5 +1,6 @@
 import type { MoneyKind } from '@/core/networks'
 import type { DenialCode, HoldCode } from '@/core/reasons'
+import type { MandateTerms } from './mandate-cover'
 import type { Policy } from './policy'
 import type { Limit, Rule } from './rules/rule'
 
@@ -22,7 +23,8 @@ export interface RuleHit {
 
 export type Decision = { hits: RuleHit[] } & (
   | { outcome: 'deny'; denials: Denial[] }
-  | { outcome: 'hold'; holds: HoldCode[] }
+  /** With a `mandateId` it goes ahead, although policy holds it. */
+  | { outcome: 'hold'; holds: HoldCode[]; mandateId?: string }
   /** `lifted` are the holds that an approval let it through. */
   | { outcome: 'allow'; lifted: HoldCode[] }
 )
@@ -63,6 +65,8 @@ export interface Grant {
   expiresAt: Date
 }
 
+export type WebhookAnswer = 'allow' | 'deny' | 'hold' | 'unavailable'
+
 /** What has happened so far. */
 export interface DecisionState {
   usage: Usage
@@ -71,4 +75,7 @@ export interface DecisionState {
   /** The wallet's, if it is known. */
   balanceMicros?: bigint
   grant?: Grant
+  mandates?: readonly MandateTerms[]
+  /** From the organization's own service, where that was asked and is enforced. */
+  webhookAnswer?: WebhookAnswer
 }

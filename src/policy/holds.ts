@@ -13,6 +13,7 @@ export function findHolds(spend: Spend, policy: Policy, state: DecisionState, ho
   }
   if (holdingRules.length > 0) holds.push('rule')
   if (policy.stepUpMicros !== undefined && spend.judgeMicros >= policy.stepUpMicros) holds.push('threshold')
+  if (state.webhookAnswer === 'hold') holds.push('decision_webhook')
   return holds
 }
 

@@ -1,16 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import { z } from 'zod'
 import { fault } from '@/core/errors'
-import { MAX_APPROVAL_WAIT_SECONDS } from '@/core/limits'
 import { idSchema } from '@/core/schemas'
-import { SECOND_MS } from '@/core/time'
 import type { ApprovalStatus } from '@/generated/prisma/client'
 import { approvalStatusAt } from '@/ledger/approvals/status'
 import type { Services } from '@/ledger/services'
-import { inWaitingRoom } from '@/ledger/waiting-room'
+import { waitSecondsSchema, whilePending } from './long-poll'
 import { agentProcedure } from './procedures'
-
-const POLL_MS = 400
 
 export interface ApprovalProgress {
   approvalId: string
@@ -36,15 +31,14 @@ async function readProgress({ db, ledger }: Services, agentId: string, id: strin
 }
 
 export const getApprovalStatus = agentProcedure
-  .input(z.object({ approvalId: idSchema, waitSeconds: z.number().min(0).max(MAX_APPROVAL_WAIT_SECONDS).default(0) }))
-  .query(({ ctx: { services, caller }, input, signal }) =>
-    inWaitingRoom(services, caller.agentId, async () => {
-      const deadline = performance.now() + input.waitSeconds * SECOND_MS
-      for (;;) {
-        const progress = await readProgress(services, caller.agentId, input.approvalId)
-        const leftMs = deadline - performance.now()
-        if (progress.status !== 'pending' || leftMs <= 0) return progress
-        await sleep(Math.min(POLL_MS, leftMs), undefined, { signal })
-      }
-    }),
+  .input(z.object({ approvalId: idSchema, waitSeconds: waitSecondsSchema }))
+  .query(
+    ({
+      ctx: {
+        services,
+        caller: { agentId },
+      },
+      input: { approvalId, waitSeconds },
+      signal,
+    }) => whilePending(services, { agentId, waitSeconds, signal }, () => readProgress(services, agentId, approvalId)),
   )

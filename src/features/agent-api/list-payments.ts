@@ -12,6 +12,7 @@ export const listPayments = agentProcedure.input(pageSchema.prefault({})).query(
     amountUsd: formatUsd(payment.amountMicros),
     money: payment.money,
     host: payment.host,
+    mandateId: payment.mandateId ?? undefined,
     idempotencyKey: payment.idempotencyKey,
     transaction: payment.transaction ?? undefined,
     createdAt: payment.createdAt.toISOString(),

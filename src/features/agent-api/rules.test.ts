@@ -24,7 +24,15 @@ test("no answer to an agent's key holds its team's name or id", async () => {
   const costing = (amount: string) => agent.authorize({ paymentRequired: challenge([offer({ amount })]) })
   const [allowed, held, denied] = [await costing('10000'), await costing('20000'), await costing('90000')]
   const { api } = agent
+  const mandate = await api.requestMandate.mutate({
+    purpose: 'Work',
+    methods: ['x402.exact'],
+    maxUsd: '1',
+    durationMinutes: 5,
+  })
   const answers = {
+    requestMandate: mandate,
+    getMandateStatus: await api.getMandateStatus.query({ mandateId: mandate.mandateId }),
     authorize: [allowed, held, denied],
     whoami: await api.whoami.query(),
     checkHost: await api.checkHost.mutate({ url: 'https://a.example' }),

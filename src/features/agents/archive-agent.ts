@@ -1,6 +1,7 @@
 import type { Actor } from '@/core/audit'
 import type { Agent } from '@/generated/prisma/client'
 import { endApprovals } from '@/ledger/approvals/end-approvals'
+import { endMandates } from '@/ledger/mandates/end-mandates'
 import type { LedgerTx } from '@/ledger/transaction'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
@@ -13,6 +14,7 @@ export async function archiveAgent(tx: LedgerTx, actor: Actor, { id }: { id: str
   if (agent.archivedAt) return agent
   tx.audit({ type: 'agent.archived', actor, agentId: id, subjectId: id, data: { name: agent.name } })
   await endApprovals(tx.books, (approval) => approval.agentId === id, 'agent_archived', actor)
+  await endMandates(tx, { agentId: id }, 'agent_archived', actor)
   return tx.db.agent.update({ where: { id }, data: { archivedAt: tx.now, frozenAt: agent.frozenAt ?? tx.now } })
 }
 

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import type { Actor } from '@/core/audit'
 import { notFound } from '@/core/errors'
 import { endApprovals } from '@/ledger/approvals/end-approvals'
+import { endMandates } from '@/ledger/mandates/end-mandates'
 import type { LedgerTx } from '@/ledger/transaction'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
@@ -11,7 +12,7 @@ export async function revokeKey(
   tx: LedgerTx,
   actor: Actor,
   { id, cancelApprovals = true }: { id: string; cancelApprovals?: boolean },
-): Promise<KeyView & { cancelledApprovals: number }> {
+): Promise<KeyView & { cancelledApprovals: number; cancelledMandates: number }> {
   let key = await tx.db.agentKey.findFirst({ where: { id, organizationId: tx.organizationId } })
   if (!key) throw notFound('key')
   if (!key.revokedAt) {
@@ -21,7 +22,8 @@ export async function revokeKey(
   const cancelledApprovals = cancelApprovals
     ? await endApprovals(tx.books, (approval) => approval.keyId === id, 'key_revoked', actor)
     : 0
-  return { ...toKeyView(key), cancelledApprovals }
+  const cancelledMandates = cancelApprovals ? await endMandates(tx, { keyId: id }, 'key_revoked', actor) : 0
+  return { ...toKeyView(key), cancelledApprovals, cancelledMandates }
 }
 
 export const revoke = adminProcedure

@@ -1,5 +1,7 @@
-import type { Approval, KnownPayee, Payment } from '@/generated/prisma/client'
+import { newId } from '@/core/ids'
+import type { Approval, KnownPayee, Mandate, Payment } from '@/generated/prisma/client'
 import type { Tally } from '@/policy/decision'
+import type { Notice } from '../notices/notice'
 import { AuditChain, type AuditEntry } from './audit-chain'
 import { CounterSet } from './counter-set'
 import { KeyIndex } from './key-index'
@@ -9,7 +11,7 @@ import { readNeeds } from './read'
 import { RowSet } from './row-set'
 import type { Settings, SettingsCache } from './settings'
 import type { Sql } from './sql'
-import type { ApprovalProgress, DecisionRow, PaymentProgress } from './tables'
+import type { ApprovalProgress, DecisionRow, MandateProgress, NoticeRow, PaymentProgress } from './tables'
 
 /**
  * An organization's books while its lock is held: what was loaded, and what has changed in memory since.
@@ -21,6 +23,8 @@ export class Books {
   readonly settings: Settings
   readonly payments = new RowSet<Payment, PaymentProgress>()
   readonly approvals = new RowSet<Approval, ApprovalProgress>()
+  readonly mandates = new RowSet<Mandate, MandateProgress>()
+  readonly notices = new Map<string, NoticeRow>()
   readonly keys = new KeyIndex()
   readonly counters: CounterSet
   readonly chain: AuditChain
@@ -58,6 +62,7 @@ export class Books {
     }
     for (const alias of found.aliases) this.keys.remember(...alias)
     for (const approval of found.approvals) this.approvals.remember(approval)
+    for (const mandate of found.mandates) this.mandates.remember(mandate)
     for (const [need, tally] of found.counters) this.counters.put(need, tally)
     for (const [need, tally] of found.paces) this.paces.set(idOfNeed(need), tally)
     for (const need of found.knownPayees) this.knownPayees.add(idOfNeed(need))
@@ -81,6 +86,18 @@ export class Books {
   addPayee(payee: KnownPayee): void {
     this.knownPayees.add(idOfNeed({ kind: 'payee', ...payee }))
     this.addedPayees.push(payee)
+  }
+
+  /** Queues a notice, unless there has been one on its subject. */
+  notify(subject: string, content: Notice): void {
+    if (this.notices.has(subject)) return
+    this.notices.set(subject, {
+      id: newId('notice'),
+      organizationId: this.organizationId,
+      subject,
+      content,
+      createdAt: this.now,
+    })
   }
 
   audit(entry: AuditEntry): void {

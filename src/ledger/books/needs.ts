@@ -17,6 +17,9 @@ export type Need =
   | { kind: 'approval'; id: string }
   /** Every approval that is pending, or approved and unused, whether or not its time has run out. */
   | { kind: 'openApprovals' }
+  | { kind: 'mandate'; id: string }
+  /** An agent's mandates that are pending, active or exhausted. */
+  | { kind: 'liveMandates'; agentId: string }
   | ({ kind: 'counter' } & CounterKey)
   /** The sum of a counter's windows from `since` on, but for the one at `windowStart`. */
   | ({ kind: 'pace'; since: Date } & CounterKey)
@@ -33,7 +36,10 @@ export function idOfNeed(need: Need): string {
       return `earlier ${need.fingerprint} ${need.arrivedAt.getTime()} ${need.clientId}`
     case 'payment':
     case 'approval':
+    case 'mandate':
       return `${need.kind} ${need.id}`
+    case 'liveMandates':
+      return `${need.kind} ${need.agentId}`
     case 'openApprovals':
       return need.kind
     case 'counter':

@@ -1,6 +1,7 @@
 import { type Policy, policySchema } from '@/policy/policy'
 import type { Rule } from '@/policy/rules/rule'
 import { type StoredRule, toRule } from '../limits/stored-rule'
+import type { WebhookSettings } from '../webhook/question'
 import type { Sql, Statement } from './sql'
 
 export interface StoredAgent {
@@ -18,6 +19,7 @@ export interface StoredAgent {
   walletAddress?: string
   liveKeyIds: string[]
   approvalLifetimeSeconds: number
+  webhook?: WebhookSettings
 }
 
 const READ_AGENTS: Statement = {
@@ -31,6 +33,9 @@ const READ_AGENTS: Statement = {
         'teamRulesVersion', t.rules_version, 'organizationRulesVersion', o.rules_version,
         'frozen', coalesce(a.frozen_at, a.archived_at, t.frozen_at, o.frozen_at) IS NOT NULL,
         'walletAddress', a.wallet_address, 'approvalLifetimeSeconds', o.approval_lifetime_seconds,
+        'webhook', (
+          SELECT json_build_object('encryptedUrl', encrypted_url, 'encryptedSecret', encrypted_secret, 'mode', mode, 'timeoutMs', timeout_ms)
+          FROM decision_webhooks WHERE organization_id = $1),
         'liveKeyIds', ARRAY(SELECT id FROM agent_keys WHERE agent_id = a.id AND revoked_at IS NULL)))
       FROM json_array_elements_text($2::json) AS wanted(id)
         CROSS JOIN LATERAL (SELECT * FROM agents WHERE id = wanted.id LIMIT 1) a

@@ -1,12 +1,12 @@
 import { LEASE_SECONDS } from '@/core/limits'
-import type { Approval, Payment } from '@/generated/prisma/client'
+import type { Approval, Mandate, Payment } from '@/generated/prisma/client'
 import type { Tally } from '@/policy/decision'
 import { ALREADY_PAID_MINUTES, BALANCE_FRESH_SECONDS } from '../terms'
 import type { Locked } from './lock'
 import type { Need, NeedOf } from './needs'
 import type { Sql, Statement } from './sql'
 import type { EncodedRow } from './table'
-import { approvals, payments } from './tables'
+import { approvals, mandates, payments } from './tables'
 
 // Each lookup is a lateral subquery with a limit, so that it stays a lookup by key whatever the planner believes.
 // Answers come back in the order in which they were asked.
@@ -43,11 +43,18 @@ const READ: Statement = {
     UNION ALL
     SELECT * FROM approvals
     WHERE $7::text = 'true' AND organization_id = $1 AND status IN ('pending', 'approved') AND payment_id IS NULL
+  ), found_mandates AS (
+    SELECT m.* FROM json_array_elements_text($12::json) AS r(id), LATERAL (SELECT * FROM mandates WHERE id = r.id LIMIT 1) m
+    UNION ALL
+    SELECT m.* FROM json_array_elements_text($13::json) AS r(id), LATERAL (
+      SELECT * FROM mandates
+      WHERE agent_id = r.id AND status IN ('pending', 'active', 'exhausted') AND expires_at > $2::timestamptz OFFSET 0) m
   )
   SELECT json_build_object(
     'aliases', (SELECT json_agg(json_build_array(agent_id, idempotency_key, payment_id)) FROM aliases),
     'payments', (SELECT json_agg(${payments.toJson('p')}) FROM found_payments p WHERE p.organization_id = $1),
     'approvals', (SELECT json_agg(${approvals.toJson('a')}) FROM found_approvals a WHERE a.organization_id = $1),
+    'mandates', (SELECT json_agg(${mandates.toJson('m')}) FROM found_mandates m WHERE m.organization_id = $1),
     'counters', ARRAY(
       SELECT (SELECT json_build_array(micros::text, count) FROM counters
         WHERE organization_id = $1 AND name = r.name AND window_start = r."windowStart" AND bucket = r.bucket)
@@ -74,6 +81,7 @@ interface Result {
   aliases: Found['aliases'] | null
   payments: EncodedRow[] | null
   approvals: EncodedRow[] | null
+  mandates: EncodedRow[] | null
   counters: EncodedTally[]
   paces: EncodedTally[]
   payees: (true | null)[]
@@ -84,6 +92,7 @@ export interface Found {
   aliases: [agentId: string, idempotencyKey: string, paymentId: string][]
   payments: Payment[]
   approvals: Approval[]
+  mandates: Mandate[]
   counters: [NeedOf<'counter'>, Tally][]
   paces: [NeedOf<'pace'>, Tally][]
   knownPayees: NeedOf<'payee'>[]
@@ -109,6 +118,8 @@ export async function readNeeds(sql: Sql, { organizationId, now }: Locked, needs
     paces,
     payees,
     balances,
+    ofKind('mandate').map(({ id }) => id),
+    ofKind('liveMandates').map(({ agentId }) => agentId),
   ]
   const result = await sql<Result>(READ, [
     organizationId,
@@ -120,6 +131,7 @@ export async function readNeeds(sql: Sql, { organizationId, now }: Locked, needs
     aliases: result.aliases ?? [],
     payments: (result.payments ?? []).map((row) => payments.decode(row)),
     approvals: (result.approvals ?? []).map((row) => approvals.decode(row)),
+    mandates: (result.mandates ?? []).map((row) => mandates.decode(row)),
     counters: counters.map((need, index) => [need, toTally(result.counters[index])]),
     paces: paces.map((need, index) => [need, toTally(result.paces[index])]),
     knownPayees: payees.filter((_, index) => result.payees[index]),

@@ -8,6 +8,8 @@ import type { Sql } from './sql'
 export interface AgentSettings extends DecisionSettings, StoredAgent {
   /** The limits among its rules, each widened to all that it might count, before it is known what is a first payment. */
   possibleLimits: Limit[]
+  /** Whether anything that a mandate can lift could hold its payments. */
+  mayBeCovered: boolean
 }
 
 type Spender = Pick<Facts, 'agentId' | 'teamId'>
@@ -64,7 +66,9 @@ export class SettingsCache {
         ...limit,
         when: { ...limit.when, firstPaymentToHost: undefined, firstPaymentToPayee: undefined },
       }))
-      this.agents.set(agent.agentId, { ...agent, blockedPayees, rules, possibleLimits })
+      const mayBeCovered =
+        agent.policy.stepUpMicros !== undefined || rules.some(({ then }) => then.action === 'require_approval')
+      this.agents.set(agent.agentId, { ...agent, blockedPayees, rules, possibleLimits, mayBeCovered })
     }
   }
 }

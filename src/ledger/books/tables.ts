@@ -1,9 +1,20 @@
-import type { Approval, AuditEvent, Counter, Decision, KeyAlias, KnownPayee, Payment } from '@/generated/prisma/client'
+import type {
+  Approval,
+  AuditEvent,
+  Counter,
+  Decision,
+  KeyAlias,
+  KnownPayee,
+  Mandate,
+  Payment,
+} from '@/generated/prisma/client'
 import type { StoredSpend } from '@/policy/spend'
 import type { DecisionDetail } from '../decision-detail'
+import type { Notice } from '../notices/notice'
 import { defineTable } from './table'
 
 export type DecisionRow = Omit<Decision, 'spend' | 'detail'> & { spend: StoredSpend; detail: DecisionDetail }
+export type NoticeRow = { id: string; organizationId: string; subject: string; content: Notice; createdAt: Date }
 export type AuditRow = Omit<AuditEvent, 'actor' | 'data'> & { actor: unknown; data: unknown }
 
 export const payments = defineTable<Payment>('payments', {
@@ -14,6 +25,7 @@ export const payments = defineTable<Payment>('payments', {
   memberId: 'text',
   decisionId: 'text',
   approvalId: 'text',
+  mandateId: 'text',
   idempotencyKey: 'text',
   fingerprint: 'text',
   method: 'text',
@@ -106,6 +118,51 @@ export const APPROVAL_PROGRESS = [
   'expiresAt',
 ] satisfies (keyof Approval)[]
 export type ApprovalProgress = Partial<Pick<Approval, (typeof APPROVAL_PROGRESS)[number]>>
+
+export const mandates = defineTable<Mandate>('mandates', {
+  id: 'text',
+  organizationId: 'text',
+  agentId: 'text',
+  keyId: 'text',
+  status: 'mandate_status',
+  money: 'money_kind',
+  purpose: 'text',
+  context: 'jsonb',
+  methods: 'text[]',
+  hosts: 'text[]',
+  merchantCategories: 'text[]',
+  merchantCountries: 'text[]',
+  recipients: 'text[]',
+  maxMicros: 'bigint',
+  spentMicros: 'bigint',
+  maxPayments: 'integer',
+  usedPayments: 'integer',
+  durationMinutes: 'integer',
+  decidedBy: 'jsonb',
+  note: 'text',
+  createdAt: 'timestamptz',
+  decidedAt: 'timestamptz',
+  expiresAt: 'timestamptz',
+})
+
+export const MANDATE_PROGRESS = [
+  'status',
+  'spentMicros',
+  'usedPayments',
+  'decidedBy',
+  'note',
+  'decidedAt',
+  'expiresAt',
+] satisfies (keyof Mandate)[]
+export type MandateProgress = Partial<Pick<Mandate, (typeof MANDATE_PROGRESS)[number]>>
+
+export const notices = defineTable<NoticeRow>('notices', {
+  id: 'text',
+  organizationId: 'text',
+  subject: 'text',
+  content: 'jsonb',
+  createdAt: 'timestamptz',
+})
 
 export const decisions = defineTable<DecisionRow>('decisions', {
   id: 'text',

@@ -8,6 +8,9 @@ import {
   decisions,
   keyAliases,
   knownPayees,
+  MANDATE_PROGRESS,
+  mandates,
+  notices,
   PAYMENT_PROGRESS,
   payments,
 } from './tables'
@@ -21,7 +24,9 @@ const WRITE: Statement = {
     new_decisions AS (${decisions.insertFrom('$7')}),
     new_aliases AS (${keyAliases.insertFrom('$8')}),
     new_payees AS (${knownPayees.insertFrom('$9')}),
-    new_events AS (${auditEvents.insertFrom('$10')})
+    new_events AS (${auditEvents.insertFrom('$10')}),
+    new_mandates AS (${mandates.upsertFrom('$11', ['id'], MANDATE_PROGRESS)}),
+    new_notices AS (${notices.insertFrom('$12')} ON CONFLICT DO NOTHING)
   UPDATE ledgers SET audit_sequence = $2::text::bigint, audit_head = $3 WHERE organization_id = $1`,
 }
 
@@ -35,6 +40,8 @@ export async function writeBooks(sql: Sql, books: Books): Promise<boolean> {
     keyAliases.encode(books.keys.addedAliases),
     knownPayees.encode(books.addedPayees),
     auditEvents.encode(books.chain.added),
+    mandates.encode(books.mandates.changed),
+    notices.encode(books.notices.values()),
   ]
   if (rows.every((list) => list === '[]')) return false
   await sql(WRITE, [books.organizationId, books.chain.sequence.toString(), books.chain.head, ...rows])

@@ -6,7 +6,7 @@ import type { Command } from '../command'
 import { deny, refuse } from './deny'
 import { findApproval } from './earlier-approval'
 import { findByKey, findInDoubt, findUnheardOf, isUsable, refuseRepeat } from './earlier-payment'
-import { hold } from './hold'
+import { hold, toHeld } from './hold'
 import { judge, needsToJudge } from './judge'
 import type { Purchase, PurchaseResult } from './purchase'
 import { denialCounter } from './record-decision'
@@ -50,25 +50,41 @@ async function repeat(
   foundByKey: boolean,
 ): Promise<PurchaseResult> {
   const refusal = refuseRepeat(books, payment, purchase, foundByKey)
-  if (refusal) return refuse(books, purchase, judge(books, purchase.candidates), refusal)
+  if (refusal) return refuse(books, purchase, judge(books, purchase), refusal)
   const denials = denyReplay(books, purchase, payment)
   if (denials.length === 0) return replay(books, purchase, payment)
   const decision: Decision = { outcome: 'deny', denials, hits: [] }
-  return deny(books, purchase, { ...judge(books, purchase.candidates), decision, notes: {} }, denials)
+  return deny(books, purchase, { ...judge(books, purchase), decision, notes: {} }, denials)
 }
 
 async function decideAfresh(books: Books, purchase: Purchase): Promise<PurchaseResult> {
-  const { frozen, walletAddress } = books.settings.of(purchase.caller.agentId)
+  const { frozen, walletAddress, webhook, name: agentName } = books.settings.of(purchase.caller.agentId)
   const { live: approval, refusal } = findApproval(books, purchase)
-  const judgement = judge(books, purchase.candidates, approval?.status === 'approved' ? approval : undefined)
+  const judgement = judge(books, purchase, approval?.status === 'approved' ? approval : undefined)
   const { decision } = judgement
   if (refusal && !frozen) return refuse(books, purchase, judgement, refusal)
   if (decision.outcome === 'deny') return deny(books, purchase, judgement, decision.denials)
   if (!walletAddress || (purchase.walletAddress ?? walletAddress) !== walletAddress) {
     return refuse(books, purchase, judgement, { kind: 'refused', code: 'wallet_mismatch' })
   }
-  if (decision.outcome === 'allow')
-    return reserve(books, purchase, judgement, { walletAddress, lifted: decision.lifted, approval })
-  const held = await hold(books, purchase, judgement, decision.holds, approval)
-  return held.kind === 'refused' ? refuse(books, purchase, judgement, held) : held
+
+  const mandateId = decision.outcome === 'hold' ? decision.mandateId : undefined
+  const holds = decision.outcome === 'hold' ? decision.holds : decision.lifted
+  const waits = decision.outcome === 'hold' && !mandateId
+  if (waits && approval?.status === 'pending') return toHeld(books, approval)
+
+  const { caller, idempotencyKey, detail } = purchase
+  const question = webhook && { webhook, caller, agentName, idempotencyKey, spend: judgement.spend, holds, detail }
+  if (question?.webhook.mode === 'enforce' && !purchase.consulted)
+    return { kind: 'consult', question, candidateIndex: judgement.index }
+  const observed = webhook?.mode === 'observe' ? question : undefined
+
+  if (!waits)
+    return {
+      ...(await reserve(books, purchase, judgement, { walletAddress, lifted: holds, approval, mandateId })),
+      observed,
+    }
+  const opened = await hold(books, purchase, judgement, holds, approval)
+  if (!opened) return refuse(books, purchase, judgement, { kind: 'refused', code: 'approval_queue_full' })
+  return { ...toHeld(books, opened), observed }
 }

@@ -5,9 +5,8 @@ import { addMs, SECOND_MS } from '@/core/time'
 import type { Approval } from '@/generated/prisma/client'
 import { enforcing } from '@/policy/rules/apply'
 import { moveApproval } from '../approvals/move'
-import { hasRoom, payeeOf, placeOfPayee } from '../approvals/queue'
+import { hasRoom, loadPending, payeeOf, placeOfPayee } from '../approvals/queue'
 import type { Books } from '../books/books'
-import type { AgentSettings } from '../books/settings'
 import { actorOf } from '../command'
 import { describeTerms } from '../payment-state'
 import { describeRules, nameForAgent } from '../rule-notes'
@@ -16,23 +15,21 @@ import type { Purchase, PurchaseResult } from './purchase'
 import { recordDecision } from './record-decision'
 import { termsOf } from './terms-of'
 
-/** Asks a person, unless one is being asked already. It reserves nothing. */
+/** Asks a person, unless the queue is full. It reserves nothing, and ends an `earlier` approval that no longer fits. */
 export async function hold(
   books: Books,
   purchase: Purchase,
   judgement: Judgement,
   holds: HoldCode[],
   earlier?: Approval,
-): Promise<PurchaseResult> {
+): Promise<Approval | undefined> {
   const { caller } = purchase
   const settings = books.settings.of(caller.agentId)
-  if (earlier?.status === 'pending') return toHeld(earlier, settings)
-
   const id = newId('approval')
   const { spend, decision, notes, balanceMicros } = judgement
   const terms = termsOf(purchase, spend)
   const place = holds.every((code) => code === 'new_pay_to') ? placeOfPayee(payeeOf(terms)) : id
-  if (!(await hasRoom(books, caller.agentId, place))) return { kind: 'refused', code: 'approval_queue_full' }
+  if (!(await hasRoom(books, caller.agentId, place))) return undefined
   if (earlier) moveApproval(books, earlier, 'expired', actorOf(caller), { cause: 'terms_changed' })
 
   const thresholdUsd = holds.includes('threshold') ? formatUsdIfSet(settings.policy.stepUpMicros) : undefined
@@ -62,13 +59,16 @@ export async function hold(
     decidedAt: null,
     expiresAt: addMs(books.now, settings.approvalLifetimeSeconds * SECOND_MS),
   }
+  const sharesPlace = (await loadPending(books)).some((other) => other.place === place)
+  if (!sharesPlace) books.notify(id, { kind: 'approval', approvalId: id })
   books.approvals.add(approval)
   const data = { approvalId: id, decisionId, ...describeTerms(approval), holds, rules: describeRules(notes.rules) }
   books.audit({ type: 'payment.held', actor: actorOf(caller), agentId: caller.agentId, subjectId: id, data })
-  return toHeld(approval, settings)
+  return approval
 }
 
-function toHeld(approval: Approval, { policy, rules, teamName }: AgentSettings): PurchaseResult {
+export function toHeld(books: Books, approval: Approval): Extract<PurchaseResult, { kind: 'held' }> {
+  const { policy, rules, teamName } = books.settings.of(approval.agentId)
   return {
     kind: 'held',
     approval,

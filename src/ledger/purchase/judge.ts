@@ -1,7 +1,7 @@
 import { addMs, SECOND_MS, startOf } from '@/core/time'
 import { choose, type Judged } from '@/policy/choose'
 import { decide } from '@/policy/decide'
-import type { Grant, Tally, Usage } from '@/policy/decision'
+import type { DecisionState, Grant, Tally, Usage } from '@/policy/decision'
 import { mainMoneyOf } from '@/policy/policy'
 import type { Spend } from '@/policy/spend'
 import type { AgentSettings } from '../books/settings'
@@ -10,7 +10,7 @@ import { counterNeeds, type Need, type NeedOf } from '../books/needs'
 import { countersFor, dayCounter, everCounter, limitCounter, secondCounter } from '../counters-for'
 import type { DecisionDetail } from '../decision-detail'
 import { toRuleNote } from '../rule-notes'
-import type { Candidate } from './purchase'
+import type { Candidate, Purchase } from './purchase'
 
 /** The best of a purchase's candidates, with its decision. */
 export interface Judgement extends Judged {
@@ -18,7 +18,7 @@ export interface Judgement extends Judged {
   validitySeconds: number
   balanceMicros?: bigint
   /** What it adds to the decision's detail. */
-  notes: Pick<DecisionDetail, 'offers' | 'rules'>
+  notes: Pick<DecisionDetail, 'offers' | 'rules' | 'webhookAnswer'>
 }
 
 function spendOf({ spend }: Candidate, { policy, teamId, memberId }: AgentSettings): Spend {
@@ -51,6 +51,7 @@ export function needsToJudge(books: Books, candidate: Candidate): Need[] {
   const needs = counterNeeds(countersFor(spend, books.now, settings.possibleLimits, books.now))
   if (settings.policy.velocity) needs.push(paceNeed(spend, settings.policy.velocity.windowSeconds, books.now))
   if (host && network) for (const address of spend.payees) needs.push({ kind: 'payee', host, network, address })
+  if (settings.mayBeCovered) needs.push({ kind: 'liveMandates', agentId: spend.agentId })
   const balance = balanceNeed(spend, settings)
   return balance ? [...needs, balance] : needs
 }
@@ -75,21 +76,31 @@ function usageOf(books: Books, spend: Spend, settings: AgentSettings): Usage {
   }
 }
 
-function judgeOne(books: Books, candidate: Candidate, index: number, grant: Grant | undefined): Judgement {
+function judgeOne(
+  books: Books,
+  candidate: Candidate,
+  index: number,
+  given: Pick<DecisionState, 'grant' | 'mandates' | 'webhookAnswer'>,
+): Judgement {
   const settings = books.settings.of(candidate.spend.agentId)
   const spend = withHistory(books, spendOf(candidate, settings))
   const { host, network } = spend
   const balance = balanceNeed(spend, settings)
   const balanceMicros = balance && books.balanceOf(balance)
   const knownPayees = spend.payees.filter((address) => host && network && books.knows({ host, network, address }))
-  const state = { usage: usageOf(books, spend, settings), knownPayees, balanceMicros, grant }
+  const state = { usage: usageOf(books, spend, settings), knownPayees, balanceMicros, ...given }
   const decision = decide(spend, settings, state, books.now)
   return { index, spend, decision, balanceMicros, notes: {}, validitySeconds: candidate.validitySeconds }
 }
 
-export function judge(books: Books, candidates: Candidate[], grant?: Grant): Judgement {
-  const judged = candidates.map((candidate, index) => judgeOne(books, candidate, index, grant))
-  const chosen = choose(judged)
+export function judge(books: Books, { caller, candidates, consulted }: Purchase, grant?: Grant): Judgement {
+  const mandates = books.mandates.filter(({ agentId }) => agentId === caller.agentId)
+  const judged = candidates.map((candidate, index) => {
+    const webhookAnswer = index === consulted?.candidateIndex ? consulted.answer : undefined
+    return judgeOne(books, candidate, index, { grant, mandates, webhookAnswer })
+  })
+  const chosen = (consulted && judged[consulted.candidateIndex]) ?? choose(judged)
+  chosen.notes.webhookAnswer = consulted?.answer
   const offers = judged
     .filter((offer) => offer !== chosen || offer.decision.outcome === 'deny')
     .map(({ index, decision }) => {

@@ -1,10 +1,12 @@
 import type { MoneyKind } from '@/core/networks'
 import type { RefusalCode } from '@/core/reasons'
 import type { Approval, Payment } from '@/generated/prisma/client'
+import type { WebhookAnswer } from '@/policy/decision'
 import type { Spend } from '@/policy/spend'
 import type { Caller } from '../command'
 import type { DecisionDetail, DenialView } from '../decision-detail'
 import type { NamedRule } from '../rule-notes'
+import type { Question } from '../webhook/question'
 
 /** One way to pay for a purchase. */
 export interface Candidate {
@@ -26,6 +28,8 @@ export interface Purchase {
   clientId: string | null
   /** Set once it has waited for another client's payments. */
   arrivedAt?: Date
+  /** Set once the organization's own service has answered. It saw one candidate, and no other is judged after that. */
+  consulted?: { candidateIndex: number; answer: WebhookAnswer }
   /** The wallet that the client would sign with. */
   walletAddress?: string
   nonce: string
@@ -41,10 +45,11 @@ export interface Refusal {
   approval?: Approval
 }
 
-export type PurchaseResult =
-  | { kind: 'allowed'; payment: Payment; candidateIndex: number }
+/** `observed` is for a webhook that is only to be told afterwards. */
+export type FinalResult =
+  | { kind: 'allowed'; payment: Payment; candidateIndex: number; observed?: Question }
   | { kind: 'replayed'; payment: Payment }
-  | { kind: 'held'; approval: Approval; thresholdMicros?: bigint; rules: NamedRule[] }
+  | { kind: 'held'; approval: Approval; thresholdMicros?: bigint; rules: NamedRule[]; observed?: Question }
   | {
       kind: 'denied'
       amountMicros: bigint
@@ -53,5 +58,10 @@ export type PurchaseResult =
       offers?: DecisionDetail['offers']
     }
   | Refusal
+
+export type PurchaseResult =
+  | FinalResult
+  /** Ask again with the answer of the organization's own service. */
+  | { kind: 'consult'; question: Question; candidateIndex: number }
   /** Another client had the same request open, and may be dead. Ask again once these show a sign of life, or none. */
   | { kind: 'wait'; paymentIds: string[] }

@@ -8,6 +8,8 @@ import { payeeOf } from '../approvals/queue'
 import { auditPayment } from '../audit-payment'
 import type { Books } from '../books/books'
 import { actorOf } from '../command'
+import { bookMandateUse } from '../mandates/use-mandate'
+import { alertOnBudgets } from '../notices/budget-alerts'
 import { describeRules } from '../rule-notes'
 import { countersOf } from '../spent'
 import { findInDoubt } from './earlier-payment'
@@ -21,6 +23,8 @@ export interface Allowance {
   lifted: HoldCode[]
   /** The purchase's live approval, which this payment uses up. */
   approval?: Approval
+  /** The mandate that lifts its holds. */
+  mandateId?: string
 }
 
 /** Makes the payment, and takes its amount from the budgets. */
@@ -29,17 +33,18 @@ export async function reserve(
   purchase: Purchase,
   judgement: Judgement,
   allowance: Allowance,
-): Promise<PurchaseResult> {
+): Promise<Extract<PurchaseResult, { kind: 'allowed' }>> {
   const { caller, idempotencyKey } = purchase
   const { spend, notes, balanceMicros } = judgement
-  const { lifted, approval } = allowance
+  const { lifted, approval, mandateId } = allowance
   if (purchase.payAgain)
     for (const earlier of findInDoubt(books, purchase)) books.payments.update(earlier, { paidAgain: true })
 
   const id = newId('payment')
   const approvalId = approval?.id
-  const detail = { ...purchase.detail, ...notes }
-  const decisionId = recordDecision(books, 'allow', {
+  const detail = { ...purchase.detail, ...notes, mandateId }
+  // Under a mandate the decision stays a hold, so that it shows both what policy said and what let it through.
+  const decisionId = recordDecision(books, mandateId ? 'hold' : 'allow', {
     caller,
     spend,
     reasons: lifted,
@@ -53,6 +58,7 @@ export async function reserve(
     decisionId,
     idempotencyKey,
     approvalId: approvalId ?? null,
+    mandateId: mandateId ?? null,
     teamId: spend.teamId ?? null,
     memberId: spend.memberId ?? null,
     path: spend.path ?? null,
@@ -84,14 +90,18 @@ export async function reserve(
   }
   books.payments.add(payment)
   books.keys.remember(caller.agentId, idempotencyKey, id)
-  books.counters.raise(countersOf(books, { facts: spend, at: books.now }), payment.amountMicros)
+  const spent = { facts: spend, at: books.now }
+  books.counters.raise(countersOf(books, spent), payment.amountMicros)
+  alertOnBudgets(books, spent)
   if (approval) await useApproval(books, approval, payment)
   const { policyVersion } = books.settings.of(caller.agentId)
   auditPayment(books, 'payment.authorized', actorOf(caller), payment, {
     policyVersion,
     approvalId,
+    mandateId,
     rules: describeRules(notes.rules),
   })
+  if (mandateId) bookMandateUse(books, mandateId, payment.amountMicros, 1)
   if (lifted.includes('new_pay_to')) await learnPayee(books, payeeOf(payment), 'approval', { type: 'system' })
   return { kind: 'allowed', payment, candidateIndex: judgement.index }
 }

@@ -30,6 +30,18 @@ const timeOfDaySchema = z
   .regex(/^(?:(?:[01]?\d|2[0-3]):[0-5]\d|24:00)$/, 'must be a time of day, like 22:00')
   .transform((time) => (time === '24:00' ? '00:00' : time.padStart(5, '0')))
 
+export const merchantCategorySchema = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(/^\w{1,100}$/, "must be a category's name or code, like computer_software_stores or 5734")
+
+export const merchantCountrySchema = z
+  .string()
+  .trim()
+  .toUpperCase()
+  .regex(/^[A-Z]{2}$/, "must be a country's two-letter code")
+
 export const conditionsSchema = z
   .strictObject({
     hosts: listOf(hostEntrySchema),
@@ -53,20 +65,8 @@ export const conditionsSchema = z
       .refine(({ from, to }) => from !== to, 'must not end when it starts. Leave it out for the whole day')
       .optional(),
     methods: listOf(z.enum(METHODS)),
-    merchantCategories: listOf(
-      z
-        .string()
-        .trim()
-        .toLowerCase()
-        .regex(/^\w{1,100}$/, "must be a category's name or code, like computer_software_stores or 5734"),
-    ),
-    merchantCountries: listOf(
-      z
-        .string()
-        .trim()
-        .toUpperCase()
-        .regex(/^[A-Z]{2}$/, "must be a country's two-letter code"),
-    ),
+    merchantCategories: listOf(merchantCategorySchema),
+    merchantCountries: listOf(merchantCountrySchema),
   })
   .refine(({ minUsd, maxUsd }) => minUsd === undefined || maxUsd === undefined || minUsd <= maxUsd, {
     path: ['minUsd'],

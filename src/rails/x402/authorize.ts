@@ -1,8 +1,6 @@
 import type { Caller } from '@/ledger/command'
-import { authorizePurchase } from '@/ledger/purchase/authorize-purchase'
-import { awaitSignOfLife } from '@/ledger/purchase/await-sign-of-life'
+import { makePurchase } from '@/ledger/purchase/make-purchase'
 import type { Services } from '@/ledger/services'
-import { inWaitingRoom } from '@/ledger/waiting-room'
 import { deriveKey } from '@/platform/secrets'
 import { readChallenge } from '@/wire/read-challenge'
 import type { AuthorizeAnswer, AuthorizeRequest } from './schemas'
@@ -16,14 +14,9 @@ export async function authorizeX402(
   request: AuthorizeRequest,
   signal?: AbortSignal,
 ): Promise<AuthorizeAnswer> {
-  const { ledger, settings } = services
+  const { settings } = services
   const challenge = readChallenge(request.paymentRequired)
   const nonceKey = services.once('nonce-key', () => deriveKey(settings.secret, 'nonce'))
   const purchase = toPurchase(caller, request, challenge, nonceKey)
-  for (;;) {
-    const result = await ledger.submit(authorizePurchase(purchase))
-    if (result.kind !== 'wait') return toAnswer(result, request.idempotencyKey, challenge, settings)
-    const arrivedAt = (purchase.arrivedAt ??= result.at)
-    await inWaitingRoom(services, caller.agentId, () => awaitSignOfLife(ledger, result.paymentIds, arrivedAt, signal))
-  }
+  return toAnswer(await makePurchase(services, purchase, signal), request.idempotencyKey, challenge, settings)
 }

@@ -25,6 +25,8 @@ const DENIALS: Record<DenialCode, string> = {
   member_cap_exceeded: 'The payment would pass the daily cap of the person whom this agent works for',
   rule_denied: 'A rule forbids this payment',
   rule_limit_exceeded: "The payment would pass a rule's limit",
+  decision_webhook_denied: "The organization's own service denied this payment",
+  decision_webhook_unavailable: "The organization's own service gave no valid answer in time",
   insufficient_funds: "The wallet's balance would not cover it either",
 }
 

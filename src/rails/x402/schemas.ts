@@ -51,6 +51,8 @@ export interface Allowed {
   /** The purchase's key: an earlier one, where a request without a key found its earlier payment. */
   idempotencyKey: string
   amountUsd: string
+  /** The mandate that let it through. */
+  mandateId?: string
   network: NetworkId
   x402Version: X402Version
   /** Which of the challenge's `accepts` to echo. Null for a replay whose terms the seller no longer offers. */

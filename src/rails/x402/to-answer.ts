@@ -3,7 +3,7 @@ import { type Address, type Hex, type NetworkId, NETWORKS } from '@/core/network
 import type { HoldCode } from '@/core/reasons'
 import { toUnixSeconds } from '@/core/time'
 import type { Approval, Payment } from '@/generated/prisma/client'
-import type { PurchaseResult, Refusal } from '@/ledger/purchase/purchase'
+import type { FinalResult, Refusal } from '@/ledger/purchase/purchase'
 import type { NamedRule } from '@/ledger/rule-notes'
 import type { Settings } from '@/platform/settings'
 import { toTypedAuthorization } from '@/wire/authorization'
@@ -11,10 +11,8 @@ import { type Challenge, isPayable } from '@/wire/challenge'
 import { explainDenials, REFUSALS } from './messages'
 import type { Allowed, AuthorizeAnswer, Denied, Held, RulesNamed } from './schemas'
 
-export type Final = Exclude<PurchaseResult, { kind: 'wait' }> & { at: Date }
-
 export function toAnswer(
-  result: Final,
+  result: FinalResult & { at: Date },
   idempotencyKey: string,
   challenge: Challenge,
   settings: Settings,
@@ -64,6 +62,7 @@ function toAllowed(payment: Payment, challenge: Challenge, offerIndex: number | 
     intentId: payment.id,
     idempotencyKey: payment.idempotencyKey,
     amountUsd: formatUsd(payment.amountMicros),
+    mandateId: payment.mandateId ?? undefined,
     network: network.id,
     x402Version: challenge.version,
     offerIndex,

@@ -1,0 +1,107 @@
+import { z } from 'zod'
+import { contextSchema } from '@/core/agent-request'
+import { fault, isFault } from '@/core/errors'
+import { MAX_MANDATE_FILTER_VALUES, MAX_MANDATE_MINUTES, MAX_PURPOSE_CHARACTERS } from '@/core/limits'
+import { formatUsd, leftUnder } from '@/core/money'
+import type { MoneyKind } from '@/core/networks'
+import { addressSchema, hostEntrySchema, idSchema, textSchema, usdSchema, wholeNumberSchema } from '@/core/schemas'
+import type { Mandate, MandateStatus } from '@/generated/prisma/client'
+import { type MandateRequest, requestMandate as requestInLedger } from '@/ledger/mandates/request-mandate'
+import { mandateStatusAt } from '@/ledger/mandates/status'
+import type { Settings } from '@/platform/settings'
+import { METHODS } from '@/policy/policy'
+import { merchantCategorySchema, merchantCountrySchema } from '@/policy/rules/schema'
+import { waitSecondsSchema, whilePending } from './long-poll'
+import { agentProcedure, ledgerProcedure } from './procedures'
+
+/** A mandate as its agent sees it: never who decided, nor their note. */
+export interface MandateProgress {
+  mandateId: string
+  status: MandateStatus
+  money: MoneyKind
+  maxUsd: string
+  spentUsd: string
+  remainingUsd: string
+  maxPayments: number | null
+  usedPayments: number
+  durationMinutes: number
+  decidedAt: string | null
+  /** While it is pending, when the request lapses. */
+  expiresAt: string
+  mandateUrl: string
+}
+
+function toProgress(mandate: Mandate, now: Date, { publicUrl }: Settings): MandateProgress {
+  const { id, money, maxMicros, spentMicros, maxPayments, usedPayments, durationMinutes } = mandate
+  return {
+    mandateId: id,
+    status: mandateStatusAt(mandate, now),
+    money,
+    maxUsd: formatUsd(maxMicros),
+    spentUsd: formatUsd(spentMicros),
+    remainingUsd: formatUsd(leftUnder(maxMicros, spentMicros)),
+    maxPayments,
+    usedPayments,
+    durationMinutes,
+    decidedAt: mandate.decidedAt?.toISOString() ?? null,
+    expiresAt: mandate.expiresAt.toISOString(),
+    mandateUrl: `${publicUrl}/app/mandates/${id}`,
+  }
+}
+
+function distinctListOf<Value>(value: z.ZodType<Value, string>): z.ZodType<Value[], string[]> {
+  return z
+    .array(value)
+    .min(1)
+    .max(MAX_MANDATE_FILTER_VALUES)
+    .transform((values) => [...new Set(values)])
+}
+
+const requestSchema = z
+  .strictObject({
+    purpose: textSchema(MAX_PURPOSE_CHARACTERS).trim().min(1),
+    methods: distinctListOf(z.enum(METHODS)),
+    maxUsd: usdSchema.refine((micros) => micros > 0n, 'must be above zero'),
+    durationMinutes: wholeNumberSchema.pipe(z.int().min(1).max(MAX_MANDATE_MINUTES)),
+    maxPayments: wholeNumberSchema.pipe(z.int32().min(1)).optional(),
+    money: z.enum(['real', 'test']).optional(),
+    context: contextSchema.default({}),
+    hosts: distinctListOf(hostEntrySchema).default([]),
+    merchantCategories: distinctListOf(merchantCategorySchema).default([]),
+    merchantCountries: distinctListOf(merchantCountrySchema).default([]),
+    recipients: distinctListOf(addressSchema).default([]),
+  })
+  .transform(({ maxUsd, maxPayments = null, ...others }): MandateRequest => ({
+    ...others,
+    maxMicros: maxUsd,
+    maxPayments,
+  }))
+
+export const requestMandate = ledgerProcedure
+  .input(requestSchema)
+  .mutation(async ({ ctx: { services, caller }, input }) => {
+    const result = await services.ledger.submit(requestInLedger(caller, input))
+    if (isFault(result)) throw result
+    return toProgress(result, result.createdAt, services.settings)
+  })
+
+export const getMandateStatus = agentProcedure
+  .input(z.object({ mandateId: idSchema, waitSeconds: waitSecondsSchema }))
+  .query(
+    ({
+      ctx: {
+        services,
+        caller: { agentId },
+      },
+      input: { mandateId: id, waitSeconds },
+      signal,
+    }) =>
+      whilePending(services, { agentId, waitSeconds, signal }, async () => {
+        const [mandate, now] = await Promise.all([
+          services.db.mandate.findFirst({ where: { id, agentId } }),
+          services.ledger.now(),
+        ])
+        if (!mandate) throw fault('not_found', 'mandate_not_found', 'This agent has no such mandate.')
+        return toProgress(mandate, now, services.settings)
+      }),
+  )

@@ -1,0 +1,93 @@
+import { type Fault, fault } from '@/core/errors'
+import { newId } from '@/core/ids'
+import { formatUsd } from '@/core/money'
+import type { MoneyKind } from '@/core/networks'
+import { addMs, DAY_MS, HOUR_MS, MINUTE_MS } from '@/core/time'
+import type { Mandate } from '@/generated/prisma/client'
+import { mainMoneyOf, type Method } from '@/policy/policy'
+import type { Books } from '../books/books'
+import { actorOf, type Caller, type Command } from '../command'
+import { MANDATE_PENDING_HOURS, MAX_PENDING_MANDATES_PER_AGENT } from '../terms'
+import { auditMandate } from './audit-mandate'
+import { mandateStatusAt } from './status'
+
+export interface MandateRequest extends Pick<
+  Mandate,
+  | 'purpose'
+  | 'maxMicros'
+  | 'maxPayments'
+  | 'durationMinutes'
+  | 'hosts'
+  | 'merchantCategories'
+  | 'merchantCountries'
+  | 'recipients'
+> {
+  methods: Method[]
+  /** Left out, it is the agent's main kind. */
+  money?: MoneyKind
+  context: Record<string, string>
+}
+
+/** Asks people to approve a whole task. A refusal creates nothing. */
+export function requestMandate(caller: Caller, request: MandateRequest): Command<Mandate | Fault> {
+  const { organizationId, agentId, keyId } = caller
+  return {
+    caller,
+    needs: () => [{ kind: 'liveMandates', agentId }],
+    run(books) {
+      const refusal = refuseRequest(books, agentId, request)
+      if (refusal) return refusal
+      const mandate: Mandate = {
+        ...request,
+        id: newId('mandate'),
+        organizationId,
+        agentId,
+        keyId,
+        money: request.money ?? mainMoneyOf(books.settings.of(agentId).policy),
+        status: 'pending',
+        spentMicros: 0n,
+        usedPayments: 0,
+        decidedBy: null,
+        note: null,
+        createdAt: books.now,
+        decidedAt: null,
+        expiresAt: addMs(books.now, MANDATE_PENDING_HOURS * HOUR_MS),
+      }
+      books.mandates.add(mandate)
+      auditMandate(books, 'mandate.requested', actorOf(caller), mandate)
+      books.notify(mandate.id, { kind: 'mandate', mandateId: mandate.id })
+      return mandate
+    },
+  }
+}
+
+function refuseRequest(
+  books: Books,
+  agentId: string,
+  { methods, maxMicros, durationMinutes }: MandateRequest,
+): Fault | undefined {
+  const { policy, frozen } = books.settings.of(agentId)
+  if (frozen) return fault('conflict', 'frozen', 'Payments are frozen for this agent.')
+  const lacking = methods.filter((method) => !policy.methods.includes(method))
+  if (lacking.length > 0)
+    return fault('invalid', 'method_not_allowed', `This agent may not pay by ${lacking.join(' or ')}.`)
+
+  const days = Math.ceil((durationMinutes * MINUTE_MS) / DAY_MS)
+  const mostMicros = policy.dailyCapMicros * BigInt(days)
+  if (maxMicros > mostMicros) {
+    return fault(
+      'invalid',
+      'mandate_exceeds_caps',
+      `The most for this duration is $${formatUsd(mostMicros)}: the daily cap times ${days}.`,
+    )
+  }
+  const pending = books.mandates.filter(
+    (other) => other.agentId === agentId && mandateStatusAt(other, books.now) === 'pending',
+  )
+  if (pending.length < MAX_PENDING_MANDATES_PER_AGENT) return undefined
+  return fault(
+    'conflict',
+    'too_many_pending_mandates',
+    `This agent has ${pending.length} mandates waiting, which is the limit.`,
+  )
+}

@@ -1,0 +1,73 @@
+import { formatUsd, formatUsdIfSet } from '@/core/money'
+import { endOfWindow } from '@/core/time'
+import { capLevelOf } from '@/policy/cap-level'
+import { bucketsOf } from '@/policy/rules/buckets'
+import { matcherFor } from '@/policy/rules/matches'
+import { isInForce, type LimitAction } from '@/policy/rules/rule'
+import type { Books } from '../books/books'
+import { idOfCounter } from '../books/counter-set'
+import { type CounterKey, dayCounter, limitCounter } from '../counters-for'
+import type { Spent } from '../spent'
+import type { BudgetAlert } from './notice'
+
+type Cap = Pick<BudgetAlert, 'scope' | 'scopeId' | 'rule'> & Pick<LimitAction, 'window' | 'maxMicros' | 'maxPayments'>
+
+/** Tells people, once in a window, of each cap that a spend has left at 80 % or at 100 %. Its agent must be loaded. */
+export function alertOnBudgets(books: Books, { facts, at }: Spent): void {
+  const { agentId, memberId, money } = facts
+  const check = (key: CounterKey, { maxMicros, maxPayments, ...cap }: Cap): void => {
+    const { micros, count } = books.counters.read(key)
+    const byAmount = maxMicros === undefined ? 'ok' : capLevelOf(micros, maxMicros)
+    const byCount = maxPayments === undefined ? 'ok' : capLevelOf(BigInt(count), BigInt(maxPayments))
+    if (byAmount === 'ok' && byCount === 'ok') return
+    const resetsAt = endOfWindow(at, cap.window)
+    if (resetsAt <= books.now) return
+    const percent = byAmount === 'exhausted' || byCount === 'exhausted' ? 100 : 80
+    const figures = {
+      usedUsd: formatUsd(micros),
+      limitUsd: formatUsdIfSet(maxMicros),
+      usedPayments: count,
+      limitPayments: maxPayments,
+    }
+    // A cap that was raised is a new cap, whose filling is news again.
+    const subject = `${idOfCounter(key)} ${maxMicros} ${maxPayments} ${percent}`
+    books.notify(subject, { kind: 'budget', percent, money, resetsAt: resetsAt.toISOString(), ...cap, ...figures })
+  }
+
+  if (agentId) {
+    const { policy, memberCapMicros } = books.settings.of(agentId)
+    check(dayCounter(agentId, money, at), {
+      scope: 'agent',
+      scopeId: agentId,
+      window: 'day',
+      maxMicros: policy.dailyCapMicros,
+    })
+    if (memberId)
+      check(dayCounter(memberId, money, at), {
+        scope: 'member',
+        scopeId: memberId,
+        window: 'day',
+        maxMicros: memberCapMicros,
+      })
+  }
+  const matches = matcherFor(facts, at)
+  for (const limit of books.settings.limitsOver(facts)) {
+    if (limit.mode !== 'enforce' || at < limit.countsFrom || !isInForce(limit, books.now)) continue
+    const {
+      scope,
+      scopeId,
+      name,
+      then: { per, window, maxMicros, maxPayments },
+    } = limit
+    for (const bucket of bucketsOf(limit, facts, matches)) {
+      check(limitCounter(limit, money, at, bucket), {
+        scope,
+        scopeId,
+        rule: { name, per, bucket },
+        window,
+        maxMicros,
+        maxPayments,
+      })
+    }
+  }
+}

@@ -1,0 +1,43 @@
+import { expect, test } from 'vitest'
+import { DAY_MS } from '@/core/time'
+import { lapse, useTestServer } from '@/testing/books'
+import { addAgent, type TestAgent } from '@/testing/factories'
+import { addRule, limit } from '@/testing/rules'
+
+const server = useTestServer()
+
+async function noticesOf({ organizationId }: TestAgent) {
+  const rows = await server.services.db.notice.findMany({ where: { organizationId }, orderBy: { id: 'asc' } })
+  return rows.map(({ content }) => content)
+}
+
+test('a cap is announced once in a window at 80 %, and once at 100 %', async () => {
+  const agent = await addAgent(server, { policy: { dailyCapUsd: '0.10' } })
+  for (let count = 0; count < 9; count++) await agent.authorize()
+  await lapse(agent, (await agent.authorize()).intentId)
+  await agent.authorize()
+  expect(await noticesOf(agent)).toMatchObject([
+    { kind: 'budget', percent: 80, scope: 'agent', usedUsd: '0.08', limitUsd: '0.10' },
+    { kind: 'budget', percent: 100, usedUsd: '0.10' },
+  ])
+  server.clock.aheadMs = DAY_MS
+  for (let count = 0; count < 8; count++) await agent.authorize()
+  expect(await noticesOf(agent)).toHaveLength(3)
+})
+
+test('an enforced limit is announced, and an observed one is not', async () => {
+  const agent = await addAgent(server)
+  await addRule(server, agent, 'org', limit({ maxPayments: 1 }))
+  await addRule(server, agent, 'agent', { ...limit({ maxPayments: 1 }), mode: 'observe' })
+  await agent.authorize()
+  expect(await noticesOf(agent)).toMatchObject([
+    { percent: 100, scope: 'org', rule: { name: 'cap' }, limitPayments: 1 },
+  ])
+})
+
+test('payments that share a place in the queue share one notice', async () => {
+  const agent = await addAgent(server, { payees: [] })
+  const { approvalId } = await agent.authorize()
+  await Promise.all([agent.authorize(), agent.authorize()])
+  expect(await noticesOf(agent)).toEqual([{ kind: 'approval', approvalId }])
+})
