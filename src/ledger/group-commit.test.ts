@@ -6,12 +6,12 @@ const server = useTestServer()
 const sql = (text: string, values?: unknown[]) => server.services.pool.query(text, values)
 
 /** Writes an event named for its index. */
-function submit({ organizationId, id: agentId, keyId }: TestAgent, index: number, data = {}) {
+function submit({ organizationId, id: agentId, keyId }: TestAgent, index: number | string) {
   return server.services.ledger.submit({
     caller: { organizationId, agentId, keyId, sourceAddress: '' },
     needs: () => [],
     run: (books) =>
-      books.audit({ type: 'agent.updated', actor: { type: 'system' }, agentId, subjectId: `${index}`, data }),
+      books.audit({ type: 'agent.updated', actor: { type: 'system' }, agentId, subjectId: `${index}` }),
   })
 }
 
@@ -31,7 +31,7 @@ test('requests that wait together commit together, in their order', async () => 
 
 test('a request that Postgres refuses fails alone', async () => {
   const agent = await addAgent(server)
-  const outcomes = await Promise.allSettled([submit(agent, 0), submit(agent, 1, { text: '\0' }), submit(agent, 2)])
+  const outcomes = await Promise.allSettled([submit(agent, 0), submit(agent, '\0'), submit(agent, 2)])
   expect(outcomes.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled'])
   expect((await written(agent)).map((row) => row.subject_id)).toEqual(['0', '2'])
 })

@@ -2,10 +2,10 @@ import { LRUCache } from 'lru-cache'
 import pg from 'pg'
 import { fault } from '@/core/errors'
 import { Books } from './books/books'
-import { type Clock, type Locked, type LockRow, lockStatement, toLocked } from './books/lock'
+import { type Clock, LOCK, type Locked, type LockRow, toLocked } from './books/lock'
 import { SettingsCache } from './books/settings'
 import { type Sql, sqlOn } from './books/sql'
-import { writeBooks } from './books/write'
+import { writeOf } from './books/write'
 import { busy, type Command, unknownKey } from './command'
 
 export interface Entry {
@@ -29,6 +29,14 @@ function unknownOutcome(cause: unknown): never {
   throw fault('unavailable', 'payment_outcome_unknown', message, cause)
 }
 
+/** The write and its commit travel together. After a write that Postgres refused, the commit rolls back. */
+async function commit(connection: pg.PoolClient, write: Parameters<Sql>): Promise<void> {
+  const [written, committed] = await Promise.allSettled([sqlOn(connection)(...write), connection.query('COMMIT')])
+  if (written.status === 'rejected')
+    (written.reason instanceof pg.DatabaseError ? blame : unknownOutcome)(written.reason)
+  if (committed.status === 'rejected') unknownOutcome(committed.reason)
+}
+
 export function createBatchRunner(pool: pg.Pool, clock: Clock): RunBatch {
   const caches = new LRUCache<string, SettingsCache>({ max: 1000 })
 
@@ -45,14 +53,13 @@ export function createBatchRunner(pool: pg.Pool, clock: Clock): RunBatch {
     const sql: Sql = <Result>(...query: Parameters<Sql>) => sqlOn(connection)<Result>(...query).catch(blame)
     let answers: (() => void)[]
     try {
-      const begun = await connection.query(`BEGIN; ${lockStatement(organizationId)}`).catch(blame)
-      const [, lock] = begun as unknown as [pg.QueryResult, pg.QueryResult<LockRow>]
-      const locked = toLocked(organizationId, lock.rows, clock)
+      const [, row] = await Promise.all([connection.query('BEGIN').catch(blame), sql<LockRow>(LOCK, [organizationId])])
+      const locked = toLocked(organizationId, row, clock)
       const books = new Books(sql, locked, cacheFor(locked))
       // Only now, so that whoever came during the wait for the lock is in this batch.
       answers = await runEntries(books, take())
-      if (await writeBooks(sql, books)) await connection.query('COMMIT').catch(unknownOutcome)
-      else await connection.query('ROLLBACK').catch(blame)
+      const write = writeOf(books)
+      await (write ? commit(connection, write) : connection.query('ROLLBACK').catch(blame))
     } catch (error) {
       // Closing the connection rolls back, in whatever state it was left.
       connection.release(true)

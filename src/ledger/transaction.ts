@@ -2,10 +2,10 @@ import { fault } from '@/core/errors'
 import type { Queries } from '@/platform/database'
 import type { AuditEntry } from './books/audit-chain'
 import { Books } from './books/books'
-import { type Clock, type LockRow, lockStatement, toLocked } from './books/lock'
+import { type Clock, LOCK, type LockRow, toLocked } from './books/lock'
 import { SettingsCache } from './books/settings'
 import { sqlIn } from './books/sql'
-import { writeBooks } from './books/write'
+import { writeOf } from './books/write'
 
 /** A transaction that holds one organization's lock. Make no network call in it. */
 export interface LedgerTx {
@@ -28,10 +28,10 @@ export async function runLocked<Result>(
   work: Work<Result>,
 ): Promise<Result> {
   const sql = sqlIn(db)
-  const rows = await db.$queryRawUnsafe<LockRow[]>(lockStatement(organizationId)).catch((cause: unknown) => {
+  const row = await sql<LockRow>(LOCK, [organizationId]).catch((cause: unknown) => {
     throw fault('busy', 'busy', 'The ledger is busy or out of reach, and nothing was changed. Try again.', cause)
   })
-  const locked = toLocked(organizationId, rows, clock)
+  const locked = toLocked(organizationId, row, clock)
   // Not the process's cache: this transaction may change settings and then fail.
   const books = new Books(sql, locked, new SettingsCache(organizationId, locked.settingsVersion))
   let settingsChanges = 0
@@ -43,7 +43,8 @@ export async function runLocked<Result>(
     audit: (entry) => books.audit(entry),
     settingsChanged: () => settingsChanges++,
   })
-  await writeBooks(sql, books)
+  const write = writeOf(books)
+  if (write) await sql(...write)
   if (settingsChanges > 0)
     await db.ledger.update({ where: { organizationId }, data: { settingsVersion: { increment: 1 } } })
   return result

@@ -41,6 +41,8 @@ export function createPaymentsPool(databaseUrl: string, log: Log): pg.Pool {
     {
       connectionString: databaseUrl,
       max: 10,
+      // Statements that do not depend on each other's answers share a round trip.
+      pipeline: true,
       statement_timeout: 10_000,
       query_timeout: 15_000,
       idleTimeoutMillis: 300_000,

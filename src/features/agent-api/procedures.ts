@@ -1,4 +1,4 @@
-import { initTRPC } from '@trpc/server'
+import { getTRPCErrorFromUnknown, initTRPC, type TRPCError } from '@trpc/server'
 import { RateLimiterMemory } from 'rate-limiter-flexible'
 import { fault } from '@/core/errors'
 import type { Caller } from '@/ledger/command'
@@ -33,17 +33,17 @@ async function admit(
   return { ...owner, sourceAddress }
 }
 
-const reported = trpc.procedure.use(async ({ ctx, path, next }) => {
-  const result = await next()
-  return result.ok ? result : rethrowFailure(result.error, path, ctx.services.log)
-})
+// One middleware, since tRPC copies the call for each. Its inferred type has no name to annotate it with.
+const procedureWith = (findKey: typeof findLiveKey) =>
+  trpc.procedure.use(async ({ ctx, path, next }) => {
+    const fail = (error: TRPCError): never => rethrowFailure(error, path, ctx.services.log)
+    const caller = await admit(ctx, findKey).catch((cause: unknown) => fail(getTRPCErrorFromUnknown(cause)))
+    const result = await next({ ctx: { caller } })
+    return result.ok ? result : fail(result.error)
+  })
 
 /** Acts for the agent whose key it was called with. */
-export const agentProcedure = reported.use(async ({ ctx, next }) =>
-  next({ ctx: { caller: await admit(ctx, findLiveKey) } }),
-)
+export const agentProcedure = procedureWith(findLiveKey)
 
 /** For a procedure that does nothing but through `ledger.submit`, which checks the key again under the lock. */
-export const ledgerProcedure = reported.use(async ({ ctx, next }) =>
-  next({ ctx: { caller: await admit(ctx, findRecentKey) } }),
-)
+export const ledgerProcedure = procedureWith(findRecentKey)

@@ -11,11 +11,13 @@ import { readNeeds } from './read'
 import { RowSet } from './row-set'
 import type { Settings, SettingsCache } from './settings'
 import type { Sql } from './sql'
+import type { EncodedRow } from './table'
+import * as tables from './tables'
 import type { ApprovalProgress, DecisionRow, MandateProgress, NoticeRow, PaymentProgress } from './tables'
 
 /**
  * An organization's books while its lock is held: what was loaded, and what has changed in memory since.
- * Each step sees the steps before it, and `writeBooks` stores them all at once.
+ * Each step sees the steps before it, and one statement stores them all at once.
  */
 export class Books {
   readonly organizationId: string
@@ -55,18 +57,30 @@ export class Books {
       return !this.loaded.has(id) && this.loaded.add(id)
     })
     if (missing.length === 0) return
-    const found = await readNeeds(this.sql, this.locked, missing)
-    for (const payment of found.payments) {
-      this.payments.remember(payment)
-      this.keys.remember(payment.agentId, payment.idempotencyKey, payment.id)
+    const aliased: Need[] = []
+    for (const [need, answer] of await readNeeds(this.sql, this.locked, missing)) {
+      if (need.kind === 'counter') this.counters.put(need, toTally(answer))
+      else if (need.kind === 'pace') this.paces.set(idOfNeed(need), toTally(answer))
+      else if (need.kind === 'balance') this.balances.set(idOfNeed(need), answer ? BigInt(answer as string) : undefined)
+      else if (need.kind !== 'payee')
+        for (const [table, row] of answer as [string, EncodedRow][]) this.remember(table, row, aliased)
+      else if (answer) this.knownPayees.add(idOfNeed(need))
     }
-    for (const alias of found.aliases) this.keys.remember(...alias)
-    for (const approval of found.approvals) this.approvals.remember(approval)
-    for (const mandate of found.mandates) this.mandates.remember(mandate)
-    for (const [need, tally] of found.counters) this.counters.put(need, tally)
-    for (const [need, tally] of found.paces) this.paces.set(idOfNeed(need), tally)
-    for (const need of found.knownPayees) this.knownPayees.add(idOfNeed(need))
-    for (const [need, micros] of found.balances) this.balances.set(idOfNeed(need), micros)
+    if (aliased.length > 0) await this.load(aliased)
+  }
+
+  /** An alias leads to a payment, which it adds to the `further` needs. */
+  private remember(table: string, row: EncodedRow, further: Need[]): void {
+    if (table === tables.approvals.name) return this.approvals.remember(tables.approvals.decode(row))
+    if (table === tables.mandates.name) return this.mandates.remember(tables.mandates.decode(row))
+    if (table === tables.keyAliases.name) {
+      const { agentId, idempotencyKey, paymentId } = tables.keyAliases.decode(row)
+      further.push({ kind: 'payment', id: paymentId })
+      return this.keys.remember(agentId, idempotencyKey, paymentId)
+    }
+    const payment = tables.payments.decode(row)
+    this.payments.remember(payment)
+    this.keys.remember(payment.agentId, payment.idempotencyKey, payment.id)
   }
 
   paceOf(need: NeedOf<'pace'>): Tally {
@@ -103,4 +117,9 @@ export class Books {
   audit(entry: AuditEntry): void {
     this.chain.append(entry)
   }
+}
+
+function toTally(answer: unknown): Tally {
+  const [micros, count] = (answer ?? ['0', 0]) as [string, number]
+  return { micros: BigInt(micros), count }
 }

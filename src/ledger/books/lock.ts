@@ -1,4 +1,4 @@
-import pg from 'pg'
+import type { Statement } from './sql'
 
 /** Gives the ledger's time from Postgres's. */
 export type Clock = (databaseTime: Date) => Date
@@ -21,13 +21,15 @@ export interface LockRow {
 
 export const DATABASE_TIME_MS = 'floor(extract(epoch FROM clock_timestamp()) * 1000)::text'
 
-/** It takes no parameter, so that it can travel with `BEGIN`. The outer query reads the clock after the wait. */
-export function lockStatement(organizationId: string): string {
-  return `SELECT settings_version::text AS version, audit_sequence::text AS sequence, audit_head AS head, ${DATABASE_TIME_MS} AS time
-    FROM (SELECT * FROM ledgers WHERE organization_id = ${pg.escapeLiteral(organizationId)} FOR UPDATE) AS locked`
+/** The outer query reads the clock after the wait. */
+export const LOCK: Statement = {
+  name: 'lock',
+  text: `SELECT json_build_object(
+      'version', settings_version::text, 'sequence', audit_sequence::text, 'head', audit_head, 'time', ${DATABASE_TIME_MS})::text AS result
+    FROM (SELECT * FROM ledgers WHERE organization_id = $1 FOR UPDATE) AS locked`,
 }
 
-export function toLocked(organizationId: string, [row]: LockRow[], clock: Clock): Locked {
+export function toLocked(organizationId: string, row: LockRow | undefined, clock: Clock): Locked {
   if (!row) throw new Error(`Organization ${organizationId} has no ledger`)
   return {
     organizationId,

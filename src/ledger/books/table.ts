@@ -2,56 +2,70 @@ export type EncodedRow = Record<string, unknown>
 
 /** Moves many rows of a table in or out through one JSON parameter. */
 export interface Table<Row> {
-  /** An expression for the row called `alias`, which `decode` reads. */
-  toJson(alias: string): string
-  /** Inserts the rows that `encode` put in a parameter. */
-  insertFrom(parameter: string): string
-  /** The same, but where a row's key is taken it overwrites the `changing` fields. */
-  upsertFrom(parameter: string, key: (keyof Row & string)[], changing: (keyof Row & string)[]): string
+  name: string
+  /** The statement that writes the rows that `encode` put in a parameter. */
+  writeFrom(parameter: string): string
   encode(rows: Iterable<Row>): string
+  /** Reads what `to_json` makes of a row. Its numbers pass through a float, which is exact up to `MAX_MICROS`. */
   decode(encoded: EncodedRow): Row
 }
 
+/** What becomes of a row whose key is taken: these fields overwrite the stored ones, and with none it is dropped. */
+export interface Conflict<Row> {
+  key: (keyof Row & string)[]
+  changing: (keyof Row & string)[]
+}
+
 function columnOf(field: string): string {
-  return `"${field.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`)}"`
+  return field.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`)
+}
+
+function describeConflict<Row>({ key, changing }: Conflict<Row>): string {
+  const updates = changing.map(columnOf).map((column) => `"${column}" = excluded."${column}"`)
+  return `ON CONFLICT (${key.map(columnOf).join(', ')}) DO ${updates.length > 0 ? `UPDATE SET ${updates.join(', ')}` : 'NOTHING'}`
 }
 
 /** `types` gives the SQL type of each field of Prisma's model, so a field that is missing here does not compile. */
-export function defineTable<Row extends object>(name: string, types: Record<keyof Row, string>): Table<Row> {
-  const fields = Object.entries<string>(types)
-  const fieldsOfType = (wanted: string): string[] =>
-    fields.filter(([, type]) => type === wanted).map(([field]) => field)
-  const [bigints, times] = [fieldsOfType('bigint'), fieldsOfType('timestamptz')]
-
-  const insertFrom = (parameter: string): string =>
-    `INSERT INTO ${name} (${fields.map(([field]) => columnOf(field)).join(', ')})
-     SELECT * FROM json_to_recordset(${parameter}::json) AS r(${fields.map(([field, type]) => `"${field}" ${type}`).join(', ')})`
+export function defineTable<Row extends object>(
+  name: string,
+  types: Record<keyof Row, string>,
+  conflict?: Conflict<Row>,
+): Table<Row> {
+  const fields = Object.entries<string>(types).map(([field, type]) => ({ field, type, column: columnOf(field) }))
+  // A row travels as an array. Its field names would be half of what Postgres has to parse.
+  const values = fields.map(({ type }, index) => {
+    if (type === 'text[]') return `ARRAY(SELECT jsonb_array_elements_text(r -> ${index}))`
+    return `(r ->> ${index})::${type}`
+  })
+  const into = `INSERT INTO ${name} (${fields.map(({ column }) => `"${column}"`).join(', ')}) SELECT ${values.join(', ')}`
+  const onConflict = conflict ? describeConflict(conflict) : ''
 
   return {
-    insertFrom,
-    upsertFrom: (parameter, key, changing) =>
-      `${insertFrom(parameter)} ON CONFLICT (${key.map(columnOf).join(', ')})
-       DO UPDATE SET ${changing.map((field) => `${columnOf(field)} = excluded.${columnOf(field)}`).join(', ')}`,
-    toJson(alias) {
-      // As text, since a JSON number is read as a float.
-      const pairs = fields.map(
-        ([field, type]) => `'${field}', ${alias}.${columnOf(field)}${type === 'bigint' ? '::text' : ''}`,
-      )
-      return `json_build_object(${pairs.join(', ')})`
-    },
+    name,
+    writeFrom: (parameter) => `${into} FROM jsonb_array_elements(${parameter}::jsonb) AS r ${onConflict}`,
     encode(rows) {
-      const encoded = Array.from(rows, (row) => {
-        const copy = { ...row } as EncodedRow
-        for (const field of bigints) copy[field] = (copy[field] as bigint | null)?.toString()
-        for (const field of times) copy[field] = (copy[field] as Date | null)?.toISOString()
-        return copy
-      })
-      return JSON.stringify(encoded)
+      // Most of a batch's times are the same one.
+      let last = { time: undefined as unknown, text: '' }
+      const encodeValue = (value: unknown, type: string): unknown => {
+        if (value === null) return null
+        if (type === 'timestamptz')
+          return (last = value === last.time ? last : { time: value, text: (value as Date).toISOString() }).text
+        // As text, which `jsonb` would otherwise reorder.
+        if (type === 'json') return JSON.stringify(value)
+        return type === 'bigint' ? (value as bigint).toString() : value
+      }
+      return JSON.stringify(
+        Array.from(rows, (row) => fields.map(({ field, type }) => encodeValue((row as EncodedRow)[field], type))),
+      )
     },
     decode(encoded) {
-      for (const field of bigints) encoded[field] &&= BigInt(encoded[field] as string)
-      for (const field of times) encoded[field] &&= new Date(encoded[field] as string)
-      return encoded as Row
+      const row: EncodedRow = {}
+      for (const { field, type, column } of fields) {
+        const value = encoded[column]
+        if (value !== null && type === 'bigint') row[field] = BigInt(value as number)
+        else row[field] = value !== null && type === 'timestamptz' ? new Date(value as string) : value
+      }
+      return row as Row
     },
   }
 }

@@ -17,53 +17,8 @@ export type DecisionRow = Omit<Decision, 'spend' | 'detail'> & { spend: StoredSp
 export type NoticeRow = { id: string; organizationId: string; subject: string; content: Notice; createdAt: Date }
 export type AuditRow = Omit<AuditEvent, 'actor' | 'data'> & { actor: unknown; data: unknown }
 
-export const payments = defineTable<Payment>('payments', {
-  id: 'text',
-  organizationId: 'text',
-  agentId: 'text',
-  teamId: 'text',
-  memberId: 'text',
-  decisionId: 'text',
-  approvalId: 'text',
-  mandateId: 'text',
-  idempotencyKey: 'text',
-  fingerprint: 'text',
-  method: 'text',
-  money: 'money_kind',
-  amountMicros: 'bigint',
-  status: 'payment_status',
-  delivery: 'delivery',
-  host: 'text',
-  resource: 'text',
-  path: 'text',
-  httpMethod: 'text',
-  asset: 'text',
-  sellerListed: 'boolean',
-  firstPaymentToHost: 'boolean',
-  firstPaymentToPayee: 'boolean',
-  network: 'text',
-  payTo: 'text',
-  walletAddress: 'text',
-  nonce: 'text',
-  validBefore: 'timestamptz',
-  clientId: 'text',
-  leaseAt: 'timestamptz',
-  inDoubt: 'boolean',
-  paidAgain: 'boolean',
-  replays: 'integer',
-  httpStatus: 'integer',
-  sellerReason: 'text',
-  reportedTransaction: 'text',
-  transaction: 'text',
-  blockNumber: 'bigint',
-  settledAt: 'timestamptz',
-  closedAt: 'timestamptz',
-  settledAfterRelease: 'boolean',
-  createdAt: 'timestamptz',
-})
-
 /** A payment's terms never change. These fields do. */
-export const PAYMENT_PROGRESS = [
+const PAYMENT_PROGRESS = [
   'status',
   'delivery',
   'clientId',
@@ -82,34 +37,7 @@ export const PAYMENT_PROGRESS = [
 ] satisfies (keyof Payment)[]
 export type PaymentProgress = Partial<Pick<Payment, (typeof PAYMENT_PROGRESS)[number]>>
 
-export const approvals = defineTable<Approval>('approvals', {
-  id: 'text',
-  organizationId: 'text',
-  agentId: 'text',
-  keyId: 'text',
-  decisionId: 'text',
-  idempotencyKey: 'text',
-  fingerprint: 'text',
-  status: 'approval_status',
-  holds: 'text[]',
-  ruleIds: 'text[]',
-  place: 'text',
-  method: 'text',
-  money: 'money_kind',
-  amountMicros: 'bigint',
-  host: 'text',
-  resource: 'text',
-  network: 'text',
-  payTo: 'text',
-  decidedBy: 'jsonb',
-  note: 'text',
-  paymentId: 'text',
-  createdAt: 'timestamptz',
-  decidedAt: 'timestamptz',
-  expiresAt: 'timestamptz',
-})
-
-export const APPROVAL_PROGRESS = [
+const APPROVAL_PROGRESS = [
   'status',
   'decidedBy',
   'note',
@@ -119,33 +47,7 @@ export const APPROVAL_PROGRESS = [
 ] satisfies (keyof Approval)[]
 export type ApprovalProgress = Partial<Pick<Approval, (typeof APPROVAL_PROGRESS)[number]>>
 
-export const mandates = defineTable<Mandate>('mandates', {
-  id: 'text',
-  organizationId: 'text',
-  agentId: 'text',
-  keyId: 'text',
-  status: 'mandate_status',
-  money: 'money_kind',
-  purpose: 'text',
-  context: 'jsonb',
-  methods: 'text[]',
-  hosts: 'text[]',
-  merchantCategories: 'text[]',
-  merchantCountries: 'text[]',
-  recipients: 'text[]',
-  maxMicros: 'bigint',
-  spentMicros: 'bigint',
-  maxPayments: 'integer',
-  usedPayments: 'integer',
-  durationMinutes: 'integer',
-  decidedBy: 'jsonb',
-  note: 'text',
-  createdAt: 'timestamptz',
-  decidedAt: 'timestamptz',
-  expiresAt: 'timestamptz',
-})
-
-export const MANDATE_PROGRESS = [
+const MANDATE_PROGRESS = [
   'status',
   'spentMicros',
   'usedPayments',
@@ -156,13 +58,127 @@ export const MANDATE_PROGRESS = [
 ] satisfies (keyof Mandate)[]
 export type MandateProgress = Partial<Pick<Mandate, (typeof MANDATE_PROGRESS)[number]>>
 
-export const notices = defineTable<NoticeRow>('notices', {
-  id: 'text',
-  organizationId: 'text',
-  subject: 'text',
-  content: 'jsonb',
-  createdAt: 'timestamptz',
-})
+export const payments = defineTable<Payment>(
+  'payments',
+  {
+    id: 'text',
+    organizationId: 'text',
+    agentId: 'text',
+    teamId: 'text',
+    memberId: 'text',
+    decisionId: 'text',
+    approvalId: 'text',
+    mandateId: 'text',
+    idempotencyKey: 'text',
+    fingerprint: 'text',
+    method: 'text',
+    money: 'money_kind',
+    amountMicros: 'bigint',
+    status: 'payment_status',
+    delivery: 'delivery',
+    host: 'text',
+    resource: 'text',
+    path: 'text',
+    httpMethod: 'text',
+    asset: 'text',
+    sellerListed: 'boolean',
+    firstPaymentToHost: 'boolean',
+    firstPaymentToPayee: 'boolean',
+    network: 'text',
+    payTo: 'text',
+    walletAddress: 'text',
+    nonce: 'text',
+    validBefore: 'timestamptz',
+    clientId: 'text',
+    leaseAt: 'timestamptz',
+    inDoubt: 'boolean',
+    paidAgain: 'boolean',
+    replays: 'integer',
+    httpStatus: 'integer',
+    sellerReason: 'text',
+    reportedTransaction: 'text',
+    transaction: 'text',
+    blockNumber: 'bigint',
+    settledAt: 'timestamptz',
+    closedAt: 'timestamptz',
+    settledAfterRelease: 'boolean',
+    createdAt: 'timestamptz',
+  },
+  { key: ['id'], changing: PAYMENT_PROGRESS },
+)
+
+export const approvals = defineTable<Approval>(
+  'approvals',
+  {
+    id: 'text',
+    organizationId: 'text',
+    agentId: 'text',
+    keyId: 'text',
+    decisionId: 'text',
+    idempotencyKey: 'text',
+    fingerprint: 'text',
+    status: 'approval_status',
+    holds: 'text[]',
+    ruleIds: 'text[]',
+    place: 'text',
+    method: 'text',
+    money: 'money_kind',
+    amountMicros: 'bigint',
+    host: 'text',
+    resource: 'text',
+    network: 'text',
+    payTo: 'text',
+    decidedBy: 'jsonb',
+    note: 'text',
+    paymentId: 'text',
+    createdAt: 'timestamptz',
+    decidedAt: 'timestamptz',
+    expiresAt: 'timestamptz',
+  },
+  { key: ['id'], changing: APPROVAL_PROGRESS },
+)
+
+export const mandates = defineTable<Mandate>(
+  'mandates',
+  {
+    id: 'text',
+    organizationId: 'text',
+    agentId: 'text',
+    keyId: 'text',
+    status: 'mandate_status',
+    money: 'money_kind',
+    purpose: 'text',
+    context: 'jsonb',
+    methods: 'text[]',
+    hosts: 'text[]',
+    merchantCategories: 'text[]',
+    merchantCountries: 'text[]',
+    recipients: 'text[]',
+    maxMicros: 'bigint',
+    spentMicros: 'bigint',
+    maxPayments: 'integer',
+    usedPayments: 'integer',
+    durationMinutes: 'integer',
+    decidedBy: 'jsonb',
+    note: 'text',
+    createdAt: 'timestamptz',
+    decidedAt: 'timestamptz',
+    expiresAt: 'timestamptz',
+  },
+  { key: ['id'], changing: MANDATE_PROGRESS },
+)
+
+export const notices = defineTable<NoticeRow>(
+  'notices',
+  {
+    id: 'text',
+    organizationId: 'text',
+    subject: 'text',
+    content: 'jsonb',
+    createdAt: 'timestamptz',
+  },
+  { key: ['organizationId', 'subject'], changing: [] },
+)
 
 export const decisions = defineTable<DecisionRow>('decisions', {
   id: 'text',
@@ -201,15 +217,19 @@ export const knownPayees = defineTable<KnownPayee>('known_payees', {
   createdAt: 'timestamptz',
 })
 
-export const counters = defineTable<Counter>('counters', {
-  organizationId: 'text',
-  name: 'text',
-  windowStart: 'timestamptz',
-  bucket: 'text',
-  micros: 'bigint',
-  count: 'integer',
-  expiresAt: 'timestamptz',
-})
+export const counters = defineTable<Counter>(
+  'counters',
+  {
+    organizationId: 'text',
+    name: 'text',
+    windowStart: 'timestamptz',
+    bucket: 'text',
+    micros: 'bigint',
+    count: 'integer',
+    expiresAt: 'timestamptz',
+  },
+  { key: ['organizationId', 'name', 'windowStart', 'bucket'], changing: ['micros', 'count'] },
+)
 
 export const auditEvents = defineTable<AuditRow>('audit_events', {
   organizationId: 'text',

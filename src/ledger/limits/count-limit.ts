@@ -61,7 +61,7 @@ export async function startCounting(
       ? [...summed.shares, ...(await sumChanges(tx, limit, from, headStart))]
       : await sumLimit(tx.db, limit, { organizationId, from })
   const rows = toCounters(organizationId, limit, shares)
-  await sqlIn(tx.db)({ name: 'start-counters', text: counters.insertFrom('$1') }, [counters.encode(rows)])
+  await sqlIn(tx.db)({ name: 'start-counters', text: counters.writeFrom('$1') }, [counters.encode(rows)])
   return from
 }
 

@@ -1,0 +1,86 @@
+import { LEASE_SECONDS } from '@/core/limits'
+import { ALREADY_PAID_MINUTES, BALANCE_FRESH_SECONDS } from '../terms'
+import type { Need } from './needs'
+
+export interface Lookup {
+  /** The need's fields, which `select` reads as `r`. */
+  fields: string
+  /** Gives JSON for one need. `$1` is the organization, and `now.at` the ledger's time. */
+  select: string
+}
+
+/** Rows of one table, each with that table's name. */
+function rows(table: string, query: string): string {
+  return `SELECT json_build_array('${table}', found) FROM (SELECT * FROM ${table} WHERE ${query}) found WHERE organization_id = $1`
+}
+
+function allOf(...queries: string[]): string {
+  return `to_json(ARRAY(${queries.join(' UNION ALL ')}))`
+}
+
+const BY_KEY = 'agent_id = r."agentId" AND idempotency_key = r."idempotencyKey"'
+const COUNTER = 'FROM counters WHERE organization_id = $1 AND name = r.name'
+
+// Each is a subquery with a limit or an offset, so that it stays a lookup by key whatever the planner believes.
+export const LOOKUPS: Record<Need['kind'], Lookup> = {
+  purchase: {
+    fields: '"agentId" text, "idempotencyKey" text, fingerprint text',
+    select: allOf(
+      rows('payments', `${BY_KEY} LIMIT 1`),
+      rows('key_aliases', `${BY_KEY} LIMIT 1`),
+      rows('approvals', `${BY_KEY} ORDER BY expires_at DESC LIMIT 1`),
+      rows('approvals', 'fingerprint = r.fingerprint AND expires_at > now.at AND payment_id IS NULL OFFSET 0'),
+    ),
+  },
+  earlier: {
+    fields: 'fingerprint text, "clientId" text, "arrivedAt" timestamptz',
+    select: allOf(
+      rows(
+        'payments',
+        `fingerprint = r.fingerprint AND delivery <> 'delivered' AND status NOT IN ('failed', 'expired') AND NOT paid_again
+          AND (closed_at IS NULL OR closed_at > now.at - interval '${ALREADY_PAID_MINUTES} minutes')
+          AND (in_doubt OR lease_at <= now.at - interval '${LEASE_SECONDS} seconds'
+            OR (lease_at < r."arrivedAt" AND NOT coalesce(client_id = r."clientId", false)))
+        ORDER BY in_doubt DESC, lease_at LIMIT 100`,
+      ),
+    ),
+  },
+  payment: { fields: 'id text', select: allOf(rows('payments', 'id = r.id LIMIT 1')) },
+  approval: { fields: 'id text', select: allOf(rows('approvals', 'id = r.id LIMIT 1')) },
+  openApprovals: {
+    fields: 'kind text',
+    select: allOf(
+      rows('approvals', "organization_id = $1 AND status IN ('pending', 'approved') AND payment_id IS NULL"),
+    ),
+  },
+  mandate: { fields: 'id text', select: allOf(rows('mandates', 'id = r.id LIMIT 1')) },
+  liveMandates: {
+    fields: '"agentId" text',
+    select: allOf(
+      rows(
+        'mandates',
+        `agent_id = r."agentId" AND status IN ('pending', 'active', 'exhausted') AND expires_at > now.at OFFSET 0`,
+      ),
+    ),
+  },
+  counter: {
+    fields: 'name text, "windowStart" timestamptz, bucket text',
+    select: `(SELECT json_build_array(micros::text, count) ${COUNTER} AND window_start = r."windowStart" AND bucket = r.bucket)`,
+  },
+  pace: {
+    fields: 'name text, "windowStart" timestamptz, since timestamptz',
+    select: `(SELECT json_build_array(coalesce(sum(micros), 0)::text, coalesce(sum(count), 0))
+      ${COUNTER} AND window_start >= r.since AND window_start <> r."windowStart")`,
+  },
+  payee: {
+    fields: 'host text, network text, address text',
+    select: `to_json(EXISTS (SELECT FROM known_payees
+      WHERE organization_id = $1 AND host = r.host AND network = r.network AND address = r.address OFFSET 0))`,
+  },
+  balance: {
+    fields: 'network text, address text',
+    select: `(SELECT to_json(balance_micros::text) FROM wallets
+      WHERE organization_id = $1 AND address = r.address AND network = r.network
+        AND balance_at > now.at - interval '${BALANCE_FRESH_SECONDS} seconds')`,
+  },
+}
