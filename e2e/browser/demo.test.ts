@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { avoidMidnight } from '../support/market'
 import { startSandbox } from '../support/sandbox'
 import {
   button,
@@ -16,6 +17,8 @@ import {
 import { listPages } from './testing/pages'
 
 let sandbox, browser
+
+beforeAll(avoidMidnight, 200_000)
 
 beforeAll(async () => {
   ;[sandbox, browser] = await Promise.all([startSandbox({ args: ['--demo'] }), launchBrowser()])
@@ -38,7 +41,6 @@ test('the overview shows what the demo did, without a scroll', async () => {
 
   const activity = await page.getByRole('region', { name: 'Latest activity' }).textContent()
   expect(activity).toContain('scout paid $0.50 Test')
-  expect(activity).toContain('Owner approved $0.50 Test from scout')
   expect(activity).toContain('intern was denied $0.50 Test')
   expect(activity).toContain('$0.85 Test left the wallet of intern outside the policy')
   await see(page.getByRole('region', { name: 'Waiting for approval' }), '1 payment')
@@ -86,6 +88,8 @@ test('a filter lives in the URL', async () => {
     expect.stringContaining('lead paid $0.50'),
     expect.stringContaining('scout paid $0.01'),
   ])
+  await page.getByLabel('Event').selectOption('Approval given')
+  await see(page, 'Owner approved $0.50 Test from scout')
 })
 
 test('a transfer that is marked as expected no longer counts as spend', async () => {

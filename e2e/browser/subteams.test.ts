@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { signIn } from '@/sandbox/sign-in'
 import { connectAgent } from '../support/agent'
+import { avoidMidnight } from '../support/market'
 import { startSandbox } from '../support/sandbox'
 import {
   button,
@@ -16,11 +17,13 @@ import {
 
 const policy = { allowHosts: ['$seller'], allowNetworks: ['eip155:84532'], maxUsdPerTx: 1, dailyCapUsd: 5 }
 const config = {
-  agents: ['lead', 'scout', 'helper'].map((name) => ({ name, policy })),
+  agents: ['lead', 'scout', 'helper', 'clerk'].map((name) => ({ name, policy })),
   people: [{ email: 'viewer@example.com', name: 'Viewer', role: 'viewer' }],
 }
 
 let sandbox, browser, api
+
+beforeAll(avoidMidnight, 200_000)
 
 beforeAll(async () => {
   ;[sandbox, browser] = await Promise.all([startSandbox({ config }), launchBrowser()])
@@ -122,6 +125,64 @@ test('linking an agent to a person who has no cap warns that it will pay nothing
   const page = await visit(`/app/agents/${sandbox.agents.helper.id}/settings`)
   await page.getByLabel('Linked person').selectOption('Viewer (viewer@example.com)')
   await see(page, 'Viewer has no daily cap, so an agent linked to them pays nothing.')
+  await button(page, 'Save').click()
+  await see(page, 'Person has no cap')
+
+  await follow(page, 'Set a cap')
+  await button(page.getByRole('row', { name: 'viewer@example.com' }), 'Set cap').click()
+  await page.getByRole('dialog').getByLabel('Daily cap').fill('$2.5')
+  await page.keyboard.press('Enter')
+  await page.getByRole('dialog').waitFor({ state: 'detached' })
+  await follow(page, 'Subteams')
+  await see(page.getByRole('region', { name: 'People’s daily caps' }), '$0.00 of $2.50')
+})
+
+test('the inbox names the rules behind a hold, and one of them is edited from there', async () => {
+  const rules = [
+    { name: 'ask-first', then: { action: 'require_approval' } },
+    { name: 'heads-up', then: { action: 'warn' } },
+    { name: 'on-trial', then: { action: 'deny' }, mode: 'observe' },
+  ]
+  await api.teams.create.mutate({ name: 'Careful', rules, agentIds: [sandbox.agents.clerk.id] })
+  const agent = await connectAgent(sandbox, 'clerk')
+  onTestFinished(() => agent.close())
+  await agent.call('fetch_paid', { url: `${sandbox.sellerUrl}/weather` })
+
+  const page = await visit('/app/approvals')
+  await see(page, /Held by a rule.*ask-first/)
+  await see(page, /Warnings.*heads-up/)
+  await see(page, /on-trial.*It would have blocked this payment/)
+
+  await follow(page, 'on-trial')
+  await button(page.getByRole('listitem').filter({ hasText: 'on-trial' }), 'Edit').click()
+  const dialog = page.getByRole('dialog')
+  await dialog.getByLabel('Only observe').uncheck()
+  await dialog.getByLabel('Add a condition').selectOption('HTTP methods')
+  await button(dialog, 'Save').click()
+  await see(dialog, 'Choose at least one.')
+  await dialog.getByLabel('POST').check()
+  await button(dialog, 'Save').click()
+  await see(
+    page.getByRole('region', { name: 'Versions' }),
+    /Changed on-trial.*\(only observed\)Block payments for POST requests$/,
+  )
+})
+
+test('a frozen subteam shows on its agent, which stays frozen when the subteam is deleted', async () => {
+  const { id: agentId } = await api.agents.create.mutate({ name: 'temp', policy: { ...policy, allowHosts: [] } })
+  const { id } = await api.teams.create.mutate({ name: 'Passing', agentIds: [agentId] })
+  const page = await visit(`/app/teams/${id}`)
+  await button(page, 'Freeze').click()
+  await button(page.getByRole('dialog'), 'Freeze').click()
+  await follow(page, 'temp')
+  await see(page, 'This agent’s subteam is frozen.')
+
+  await page.goto(`/app/teams/${id}/settings`)
+  await button(page, 'Delete').click()
+  await button(page.getByRole('dialog'), 'Delete').click()
+  await page.waitForURL('**/app/teams')
+  await page.goto(`/app/agents/${agentId}`)
+  await see(page, 'This agent is frozen.')
 })
 
 test('a viewer reads the rules, and is told why they cannot change them', async () => {

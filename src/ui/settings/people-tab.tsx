@@ -48,7 +48,7 @@ function MemberActions(person: Person): ReactNode {
   const setRole = useMutation(trpc.members.setRole.mutationOptions())
   const remove = useMutation(trpc.members.remove.mutationOptions())
   return (
-    <div className="flex flex-wrap justify-end gap-2">
+    <div className="flex flex-wrap justify-end gap-2 max-sm:flex-col">
       <EditCap {...person} />
       <FormDialog
         trigger={
@@ -100,8 +100,9 @@ function MemberList(): ReactNode {
           {id === viewer.member.id && <Badge>{t('people.you')}</Badge>}
           <Detail>
             {email}
+            <span className="block md:hidden">{t(`roles.${role}.title`)}</span>
             <span className="block md:hidden">
-              {t(`roles.${role}.title`)} · {t('people.cap')}: {capOf({ dailyCapUsd })}
+              {t('people.cap')}: {capOf({ dailyCapUsd })}
             </span>
           </Detail>
         </>
