@@ -105,7 +105,12 @@ it('keeps organizations apart in lists without a filter, and in counts', async (
     expect(await listFor('owner'), path).not.toEqual([])
     expect(await listFor('stranger'), path).toEqual([])
   }
-  expect(await people.owner.api.approvals.pendingCount.query()).toEqual({ count: 1, places: 1 })
+  expect(await people.owner.api.approvals.pendingCount.query()).toEqual({
+    count: 2,
+    payments: 1,
+    mandates: 1,
+    places: 1,
+  })
   expect((await people.owner.api.overview.get.query()).unexplainedTransfers).toBe(1)
   const { spendByDay, ...overview } = await people.stranger.api.overview.get.query()
   expect(overview).toMatchObject({

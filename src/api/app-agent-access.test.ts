@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, it } from 'vitest'
 import { createKey } from '@/features/keys/create-key'
 import { revokeKey } from '@/features/keys/revoke-key'
-import { type Owner, useDashboard } from '@/features/testing/dashboard'
+import { type Owner, TASK, useDashboard } from '@/features/testing/dashboard'
 import { challenge, SELLER_URL } from '@/testing/challenges'
 import { addAgent, OPERATOR } from '@/testing/factories'
 import { agentRouter } from './agent-router'
@@ -29,6 +29,8 @@ const CASES: Record<string, Case> = {
   proposeRule: { input: () => ({ name: 'pause', then: { action: 'deny' } }), other: 'ok' },
   listPayments: { other: 'ok' },
   getApprovalStatus: { input: (world) => ({ approvalId: world.approvalId }), other: 'approval_not_found' },
+  requestMandate: { input: () => TASK, other: 'ok' },
+  getMandateStatus: { input: (world) => ({ mandateId: world.mandateId }), other: 'mandate_not_found' },
 }
 
 const dashboard = useDashboard()

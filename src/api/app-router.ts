@@ -3,6 +3,7 @@ import { approvalsRouter } from '@/features/approvals/router'
 import { auditRouter } from '@/features/audit/router'
 import { budgetsRouter } from '@/features/budgets/router'
 import { invitationsRouter } from '@/features/invitations/router'
+import { mandatesRouter } from '@/features/mandates/router'
 import { membersRouter } from '@/features/members/router'
 import { organizationRouter } from '@/features/organization/router'
 import { overviewRouter } from '@/features/overview/router'
@@ -27,6 +28,7 @@ export const appRouter = router({
   budgets: budgetsRouter,
   payees: payeesRouter,
   approvals: approvalsRouter,
+  mandates: mandatesRouter,
   payments: paymentsRouter,
   transfers: transfersRouter,
   audit: auditRouter,

@@ -4,7 +4,8 @@ import { updateAgent } from '@/features/agents/update-agent'
 import { createInvitation } from '@/features/invitations/create-invitation'
 import { blockPayees } from '@/features/payees/block-payee'
 import { createTeam } from '@/features/teams/create-team'
-import { askApproval, newEmail, pay } from '@/features/testing/dashboard'
+import { askApproval, askMandate, newEmail, pay } from '@/features/testing/dashboard'
+import { decideMandate } from '@/ledger/mandates/decide-mandate'
 import { recordTransfers } from '@/ledger/transfers'
 import { challenge, offer, PAY_TO } from '@/testing/challenges'
 import { addAgent, OPERATOR, type TestServer } from '@/testing/factories'
@@ -27,9 +28,11 @@ export async function furnish(server: TestServer, organizationId: string, member
   const paymentId = await pay(agent, { idempotencyKey })
   const approvalId = await askApproval(agent)
   await agent.authorize({ paymentRequired: challenge([offer({ amount: '9000000' })]) })
+  const [mandateId, activeMandateId] = [await askMandate(agent), await askMandate(agent)]
   const blockedAddress = newAddress()
   const invitation = await agent.change(async (tx) => {
     await updateAgent(tx, OPERATOR, { id: agent.id, memberId })
+    await decideMandate(tx, { id: activeMandateId, decision: 'approve' }, OPERATOR)
     await blockPayees(tx, OPERATOR, { addresses: [blockedAddress] })
     await recordTransfers(tx, { network: BASE_SEPOLIA, address: agent.walletAddress }, [
       { payTo: PAY_TO, amountMicros: 1n, transaction: paymentId, logIndex: 0, blockNumber: 1n, blockTime: tx.now },
@@ -47,6 +50,8 @@ export async function furnish(server: TestServer, organizationId: string, member
     ruleId: rule.id,
     paymentId,
     approvalId,
+    mandateId,
+    activeMandateId,
     transferId: transfer.id,
     blockedAddress,
     denialId: denial.id,

@@ -57,7 +57,7 @@ it('lists approvals by the status that they have now, under the lifetime that th
   await api.organization.update.mutate({ approvalLifetimeMinutes: 5 })
   const ask = (path: string) => askApproval(agent, { url: `${SELLER_URL}/${path}` })
   const [denied, first] = [await ask('a'), await ask('b')]
-  expect(await api.approvals.pendingCount.query()).toEqual({ count: 2, places: 1 })
+  expect(await api.approvals.pendingCount.query()).toEqual({ count: 2, payments: 2, mandates: 0, places: 1 })
   await api.approvals.decide.mutate({ id: denied, decision: 'deny' })
   await api.approvals.decide.mutate({ id: first, decision: 'approve' })
   const waiting = await ask('c')

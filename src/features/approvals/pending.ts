@@ -1,9 +1,13 @@
 import type { Scope } from '../agents/agent'
+import { countPendingMandates } from '../mandates/counts'
 import { readerProcedure } from '../procedures/builders'
 
 export interface Waiting {
+  /** Held payments and pending mandates together. */
   count: number
-  /** How many answers it takes to approve them all. */
+  payments: number
+  mandates: number
+  /** How many answers it takes to approve all the payments. */
   places: number
 }
 
@@ -14,8 +18,9 @@ export function readPending({ db, organizationId }: Scope, now: Date): Promise<{
 }
 
 export async function readWaiting(scope: Scope, now: Date): Promise<Waiting> {
-  const pending = await readPending(scope, now)
-  return { count: pending.length, places: new Set(pending.map(({ place }) => place)).size }
+  const [pending, mandates] = await Promise.all([readPending(scope, now), countPendingMandates(scope, now)])
+  const places = new Set(pending.map(({ place }) => place)).size
+  return { count: pending.length + mandates, payments: pending.length, mandates, places }
 }
 
 export const pendingCount = readerProcedure.query(async ({ ctx }) => readWaiting(ctx, await ctx.ledger.now()))

@@ -5,6 +5,7 @@ import type { HoldCode } from '@/core/reasons'
 import type { Approval, ApprovalStatus } from '@/generated/prisma/client'
 import { approvalStatusAt } from '@/ledger/approvals/status'
 import type { RuleNote } from '@/ledger/rule-notes'
+import type { WebhookAnswer } from '@/policy/decision'
 import type { Method } from '@/policy/policy'
 import type { Reader } from '../agents/agent'
 import { readNamesIn } from '../agents/names'
@@ -40,6 +41,7 @@ export interface ApprovalView extends Spender {
   context: Record<string, string>
   /** The seller's own words. */
   sellerText: string | null
+  webhookAnswer: WebhookAnswer | null
   decidedBy: Actor | null
   decidedAt: string | null
   note: string | null
@@ -75,6 +77,7 @@ function toApprovalView(approval: Approval, agentName: string, now: Date, held?:
     thresholdUsd: held?.thresholdUsd ?? null,
     context: held?.context ?? {},
     sellerText: held?.sellerText ?? null,
+    webhookAnswer: held?.webhookAnswer ?? null,
     decidedBy: approval.decidedBy as Actor | null,
     decidedAt: isoOrNull(approval.decidedAt),
     note: approval.note,

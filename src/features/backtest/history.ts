@@ -12,7 +12,7 @@ export interface PastPayment {
   id: string
   at: Date
   spend: Spend
-  /** The holds that a person let it through. */
+  /** The holds that a person let it through, by an approval or by a mandate. */
   lifted: string[]
   /** Whether a `lapse` follows. */
   lapses: boolean

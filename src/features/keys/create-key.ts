@@ -26,7 +26,7 @@ export async function createKey(
     data: { id, organizationId, agentId, name, hash: hashToken(key), lastCharacters: key.slice(-4), createdAt: tx.now },
   })
   tx.audit({ type: 'key.created', actor, agentId, subjectId: id, data: { keyId: id, name } })
-  return { ...toKeyView(row), key }
+  return { ...toKeyView(row, 0), key }
 }
 
 export const create = adminProcedure

@@ -1,5 +1,6 @@
 import { idSchema } from '@/core/schemas'
 import { requireAgent } from '../agents/agent'
+import { countLiveMandatesByKey } from '../mandates/counts'
 import { auditorProcedure } from '../procedures/builders'
 import { newestFirst, pageSchema, toPage } from '../procedures/page'
 import { toKeyView } from './view'
@@ -7,5 +8,6 @@ import { toKeyView } from './view'
 export const list = auditorProcedure.input(pageSchema.extend({ agentId: idSchema })).query(async ({ ctx, input }) => {
   const agent = await requireAgent(ctx, input.agentId)
   const { items, nextCursor } = toPage(await ctx.db.agentKey.findMany(newestFirst(input, { agentId: agent.id })), input)
-  return { items: items.map(toKeyView), nextCursor }
+  const live = await countLiveMandatesByKey(ctx, agent.id, await ctx.ledger.now())
+  return { items: items.map((key) => toKeyView(key, live.get(key.id) ?? 0)), nextCursor }
 })

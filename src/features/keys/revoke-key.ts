@@ -4,6 +4,7 @@ import { notFound } from '@/core/errors'
 import { endApprovals } from '@/ledger/approvals/end-approvals'
 import { endMandates } from '@/ledger/mandates/end-mandates'
 import type { LedgerTx } from '@/ledger/transaction'
+import { countLiveMandatesByKey } from '../mandates/counts'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 import { type KeyView, toKeyView } from './view'
@@ -23,7 +24,8 @@ export async function revokeKey(
     ? await endApprovals(tx.books, (approval) => approval.keyId === id, 'key_revoked', actor)
     : 0
   const cancelledMandates = cancelApprovals ? await endMandates(tx, { keyId: id }, 'key_revoked', actor) : 0
-  return { ...toKeyView(key), cancelledApprovals, cancelledMandates }
+  const liveMandates = cancelApprovals ? 0 : ((await countLiveMandatesByKey(tx, key.agentId, tx.now)).get(id) ?? 0)
+  return { ...toKeyView(key, liveMandates), cancelledApprovals, cancelledMandates }
 }
 
 export const revoke = adminProcedure

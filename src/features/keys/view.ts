@@ -9,9 +9,11 @@ export interface KeyView {
   createdAt: string
   lastUsedAt: string | null
   revokedAt: string | null
+  /** The pending, active and exhausted mandates that it asked for. */
+  liveMandates: number
 }
 
-export function toKeyView(key: AgentKey): KeyView {
+export function toKeyView(key: AgentKey, liveMandates: number): KeyView {
   return {
     id: key.id,
     agentId: key.agentId,
@@ -20,5 +22,6 @@ export function toKeyView(key: AgentKey): KeyView {
     createdAt: key.createdAt.toISOString(),
     lastUsedAt: isoOrNull(key.lastUsedAt),
     revokedAt: isoOrNull(key.revokedAt),
+    liveMandates,
   }
 }

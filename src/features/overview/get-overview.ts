@@ -31,6 +31,12 @@ const ACTIVITY_TYPES: AuditType[] = [
   'approval.approved',
   'approval.denied',
   'approval.expired',
+  'mandate.requested',
+  'mandate.approved',
+  'mandate.rejected',
+  'mandate.revoked',
+  'mandate.exhausted',
+  'mandate.expired',
   'agent.frozen',
   'agent.unfrozen',
 ]

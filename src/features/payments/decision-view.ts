@@ -4,12 +4,13 @@ import type { ReasonCode } from '@/core/reasons'
 import type { Decision, Outcome } from '@/generated/prisma/client'
 import type { DecisionDetail } from '@/ledger/decision-detail'
 import type { RuleNote } from '@/ledger/rule-notes'
+import type { WebhookAnswer } from '@/policy/decision'
 import type { Method } from '@/policy/policy'
 import type { StoredSpend } from '@/policy/spend'
 import type { Reader } from '../agents/agent'
 import { readSpenders, type Spender } from './spender'
 
-export interface DecisionView extends DecisionDetail, Spender {
+export interface DecisionView extends Omit<DecisionDetail, 'mandateId' | 'webhookAnswer'>, Spender {
   id: string
   agentId: string
   keyId: string
@@ -31,6 +32,10 @@ export interface DecisionView extends DecisionDetail, Spender {
   balanceUsd: string | null
   paymentId: string | null
   approvalId: string | null
+  /** The mandate that let it through. Its outcome remains `hold`, which is what policy said. */
+  mandateId: string | null
+  /** What the organization's own service said, where it was enforced. */
+  webhookAnswer: WebhookAnswer | null
   createdAt: string
 }
 
@@ -71,6 +76,8 @@ function toDecisionView(decision: Decision, spender: Spender): DecisionView {
     balanceUsd: decision.balanceMicros === null ? null : formatUsd(decision.balanceMicros),
     paymentId: decision.paymentId,
     approvalId: decision.approvalId,
+    mandateId: detail.mandateId ?? null,
+    webhookAnswer: detail.webhookAnswer ?? null,
     createdAt: decision.createdAt.toISOString(),
   }
 }

@@ -1,3 +1,4 @@
+import type { AuditType } from '@/core/audit'
 import { notFound } from '@/core/errors'
 import { readNamesIn } from '../agents/names'
 import { type EventView, toEventView } from '../audit/view'
@@ -8,9 +9,12 @@ import { type PaymentView, toPaymentView } from './view'
 
 const MAX_TIMELINE_EVENTS = 500
 
+// The rest of a mandate's life belongs to no one payment.
+const MANDATE_TYPES: AuditType[] = ['mandate.requested', 'mandate.approved']
+
 export interface PaymentDetailView extends PaymentView {
   decision: DecisionView
-  /** Oldest first, with the events of the approval that let it through. */
+  /** Oldest first, with the events of the approval or the mandate that let it through. */
   timeline: EventView[]
 }
 
@@ -19,10 +23,11 @@ export const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }
   const payment = await db.payment.findFirst({ where: { id: input.id, organizationId } })
   if (!payment) throw notFound('payment')
   const subjectIds = [payment.id, payment.approvalId].filter((id) => id !== null)
+  const ofMandate = payment.mandateId ? [{ subjectId: payment.mandateId, type: { in: MANDATE_TYPES } }] : []
   const [decision, events, nameOf, now] = await Promise.all([
     db.decision.findUniqueOrThrow({ where: { id: payment.decisionId } }),
     db.auditEvent.findMany({
-      where: { organizationId, subjectId: { in: subjectIds } },
+      where: { organizationId, OR: [{ subjectId: { in: subjectIds } }, ...ofMandate] },
       orderBy: { sequence: 'asc' },
       take: MAX_TIMELINE_EVENTS,
     }),

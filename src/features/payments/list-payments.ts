@@ -12,6 +12,7 @@ const inputSchema = pageSchema
   .extend({
     ...periodFields,
     agentId: idSchema.optional(),
+    mandateId: idSchema.optional(),
     /** `open` is any status that still reserves budget. */
     status: z.enum([...Object.values(PaymentStatus), 'open']).optional(),
     delivery: z.enum(Delivery).optional(),
@@ -21,10 +22,11 @@ const inputSchema = pageSchema
   .prefault({})
 
 export const list = readerProcedure.input(inputSchema).query(async ({ ctx, input }) => {
-  const { agentId, status, delivery, money, host, from, to } = input
+  const { agentId, mandateId, status, delivery, money, host, from, to } = input
   const where = {
     organizationId: ctx.organizationId,
     agentId,
+    mandateId,
     status: status === 'open' ? undefined : status,
     // This leads to the small index of open payments.
     closedAt: status === 'open' || (status && OPEN_STATUSES.includes(status)) ? null : undefined,

@@ -25,6 +25,7 @@ export interface PaymentView extends Spender {
   walletAddress: string
   idempotencyKey: string
   approvalId: string | null
+  mandateId: string | null
   replays: number
   httpStatus: number | null
   /** The seller's own words. */
@@ -61,6 +62,7 @@ export function toPaymentView(payment: Payment, nameOf: AgentNames, { team, memb
     walletAddress: payment.walletAddress,
     idempotencyKey: payment.idempotencyKey,
     approvalId: payment.approvalId,
+    mandateId: payment.mandateId,
     replays: payment.replays,
     httpStatus: payment.httpStatus,
     sellerReason: payment.sellerReason,

@@ -105,3 +105,10 @@ export async function askApproval(agent: TestAgent, request?: Request) {
   if (answer.decision !== 'step_up') throw new Error(`Not held: ${answer.reasons}`)
   return answer.approvalId
 }
+
+export const TASK = { purpose: 'Compare forecasts', methods: ['x402.exact' as const], maxUsd: '1', durationMinutes: 60 }
+
+/** Asks for a mandate, and gives its id. */
+export async function askMandate(agent: TestAgent, request?: object) {
+  return (await agent.api.requestMandate.mutate({ ...TASK, ...request })).mandateId
+}

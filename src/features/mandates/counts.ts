@@ -1,0 +1,18 @@
+import type { Scope } from '../agents/agent'
+
+// In SQL, since only literal statuses lead Postgres to the partial index of live mandates.
+
+export async function countPendingMandates({ db, organizationId }: Scope, now: Date): Promise<number> {
+  const [{ count }] = await db.$queryRaw<[{ count: number }]>`SELECT count(*)::int FROM mandates
+    WHERE organization_id = ${organizationId} AND status = 'pending' AND expires_at > ${now}`
+  return count
+}
+
+/** How many of an agent's pending, active and exhausted mandates each of its keys asked for. */
+export async function countLiveMandatesByKey({ db }: Scope, agentId: string, now: Date): Promise<Map<string, number>> {
+  const rows = await db.$queryRaw<{ keyId: string; count: number }[]>`
+    SELECT key_id AS "keyId", count(*)::int FROM mandates
+    WHERE agent_id = ${agentId} AND status IN ('pending', 'active', 'exhausted') AND expires_at > ${now}
+    GROUP BY key_id`
+  return new Map(rows.map(({ keyId, count }) => [keyId, count]))
+}
