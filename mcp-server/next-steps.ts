@@ -1,7 +1,9 @@
+import type { MandateProgress } from '@/client/agent-api'
 import type { FailureCode } from '@/client/failure'
 
 const RETRY = 'Repeat the same call, with the idempotencyKey if one is given here'
 const ONLY_IF_ASKED = 'Buy it anew (no idempotencyKey, payAgain: true) only if the user accepts paying twice.'
+const NOT_UNPROMPTED = 'Tell the user. Do not ask for another mandate unless they tell you to.'
 
 /** What to do about each failure. This and the tools' descriptions are all that an agent is told. */
 export const NEXT_STEPS: Record<FailureCode, string> = {
@@ -12,6 +14,16 @@ export const NEXT_STEPS: Record<FailureCode, string> = {
   approval_expired: 'If the purchase is still wanted, call again without idempotencyKey to ask anew.',
   approval_queue_full: 'Ask the user to decide the pending approvals in the dashboard, then call again.',
   approval_not_found: 'Use the approvalId that fetch_paid gave you.',
+  mandate_rejected: NOT_UNPROMPTED,
+  mandate_expired: NOT_UNPROMPTED,
+  mandate_not_found: 'Use the mandateId that request_mandate gave you.',
+  mandate_exceeds_caps: 'Nothing was requested. Ask for no more than the message gives, or tell the user.',
+  method_not_allowed: 'Nothing was requested. Leave out that method, or tell the user. A mandate cannot enable one.',
+  too_many_pending_mandates: 'Nothing was requested. Ask the user to decide the pending mandates in the dashboard.',
+  frozen: 'Nothing was requested. Do not retry. Tell the user that this agent is frozen.',
+  invalid_request_state:
+    'This call did nothing, but its request may be waiting in the dashboard. Repeating a fetch_paid call finds ' +
+    'its approval. Before you ask for a mandate again, ask the user whether the first is there.',
   already_paid: `Use the response that you already have, or tell the user that it was paid for and lost. ${ONLY_IF_ASKED}`,
   idempotency_key_reused: 'That key belongs to another request. Repeat that request exactly, or leave the key out.',
   payment_expired: 'Nothing was charged. To buy it now, call again without idempotencyKey.',
@@ -36,6 +48,19 @@ export const NEXT_STEPS: Record<FailureCode, string> = {
 export const AFTER_HOLD =
   'Nothing is paid yet. Give the user approvalUrl, then call get_approval_status with waitSeconds. ' +
   'Once it is approved, repeat this exact call with this idempotencyKey.'
+
+export const AFTER_MANDATE: Record<MandateProgress['status'], string> = {
+  pending:
+    'Nothing is approved yet. Give the user mandateUrl, then call get_mandate_status with waitSeconds. ' +
+    'Do not request it again.',
+  active:
+    'Pay with fetch_paid as usual. Until expiresAt, payments that fit are not held for their amount or by a rule. ' +
+    'Your caps still apply.',
+  exhausted: `It is used up, so payments are held as usual. ${NOT_UNPROMPTED}`,
+  rejected: `A person rejected it. ${NOT_UNPROMPTED}`,
+  revoked: `It was withdrawn, so stop this task's payments. ${NOT_UNPROMPTED}`,
+  expired: `It has lapsed, so payments are held as usual. ${NOT_UNPROMPTED}`,
+}
 
 export const AFTER_RULE =
   'The rule is in force until expiresAt. Tell the user its name and that time. ' +

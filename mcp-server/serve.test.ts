@@ -16,6 +16,8 @@ describe.each(CLIENT_KINDS)('an MCP client of the %s protocol', (kind) => {
       'list_payments',
       'get_approval_status',
       'propose_rule',
+      'request_mandate',
+      'get_mandate_status',
     ])
     expect(tools[0].inputSchema).toMatchObject({ required: ['url'], properties: { url: { type: 'string' } } })
 
@@ -41,6 +43,7 @@ describe.each(CLIENT_KINDS)('an MCP client of the %s protocol', (kind) => {
       status: 'pending_approval',
       reason: 'threshold',
       thresholdUsd: '0.50',
+      approvalPrompt: 'unsupported',
       next: expect.any(String),
     })
     expect(await call('get_approval_status', { approvalId })).toMatchObject({ status: 'pending' })

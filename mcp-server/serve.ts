@@ -5,14 +5,17 @@ import { closeClient, createClient } from '@/client/client'
 import type { Wallet } from '@/client/wallet'
 import { type Environment, readEnvironment } from '@/core/environment'
 import { MAX_BODY_BYTES } from '@/core/limits'
+import { SealedState } from './prompt/sealed-state'
 import { openWallet, serveSettingsSchema } from './settings'
 import { fetchPaid } from './tools/fetch-paid'
 import { getApprovalStatus } from './tools/get-approval-status'
 import { getBudget } from './tools/get-budget'
+import { getMandateStatus } from './tools/get-mandate-status'
 import { listPayments } from './tools/list-payments'
 import { proposeRule } from './tools/propose-rule'
+import { requestMandate } from './tools/request-mandate'
 
-const TOOLS = [fetchPaid, getBudget, listPayments, getApprovalStatus, proposeRule]
+const TOOLS = [fetchPaid, getBudget, listPayments, getApprovalStatus, proposeRule, requestMandate, getMandateStatus]
 
 // Room for the largest body with its escapes. A longer message ends the connection.
 const MAX_MESSAGE_BYTES = 4 * MAX_BODY_BYTES
@@ -30,10 +33,12 @@ export function serve(environment: Environment, version: string): void {
     openWallet: () => (wallet ??= openWallet(environment)),
   })
 
+  const state = new SealedState()
+
   const connection = serveStdio(
     () => {
       const server = new McpServer({ name: 'budgetbrake', version })
-      for (const register of TOOLS) register(server, client)
+      for (const register of TOOLS) register(server, client, state)
       return server
     },
     {

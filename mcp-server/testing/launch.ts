@@ -4,6 +4,7 @@ import { Client } from '@modelcontextprotocol/client'
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
 import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js'
 import { StdioClientTransport as OldTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
+import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js'
 import { onTestFinished } from 'vitest'
 import { packageRoot } from '@/platform/package-root'
 import { temporaryFolder } from '@/testing/folder'
@@ -12,14 +13,34 @@ const BUNDLE = join(packageRoot(), 'dist', 'budgetbrake-mcp.mjs')
 
 export const CLIENT_KINDS = ['old', 'new'] as const
 
-/** The built MCP server under a real client: the old package, or the new one on the new protocol. */
-export async function connectMcp(kind: (typeof CLIENT_KINDS)[number], settings: Record<string, string>) {
+interface ClientOptions {
+  /** Answers a prompt, as the person in the chat would. */
+  onPrompt?: (prompt: { url: string; message: string }) => Promise<string> | string
+  elicitation?: object
+  /** Changes each message that the client sends. */
+  alter?: (message: { params?: Record<string, never> }) => void
+}
+
+/** The built MCP server under a real client: the old package, or the new one, on the new protocol unless `mixed`. */
+export async function connectMcp(
+  kind: 'old' | 'new' | 'mixed',
+  settings: Record<string, string>,
+  { onPrompt, elicitation = onPrompt && { url: {} }, alter }: ClientOptions = {},
+) {
   const launch = { command: process.execPath, args: [BUNDLE], env: { HOME: temporaryFolder(), ...settings } }
   const info = { name: 'test', version: '1' }
   const isOld = kind === 'old'
   const transport = isOld ? new OldTransport(launch) : new StdioClientTransport(launch)
-  const client = isOld ? new OldClient(info) : new Client(info, { versionNegotiation: { mode: { pin: '2026-07-28' } } })
+  const capabilities = { elicitation }
+  const versionNegotiation = kind === 'new' ? { mode: { pin: '2026-07-28' } } : undefined
+  const client = isOld ? new OldClient(info, { capabilities }) : new Client(info, { capabilities, versionNegotiation })
+  if (onPrompt) {
+    const method = isOld ? ElicitRequestSchema : 'elicitation/create'
+    client.setRequestHandler(method, async ({ params }) => ({ action: await onPrompt(params) }))
+  }
   await client.connect(transport)
+  const send = transport.send.bind(transport)
+  if (alter) transport.send = (message) => (alter(message), send(message))
   onTestFinished(() => client.close())
   const { tools } = await client.listTools()
 

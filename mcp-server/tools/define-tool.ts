@@ -1,9 +1,10 @@
-import type {
-  CallToolResult,
-  McpServer,
-  ServerContext,
-  StandardSchemaWithJSON,
-  ToolAnnotations,
+import {
+  type CallToolResult,
+  isInputRequiredResult,
+  type McpServer,
+  type ServerContext,
+  type StandardSchemaWithJSON,
+  type ToolAnnotations,
 } from '@modelcontextprotocol/server'
 import type { z } from 'zod'
 import type { Client } from '@/client/client'
@@ -11,27 +12,42 @@ import { failure, isFailure } from '@/client/failure'
 import { describeIssues } from '@/core/schemas'
 import { SECOND_MS } from '@/core/time'
 import { NEXT_STEPS } from '../next-steps'
+import { type Question, runAndOfferPage } from '../prompt/offer-page'
+import type { SealedState } from '../prompt/sealed-state'
 
-interface Tool<Schema extends z.ZodType> {
+interface Tool<Schema extends z.ZodType, Result> {
   name: string
   description: string
   input: Schema
   annotations: ToolAnnotations
-  run: (client: Client, input: z.output<Schema>, signal: AbortSignal) => Promise<object>
+  run: (client: Client, input: z.output<Schema>, signal: AbortSignal) => Promise<Result>
+  /** For a tool whose result may wait for a person. */
+  questionOf?: (result: Result, client: Client, input: z.output<Schema>, signal: AbortSignal) => Question | undefined
 }
 
-export type RegisterTool = (server: McpServer, client: Client) => void
+export type RegisterTool = (server: McpServer, client: Client, state: SealedState) => void
 
 export const READ_ONLY: ToolAnnotations = { readOnlyHint: true, openWorldHint: false }
 
 const PROGRESS_SECONDS = 2
 
-export function defineTool<Schema extends z.ZodType>({ name, input, run, ...listing }: Tool<Schema>): RegisterTool {
-  return (server, client) =>
-    void server.registerTool(name, { ...listing, inputSchema: unchecked(input) }, async (given, { mcpReq }) => {
+export function defineTool<Schema extends z.ZodType, Result extends object>(tool: Tool<Schema, Result>): RegisterTool {
+  const { name, input, run, questionOf, ...listing } = tool
+  return (server, client, state) =>
+    void server.registerTool(name, { ...listing, inputSchema: unchecked(input) }, async (given, context) => {
+      const { mcpReq } = context
       const progress = reportProgress(mcpReq)
       try {
-        return toSuccess(await run(client, parseArguments(input, given), mcpReq.signal))
+        const parsed = parseArguments(input, given)
+        const round = await runAndOfferPage({
+          server,
+          context,
+          state,
+          call: [name, given],
+          run: () => run(client, parsed, mcpReq.signal),
+          questionOf: (result) => questionOf?.(result, client, parsed, mcpReq.signal),
+        })
+        return isInputRequiredResult(round) ? round : toSuccess(round.result)
       } catch (error) {
         return toError(error)
       } finally {

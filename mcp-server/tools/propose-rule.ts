@@ -4,34 +4,32 @@ import { CHAT_RULE_MINUTES, MAX_CHAT_RULE_MINUTES } from '@/core/limits'
 import { WINDOWS } from '@/core/time'
 import { AFTER_RULE } from '../next-steps'
 import { defineTool, withoutNulls } from './define-tool'
-
-// The shape of a rule, for a model to read. Its values are for the server to check.
-
-const texts = (description: string): z.ZodArray<z.ZodString> => z.array(z.string()).describe(description)
-const amount = z.union([z.string(), z.number()])
+import { amountSchema, methodsSchema, textsSchema } from './shapes'
 
 const conditions = z
   .strictObject({
-    hosts: texts('Like api.example.com or *.example.com'),
-    pathPrefixes: texts('Like /v1/images'),
-    httpMethods: texts('Like POST'),
-    minUsd: amount.describe('Payments of this price or more'),
-    maxUsd: amount.describe('Payments of this price or less'),
-    payTo: texts("Payees' addresses"),
-    assets: texts("USDC, or tokens' addresses"),
+    hosts: textsSchema('Like api.example.com or *.example.com'),
+    pathPrefixes: textsSchema('Like /v1/images'),
+    httpMethods: textsSchema('Like POST'),
+    minUsd: amountSchema.describe('Payments of this price or more'),
+    maxUsd: amountSchema.describe('Payments of this price or less'),
+    payTo: textsSchema("Payees' addresses"),
+    assets: textsSchema("USDC, or tokens' addresses"),
     sellerListed: z.boolean(),
     firstPaymentToHost: z.boolean(),
     firstPaymentToPayee: z.boolean(),
     hoursUtc: z.strictObject({ from: z.string(), to: z.string() }).describe('Like 22:00 to 06:00, in UTC'),
-    methods: z.array(z.enum(['x402.exact', 'stripe.card', 'stripe.refund', 'mpp.tempo'])),
-    merchantCategories: texts('Of card payments'),
-    merchantCountries: texts('Of card payments, like US'),
+    methods: methodsSchema,
+    merchantCategories: textsSchema('Of card payments'),
+    merchantCountries: textsSchema('Of card payments, like US'),
   })
   .partial()
 
 const action = z.strictObject({
   action: z.enum(['deny', 'limit', 'warn']).describe('warn only notes the payment in the audit'),
-  maxUsd: amount.optional().describe('For limit: the most to spend in the window, with what is already spent in it'),
+  maxUsd: amountSchema
+    .optional()
+    .describe('For limit: the most to spend in the window, with what is already spent in it'),
   maxPayments: z.int().optional().describe('For limit: the most payments in the window'),
   window: z.enum(WINDOWS).optional().describe('Needed for limit. A calendar period in UTC'),
   per: z.enum(['total', 'host', 'payee']).optional().describe('For limit. total by default'),

@@ -14,6 +14,9 @@ export type Allowed = Extract<AuthorizeAnswer, { decision: 'allow' }>
 export type Held = Extract<AuthorizeAnswer, { decision: 'step_up' }>
 export type Denied = Extract<AuthorizeAnswer, { decision: 'deny' }>
 export type ProposedRule = Parameters<AgentProcedures['proposeRule']['mutate']>[0]
+export type ApprovalProgress = Awaited<ReturnType<AgentProcedures['getApprovalStatus']['query']>>
+export type RequestedMandate = Parameters<AgentProcedures['requestMandate']['mutate']>[0]
+export type MandateProgress = Awaited<ReturnType<AgentProcedures['getMandateStatus']['query']>>
 export type Receipt = Parameters<AgentProcedures['reportReceipt']['mutate']>[0]
 export type ReceiptAnswer = Awaited<ReturnType<AgentProcedures['reportReceipt']['mutate']>>
 

@@ -14,13 +14,17 @@ import type { Wallet } from './wallet'
 /** A key of this form counts as generated also when it is passed back, so that no retry skips the in-doubt check. */
 const GENERATED_KEY = /^auto_[0-9a-f-]{36}$/
 
-/** Makes a request, and pays for it if the seller asks and the server allows. It throws a `Failure`. */
+/**
+ * Makes a request, and pays for it if the seller asks and the server allows. It throws a `Failure`.
+ * `heldKey` resumes a held purchase whose key the agent has not seen.
+ */
 export async function payFetch(
   client: Client,
   order: Order,
   signal = new AbortController().signal,
+  heldKey?: string,
 ): Promise<PayResult> {
-  const idempotencyKey = order.idempotencyKey ?? `auto_${randomUUID()}`
+  const idempotencyKey = heldKey ?? order.idempotencyKey ?? `auto_${randomUUID()}`
   // Calls with one key take turns, so that the later ones get the response and not the seller's refusal of a used nonce.
   for (let earlier; (earlier = client.calls.get(idempotencyKey));) {
     await waitFor(earlier, signal)

@@ -59,7 +59,7 @@ async function deliver(
   signed: Signed,
   signal: AbortSignal,
 ): Promise<Paid> {
-  const { intentId, idempotencyKey, replayed } = allowed
+  const { intentId, idempotencyKey, replayed, mandateId } = allowed
   const amountUsd = formatUsd(signed.offer.amountMicros)
   const host = hostOf(quote.request.url)
   const sent = await sendPayment(client, quote, signed, order.timeoutSeconds, signal)
@@ -82,7 +82,8 @@ async function deliver(
 
   const { content, transaction } = sent
   const network = signed.offer.network.id
-  const paid: Paid = { status: 'paid', ...content, intentId, amountUsd, network, idempotencyKey, replayed, transaction }
+  const payment = { intentId, amountUsd, network, idempotencyKey, replayed, mandateId, transaction }
+  const paid: Paid = { status: 'paid', ...content, ...payment }
   const isDelivered = content.httpStatus < 400
   if (isDelivered) client.deliveries.keep(order, paid)
   // At the moment of the cancellation, since the agent's retry does not wait for the receipt.

@@ -19,6 +19,8 @@ export interface Paid extends Content {
   network: string
   idempotencyKey: string
   replayed: boolean
+  /** The mandate that let it through. */
+  mandateId?: string
   /** The seller's word. `listPayments` gives the chain's. */
   transaction?: string
 }

@@ -1,6 +1,7 @@
 import { text } from 'node:stream/consumers'
 import { afterAll, beforeAll, onTestFinished } from 'vitest'
 import { decideApproval } from '@/ledger/approvals/decide-approval'
+import { decideMandate } from '@/ledger/mandates/decide-mandate'
 import { startChain } from '@/sandbox/chain'
 import { startFacilitator } from '@/sandbox/facilitator'
 import { startSeller } from '@/sandbox/seller'
@@ -66,6 +67,8 @@ export async function addBuyer(world: World, sellers: { host: string; payTo: str
     payments: () => world.server.services.db.payment.findMany({ where: { agentId: agent.id }, orderBy: { id: 'asc' } }),
     decide: (id: unknown, decision: 'approve' | 'deny') =>
       agent.change((tx) => decideApproval(tx.books, { id: String(id), decision }, OPERATOR)),
+    decideMandate: (id: unknown, decision: 'approve' | 'deny') =>
+      agent.change((tx) => decideMandate(tx, { id: String(id), decision }, OPERATOR)),
     environment: {
       BUDGETBRAKE_URL: world.server.url,
       BUDGETBRAKE_AGENT_KEY: agent.key,

@@ -82,7 +82,7 @@ it('replays a covered payment in a backtest as one that a person let through', a
     dailyCapUsd: '5',
     velocity: { windowSeconds: 3600, maxPayments: 2 },
   }
-  expect((await api.agents.backtestPolicy.mutate({ id: agent.id, policy: tighter })).test).toMatchObject({
+  expect((await api.agents.backtestPolicy.query({ id: agent.id, policy: tighter })).test).toMatchObject({
     replayed: { count: 3 },
     held: { count: 2 },
     denied: { count: 1 },

@@ -1,0 +1,60 @@
+import { z } from 'zod'
+import type { RequestedMandate } from '@/client/agent-api'
+import { failure } from '@/client/failure'
+import { MAX_MANDATE_FILTER_VALUES, MAX_MANDATE_MINUTES, MAX_PURPOSE_CHARACTERS } from '@/core/limits'
+import { defineTool } from './define-tool'
+import { type MandateAnswer, readMandate, withNextStep } from './get-mandate-status'
+import { amountSchema, methodsSchema, textsSchema } from './shapes'
+
+const filter = (description: string): z.ZodOptional<z.ZodArray<z.ZodString>> =>
+  textsSchema(`${description}. 1 to ${MAX_MANDATE_FILTER_VALUES} values; left out, any`).optional()
+
+function describeDuration(minutes: number): string {
+  const [count, unit] =
+    minutes % 1440 === 0 ? [minutes / 1440, 'day'] : minutes % 60 === 0 ? [minutes / 60, 'hour'] : [minutes, 'minute']
+  return `${count} ${unit}${count === 1 ? '' : 's'}`
+}
+
+function conclude(mandate: MandateAnswer): Promise<MandateAnswer> {
+  const { mandateId, status } = mandate
+  if (status === 'rejected') throw failure('mandate_rejected', 'A person rejected this mandate.', { mandateId })
+  if (status === 'expired') throw failure('mandate_expired', 'This mandate has lapsed.', { mandateId })
+  return Promise.resolve(mandate)
+}
+
+export const requestMandate = defineTool({
+  name: 'request_mandate',
+  description:
+    'Asks a person to approve a whole task once, in place of each of its payments. Use it before a task whose ' +
+    'payments would be held for their amount or by a rule, and ask for no more than the task needs. While it is ' +
+    'active, fetch_paid uses it by itself. It raises no cap, and a new payee still needs its own approval. ' +
+    'Each call makes a new request: follow an earlier one with get_mandate_status.',
+  input: z.strictObject({
+    purpose: z.string().describe(`The task, for the person who decides. Up to ${MAX_PURPOSE_CHARACTERS} characters`),
+    methods: methodsSchema.describe('fetch_paid pays by x402.exact'),
+    maxUsd: amountSchema.describe('For all its payments together, such as "5.00"'),
+    durationMinutes: z.number().describe(`From the approval. Up to ${MAX_MANDATE_MINUTES} (30 days)`),
+    maxPayments: z.number().optional(),
+    hosts: filter('Like api.example.com or *.example.com'),
+    recipients: filter("Payees' addresses"),
+    merchantCategories: filter('Of card payments only'),
+    merchantCountries: filter('Of card payments only, like US'),
+    context: z.record(z.string(), z.unknown()).optional().describe('More for the person, as short texts by name'),
+    money: z.enum(['real', 'test']).optional().describe('Only if you may spend both. real by default'),
+  }),
+  annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: false },
+  run: async (client, input, signal) =>
+    withNextStep(
+      await client.api((api, options) => api.requestMandate.mutate(input as RequestedMandate, options), { signal }),
+    ),
+  questionOf: ({ mandateId, mandateUrl, maxUsd, money, durationMinutes }, client) => ({
+    url: mandateUrl,
+    message:
+      `Your agent asks to spend up to $${maxUsd}${money === 'test' ? ' of test money' : ''} over ` +
+      `${describeDuration(durationMinutes)}. Open Budgetbrake to approve or reject it.`,
+    async awaitDecision(waitSeconds, waiting) {
+      const mandate = await readMandate(client, { mandateId, waitSeconds }, waiting)
+      return mandate.status === 'pending' ? undefined : () => conclude(mandate)
+    },
+  }),
+})
