@@ -6,6 +6,7 @@ import { setOrganizationFrozen } from '@/features/organization/freeze-organizati
 import { addMember } from '@/features/people/membership'
 import { setTeamFrozen } from '@/features/teams/freeze-team'
 import { type Dashboard, useDashboard } from '@/features/testing/dashboard'
+import { setWebhook } from '@/features/webhook/set-webhook'
 import { OPERATOR } from '@/testing/factories'
 import { appRouter } from './app-router'
 import { PUBLIC_CASES, TENANT_CASES } from './testing/app-cases'
@@ -50,6 +51,10 @@ describe.each(procedures.filter(({ path }) => path in TENANT_CASES))('$path', ({
       await world.agent.change((tx) => freezeAgent(tx, OPERATOR, world.agent))
       await world.agent.change((tx) => setTeamFrozen(tx, OPERATOR, { id: world.teamId, frozen: true }))
       await world.agent.change((tx) => setOrganizationFrozen(tx, OPERATOR, { frozen: true }))
+    }
+    if (path.startsWith('webhook.')) {
+      const url = new URL(`/${world.organizationId}`, dashboard.url())
+      await world.agent.change((tx) => setWebhook(tx, server.services.settings, OPERATOR, { url }))
     }
     const given = input?.(world)
     const callWith = (headers: Record<string, string>) =>

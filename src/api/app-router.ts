@@ -14,6 +14,7 @@ import { rulesRouter } from '@/features/rules/router'
 import { sessionRouter } from '@/features/session/router'
 import { teamsRouter } from '@/features/teams/router'
 import { transfersRouter } from '@/features/transfers/router'
+import { webhookRouter } from '@/features/webhook/router'
 
 /** All that a person can do. */
 export const appRouter = router({
@@ -32,6 +33,7 @@ export const appRouter = router({
   payments: paymentsRouter,
   transfers: transfersRouter,
   audit: auditRouter,
+  webhook: webhookRouter,
 })
 
 export type AppRouter = typeof appRouter

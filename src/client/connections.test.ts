@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest'
-import { isPublicAddress, lookupPublic } from './public-address'
+import { isPublicAddress } from '@/core/public-address'
+import { lookupPublic } from './public-address'
 import { Connections } from './connections'
 import { serve } from './testing/serve'
 

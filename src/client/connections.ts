@@ -1,11 +1,11 @@
 import { lookup } from 'node:dns/promises'
 import http from 'node:http'
 import https from 'node:https'
-import { isIP } from 'node:net'
 import { MAX_CHALLENGE_BYTES } from '@/core/limits'
+import { namesPrivateAddress, type Resolver } from '@/core/public-address'
 import { SECOND_MS } from '@/core/time'
 import type { HttpRequest } from './order'
-import { isPublicAddress, lookupPublic, notPublic, type Resolver } from './public-address'
+import { lookupPublic, notPublic } from './public-address'
 import { HttpResponse } from './http-response'
 
 export interface GuardedRequest extends HttpRequest {
@@ -41,9 +41,7 @@ export class Connections {
   ): Promise<HttpResponse> {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted()
-      // A socket looks up only names.
-      const literal = url.hostname.replace(/^\[|\]$/g, '')
-      if (requirePublicAddress && isIP(literal) && !isPublicAddress(literal)) throw notPublic(url.hostname)
+      if (requirePublicAddress && namesPrivateAddress(url)) throw notPublic(url.hostname)
 
       const pool = requirePublicAddress ? this.#publicOnly : this.#anywhere
       const [transport, agent] = url.protocol === 'https:' ? [https, pool.https] : [http, pool.http]

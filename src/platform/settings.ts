@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { type Environment, httpUrlSchema, readEnvironment, readRpcUrls } from '@/core/environment'
 import type { NetworkId } from '@/core/networks'
+import { type AllowedHost, allowedHostsSchema } from './outbound/allowed-hosts'
 
 export interface Settings {
   databaseUrl: string
@@ -13,6 +14,10 @@ export interface Settings {
   openSignUp: boolean
   /** How many proxies of the operator's stand in front, each adding to `X-Forwarded-For`. */
   trustedProxies: number
+  /** Hosts that a user's URL may name although they are private or speak plain http. */
+  allowedHosts: AllowedHost[]
+  /** Whether it may also name any public https host. */
+  allowPublicHosts: boolean
   logLevel: string
 }
 
@@ -24,6 +29,8 @@ const environmentSchema = z.object({
   BUDGETBRAKE_RATE_LIMIT_PER_MINUTE: z.coerce.number().int().min(1).default(60_000),
   BUDGETBRAKE_OPEN_SIGN_UP: z.stringbool().default(false),
   BUDGETBRAKE_TRUSTED_PROXIES: z.coerce.number().int().min(0).default(0),
+  BUDGETBRAKE_ALLOWED_HOSTS: allowedHostsSchema.default([]),
+  BUDGETBRAKE_ALLOW_PUBLIC_HOSTS: z.stringbool().default(true),
   BUDGETBRAKE_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
 })
 
@@ -38,6 +45,8 @@ export function readSettings(environment: Environment): Settings {
     rateLimitPerMinute: values.BUDGETBRAKE_RATE_LIMIT_PER_MINUTE,
     openSignUp: values.BUDGETBRAKE_OPEN_SIGN_UP,
     trustedProxies: values.BUDGETBRAKE_TRUSTED_PROXIES,
+    allowedHosts: values.BUDGETBRAKE_ALLOWED_HOSTS,
+    allowPublicHosts: values.BUDGETBRAKE_ALLOW_PUBLIC_HOSTS,
     logLevel: values.BUDGETBRAKE_LOG_LEVEL,
   }
 }

@@ -94,6 +94,11 @@ export const TENANT_CASES: Record<string, TenantCase> = {
   'payments.denials.get': named(EVERYONE, (world) => ({ id: world.denialId })),
   'transfers.list': own(EVERYONE),
   'transfers.markExpected': named(ADMINS, (world) => ({ id: world.transferId })),
+  'webhook.get': own(AUDITORS),
+  'webhook.set': own(OWNERS, () => ({ url: 'https://example.com/decide', mode: 'enforce' })),
+  'webhook.rotateSecret': { roles: OWNERS, stranger: 'not_found' },
+  'webhook.remove': { roles: OWNERS, stranger: 'not_found' },
+  'webhook.test': { roles: OWNERS, stranger: 'not_found' },
   'audit.list': own(AUDITORS, byAgent),
 }
 

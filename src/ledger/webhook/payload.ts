@@ -1,0 +1,84 @@
+import { formatUsd } from '@/core/money'
+import { BASE_SEPOLIA, type MoneyKind, NETWORKS, usdcOf } from '@/core/networks'
+import type { HoldCode } from '@/core/reasons'
+import type { Method } from '@/policy/policy'
+import type { Question, WebhookSettings } from './question'
+
+/** What the organization's service is told. It holds no secret, request body, query or seller's text. */
+export interface Payload {
+  type: 'payment.decision' | 'webhook.test'
+  timestamp: string
+  data: {
+    mode: WebhookSettings['mode']
+    organizationId: string
+    agent: { id: string; name: string; teamId: string | null; memberId: string | null }
+    idempotencyKey: string
+    payment: {
+      method: Method
+      amountUsd: string
+      money: MoneyKind
+      host: string | null
+      resource: string
+      httpMethod: string | null
+      network: string | null
+      asset: string | null
+      payTo: string | null
+    }
+    holds: HoldCode[]
+    /** Declared by the agent, and unverified. */
+    context: Record<string, string>
+  }
+}
+
+export function toPayload({ webhook, caller, agentName, idempotencyKey, spend, holds, detail }: Question): Payload {
+  return {
+    type: 'payment.decision',
+    timestamp: new Date().toISOString(),
+    data: {
+      mode: webhook.mode,
+      organizationId: caller.organizationId,
+      agent: { id: caller.agentId, name: agentName, teamId: spend.teamId ?? null, memberId: spend.memberId ?? null },
+      idempotencyKey,
+      payment: {
+        method: spend.method,
+        amountUsd: formatUsd(spend.judgeMicros),
+        money: spend.money,
+        host: spend.host ?? null,
+        resource: detail.resource,
+        httpMethod: spend.httpMethod ?? null,
+        network: spend.network ?? null,
+        asset: spend.asset ?? null,
+        payTo: spend.payees[0] ?? null,
+      },
+      holds,
+      context: detail.context ?? {},
+    },
+  }
+}
+
+/** A made-up payment in the shape of a real one, so that a test runs the receiver's real code. */
+export function testPayload(organizationId: string, mode: WebhookSettings['mode']): Payload {
+  return {
+    type: 'webhook.test',
+    timestamp: new Date().toISOString(),
+    data: {
+      mode,
+      organizationId,
+      agent: { id: 'agt_test', name: 'test', teamId: null, memberId: null },
+      idempotencyKey: 'test',
+      payment: {
+        method: 'x402.exact',
+        amountUsd: '0.01',
+        money: 'test',
+        host: 'api.example.com',
+        resource: 'https://api.example.com/weather',
+        httpMethod: 'GET',
+        network: BASE_SEPOLIA,
+        asset: usdcOf(NETWORKS[BASE_SEPOLIA]),
+        payTo: `0x${'1'.repeat(40)}`,
+      },
+      holds: [],
+      context: {},
+    },
+  }
+}
