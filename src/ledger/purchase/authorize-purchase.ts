@@ -71,7 +71,9 @@ async function decideAfresh(books: Books, purchase: Purchase): Promise<PurchaseR
   const mandateId = decision.outcome === 'hold' ? decision.mandateId : undefined
   const holds = decision.outcome === 'hold' ? decision.holds : decision.lifted
   const waits = decision.outcome === 'hold' && !mandateId
-  if (waits && approval?.status === 'pending') return toHeld(books, approval)
+  // The service's hold stands until a person answers, so that retries cannot fish for another answer.
+  const heldByWebhook = webhook?.mode === 'enforce' && approval?.holds.includes('decision_webhook')
+  if ((waits || heldByWebhook) && approval?.status === 'pending') return toHeld(books, approval)
 
   const { caller, idempotencyKey, detail } = purchase
   const question = webhook && { webhook, caller, agentName, idempotencyKey, spend: judgement.spend, holds, detail }
