@@ -2,6 +2,9 @@
 CREATE SCHEMA IF NOT EXISTS "public";
 
 -- CreateEnum
+CREATE TYPE "language" AS ENUM ('en', 'es');
+
+-- CreateEnum
 CREATE TYPE "role" AS ENUM ('viewer', 'member', 'auditor', 'admin', 'owner');
 
 -- CreateEnum
@@ -24,6 +27,9 @@ CREATE TYPE "approval_status" AS ENUM ('pending', 'approved', 'denied', 'expired
 
 -- CreateEnum
 CREATE TYPE "mandate_status" AS ENUM ('pending', 'active', 'exhausted', 'rejected', 'revoked', 'expired');
+
+-- CreateEnum
+CREATE TYPE "channel_kind" AS ENUM ('slack', 'email');
 
 -- CreateEnum
 CREATE TYPE "webhook_mode" AS ENUM ('enforce', 'observe');
@@ -99,6 +105,7 @@ CREATE TABLE "verifications" (
 CREATE TABLE "organizations" (
     "id" TEXT NOT NULL,
     "name" TEXT NOT NULL,
+    "language" "language" NOT NULL DEFAULT 'en',
     "approval_lifetime_seconds" INTEGER NOT NULL DEFAULT 900,
     "rules_version" INTEGER NOT NULL DEFAULT 0,
     "frozen_at" TIMESTAMPTZ(3),
@@ -454,6 +461,32 @@ CREATE TABLE "notices" (
 );
 
 -- CreateTable
+CREATE TABLE "notification_channels" (
+    "organization_id" TEXT NOT NULL,
+    "kind" "channel_kind" NOT NULL,
+    "encrypted_url" TEXT,
+    "sent_at" TIMESTAMPTZ(3)[] DEFAULT ARRAY[]::TIMESTAMPTZ(3)[],
+    "leased_until" TIMESTAMPTZ(3),
+    "retry_at" TIMESTAMPTZ(3),
+    "failures" INTEGER NOT NULL DEFAULT 0,
+    "failed_at" TIMESTAMPTZ(3),
+    "failure_code" TEXT,
+    "failure_detail" TEXT,
+
+    CONSTRAINT "notification_channels_pkey" PRIMARY KEY ("organization_id","kind")
+);
+
+-- CreateTable
+CREATE TABLE "unsent_notices" (
+    "organization_id" TEXT NOT NULL,
+    "kind" "channel_kind" NOT NULL,
+    "notice_id" TEXT NOT NULL,
+    "failure_audited" BOOLEAN NOT NULL DEFAULT false,
+
+    CONSTRAINT "unsent_notices_pkey" PRIMARY KEY ("organization_id","kind","notice_id")
+);
+
+-- CreateTable
 CREATE TABLE "decision_webhooks" (
     "organization_id" TEXT NOT NULL,
     "encrypted_url" TEXT NOT NULL,
@@ -624,7 +657,13 @@ CREATE INDEX "mandates_organization_id_created_at_id_idx" ON "mandates"("organiz
 CREATE INDEX "mandates_live_idx" ON "mandates"("agent_id", "expires_at") WHERE (status IN ('pending', 'active', 'exhausted'));
 
 -- CreateIndex
+CREATE INDEX "notices_created_at_idx" ON "notices"("created_at");
+
+-- CreateIndex
 CREATE UNIQUE INDEX "notices_organization_id_subject_key" ON "notices"("organization_id", "subject");
+
+-- CreateIndex
+CREATE INDEX "unsent_notices_notice_id_idx" ON "unsent_notices"("notice_id");
 
 -- CreateIndex
 CREATE INDEX "transfers_organization_id_wallet_address_network_block_numb_idx" ON "transfers"("organization_id", "wallet_address", "network", "block_number");
@@ -703,6 +742,12 @@ ALTER TABLE "known_payees" ADD CONSTRAINT "known_payees_organization_id_fkey" FO
 
 -- AddForeignKey
 ALTER TABLE "blocked_payees" ADD CONSTRAINT "blocked_payees_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "unsent_notices" ADD CONSTRAINT "unsent_notices_organization_id_kind_fkey" FOREIGN KEY ("organization_id", "kind") REFERENCES "notification_channels"("organization_id", "kind") ON DELETE CASCADE ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "unsent_notices" ADD CONSTRAINT "unsent_notices_notice_id_fkey" FOREIGN KEY ("notice_id") REFERENCES "notices"("id") ON DELETE CASCADE ON UPDATE CASCADE;
 
 -- AddForeignKey
 ALTER TABLE "decision_webhooks" ADD CONSTRAINT "decision_webhooks_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;

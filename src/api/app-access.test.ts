@@ -5,7 +5,9 @@ import { createOrganization } from '@/features/organization/create-organization'
 import { setOrganizationFrozen } from '@/features/organization/freeze-organization'
 import { addMember } from '@/features/people/membership'
 import { setTeamFrozen } from '@/features/teams/freeze-team'
+import { saveSlack, setEmailEnabled } from '@/features/notifications/change-channels'
 import { type Dashboard, useDashboard } from '@/features/testing/dashboard'
+import { SLACK_WEBHOOK_URL } from '@/sandbox/slack'
 import { setWebhook } from '@/features/webhook/set-webhook'
 import { OPERATOR } from '@/testing/factories'
 import { appRouter } from './app-router'
@@ -55,6 +57,10 @@ describe.each(procedures.filter(({ path }) => path in TENANT_CASES))('$path', ({
     if (path.startsWith('webhook.')) {
       const url = new URL(`/${world.organizationId}`, dashboard.url())
       await world.agent.change((tx) => setWebhook(tx, server.services.settings, OPERATOR, { url }))
+    }
+    if (path.startsWith('notifications.')) {
+      await world.agent.change((tx) => saveSlack(tx, OPERATOR, server.services.settings.secret, SLACK_WEBHOOK_URL))
+      await world.agent.change((tx) => setEmailEnabled(tx, OPERATOR, true))
     }
     const given = input?.(world)
     const callWith = (headers: Record<string, string>) =>

@@ -5,6 +5,7 @@ import { budgetsRouter } from '@/features/budgets/router'
 import { invitationsRouter } from '@/features/invitations/router'
 import { mandatesRouter } from '@/features/mandates/router'
 import { membersRouter } from '@/features/members/router'
+import { notificationsRouter } from '@/features/notifications/router'
 import { organizationRouter } from '@/features/organization/router'
 import { overviewRouter } from '@/features/overview/router'
 import { payeesRouter } from '@/features/payees/router'
@@ -32,6 +33,7 @@ export const appRouter = router({
   mandates: mandatesRouter,
   payments: paymentsRouter,
   transfers: transfersRouter,
+  notifications: notificationsRouter,
   audit: auditRouter,
   webhook: webhookRouter,
 })

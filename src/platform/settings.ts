@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { type Environment, httpUrlSchema, readEnvironment, readRpcUrls } from '@/core/environment'
 import type { NetworkId } from '@/core/networks'
+import { SLACK_ORIGIN } from '@/core/slack-url'
 import { type AllowedHost, allowedHostsSchema } from './outbound/allowed-hosts'
 
 export interface Settings {
@@ -18,6 +19,10 @@ export interface Settings {
   allowedHosts: AllowedHost[]
   /** Whether it may also name any public https host. */
   allowPublicHosts: boolean
+  /** Where what is meant for https://hooks.slack.com is sent. */
+  slackOrigin: string
+  smtpUrl: string | undefined
+  mailFrom: string
   logLevel: string
 }
 
@@ -31,6 +36,11 @@ const environmentSchema = z.object({
   BUDGETBRAKE_TRUSTED_PROXIES: z.coerce.number().int().min(0).default(0),
   BUDGETBRAKE_ALLOWED_HOSTS: allowedHostsSchema.default([]),
   BUDGETBRAKE_ALLOW_PUBLIC_HOSTS: z.stringbool().default(true),
+  BUDGETBRAKE_SLACK_URL: httpUrlSchema.default(SLACK_ORIGIN).transform((url) => new URL(url).origin),
+  BUDGETBRAKE_SMTP_URL: z
+    .url({ protocol: /^smtps?$/, hostname: /./, error: 'must look like smtp://user:password@host:587' })
+    .optional(),
+  BUDGETBRAKE_MAIL_FROM: z.string().includes('@', 'must be an email address').optional(),
   BUDGETBRAKE_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
 })
 
@@ -47,6 +57,9 @@ export function readSettings(environment: Environment): Settings {
     trustedProxies: values.BUDGETBRAKE_TRUSTED_PROXIES,
     allowedHosts: values.BUDGETBRAKE_ALLOWED_HOSTS,
     allowPublicHosts: values.BUDGETBRAKE_ALLOW_PUBLIC_HOSTS,
+    slackOrigin: values.BUDGETBRAKE_SLACK_URL,
+    smtpUrl: values.BUDGETBRAKE_SMTP_URL,
+    mailFrom: values.BUDGETBRAKE_MAIL_FROM ?? `Budgetbrake <budgetbrake@${new URL(values.BUDGETBRAKE_URL).hostname}>`,
     logLevel: values.BUDGETBRAKE_LOG_LEVEL,
   }
 }

@@ -20,6 +20,9 @@ export interface SandboxInfo extends Credentials {
   facilitatorUrl: string
   sellerUrl: string
   sellerPayTo: Address
+  /** `webhookUrl` is what the organization has saved. A GET of `messagesUrl` lists what the stand-in received. */
+  slack: { webhookUrl: string; messagesUrl: string }
+  email: { messagesUrl: string }
   /** All that another `serve`, `indexer` or `verify` needs to work on the same data. */
   env: Record<string, string>
 }

@@ -5,6 +5,7 @@ import { createAgent } from '@/features/agents/create-agent'
 import { mapMembers } from '@/features/config/rules'
 import type { Config } from '@/features/config/schema'
 import { createKey } from '@/features/keys/create-key'
+import { saveSlack, setEmailEnabled } from '@/features/notifications/change-channels'
 import { addKnownPayee } from '@/features/payees/add-known-payee'
 import { blockPayees } from '@/features/payees/block-payee'
 import { createRule } from '@/features/rules/change-rules'
@@ -16,6 +17,7 @@ import type { RuleDraft } from '@/policy/rules/rule'
 import type { ChainClient } from './chain-client'
 import type { Credentials, SandboxAgent } from './info'
 import { seedPeople } from './seed-people'
+import { SLACK_WEBHOOK_URL } from './slack'
 
 const STARTING_MICROS = 1000n * MICROS_PER_USD
 const BLOCKED_PER_TRANSACTION = 2000
@@ -41,6 +43,8 @@ export async function seedOrganization(services: Services, chain: ChainClient, c
   const change = <Result>(work: Work<Result>): Promise<Result> => services.ledger.change(organizationId, work)
   const withIds = (rule: RuleDraft): RuleDraft => mapMembers(rule, (email) => idIn(memberIds, email))
 
+  await change((tx) => saveSlack(tx, actor, services.settings.secret, SLACK_WEBHOOK_URL))
+  await change((tx) => setEmailEnabled(tx, actor, true))
   for (const payee of config.payees) await change((tx) => addKnownPayee(tx, actor, payee))
   for (let start = 0; start < config.blockedPayees.length; start += BLOCKED_PER_TRANSACTION) {
     const addresses = config.blockedPayees.slice(start, start + BLOCKED_PER_TRANSACTION)

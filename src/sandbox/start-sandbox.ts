@@ -12,8 +12,10 @@ import { DEFAULT_CONFIG } from './default-config'
 import { startFacilitator } from './facilitator'
 import { damaged, lockFolder, openFolder, readSeed, type Seed, writeSeed } from './folder'
 import type { SandboxInfo } from './info'
+import { startMailbox } from './mailbox'
 import { seedOrganization } from './seed'
 import { type Seller, startSeller } from './seller'
+import { SLACK_WEBHOOK_URL, startSlack } from './slack'
 
 export interface StartOptions {
   config?: string
@@ -93,7 +95,13 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
     : startSeller({ facilitatorUrl: facilitator.url }))
   defer(seller.stop)
 
-  const env = { DATABASE_URL, BUDGETBRAKE_SECRET, ...chainSettings(chain) }
+  const slack = await startSlack()
+  defer(slack.stop)
+  const mailbox = await startMailbox()
+  defer(mailbox.stop)
+
+  const channelSettings = { BUDGETBRAKE_SLACK_URL: slack.url, BUDGETBRAKE_SMTP_URL: mailbox.smtpUrl }
+  const env = { DATABASE_URL, BUDGETBRAKE_SECRET, ...chainSettings(chain), ...channelSettings }
   const server = await startServer({ environment: { ...harmlessSettings(), ...env }, port: options.port })
   defer(server.stop)
   // Answered once Next.js has loaded, which stalls this process: on a busy machine, long enough to time a query out.
@@ -114,5 +122,9 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
   defer(superviseIndexer(server.environment, server.services.log).stop)
 
   const urls = { url: server.url, rpcUrl: chain.rpcUrl, facilitatorUrl: facilitator.url, sellerUrl: seller.url }
-  return { info: { ...urls, sellerPayTo: seller.payTo, env, owner, agents }, chain, isNew: !earlier }
+  const channels = {
+    slack: { webhookUrl: SLACK_WEBHOOK_URL, messagesUrl: slack.messagesUrl },
+    email: { messagesUrl: mailbox.messagesUrl },
+  }
+  return { info: { ...urls, ...channels, sellerPayTo: seller.payTo, env, owner, agents }, chain, isNew: !earlier }
 }

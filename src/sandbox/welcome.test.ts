@@ -4,6 +4,8 @@ import { welcome } from './welcome'
 test('says how to sign in, and gives MCP settings for the first agent whose wallet key it has', () => {
   const text = welcome({
     url: 'http://127.0.0.1:3000',
+    slack: { messagesUrl: 'http://127.0.0.1:3001/messages' },
+    email: { messagesUrl: 'http://127.0.0.1:3002/messages' },
     owner: { email: 'owner@example.com', password: 'the-password' },
     agents: { keyless: { key: 'bb_agent_1' }, scout: { key: 'bb_agent_2', walletKey: '0x02' } },
   })

@@ -25,6 +25,8 @@ export function welcome(info: SandboxInfo): string {
     `  Password   ${info.owner.password}`,
     `  Seller     ${info.sellerUrl}`,
     `  Chain      ${info.rpcUrl}`,
+    `  Slack      ${info.slack.messagesUrl}`,
+    `  Mailbox    ${info.email.messagesUrl}`,
     '',
     ...howToConnect(info),
     'Press Ctrl-C to stop.',

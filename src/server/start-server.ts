@@ -1,3 +1,4 @@
+import { startNotifier } from '@/features/notifications/notifier'
 import { sweep } from '@/ledger/sweep'
 import { startJobs } from '@/platform/jobs'
 import type { Services } from '@/ledger/services'
@@ -46,10 +47,11 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 
 async function serve(listener: Listener, services: Services, dev: boolean): Promise<() => Promise<void>> {
   shareServices(services)
-  const jobs = await startJobs(services.pool, services.log, { sweep: () => sweep(services) })
+  const notifier = startNotifier(services)
+  const jobs = await startJobs(services.pool, services.log, { sweep: () => sweep(services), ...notifier.tasks })
   listener.serve(createFrontDoor(services, startDashboard(listener.url, dev, services.log)))
   return async () => {
-    await Promise.allSettled([listener.close(), jobs.stop()])
+    await Promise.allSettled([listener.close(), jobs.stop(), notifier.stop()])
     await services.close()
   }
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import type { Actor } from '@/core/audit'
 import { fault } from '@/core/errors'
+import { type Language, languageSchema } from '@/core/languages'
 import type { Role } from '@/core/roles'
 import { nameSchema } from '@/core/schemas'
 import type { Services } from '@/ledger/services'
@@ -19,16 +20,27 @@ export interface Founded {
 }
 
 /** The first work of a new organization's ledger. */
-export async function foundOrganization(tx: LedgerTx, owner: Person, name: string): Promise<Founded> {
+export async function foundOrganization(
+  tx: LedgerTx,
+  owner: Person,
+  name: string,
+  language?: Language,
+): Promise<Founded> {
   const { organizationId } = tx
+  if (language) await tx.db.organization.update({ where: { id: organizationId }, data: { language } })
   const actor = userActor(owner)
   tx.audit({ type: 'organization.created', actor, subjectId: organizationId, data: { name } })
   const member = await addMember(tx, actor, { userId: owner.id, role: 'owner' })
   return { organizationId, memberId: member.id, actor }
 }
 
-export function createOrganization({ ledger }: Services, owner: Person, name: string): Promise<Founded> {
-  return ledger.open(name, (tx) => foundOrganization(tx, owner, name))
+export function createOrganization(
+  { ledger }: Services,
+  owner: Person,
+  name: string,
+  language?: Language,
+): Promise<Founded> {
+  return ledger.open(name, (tx) => foundOrganization(tx, owner, name, language))
 }
 
 /** An owner can invite anyone, so with sign-up closed only those who already have that power get more of it. */
@@ -36,13 +48,15 @@ export function mayCreateOrganization({ openSignUp }: Settings, memberships: { r
   return openSignUp || memberships.some(({ role }) => role === 'owner')
 }
 
-export const create = personProcedure.input(z.object({ name: nameSchema })).mutation(async ({ ctx, input }) => {
+const inputSchema = z.object({ name: nameSchema, language: languageSchema.optional() })
+
+export const create = personProcedure.input(inputSchema).mutation(async ({ ctx, input }) => {
   const owned = await ctx.db.member.findMany({ where: { userId: ctx.session.user.id, role: 'owner' } })
   if (!mayCreateOrganization(ctx.services.settings, owned))
     throw fault('forbidden', 'forbidden', 'On this server, only an owner of an organization can create another.')
   if (owned.length >= MAX_OWNED_ORGANIZATIONS)
     throw fault('conflict', 'too_many_organizations', `A person can own ${MAX_OWNED_ORGANIZATIONS} organizations.`)
-  const { organizationId } = await createOrganization(ctx.services, ctx.session.user, input.name)
+  const { organizationId } = await createOrganization(ctx.services, ctx.session.user, input.name, input.language)
   await chooseOrganization(ctx.db, ctx.session, organizationId)
   return { organizationId }
 })

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { Actor } from '@/core/audit'
+import { languageSchema } from '@/core/languages'
 import { nameSchema, wholeNumberSchema } from '@/core/schemas'
 import type { LedgerTx } from '@/ledger/transaction'
 import { ownerProcedure } from '../procedures/builders'
@@ -8,6 +9,7 @@ import { type OrganizationView, toOrganizationView } from './view'
 
 const inputSchema = z.strictObject({
   name: nameSchema.optional(),
+  language: languageSchema.optional(),
   approvalLifetimeMinutes: wholeNumberSchema
     .refine((minutes) => minutes >= 5 && minutes <= 24 * 60, 'must be from 5 minutes to 24 hours (1440 minutes)')
     .optional(),
@@ -16,10 +18,10 @@ const inputSchema = z.strictObject({
 export async function updateOrganization(
   tx: LedgerTx,
   actor: Actor,
-  { name, approvalLifetimeMinutes }: z.output<typeof inputSchema>,
+  { name, language, approvalLifetimeMinutes }: z.output<typeof inputSchema>,
 ): Promise<OrganizationView> {
   const where = { id: tx.organizationId }
-  const data = { name, approvalLifetimeSeconds: approvalLifetimeMinutes && approvalLifetimeMinutes * 60 }
+  const data = { name, language, approvalLifetimeSeconds: approvalLifetimeMinutes && approvalLifetimeMinutes * 60 }
   const before = toOrganizationView(await tx.db.organization.findUniqueOrThrow({ where }))
   const after = toOrganizationView(await tx.db.organization.update({ where, data }))
   const changes = changesBetween(before, after)

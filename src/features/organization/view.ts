@@ -1,9 +1,12 @@
+import type { Language } from '@/core/languages'
 import type { Organization } from '@/generated/prisma/client'
 import { isoOrNull } from '../procedures/view'
 
 export interface OrganizationView {
   id: string
   name: string
+  /** Of its messages in Slack and email. */
+  language: Language
   approvalLifetimeMinutes: number
   frozenAt: string | null
   createdAt: string
@@ -13,6 +16,7 @@ export function toOrganizationView(organization: Organization): OrganizationView
   return {
     id: organization.id,
     name: organization.name,
+    language: organization.language,
     approvalLifetimeMinutes: organization.approvalLifetimeSeconds / 60,
     frozenAt: isoOrNull(organization.frozenAt),
     createdAt: organization.createdAt.toISOString(),

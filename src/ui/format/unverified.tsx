@@ -1,7 +1,7 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { Badge } from '../kit/badge'
-import { toInertText } from './inert-text'
+import { toInertText } from '@/core/inert-text'
 
 export function InertText({ text }: { text: string }): ReactNode {
   const t = useTranslations('common')

@@ -16,3 +16,20 @@ export function toInertText(text: string, hiddenLink: string): string {
       return url?.protocol === 'https:' ? `${url.origin}${url.pathname}${url.search}` : `[${hiddenLink}]`
     })
 }
+
+// A dot that a mail or chat program could take for part of a domain or an IP address.
+const DOT_IN_NAME = /(?<=\S)[.。．｡](?=\p{L}[\p{L}\p{M}\d-])/gu
+const IP_ADDRESS = /\d{1,3}(?:\.\d{1,3}){3}/g
+
+/** Inert text on one line, for programs that make a link of whatever looks like an address. */
+export function toUnlinkedLine(text: string, hiddenLink: string): string {
+  return toInertText(text, hiddenLink)
+    .trim()
+    .replaceAll('\n', ' ↵ ')
+    .replace(/\s+/g, ' ')
+    .replaceAll('://', '[:]//')
+    .replace(/(?<![a-z])(tel|sms|callto|sip|xmpp|skype|facetime):(?=\S)/gi, '$1[:]')
+    .replaceAll('\\\\', '[\\]\\')
+    .replace(IP_ADDRESS, (address) => address.replaceAll('.', '[.]'))
+    .replace(DOT_IN_NAME, '[.]')
+}

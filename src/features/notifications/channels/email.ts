@@ -1,0 +1,56 @@
+import { createTransport } from 'nodemailer'
+import { z } from 'zod'
+import type { Settings } from '@/platform/settings'
+import type { Scope } from '../../agents/agent'
+import type { Message } from '../messages/message'
+import type { Failure } from './failure'
+
+const TIMEOUTS_MS = { dnsTimeout: 5000, connectionTimeout: 10_000, greetingTimeout: 10_000, socketTimeout: 20_000 }
+
+const smtpErrorSchema = z.object({ code: z.string().optional(), responseCode: z.number().optional() }).catch({})
+
+export async function readOwnerEmails({ db, organizationId }: Scope): Promise<string[]> {
+  const where = { memberships: { some: { organizationId, role: 'owner' as const } } }
+  return (await db.user.findMany({ where, orderBy: { email: 'asc' } })).map(({ email }) => email)
+}
+
+/** Plain text alone, in which every line begins with something of ours. */
+function toText({ headline, facts, items = [], links, footer = '' }: Message, publicUrl: string): string {
+  const factLines = facts.map(({ label, values }) =>
+    values.length > 1 ? [`${label}:`, ...values].join('\n  - ') : `${label}: ${values.join('')}`,
+  )
+  const linkLines = [...items, ...links].map(({ label, path }) => `${label}: ${publicUrl}${path}`)
+  return [headline, factLines.join('\n'), linkLines.join('\n'), footer].filter(Boolean).join('\n\n')
+}
+
+/** Nodemailer takes its options from the URL's query, where the operator's own come first. */
+function withDefaults(smtpUrl: string): string {
+  const url = new URL(smtpUrl)
+  const defaults = { ...TIMEOUTS_MS, requireTLS: url.password !== '' }
+  for (const [name, value] of Object.entries(defaults)) {
+    if (!url.searchParams.has(name)) url.searchParams.set(name, String(value))
+  }
+  return url.href
+}
+
+export async function sendEmail(
+  { smtpUrl, mailFrom, publicUrl }: Settings,
+  recipients: string[],
+  message: Message,
+): Promise<Failure | undefined> {
+  if (!smtpUrl) return { code: 'unreachable', detail: 'smtp_not_set' }
+  try {
+    await createTransport(withDefaults(smtpUrl)).sendMail({
+      from: mailFrom,
+      to: recipients.map((address) => ({ name: '', address })),
+      subject: message.headline,
+      text: toText(message, publicUrl),
+      headers: { 'Auto-Submitted': 'auto-generated' },
+    })
+    return undefined
+  } catch (error) {
+    const { code, responseCode } = smtpErrorSchema.parse(error)
+    if (responseCode) return { code: responseCode >= 500 ? 'refused' : 'server_error', detail: `SMTP ${responseCode}` }
+    return { code: code === 'ETIMEDOUT' ? 'timeout' : 'unreachable', detail: code ?? null }
+  }
+}

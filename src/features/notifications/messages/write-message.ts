@@ -1,0 +1,44 @@
+import type { Notice } from '@/ledger/notices/notice'
+import type { ChainOutage } from '../chain-outages'
+import { writeBudget, writeChainOutage, writeLateSettlement, writeTransfer } from './alerts'
+import { type Message, toFacts } from './message'
+import { writeApproval, writeMandate } from './requests'
+import type { Writer } from './writer'
+
+export type AnyNotice = Notice | ChainOutage
+
+/** Nothing, where the notice no longer asks anything of anyone. */
+export function writeMessage(writer: Writer, notice: AnyNotice): Promise<Message | undefined> {
+  switch (notice.kind) {
+    case 'approval':
+      return writeApproval(writer, notice.approvalId)
+    case 'mandate':
+      return writeMandate(writer, notice.mandateId)
+    case 'budget':
+      return writeBudget(writer, notice)
+    case 'transfer':
+      return writeTransfer(writer, notice.transferId)
+    case 'late_settlement':
+      return writeLateSettlement(writer, notice.paymentId)
+    case 'chain':
+      return writeChainOutage(writer, notice)
+  }
+}
+
+export function writeDigest({ words, organizationName }: Writer, messages: Message[], unlisted: number): Message {
+  const items = messages.map(({ headline, links }) => ({ label: headline, path: links.at(-1)?.path ?? '/app' }))
+  return {
+    headline: words.digest(messages.length + unlisted),
+    facts: toFacts(words, { organization: organizationName }),
+    items: unlisted > 0 ? [...items, { label: words.more(unlisted), path: '/app' }] : items,
+    links: [{ label: words.open, path: '/app/approvals' }],
+  }
+}
+
+export function writeTest({ words, organizationName }: Writer): Message {
+  return {
+    headline: words.test,
+    facts: toFacts(words, { organization: organizationName }),
+    links: [{ label: words.open, path: '/app' }],
+  }
+}
