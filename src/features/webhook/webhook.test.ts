@@ -1,4 +1,4 @@
-import type { ServerResponse } from 'node:http'
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { Webhook } from 'standardwebhooks'
 import { expect, test } from 'vitest'
@@ -22,7 +22,7 @@ const UNAVAILABLE = { decision: 'deny', reasons: ['decision_webhook_unavailable'
 
 /** An organization whose service replies as `service.reply` says. */
 async function consulting(reply: Reply, settings = {}, policy = {}) {
-  const service = { reply, asked: [] as { url?: string; body: string; headers: any }[] }
+  const service = { reply, asked: [] as { url?: string; body: string; headers: IncomingHttpHeaders }[] }
   const url = await serve(async (request, response) => {
     service.asked.push({ url: request.url, body: await text(request), headers: request.headers })
     service.reply(response)
