@@ -1,0 +1,143 @@
+import { expect, onTestFinished, test } from 'vitest'
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '@/core/time'
+import { launchServer } from '@/server/testing/command'
+import { answerApproval, useTestServer } from '@/testing/books'
+import { addAgent, agentClient, startTestServer } from '@/testing/factories'
+import { askApproval, askMandate } from '../testing/dashboard'
+import { buttonsOf, useChannels } from './testing/channels'
+
+const channels = useChannels()
+const server = useTestServer(channels.settings)
+
+const answering = (status, word, headers?) => async () => new Response(word, { status, headers })
+
+async function askMandates(organizationId, count) {
+  const ids = []
+  while (ids.length < count) {
+    const agent = await addAgent(server, { organizationId, payees: [] })
+    for (let asked = 0; asked < 5 && ids.length < count; asked++) ids.push(await askMandate(agent))
+  }
+  return ids
+}
+
+test('nothing is queued for an organization without a channel', async () => {
+  const agent = await addAgent(server)
+  await askApproval(agent)
+
+  const query = `SELECT FROM graphile_worker._private_jobs WHERE payload->>'organizationId' = $1`
+  expect((await server.services.pool.query(query, [agent.organizationId])).rowCount).toBe(0)
+})
+
+test('a notice outlasts failures, which are audited once and leave the other channel alone', async () => {
+  const { agent, deliver, interfere, posts, mails, failures } = await channels.addListener(server)
+  interfere(answering(500, 'rollup_error'))
+  const [approvalId, mandateId] = [await askApproval(agent), await askMandate(agent)]
+  for (let attempt = 0; attempt < 4; attempt++, server.clock.aheadMs += MINUTE_MS) await deliver()
+  expect([posts().length, mails().length]).toEqual([0, 2])
+  interfere()
+  await deliver()
+
+  expect(posts()).toHaveLength(2)
+  expect((await failures()).map(({ data }) => data)).toEqual([
+    { channel: 'slack', kind: 'approval', approvalId, failure: 'server_error', detail: 'rollup_error' },
+    { channel: 'slack', kind: 'mandate', mandateId, failure: 'server_error', detail: 'rollup_error' },
+  ])
+})
+
+test('Retry-After is honoured', async () => {
+  const { agent, deliver, interfere, posts } = await channels.addListener(server)
+  interfere(answering(429, 'rate_limited', { 'retry-after': '90' }))
+  await askApproval(agent)
+  await deliver()
+  interfere()
+
+  server.clock.aheadMs = 89 * SECOND_MS
+  await deliver()
+  expect(posts()).toHaveLength(0)
+  server.clock.aheadMs = 90 * SECOND_MS
+  await deliver()
+  expect(posts()).toHaveLength(1)
+})
+
+test('a message that is always refused goes out as a digest', async () => {
+  const { agent, deliver, interfere, posts } = await channels.addListener(server)
+  interfere(answering(400, 'invalid_blocks'))
+  const id = await askApproval(agent)
+  for (let attempt = 0; attempt < 3; attempt++, server.clock.aheadMs += MINUTE_MS) await deliver()
+  interfere()
+  await deliver()
+
+  expect(posts()).toMatchObject([{ text: 'A notice from Budgetbrake' }])
+  expect(JSON.stringify(posts())).toContain(id)
+})
+
+test('two servers send each notice once', async () => {
+  const { organizationId, deliver, posts, mails } = await channels.addListener(server)
+  const replica = await server.addReplica()
+  await askMandates(organizationId, 5)
+  await Promise.all([deliver(), deliver(replica.services), deliver(), deliver(replica.services)])
+
+  expect([posts().length, mails().length]).toEqual([5, 5])
+})
+
+test('past the hourly limit notices wait, and are then gathered', async () => {
+  const { organizationId, deliver, posts, mails } = await channels.addListener(server)
+  const ids = []
+  for (let round = 0; round < 4; round++) {
+    ids.push(...(await askMandates(organizationId, 5)))
+    await deliver()
+  }
+  ids.push(...(await askMandates(organizationId, 21)))
+  await deliver()
+  expect([posts().length, mails().length]).toEqual([20, 10])
+  expect(mails()[9].text).toContain('last message that the hourly limit allows')
+
+  server.clock.aheadMs = HOUR_MS
+  await deliver()
+  expect(posts().slice(20)).toMatchObject([{ text: '21 notices from Budgetbrake' }])
+  expect(mails().slice(10)).toMatchObject([{ subject: '31 notices from Budgetbrake' }])
+  for (const received of [posts(), mails()])
+    expect(ids.filter((id) => !JSON.stringify(received).includes(id))).toEqual([])
+})
+
+test('what was decided meanwhile is not sent', async () => {
+  const { agent, deliver, posts } = await channels.addListener(server)
+  await answerApproval(agent, await askApproval(agent), 'deny')
+  await deliver()
+
+  expect(posts()).toEqual([])
+})
+
+test('with Slack down, limiting and hanging, and the server killed, no decision waits and no notice is lost', async () => {
+  const books = await startTestServer(channels.settings)
+  onTestFinished(books.stop)
+  const first = await launchServer(['serve'], books.environment)
+  const through = ({ agent }) => ({
+    ...agent,
+    authorize: (input) => agent.authorize(input, agentClient(first.url, agent.key)),
+    api: agentClient(first.url, agent.key),
+  })
+  const [troubled, healthy] = [await channels.addListener(books), await channels.addListener(books)]
+  const hang = () => new Promise(() => undefined)
+  const troubles = [answering(503, 'down'), answering(429, 'rate_limited', { 'retry-after': '1' })]
+  let attempts = 0
+  troubled.interfere(() => (troubles[attempts++] ?? hang)())
+
+  const approvalId = await askApproval(through(troubled))
+  await expect.poll(() => attempts).toBeGreaterThan(2)
+  const mandateId = await askMandate(through(troubled))
+  await askApproval(through(healthy))
+  await expect.poll(() => [healthy.posts().length, troubled.mails().length]).toEqual([1, 2])
+  await first.stop('SIGKILL')
+  expect(troubled.posts()).toEqual([])
+
+  troubled.interfere()
+  // As if the lease had run its time. A job that the dead server had locked stays locked.
+  await books.services.pool.query(`
+    UPDATE notification_channels SET leased_until = leased_until - interval '30 seconds';
+    UPDATE graphile_worker._private_jobs SET run_at = run_at - interval '30 seconds'`)
+  await launchServer(['serve'], books.environment)
+  await expect
+    .poll(() => troubled.posts().map((post) => buttonsOf(post)[2].split('/').at(-1)))
+    .toEqual([approvalId, mandateId])
+})
