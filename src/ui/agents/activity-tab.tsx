@@ -8,6 +8,7 @@ import { LIVE, useTRPC } from '../api/client'
 import { BudgetCard } from '../budget/budget-card'
 import { Card, ViewAll } from '../kit/card'
 import { Notice } from '../kit/notice'
+import { MandateTable } from '../mandates/mandate-table'
 import { DenialTable } from '../payments/denial-list'
 import { PaymentTable } from '../payments/payment-list'
 import { useAgent } from './agent'
@@ -42,6 +43,9 @@ export function ActivityTab(): ReactNode {
       {otherToday && <BudgetCard title={t(`common.money.${otherToday.money}`)} budget={otherToday} />}
       <Card flush title={t('shell.pages.payments')} action={<ViewAll href={`/app/payments?agent=${id}`} />}>
         <PaymentTable agentId={id} limit={ROWS} />
+      </Card>
+      <Card flush title={t('mandates.title')} action={<ViewAll href={`/app/approvals/mandates?agent=${id}`} />}>
+        <MandateTable agentId={id} limit={ROWS} />
       </Card>
       <Card flush title={t('denials.title')} action={<ViewAll href={`/app/payments/denials?agent=${id}`} />}>
         <DenialTable agentId={id} limit={ROWS} />

@@ -20,7 +20,7 @@ import { NewKey } from './new-key'
 
 type Key = Outputs['agents']['keys']['list']['items'][number]
 
-function RevokeKey({ id, name }: Key): ReactNode {
+function RevokeKey({ id, name, liveMandates }: Key): ReactNode {
   const t = useTranslations('keys')
   const revoke = useMutation(useTRPC().agents.keys.revoke.mutationOptions())
   return (
@@ -37,7 +37,11 @@ function RevokeKey({ id, name }: Key): ReactNode {
       submitLook={{ variant: 'danger' }}
       onSubmit={(values) => revoke.mutateAsync({ id, ...values })}
     >
-      <CheckboxField name="cancelApprovals" label={t('cancelApprovals')} help={t('cancelApprovalsHelp')} />
+      <CheckboxField
+        name="cancelApprovals"
+        label={t('cancelApprovals')}
+        help={t('cancelApprovalsHelp', { count: liveMandates })}
+      />
     </FormDialog>
   )
 }

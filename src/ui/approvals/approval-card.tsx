@@ -1,4 +1,3 @@
-import { Check, X } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import Link from 'next/link'
 import type { ReactNode } from 'react'
@@ -8,12 +7,10 @@ import { Resource, SpenderFacts, TermFacts } from '../decisions/terms'
 import { Money } from '../format/money'
 import { RelativeTime } from '../format/time'
 import { Declared } from '../format/unverified'
-import { Button } from '../kit/button'
 import { Fact, Facts } from '../kit/facts'
-import { Refusal } from '../kit/form'
-import { useRefusal } from '../shell/viewer'
 import type { Approval, Place } from './pending'
-import { type Choice, totalUsdOf } from './confirmation'
+import { totalUsdOf } from './confirmation'
+import { type Decision, VerdictButtons } from './verdict'
 
 function SharedPlace({ place }: { place: Place }): ReactNode {
   const t = useTranslations('approvals')
@@ -38,37 +35,19 @@ function SharedPlace({ place }: { place: Place }): ReactNode {
   )
 }
 
-export function Verdicts({
-  expiresAt,
-  approves,
-  denies,
-  choose,
-}: Pick<Approval, 'expiresAt'> & { approves: Place; denies: Place; choose(choice: Choice): void }): ReactNode {
+interface VerdictsProps extends Pick<Approval, 'expiresAt'> {
+  /** The payments that each answer decides. */
+  places: Record<Decision, Place>
+  onChoose(decision: Decision): void
+}
+
+export function Verdicts({ places, ...buttons }: VerdictsProps): ReactNode {
   const t = useTranslations('approvals')
-  const refusal = useRefusal('administer')
-  return (
-    <div className="flex flex-wrap items-center justify-between gap-3">
-      <div className="text-muted">
-        {t.rich('expires', { when: () => <RelativeTime at={expiresAt} /> })}
-        <Refusal reason={refusal} />
-      </div>
-      <div className="grid grid-cols-2 gap-2 max-sm:w-full">
-        <Button size="large" refusal={refusal} onClick={() => choose({ place: denies, decision: 'deny' })}>
-          <X />
-          {t('deny.label', { count: denies.length })}
-        </Button>
-        <Button
-          size="large"
-          variant="primary"
-          refusal={refusal}
-          onClick={() => choose({ place: approves, decision: 'approve' })}
-        >
-          <Check />
-          {t('approve.label', { count: approves.length })}
-        </Button>
-      </div>
-    </div>
-  )
+  const labels = {
+    approve: t('approve.label', { count: places.approve.length }),
+    deny: t('deny.label', { count: places.deny.length }),
+  }
+  return <VerdictButtons {...buttons} labels={labels} />
 }
 
 export function ApprovalCard({ place, children }: { place: Place; children: ReactNode }): ReactNode {

@@ -14,9 +14,10 @@ import { Notice } from '../kit/notice'
 import { Page } from '../kit/page'
 import { Loaded } from '../kit/states'
 import { ApprovalCard, Verdicts } from './approval-card'
-import { type Approval, usePendingPlaces } from './pending'
+import { type Approval, type Place, usePendingPlaces } from './pending'
 import { ApprovalBadge } from './status-badge'
 import { useDeciding } from './use-deciding'
+import { type Decision, LinkedChoice } from './verdict'
 
 function Outcome({ status, decidedBy, decidedAt, note, paymentId, expiresAt }: Approval): ReactNode {
   const t = useTranslations()
@@ -49,12 +50,14 @@ export function ApprovalPage(): ReactNode {
   const t = useTranslations()
   const { id } = useParams<{ id: string }>()
   const { choose, dialog } = useDeciding()
-  const pending = usePendingPlaces().data?.flat() ?? []
+  const pending = usePendingPlaces().data?.flat()
   return (
     <Loaded query={useQuery(useTRPC().approvals.get.queryOptions({ id }, LIVE))}>
       {(approval) => {
         const isPending = approval.status === 'pending'
-        const others = pending.filter((other) => other.place === approval.place && other.id !== id)
+        const others = pending?.filter((other) => other.place === approval.place && other.id !== id) ?? []
+        const places: Record<Decision, Place> = { approve: [approval, ...others], deny: [approval] }
+        const onChoose = (decision: Decision): void => choose({ place: places[decision], decision })
         return (
           <Page
             title={t('approvals.heldPayment')}
@@ -62,6 +65,8 @@ export function ApprovalPage(): ReactNode {
             back={{ href: '/app/approvals', label: t('shell.pages.approvals') }}
           >
             {dialog}
+            {/* Not before it is known what else an approval would release. */}
+            {isPending && pending && <LinkedChoice onChoose={onChoose} />}
             {isPending && others.length > 0 && (
               <Notice action={<Link href="/app/approvals">{t('decisions.remedies.inbox')}</Link>}>
                 {t('approvals.others', { count: others.length })}
@@ -69,12 +74,7 @@ export function ApprovalPage(): ReactNode {
             )}
             <ApprovalCard place={[approval]}>
               {isPending ? (
-                <Verdicts
-                  expiresAt={approval.expiresAt}
-                  approves={[approval, ...others]}
-                  denies={[approval]}
-                  choose={choose}
-                />
+                <Verdicts expiresAt={approval.expiresAt} places={places} onChoose={onChoose} />
               ) : (
                 <Outcome {...approval} />
               )}

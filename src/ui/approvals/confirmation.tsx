@@ -3,22 +3,21 @@ import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { formatUsd } from '@/core/money'
 import { useTRPCClient } from '../api/client'
-import { TermFacts } from '../decisions/terms'
+import { useReasonTitles } from '../decisions/reasons'
+import { Resource, TermFacts } from '../decisions/terms'
 import { Money } from '../format/money'
+import { Declared } from '../format/unverified'
 import { microsOf } from '../format/usd'
-import { CancelButton } from '../kit/dialog'
 import { Fact, Facts } from '../kit/facts'
-import { Form } from '../kit/form'
 import { Notice } from '../kit/notice'
-import { NameField } from '../kit/typed-fields'
+import type { Outcome } from '../kit/use-confirming'
 import type { Place } from './pending'
+import { type Decision, VerdictForm } from './verdict'
 
 export interface Choice {
   place: Place
-  decision: 'approve' | 'deny'
+  decision: Decision
 }
-
-const MAX_NOTE_CHARACTERS = 500
 
 export function totalUsdOf(place: Place): string {
   return formatUsd(place.reduce((sum, { amountUsd }) => sum + microsOf(amountUsd), 0n))
@@ -34,19 +33,25 @@ async function send(api: ReturnType<typeof useTRPCClient>, { place, decision }: 
   return place.length - failures.length
 }
 
-export function Confirmation({ choice, onDecided }: { choice: Choice; onDecided(count: number): void }): ReactNode {
+export function Confirmation({ choice, finish }: { choice: Choice; finish(outcome: Outcome): void }): ReactNode {
   const { place, decision } = choice
   const t = useTranslations()
   const api = useTRPCClient()
   const [first] = place
-  const decide = useMutation({ mutationFn: (note: string) => send(api, choice, note), onSuccess: onDecided })
+  const isSingle = place.length === 1
+  const titles = useReasonTitles()
+  const onSuccess = (count: number): void =>
+    finish({
+      tone: decision === 'approve' ? 'good' : 'neutral',
+      text: t(`approvals.${decision}.done`, { count, host: first.host }),
+    })
+  const decide = useMutation({ mutationFn: (note: string) => send(api, choice, note), onSuccess })
+  // A link opens this over the card, so it must say enough by itself.
   return (
-    <Form
-      initial={{ note: '' }}
-      onSubmit={({ note }) => decide.mutateAsync(note)}
-      submitLabel={t(`approvals.${decision}.label`, { count: place.length })}
-      submitLook={{ variant: decision === 'approve' ? 'primary' : 'danger' }}
-      cancel={<CancelButton />}
+    <VerdictForm
+      decision={decision}
+      label={t(`approvals.${decision}.label`, { count: place.length })}
+      onSubmit={decide.mutateAsync}
     >
       <Facts>
         <Fact label={t('facts.amount')}>
@@ -54,12 +59,15 @@ export function Confirmation({ choice, onDecided }: { choice: Choice; onDecided(
             <Money usd={totalUsdOf(place)} money={first.money} />
           </span>
         </Fact>
+        <Fact label={t('facts.agent')}>{[...new Set(place.map(({ agentName }) => agentName))].join(', ')}</Fact>
         <TermFacts terms={first} />
+        <Fact label={t('facts.resource')}>{isSingle && <Resource {...first} />}</Fact>
+        <Fact label={t('approvals.heldFor')}>{titles(first.holds)}</Fact>
       </Facts>
-      {decision === 'approve' && place.length === 1 && first.holds.includes('new_pay_to') && (
+      {isSingle && <Declared sellerText={first.sellerText} context={first.context} />}
+      {decision === 'approve' && isSingle && first.holds.includes('new_pay_to') && (
         <Notice>{t('approvals.approve.newPayee')}</Notice>
       )}
-      <NameField optional name="note" label={t('approvals.noteLabel')} maxLength={MAX_NOTE_CHARACTERS} />
-    </Form>
+    </VerdictForm>
   )
 }

@@ -8,8 +8,8 @@ export type Approval = Outputs['approvals']['get']
 /** Payments that one answer decides: a single one, or all that wait only for the same new payee. */
 export type Place = [Approval, ...Approval[]]
 
-export function usePendingCount(): number | undefined {
-  return useQuery(useTRPC().approvals.pendingCount.queryOptions(undefined, LIVE)).data?.count
+export function usePendingCounts(): Outputs['approvals']['pendingCount'] | undefined {
+  return useQuery(useTRPC().approvals.pendingCount.queryOptions(undefined, LIVE)).data
 }
 
 /** Oldest first: that one expires first, and a newcomer moves nothing that a person is reading. */

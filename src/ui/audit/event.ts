@@ -40,6 +40,13 @@ const dataSchema = z.object({
   scopeId: text,
   dailyCapUsd: text,
   was: text,
+  maxUsd: text,
+  channel: maybe(z.enum(['slack', 'email'])),
+  failure: text,
+  detail: text,
+  decision: maybe(z.enum(['allow', 'deny', 'hold'])),
+  mode: maybe(z.enum(['enforce', 'observe'])),
+  timeoutMs: maybe(z.number()),
   rule,
   before: rule,
   rules: maybe(z.array(ruleNoteSchema)),
@@ -54,6 +61,7 @@ const PAGES_BY_ID_PREFIX: Record<string, string> = {
   pay: '/app/payments',
   dec: '/app/payments/denials',
   apr: '/app/approvals',
+  mnd: '/app/mandates',
   agt: '/app/agents',
 }
 
@@ -64,6 +72,8 @@ export function hrefOf(event: AuditEvent): string | undefined {
   if (type === 'team.deleted') return undefined
   if (type.startsWith('team.')) return `/app/teams/${subjectId}`
   if (type.startsWith('policy.') && scope) return rulesHref(scope, scopeId)
+  if (type.startsWith('notifications.')) return '/app/settings/notifications'
+  if (type.startsWith('webhook.')) return '/app/settings/webhook'
   const [prefix = ''] = subjectId?.split('_') ?? []
   if (prefix === 'trf') return '/app/payments/transfers'
   if (prefix === 'key') return `/app/agents/${agentId}/keys`

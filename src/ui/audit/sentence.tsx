@@ -11,6 +11,7 @@ import type { Messages } from '../i18n/messages'
 import { Detail } from '../kit/table'
 import { RuleChange } from '../rules/rule-change'
 import { useActorName } from './actor'
+import { ConnectionDetails } from './connection-details'
 import { type AuditEvent, dataOf } from './event'
 
 export function Sentence({ event }: { event: AuditEvent }): ReactNode {
@@ -27,6 +28,9 @@ export function Sentence({ event }: { event: AuditEvent }): ReactNode {
     agent,
     actor: actorName(event.actor),
     amount: () => amountUsd && <Money usd={amountUsd} money={money} />,
+    budget: () => data.maxUsd && <Money usd={data.maxUsd} money={money} />,
+    channel: data.channel ? t(`notifications.channels.${data.channel}`) : '',
+    count: count ?? 0,
     host: data.host ?? '',
     address: shorten(data.address ?? data.payTo ?? ''),
     name: data.name ?? '',
@@ -70,6 +74,7 @@ export function Particulars({ event }: { event: AuditEvent }): ReactNode {
       {codes && <Detail>{titles(codes)}</Detail>}
       <RuleNames rules={data.rules} />
       {data.rule && <RuleChange before={data.before} after={data.rule} />}
+      <ConnectionDetails event={event} />
       {cause && t.has(cause) && <Detail>{t(cause)}</Detail>}
       {note && (
         <Detail>

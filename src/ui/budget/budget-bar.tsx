@@ -28,7 +28,9 @@ export function CapBadge({ level }: { level: CapLevel }): ReactNode {
   return <Badge tone={LEVEL_TONES[level]}>{t(level)}</Badge>
 }
 
-export function SpentOfCap({ budget }: { budget: Budget }): ReactNode {
+type Spend = Pick<Budget, 'spentUsd' | 'capUsd' | 'payments' | 'maxPayments' | 'money'>
+
+export function SpentOfCap({ budget }: { budget: Spend }): ReactNode {
   const t = useTranslations('budget')
   const usd = useUsd()
   const { spentUsd, capUsd, payments = 0, maxPayments = null, money } = budget

@@ -28,9 +28,10 @@ function Offers({ offers = [] }: Pick<DecisionView, 'offers'>): ReactNode {
 
 export function DecisionCard({ decision }: { decision: DecisionView }): ReactNode {
   const t = useTranslations()
-  const { agentId, outcome, balanceUsd, paymentId, approvalId } = decision
+  const { agentId, outcome, balanceUsd, paymentId, approvalId, mandateId, webhookAnswer } = decision
   const reasons = decision.denials ?? decision.reasons.map((code) => ({ code }))
-  const verdict = outcome === 'deny' ? 'denied' : reasons.length > 0 ? 'lifted' : 'allowed'
+  const lifted = mandateId ? 'covered' : 'lifted'
+  const verdict = outcome === 'deny' ? 'denied' : reasons.length > 0 ? lifted : 'allowed'
   return (
     <Card title={t('decisions.title')} description={t(`decisions.${verdict}`)}>
       <div className="grid grid-cols-1 gap-4">
@@ -49,6 +50,14 @@ export function DecisionCard({ decision }: { decision: DecisionView }): ReactNod
               </Link>
             )}
           </Fact>
+          <Fact label={t('mandates.one')}>
+            {mandateId && (
+              <Link href={`/app/mandates/${mandateId}`} className="link">
+                {t('decisions.seeMandate')}
+              </Link>
+            )}
+          </Fact>
+          <Fact label={t('settings.tabs.webhook')}>{webhookAnswer && t(`webhook.answers.${webhookAnswer}`)}</Fact>
           <Fact label={t('decisions.earlierPayment')}>
             {outcome === 'deny' && paymentId && (
               <Link href={`/app/payments/${paymentId}`} className="link">

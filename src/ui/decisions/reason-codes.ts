@@ -4,7 +4,7 @@ import type { OfferProblem } from '@/wire/challenge'
 /** Every code that a decision gives, for the payment or for one of its offers. */
 export type ExplainedCode = ReasonCode | OfferProblem | 'offer_not_chosen'
 
-export type Remedy = 'policy' | 'agent' | 'wallet' | 'payees' | 'people' | 'inbox'
+export type Remedy = 'policy' | 'agent' | 'wallet' | 'payees' | 'people' | 'inbox' | 'webhook'
 
 /** Where a person can change what caused it. Only the seller or the agent can change the others. */
 export const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
@@ -26,6 +26,9 @@ export const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
   pay_to_denied: 'payees',
   new_pay_to: 'payees',
   approval_queue_full: 'inbox',
+  decision_webhook: 'webhook',
+  decision_webhook_denied: 'webhook',
+  decision_webhook_unavailable: 'webhook',
 }
 
 export function remedyHref(remedy: Remedy, agentId: string): string {
@@ -37,5 +40,6 @@ export function remedyHref(remedy: Remedy, agentId: string): string {
     payees: '/app/settings/payees',
     people: '/app/settings/people',
     inbox: '/app/approvals',
+    webhook: '/app/settings/webhook',
   }[remedy]
 }

@@ -1,6 +1,6 @@
 'use client'
 
-import { useTranslations } from 'next-intl'
+import { useLocale, useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { useTRPCClient } from '../api/client'
 import { LinkButton } from '../kit/button'
@@ -10,9 +10,10 @@ import { EntryStep } from './frame'
 
 export function NewOrganizationPage(): ReactNode {
   const t = useTranslations()
+  const language = useLocale()
   const api = useTRPCClient()
   const create = async (values: { name: string }): Promise<void> => {
-    await api.organization.create.mutate(values)
+    await api.organization.create.mutate({ ...values, language })
     window.location.replace('/app')
   }
   return (

@@ -1,7 +1,7 @@
 'use client'
 
 import { useQuery } from '@tanstack/react-query'
-import { useTranslations } from 'next-intl'
+import { useLocale, useTranslations } from 'next-intl'
 import { useSearchParams } from 'next/navigation'
 import type { ReactNode } from 'react'
 import { useTRPC, useTRPCClient } from '../api/client'
@@ -49,6 +49,7 @@ function Closed({ why }: { why: 'alreadySetUp' | 'signUpClosed' }): ReactNode {
 
 export function SetUpPage(): ReactNode {
   const t = useTranslations('entry')
+  const language = useLocale()
   const token = useSearchParams().get('token')
   const api = useTRPCClient()
   return (
@@ -56,19 +57,22 @@ export function SetUpPage(): ReactNode {
       {({ needsSetup }) => {
         if (!needsSetup) return <Closed why="alreadySetUp" />
         if (!token) return <EntryStep title={t('needsLink.title')} text={t('needsLink.text')} />
-        return <Registration step="setUp" register={(values) => api.session.setUp.mutate({ ...values, token })} />
+        return (
+          <Registration step="setUp" register={(values) => api.session.setUp.mutate({ ...values, token, language })} />
+        )
       }}
     </Loaded>
   )
 }
 
 export function SignUpPage(): ReactNode {
+  const language = useLocale()
   const api = useTRPCClient()
   return (
     <Loaded query={useQuery(useTRPC().session.status.queryOptions())}>
       {({ openSignUp }) =>
         openSignUp ? (
-          <Registration step="signUp" register={(values) => api.session.signUp.mutate(values)} />
+          <Registration step="signUp" register={(values) => api.session.signUp.mutate({ ...values, language })} />
         ) : (
           <Closed why="signUpClosed" />
         )

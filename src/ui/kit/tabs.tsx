@@ -2,8 +2,15 @@ import Link from 'next/link'
 import type { ReactNode } from 'react'
 import { usePathname } from 'next/navigation'
 
+interface Tab {
+  href: string
+  label: string
+  /** How many things wait there. */
+  count?: number
+}
+
 /** Each tab is a page of its own, so that it can be linked to. */
-export function Tabs({ label, tabs }: { label: string; tabs: { href: string; label: string }[] }): ReactNode {
+export function Tabs({ label, tabs }: { label: string; tabs: Tab[] }): ReactNode {
   const pathname = usePathname()
   return (
     <nav
@@ -18,6 +25,11 @@ export function Tabs({ label, tabs }: { label: string; tabs: { href: string; lab
           className="border-b-2 border-transparent py-2.5 font-medium whitespace-nowrap text-muted -outline-offset-2 hover:text-ink aria-[current]:border-accent aria-[current]:text-ink"
         >
           {tab.label}
+          {Boolean(tab.count) && (
+            <span className="ml-1.5 rounded-full bg-accent-soft px-1.5 py-0.5 text-xs text-accent-ink tabular-nums">
+              {tab.count}
+            </span>
+          )}
         </Link>
       ))}
     </nav>

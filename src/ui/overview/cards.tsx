@@ -20,20 +20,27 @@ const EVENTS_SHOWN = 7
 // The chart's library is large, and the server never needs it.
 const SpendChart = dynamic(() => import('./spend-chart').then((module) => module.SpendChart), { ssr: false })
 
-export function WaitingCard({ waiting: { count } }: Overview): ReactNode {
+export function WaitingCard({ waiting: { count, payments, mandates } }: Overview): ReactNode {
   const t = useTranslations('overview')
+  const big = (chunks: ReactNode): ReactNode => (
+    <span className="text-2xl leading-7 font-semibold text-ink tabular-nums">{chunks}</span>
+  )
+  const onlyMandates = payments === 0 && mandates > 0
   return (
     <section aria-label={t('waiting')} className="flex flex-col gap-2.5 panel px-4 py-3.5 sm:px-5">
       <h2 className="font-semibold">{t('waiting')}</h2>
       <div className="flex items-center justify-between gap-4">
-        <p className="text-muted">
-          {t.rich('waitingCount', {
-            count,
-            big: (chunks) => <span className="text-2xl leading-7 font-semibold text-ink tabular-nums">{chunks}</span>,
-          })}
+        <p className="flex flex-wrap gap-x-4 text-muted">
+          {!onlyMandates && <span>{t.rich('waitingCount', { count: payments, big })}</span>}
+          {mandates > 0 && <span>{t.rich('waitingMandates', { count: mandates, big })}</span>}
         </p>
         {count > 0 && (
-          <LinkButton href="/app/approvals" variant="primary" size="small" className="-my-0.5">
+          <LinkButton
+            href={onlyMandates ? '/app/approvals/mandates' : '/app/approvals'}
+            variant="primary"
+            size="small"
+            className="-my-0.5"
+          >
             {t('review')}
             <ArrowRight />
           </LinkButton>

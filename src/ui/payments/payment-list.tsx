@@ -16,7 +16,11 @@ import { type Payment, PaymentBadges } from './status-badge'
 
 const STATUSES = ['open', 'settled', 'failed', 'expired'] as const
 
-type Filters = ReturnType<typeof useListFilters> & { status?: (typeof STATUSES)[number]; limit?: number }
+type Filters = ReturnType<typeof useListFilters> & {
+  status?: (typeof STATUSES)[number]
+  mandateId?: string
+  limit?: number
+}
 
 export function PaymentTable(filters: Filters): ReactNode {
   const t = useTranslations()
@@ -59,7 +63,7 @@ export function PaymentTable(filters: Filters): ReactNode {
   const empty = (
     <UnlessFiltered>
       <Empty icon={ArrowLeftRight} title={t('payments.empty.title')}>
-        {t('payments.empty.text')}
+        {t(filters.mandateId ? 'mandates.noPayments' : 'payments.empty.text')}
       </Empty>
     </UnlessFiltered>
   )

@@ -12,14 +12,13 @@ import { DocumentTitle } from '../kit/page'
 import { Failed } from '../kit/states'
 import { FrozenBanner } from './frozen-banner'
 import { PhoneBar, Sidebar } from './sidebar'
+import { useLinkedOrganization } from './use-linked-organization'
 import { ViewerContext } from './viewer'
 
 function Leave({ to }: { to: 'sign-in' | 'other-organization' }): ReactNode {
   useEffect(() => {
     const { pathname, search } = window.location
-    // A link to an approval may be why the person switched.
-    const start = pathname.startsWith('/app/approvals') ? pathname : '/app'
-    window.location.replace(to === 'sign-in' ? signInHref(pathname + search) : start)
+    window.location.replace(to === 'sign-in' ? signInHref(pathname + search) : '/app')
   }, [to])
   return null
 }
@@ -27,7 +26,8 @@ function Leave({ to }: { to: 'sign-in' | 'other-organization' }): ReactNode {
 export function AppShell({ children }: { children: ReactNode }): ReactNode {
   const t = useTranslations()
   const errorText = useErrorText()
-  const { data: me, error, refetch } = useQuery(useTRPC().session.me.queryOptions(undefined, LIVE))
+  const enabled = useLinkedOrganization()
+  const { data: me, error, refetch } = useQuery(useTRPC().session.me.queryOptions(undefined, { ...LIVE, enabled }))
   const [openedId, setOpenedId] = useState<string>()
 
   if (me === undefined)

@@ -4,7 +4,7 @@ import Link from 'next/link'
 import { usePathname } from 'next/navigation'
 import { Dialog } from 'radix-ui'
 import { type ReactNode, useState } from 'react'
-import { usePendingCount } from '../approvals/pending'
+import { usePendingCounts } from '../approvals/pending'
 import { Button, LinkButton } from '../kit/button'
 import { Logo } from './logo'
 import { OrganizationMenu, PersonMenu } from './menus'
@@ -20,7 +20,7 @@ const ENTRIES = [
 ] as const
 
 function PendingCount(): ReactNode {
-  const count = usePendingCount()
+  const count = usePendingCounts()?.count
   if (!count) return null
   return (
     <span className="ml-auto min-w-5 rounded-full bg-accent px-1.5 text-center text-xs leading-5 text-white tabular-nums">
@@ -31,7 +31,8 @@ function PendingCount(): ReactNode {
 
 export function Sidebar({ onNavigate }: { onNavigate?(): void }): ReactNode {
   const t = useTranslations('shell')
-  const pathname = usePathname()
+  // A mandate's page belongs to the inbox.
+  const pathname = usePathname().replace('/app/mandates', '/app/approvals')
   const current = ENTRIES.findLast(({ href }) => pathname.startsWith(href))
   return (
     <div className="flex h-full flex-col gap-3 overflow-y-auto p-3">

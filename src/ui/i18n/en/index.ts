@@ -4,6 +4,8 @@ import audit from './audit.json'
 import common from './common.json'
 import entry from './entry.json'
 import errors from './errors.json'
+import mandates from './mandates.json'
+import notifications from './notifications.json'
 import overview from './overview.json'
 import payments from './payments.json'
 import policy from './policy.json'
@@ -12,6 +14,7 @@ import rules from './rules.json'
 import settings from './settings.json'
 import shell from './shell.json'
 import teams from './teams.json'
+import webhook from './webhook.json'
 
 export default {
   ...agents,
@@ -20,6 +23,8 @@ export default {
   ...common,
   ...entry,
   ...errors,
+  ...mandates,
+  ...notifications,
   ...overview,
   ...payments,
   ...policy,
@@ -28,4 +33,5 @@ export default {
   ...settings,
   ...shell,
   ...teams,
+  ...webhook,
 }

@@ -1,0 +1,1 @@
+export { MandatesTab as default } from '@/ui/mandates/mandates-tab'

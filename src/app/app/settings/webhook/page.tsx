@@ -1,0 +1,1 @@
+export { WebhookTab as default } from '@/ui/settings/webhook-tab'

@@ -1,0 +1,72 @@
+import { useMutation } from '@tanstack/react-query'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { useTRPC } from '../api/client'
+import { type Decision, VerdictButtons, VerdictForm } from '../approvals/verdict'
+import { Button } from '../kit/button'
+import { Confirm } from '../kit/dialog'
+import { Fact, Facts } from '../kit/facts'
+import { type Confirming, type Outcome, useConfirming } from '../kit/use-confirming'
+import { useRefusal } from '../shell/viewer'
+import type { Mandate } from './mandate'
+import { MandateTerms, Purpose } from './parts'
+
+interface Choice {
+  mandate: Mandate
+  decision: Decision
+}
+
+function Confirmation({ choice, finish }: { choice: Choice; finish(outcome: Outcome): void }): ReactNode {
+  const { mandate, decision } = choice
+  const t = useTranslations()
+  const text = t(`mandates.${decision}.done`, { agent: mandate.agentName })
+  const onSuccess = (): void => finish({ tone: decision === 'approve' ? 'good' : 'neutral', text })
+  const decide = useMutation(useTRPC().mandates.decide.mutationOptions({ onSuccess }))
+  return (
+    <VerdictForm
+      decision={decision}
+      label={t(`mandates.${decision}.label`)}
+      onSubmit={(note) => decide.mutateAsync({ id: mandate.id, decision, note })}
+    >
+      <Facts>
+        <Fact label={t('facts.agent')}>{mandate.agentName}</Fact>
+        <MandateTerms mandate={mandate} />
+      </Facts>
+      <Purpose {...mandate} />
+    </VerdictForm>
+  )
+}
+
+export function useDecidingMandates(): Confirming<Choice> {
+  const t = useTranslations('mandates')
+  return useConfirming(Confirmation, ({ decision }) => ({
+    title: t(`${decision}.title`),
+    description: t(`${decision}.text`),
+  }))
+}
+
+export function MandateVerdicts({ mandate, choose }: { mandate: Mandate; choose(choice: Choice): void }): ReactNode {
+  const t = useTranslations('mandates')
+  return (
+    <VerdictButtons
+      expiresAt={mandate.expiresAt}
+      labels={{ approve: t('approve.label'), deny: t('deny.label') }}
+      onChoose={(decision) => choose({ mandate, decision })}
+    />
+  )
+}
+
+export function RevokeMandate({ id }: Mandate): ReactNode {
+  const t = useTranslations('mandates.revoke')
+  const revoke = useMutation(useTRPC().mandates.revoke.mutationOptions())
+  return (
+    <Confirm
+      danger
+      trigger={<Button refusal={useRefusal('administer')}>{t('label')}</Button>}
+      title={t('title')}
+      description={t('text')}
+      label={t('label')}
+      onConfirm={() => revoke.mutateAsync({ id })}
+    />
+  )
+}

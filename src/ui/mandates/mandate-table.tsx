@@ -1,0 +1,68 @@
+import { useInfiniteQuery } from '@tanstack/react-query'
+import { ClipboardCheck } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { PAGED, useTRPC } from '../api/client'
+import { SpentOfCap } from '../budget/budget-bar'
+import { RelativeTime } from '../format/time'
+import { InertText } from '../format/unverified'
+import { UnlessFiltered } from '../kit/filters'
+import { Empty, Paged } from '../kit/states'
+import { type Column, Detail, RowLink, Table } from '../kit/table'
+import { type Mandate, useDuration } from './mandate'
+import { MandateBadge } from './parts'
+
+interface Filters {
+  agentId?: string
+  status?: Mandate['status'] | 'closed'
+  limit?: number
+}
+
+export function MandateTable(filters: Filters): ReactNode {
+  const t = useTranslations()
+  const duration = useDuration()
+  const mandates = useInfiniteQuery(useTRPC().mandates.list.infiniteQueryOptions(filters, PAGED))
+  const columns: Column<Mandate>[] = [
+    {
+      header: t('mandates.purposeColumn'),
+      cell: (mandate) => (
+        <>
+          <RowLink href={`/app/mandates/${mandate.id}`}>
+            <span className="line-clamp-2">
+              <InertText text={mandate.purpose} />
+            </span>
+          </RowLink>
+          <Detail>
+            {mandate.agentName} · {duration(mandate.durationMinutes)}
+          </Detail>
+        </>
+      ),
+    },
+    { header: t('facts.status'), secondary: true, cell: ({ status }) => <MandateBadge status={status} /> },
+    { header: t('facts.time'), secondary: true, cell: ({ createdAt }) => <RelativeTime at={createdAt} /> },
+    {
+      header: t('mandates.used'),
+      align: 'right',
+      cell: ({ spentUsd, maxUsd, money, status }) => (
+        <>
+          <SpentOfCap budget={{ spentUsd, capUsd: maxUsd, money }} />
+          <div className="mt-1 md:hidden">
+            <MandateBadge status={status} />
+          </div>
+        </>
+      ),
+    },
+  ]
+  const empty = (
+    <UnlessFiltered>
+      <Empty icon={ClipboardCheck} title={t('mandates.empty.title')}>
+        {t('mandates.empty.text')}
+      </Empty>
+    </UnlessFiltered>
+  )
+  return (
+    <Paged query={mandates} empty={empty}>
+      {(rows) => <Table columns={columns} rows={rows} keyOf={({ id }) => id} />}
+    </Paged>
+  )
+}

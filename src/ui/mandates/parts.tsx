@@ -1,0 +1,98 @@
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { SpentOfCap } from '../budget/budget-bar'
+import { Money } from '../format/money'
+import { Declared, InertText, Unverified } from '../format/unverified'
+import { microsOf, useUsd } from '../format/usd'
+import { Badge } from '../kit/badge'
+import { Fact } from '../kit/facts'
+import { type Mandate, useDuration } from './mandate'
+
+const TONES = {
+  pending: 'warn',
+  active: 'good',
+  exhausted: 'neutral',
+  rejected: 'bad',
+  revoked: 'bad',
+  expired: 'neutral',
+} as const
+
+export function MandateBadge({ status }: Pick<Mandate, 'status'>): ReactNode {
+  const t = useTranslations('mandates.status')
+  return <Badge tone={TONES[status]}>{t(status)}</Badge>
+}
+
+const FILTERS = ['merchantCategories', 'merchantCountries', 'recipients'] as const
+
+function Values({ values }: { values: string[] }): ReactNode {
+  return values.map((value) => (
+    <div key={value}>
+      <InertText text={value} />
+    </div>
+  ))
+}
+
+/** All that an approval agrees to. */
+export function MandateTerms({ mandate }: { mandate: Mandate }): ReactNode {
+  const t = useTranslations()
+  const duration = useDuration()
+  const { maxUsd, money, maxPayments, methods, hosts } = mandate
+  return (
+    <>
+      <Fact label={t('mandates.budget')}>
+        <span className="font-semibold">
+          <Money usd={maxUsd} money={money} />
+        </span>
+      </Fact>
+      <Fact label={t('shell.pages.payments')}>
+        {maxPayments === null ? t('mandates.anyNumber') : t('mandates.atMost', { count: maxPayments })}
+      </Fact>
+      <Fact label={t('mandates.duration')}>
+        {t('mandates.fromApproval', { duration: duration(mandate.durationMinutes) })}
+      </Fact>
+      <Fact label={t('mandates.methods')}>{methods.map((method) => t(`methods.${method}`)).join(', ')}</Fact>
+      <Fact label={t('mandates.hosts')}>{hosts.length > 0 ? <Values values={hosts} /> : t('mandates.anyHost')}</Fact>
+      {FILTERS.map((filter) => (
+        <Fact key={filter} label={t(`mandates.${filter}`)}>
+          {mandate[filter].length > 0 && <Values values={mandate[filter]} />}
+        </Fact>
+      ))}
+    </>
+  )
+}
+
+export function Purpose({ purpose, context }: Mandate): ReactNode {
+  const t = useTranslations('mandates')
+  return (
+    <>
+      <Unverified label={t('purpose')}>
+        <InertText text={purpose} />
+      </Unverified>
+      <Declared context={context} />
+    </>
+  )
+}
+
+export function MandateUse({ mandate }: { mandate: Mandate }): ReactNode {
+  const t = useTranslations('mandates')
+  const usd = useUsd()
+  const { spentUsd, maxUsd, remainingUsd, usedPayments, maxPayments, money } = mandate
+  const summary = t('use', { used: usd(spentUsd), left: usd(remainingUsd) })
+  return (
+    <div className="grid grid-cols-1 gap-2.5">
+      <div className="text-base font-medium">
+        <SpentOfCap budget={{ spentUsd, capUsd: maxUsd, payments: usedPayments, maxPayments, money }} />
+      </div>
+      <div role="img" aria-label={summary} className="h-2 overflow-hidden rounded-full bg-line">
+        {microsOf(spentUsd) > 0n && (
+          // Only for drawing, so floats will do.
+          <div
+            className="h-full min-w-1 bg-accent"
+            style={{ width: `${(100 * Number(spentUsd)) / Number(maxUsd)}%` }}
+          />
+        )}
+      </div>
+      <p className="text-xs text-muted tabular-nums">{summary}</p>
+    </div>
+  )
+}

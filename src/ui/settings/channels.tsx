@@ -1,0 +1,143 @@
+import { useMutation } from '@tanstack/react-query'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { slackUrlSchema } from '@/core/slack-url'
+import { type Outputs, useTRPC, useTRPCClient } from '../api/client'
+import { RelativeTime } from '../format/time'
+import { Badge } from '../kit/badge'
+import { Button } from '../kit/button'
+import { Card } from '../kit/card'
+import { Confirm, FormDialog } from '../kit/dialog'
+import { Fact, Facts } from '../kit/facts'
+import { Notice } from '../kit/notice'
+import { FilledField } from '../kit/typed-fields'
+import type { Outcome } from '../kit/use-confirming'
+import { useRefusal } from '../shell/viewer'
+import { TestActions } from './test-actions'
+
+type Channels = Outputs['notifications']['get']
+type Failure = NonNullable<Channels['email']['lastFailure']>
+
+interface ChannelActionsProps {
+  channel: 'slack' | 'email'
+  lastFailure: Failure | null
+  children: ReactNode
+}
+
+function ChannelActions({ channel, lastFailure, children }: ChannelActionsProps): ReactNode {
+  const t = useTranslations('notifications')
+  const api = useTRPCClient()
+  const explain = ({ code, detail }: Failure): string => t(`failures.${code}`) + (detail ? ` (${detail})` : '')
+  const test = async (): Promise<Outcome> => {
+    const { failure } = await api.notifications.test.mutate({ channel })
+    return failure ? { tone: 'bad', text: explain(failure) } : { tone: 'good', text: t('testSent') }
+  }
+  const warning = lastFailure && (
+    <Notice tone="warn">
+      {t.rich('lastFailure', { when: () => <RelativeTime at={lastFailure.at} /> })} {explain(lastFailure)}
+    </Notice>
+  )
+  return (
+    <TestActions label={t('test')} test={test} warning={warning}>
+      {children}
+    </TestActions>
+  )
+}
+
+function State({ on }: { on: boolean }): ReactNode {
+  const t = useTranslations('notifications')
+  return <Badge tone={on ? 'good' : 'neutral'}>{t(on ? 'on' : 'off')}</Badge>
+}
+
+function SetSlack({ label }: { label: string }): ReactNode {
+  const t = useTranslations()
+  const save = useMutation(useTRPC().notifications.setSlack.mutationOptions({ gcTime: 0 }))
+  return (
+    <FormDialog
+      trigger={<Button refusal={useRefusal('own')}>{label}</Button>}
+      title={label}
+      description={t('notifications.slack.how')}
+      initial={{ url: '' }}
+      submitLabel={t('common.save')}
+      onSubmit={({ url }) => save.mutateAsync({ url })}
+    >
+      <FilledField
+        name="url"
+        type="url"
+        label={t('notifications.slack.url')}
+        help={t('notifications.slack.urlHelp')}
+        placeholder="https://hooks.slack.com/services/…"
+        check={(url) => (slackUrlSchema.safeParse(url).success ? undefined : t('notifications.slack.badUrl'))}
+      />
+    </FormDialog>
+  )
+}
+
+export function SlackCard({ slack }: Channels): ReactNode {
+  const t = useTranslations()
+  const refusal = useRefusal('own')
+  const remove = useMutation(useTRPC().notifications.removeSlack.mutationOptions())
+  return (
+    <Card
+      title={t('notifications.channels.slack')}
+      description={t('notifications.slack.text')}
+      action={slack ? <State on /> : <SetSlack label={t('notifications.slack.connect')} />}
+    >
+      {slack && (
+        <div className="grid grid-cols-1 gap-4">
+          <Facts>
+            <Fact label={t('notifications.slack.url')}>
+              <span className="font-mono text-[13px]">hooks.slack.com/…{slack.lastCharacters}</span>
+            </Fact>
+          </Facts>
+          <ChannelActions key={slack.lastCharacters} channel="slack" lastFailure={slack.lastFailure}>
+            <SetSlack label={t('notifications.slack.replace')} />
+            <Confirm
+              danger
+              trigger={<Button refusal={refusal}>{t('common.remove')}</Button>}
+              title={t('notifications.slack.removeTitle')}
+              description={t('notifications.slack.removeText')}
+              label={t('common.remove')}
+              onConfirm={() => remove.mutateAsync()}
+            />
+          </ChannelActions>
+        </div>
+      )}
+    </Card>
+  )
+}
+
+export function EmailCard({ email: { available, enabled, recipients, lastFailure } }: Channels): ReactNode {
+  const t = useTranslations('notifications')
+  const refusal = useRefusal('own') ?? (available || enabled ? undefined : t('email.unavailable'))
+  const set = useMutation(useTRPC().notifications.setEmail.mutationOptions())
+  const action = enabled ? 'disable' : 'enable'
+  const toggle = (
+    <Confirm
+      trigger={<Button refusal={refusal}>{t(`email.${action}.label`)}</Button>}
+      title={t(`email.${action}.title`)}
+      description={t(`email.${action}.text`)}
+      label={t(`email.${action}.label`)}
+      onConfirm={() => set.mutateAsync({ enabled: !enabled })}
+    />
+  )
+  return (
+    <Card
+      title={t('channels.email')}
+      description={t('email.text')}
+      action={enabled ? <State on={available} /> : toggle}
+    >
+      <div className="grid grid-cols-1 gap-4">
+        <Facts>
+          <Fact label={t('email.recipients')}>{recipients.join(', ')}</Fact>
+        </Facts>
+        {!available && <Notice>{t('email.unavailable')}</Notice>}
+        {enabled && (
+          <ChannelActions channel="email" lastFailure={lastFailure}>
+            {toggle}
+          </ChannelActions>
+        )}
+      </div>
+    </Card>
+  )
+}
