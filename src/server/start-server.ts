@@ -1,5 +1,6 @@
 import { startNotifier } from '@/features/notifications/notifier'
 import { sweep } from '@/ledger/sweep'
+import { finishObserving } from '@/ledger/webhook/observe'
 import { startJobs } from '@/platform/jobs'
 import type { Services } from '@/ledger/services'
 import { shareServices } from '@/ledger/shared-services'
@@ -52,6 +53,7 @@ async function serve(listener: Listener, services: Services, dev: boolean): Prom
   listener.serve(createFrontDoor(services, startDashboard(listener.url, dev, services.log)))
   return async () => {
     await Promise.allSettled([listener.close(), jobs.stop(), notifier.stop()])
+    await finishObserving(services)
     await services.close()
   }
 }

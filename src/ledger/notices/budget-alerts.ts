@@ -12,8 +12,11 @@ import type { BudgetAlert } from './notice'
 
 type Cap = Pick<BudgetAlert, 'scope' | 'scopeId' | 'rule'> & Pick<LimitAction, 'window' | 'maxMicros' | 'maxPayments'>
 
-/** Tells people, once in a window, of each cap that a spend has left at 80 % or at 100 %. Its agent must be loaded. */
-export function alertOnBudgets(books: Books, { facts, at }: Spent): void {
+/**
+ * Tells people, once in a window, of each cap that a spend has left at 80 % or at 100 %. Its agent must be loaded.
+ * Prices seldom fill a cap exactly, so one that is past 80 % also counts as full once it turns `deniedMicros` away.
+ */
+export function alertOnBudgets(books: Books, { facts, at }: Spent, deniedMicros = 0n): void {
   const { agentId, memberId, money } = facts
   const check = (key: CounterKey, { maxMicros, maxPayments, ...cap }: Cap): void => {
     const { micros, count } = books.counters.read(key)
@@ -22,7 +25,8 @@ export function alertOnBudgets(books: Books, { facts, at }: Spent): void {
     if (byAmount === 'ok' && byCount === 'ok') return
     const resetsAt = endOfWindow(at, cap.window)
     if (resetsAt <= books.now) return
-    const percent = byAmount === 'exhausted' || byCount === 'exhausted' ? 100 : 80
+    const turnsAway = byAmount === 'warning' && maxMicros !== undefined && micros + deniedMicros > maxMicros
+    const percent = byAmount === 'exhausted' || byCount === 'exhausted' || turnsAway ? 100 : 80
     const figures = {
       usedUsd: formatUsd(micros),
       limitUsd: formatUsdIfSet(maxMicros),

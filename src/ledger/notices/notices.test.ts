@@ -25,6 +25,15 @@ test('a cap is announced once in a window at 80 %, and once at 100 %', async () 
   expect(await noticesOf(agent)).toHaveLength(3)
 })
 
+test('a cap that is nearly full counts as full once it turns a payment away', async () => {
+  const agent = await addAgent(server, { policy: { dailyCapUsd: '0.011' } })
+  await agent.authorize()
+  await agent.authorize({ maxAmountUsd: '0.001' })
+  expect(await noticesOf(agent)).toMatchObject([{ percent: 80 }])
+  await agent.authorize()
+  expect(await noticesOf(agent)).toMatchObject([{ percent: 80 }, { percent: 100, usedUsd: '0.01' }])
+})
+
 test('an enforced limit is announced, and an observed one is not', async () => {
   const agent = await addAgent(server)
   await addRule(server, agent, 'org', limit({ maxPayments: 1 }))

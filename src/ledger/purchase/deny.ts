@@ -1,12 +1,21 @@
 import { formatUsdIfSet } from '@/core/money'
+import type { DenialCode } from '@/core/reasons'
 import type { Denial } from '@/policy/decision'
 import { enforcing } from '@/policy/rules/apply'
 import type { Books } from '../books/books'
 import type { DenialView } from '../decision-detail'
+import { alertOnBudgets } from '../notices/budget-alerts'
 import { nameForAgent } from '../rule-notes'
 import type { Judgement } from './judge'
 import type { Purchase, PurchaseResult, Refusal } from './purchase'
 import { recordDenial } from './record-decision'
+
+const CAP_DENIALS: DenialCode[] = [
+  'daily_cap_exceeded',
+  'member_cap_exceeded',
+  'rule_limit_exceeded',
+  'insufficient_funds',
+]
 
 function toDenialView({ code, limitMicros, usedMicros }: Denial): DenialView {
   return { code, limitUsd: formatUsdIfSet(limitMicros), usedUsd: formatUsdIfSet(usedMicros) }
@@ -28,6 +37,9 @@ export async function deny(
     detail,
     balanceMicros,
   })
+  // Only a payment that nothing but a cap stops says that the cap is in the way.
+  if (found.every(({ code }) => CAP_DENIALS.includes(code)))
+    alertOnBudgets(books, { facts: spend, at: books.now }, spend.reserveMicros)
   const { teamName } = books.settings.of(spend.agentId)
   const rules = enforcing(decision.hits, 'deny', 'limit').map((rule) => nameForAgent(rule, teamName))
   return { kind: 'denied', amountMicros: spend.judgeMicros, denials, rules, offers: notes.offers }
