@@ -31,6 +31,14 @@ export const paid = z.object({
   amountUsd: z.string(),
   body: z.string(),
 })
+export const covered = paid.extend({ mandateId: z.string() })
+export const mandate = z.object({
+  mandateId: z.string(),
+  status: z.string(),
+  maxUsd: z.string(),
+  remainingUsd: z.string(),
+  durationMinutes: z.number(),
+})
 export const held = z.object({
   status: z.literal('pending_approval'),
   approvalId: z.string(),

@@ -4,7 +4,9 @@ import { MAX_APPROVAL_WAIT_SECONDS } from '@/core/limits'
 import { formatUsd } from '@/core/money'
 import { signIn } from '../sign-in'
 import { type Actor, approval, budget, denied, held, paid, payments, type Stage, startActor, waitFor } from './actor'
+import { workUnderAMandate } from './mandate'
 import { breakRules, reachPersonsCap, shareABudget } from './shared-limits'
+import { tellOfSlack } from './slack'
 
 type Owner = Awaited<ReturnType<typeof signIn>>
 
@@ -27,7 +29,10 @@ export async function playDemo(stage: Stage): Promise<void> {
   const intern = await startActor(stage, 'intern')
   await getDenied(stage, intern)
   await goRoundThePolicy(stage, intern, owner)
-  await leaveAHold(stage, await startActor(stage, 'analyst'))
+
+  const analyst = await startActor(stage, 'analyst')
+  await awaitSettlement(stage, analyst, await workUnderAMandate(stage, analyst, owner))
+  await leaveAHold(stage, analyst)
 }
 
 async function awaitSettlement(stage: Stage, actor: Actor, intentId: string): Promise<void> {
@@ -83,7 +88,10 @@ async function goRoundThePolicy(stage: Stage, intern: Actor, owner: Owner): Prom
 async function leaveAHold(stage: Stage, analyst: Actor): Promise<void> {
   const request = { url: `${stage.info.sellerUrl}/report`, context: { task: 'Compare prices across regions' } }
   const { approvalId, approvalUrl, idempotencyKey, amountUsd } = await analyst.call(held, 'fetch_paid', request)
-  stage.say(`\n8. Your turn\n   analyst wants /report for $${amountUsd}, and waits for you at ${approvalUrl}`)
+  stage.say(
+    `\n9. Your turn\n   analyst wants one more /report for $${amountUsd}. It is held, and waits for you at ${approvalUrl}`,
+  )
+  await tellOfSlack(stage, approvalId)
 
   async function followUp(): Promise<void> {
     const question = { approvalId, waitSeconds: MAX_APPROVAL_WAIT_SECONDS }
