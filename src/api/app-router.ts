@@ -3,6 +3,7 @@ import { approvalsRouter } from '@/features/approvals/router'
 import { auditRouter } from '@/features/audit/router'
 import { budgetsRouter } from '@/features/budgets/router'
 import { invitationsRouter } from '@/features/invitations/router'
+import { linksRouter } from '@/features/links/router'
 import { mandatesRouter } from '@/features/mandates/router'
 import { membersRouter } from '@/features/members/router'
 import { notificationsRouter } from '@/features/notifications/router'
@@ -31,6 +32,7 @@ export const appRouter = router({
   payees: payeesRouter,
   approvals: approvalsRouter,
   mandates: mandatesRouter,
+  links: linksRouter,
   payments: paymentsRouter,
   transfers: transfersRouter,
   notifications: notificationsRouter,

@@ -28,6 +28,7 @@ const policy = { maxUsdPerTx: '7', dailyCapUsd: '70' }
 
 export const TENANT_CASES: Record<string, TenantCase> = {
   'session.switchOrganization': named(EVERYONE, (world) => ({ id: world.organizationId })),
+  'links.follow': named(EVERYONE, (world) => ({ id: world.approvalId })),
   'organization.get': own(EVERYONE),
   'organization.create': own(OWNERS, () => ({ name: 'Another' })),
   'organization.update': own(OWNERS, () => ({ name: 'Renamed', approvalLifetimeMinutes: 60 })),

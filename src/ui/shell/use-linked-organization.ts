@@ -15,7 +15,7 @@ export function useLinkedOrganization(): boolean {
   const { isPending } = useQuery({
     queryKey: ['followLink', id],
     queryFn: async () => {
-      if (id) await Promise.allSettled([api.session.followLink.mutate({ id })])
+      if (id) await Promise.allSettled([api.links.follow.mutate({ id })])
       return null
     },
     staleTime: 'static',
