@@ -2,8 +2,9 @@ import { expect, onTestFinished, test } from 'vitest'
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '@/core/time'
 import { launchServer } from '@/server/testing/command'
 import { answerApproval, useTestServer } from '@/testing/books'
-import { addAgent, agentClient, startTestServer } from '@/testing/factories'
+import { addAgent, agentClient, OPERATOR, startTestServer } from '@/testing/factories'
 import { askApproval, askMandate } from '../testing/dashboard'
+import { saveSlack } from './change-channels'
 import { buttonsOf, useChannels } from './testing/channels'
 
 const channels = useChannels()
@@ -44,6 +45,18 @@ test('a notice outlasts failures, which are audited once and leave the other cha
   ])
 })
 
+test('an email outlasts a mail server that is down', async () => {
+  const { agent, deliver, mails, failures } = await channels.addListener(server)
+  const { services } = server
+  await askApproval(agent)
+  await deliver({ ...services, settings: { ...services.settings, smtpUrl: 'smtp://user:password@127.0.0.1:9' } })
+  expect(await failures()).toMatchObject([{ data: { channel: 'email', failure: 'unreachable' } }])
+
+  server.clock.aheadMs = MINUTE_MS
+  await deliver()
+  expect(mails()).toHaveLength(1)
+})
+
 test('Retry-After is honoured', async () => {
   const { agent, deliver, interfere, posts } = await channels.addListener(server)
   interfere(answering(429, 'rate_limited', { 'retry-after': '90' }))
@@ -81,12 +94,16 @@ test('two servers send each notice once', async () => {
 })
 
 test('past the hourly limit notices wait, and are then gathered', async () => {
-  const { organizationId, deliver, posts, mails } = await channels.addListener(server)
+  const { organizationId, agent, deliver, mails, ...first } = await channels.addListener(server)
+  const second = channels.newWebhook()
+  const posts = () => [...first.posts(), ...second.posts()]
   const ids = []
   for (let round = 0; round < 4; round++) {
     ids.push(...(await askMandates(organizationId, 5)))
     await deliver()
   }
+  // The limit is the organization's, whichever webhook it uses.
+  await agent.change((tx) => saveSlack(tx, OPERATOR, server.services.settings.secret, second.url))
   ids.push(...(await askMandates(organizationId, 21)))
   await deliver()
   expect([posts().length, mails().length]).toEqual([20, 10])

@@ -118,7 +118,7 @@ test('budgets, transfers outside policy and late settlements use the same channe
       .sort(),
   ).toEqual([
     '$0.20 left a wallet outside policy',
-    'A budget has reached 100 %',
+    'A budget has reached 100 %, or has too little left for a payment',
     'A budget has reached 80 %',
     'A payment of $0.80 settled after its budget was given back',
   ])

@@ -13,7 +13,7 @@ export async function writeBudget(writer: Writer, alert: BudgetAlert): Promise<M
   if (resetsAt <= now) return undefined
   const paths = { agent: `/app/agents/${scopeId}`, team: `/app/teams/${scopeId}`, member: '/app', org: '/app' }
   return {
-    headline: markMoney(writer, alert.money, words.budget(alert.percent)),
+    headline: markMoney(writer, alert.money, words.budget[alert.percent]),
     facts: toFacts(words, {
       organization: writer.organizationName,
       ...(scope !== 'org' && { [scope]: await readName(writer, scopeId) }),

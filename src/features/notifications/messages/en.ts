@@ -4,7 +4,7 @@ export const en = {
   approval: (amount: string, threshold?: string) =>
     `A payment of ${amount} needs approval${threshold ? ` (threshold ${threshold})` : ''}`,
   mandate: (amount: string, duration: string) => `A mandate of up to ${amount} for ${duration} needs approval`,
-  budget: (percent: number) => `A budget has reached ${percent} %`,
+  budget: { 80: 'A budget has reached 80 %', 100: 'A budget has reached 100 %, or has too little left for a payment' },
   transfer: (amount: string) => `${amount} left a wallet outside policy`,
   lateSettlement: (amount: string) => `A payment of ${amount} settled after its budget was given back`,
   chain: (network: string) => `${network} cannot be read, so budget stays reserved`,

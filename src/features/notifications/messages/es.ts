@@ -4,7 +4,10 @@ export const es: Words = {
   approval: (amount, threshold) =>
     `Un pago de ${amount} necesita aprobación${threshold ? ` (umbral de ${threshold})` : ''}`,
   mandate: (amount, duration) => `Un mandato de hasta ${amount} durante ${duration} necesita aprobación`,
-  budget: (percent) => `Un presupuesto ha llegado al ${percent} %`,
+  budget: {
+    80: 'Un presupuesto ha llegado al 80 %',
+    100: 'Un presupuesto ha llegado al 100 %, o ya no alcanza para un pago',
+  },
   transfer: (amount) => `Una transferencia de ${amount} salió de una billetera fuera de la política`,
   lateSettlement: (amount) => `Un pago de ${amount} se liquidó después de devolverse su presupuesto`,
   chain: (network) => `No se puede leer ${network}, y el presupuesto sigue reservado`,
