@@ -8,6 +8,8 @@ export const AUDIT_TYPES = [
   'payment.delivered',
   'payment.not_delivered',
   'payment.in_doubt',
+  'payment.incremented',
+  'payment.adjusted',
   'payment.settled',
   'payment.failed',
   'payment.expired',
@@ -84,4 +86,6 @@ export type Actor =
   | { type: 'user'; id: string; name: string }
   | { type: 'agent'; id: string; keyId: string }
   /** The operator works from the command line. The system acts when a time runs out. */
-  | { type: 'indexer' | 'operator' | 'system' }
+  | { type: 'indexer' | 'operator' | 'system' | 'stripe' }
+
+export const STRIPE: Actor = { type: 'stripe' }

@@ -1,4 +1,5 @@
 export const MICROS_PER_USD = 1_000_000n
+export const MICROS_PER_CENT = 10_000n
 
 /** The largest amount that a person may set. Sums of many such amounts still fit Postgres's bigint. */
 export const MAX_MICROS = 1_000_000_000n * MICROS_PER_USD

@@ -22,6 +22,9 @@ export const DENIAL_CODES = [
   'rule_limit_exceeded',
   'decision_webhook_denied',
   'decision_webhook_unavailable',
+  'card_not_linked',
+  'currency_not_supported',
+  'decision_timeout',
   'insufficient_funds',
 ] as const
 export type DenialCode = (typeof DENIAL_CODES)[number]
@@ -49,4 +52,5 @@ export const REFUSAL_CODES = [
 ] as const
 export type RefusalCode = (typeof REFUSAL_CODES)[number]
 
-export type ReasonCode = DenialCode | HoldCode | RefusalCode
+/** A card cannot wait, so one that is held is declined with `approval_required`. */
+export type ReasonCode = DenialCode | HoldCode | RefusalCode | 'approval_required'

@@ -48,6 +48,18 @@ export const addressSchema = z
 
 export const payableAddressSchema = addressSchema.refine(isPayableAddress, 'must not be a zero or burn address')
 
+/** An address, a merchant's network id, or a Stripe customer's id. */
+export const payeeIdSchema = z.union(
+  [
+    addressSchema,
+    z
+      .string()
+      .trim()
+      .regex(/^(?!0x)[\w-]{1,64}$/i),
+  ],
+  "must be an address (0x and 40 hexadecimal digits), a merchant's network id or a Stripe customer's id",
+)
+
 export const hostEntrySchema = textSchema(2048).transform((typed, ctx): string => {
   const entry = parseHostEntry(typed)
   if (entry) return entry

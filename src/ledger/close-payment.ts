@@ -2,11 +2,10 @@ import type { Actor } from '@/core/audit'
 import type { Payment } from '@/generated/prisma/client'
 import { auditPayment } from './audit-payment'
 import type { Books } from './books/books'
-import { bookMandateUse } from './mandates/use-mandate'
 import { countsAsSpend, isOpen } from './payment-state'
-import { countersOf, loadCountersOf, spentByPayment } from './spent'
+import { loadToRebook, rebook } from './rebook'
 
-// Only the chain ends a payment. Each of these does nothing to a payment that it has already been done to.
+// Only the chain ends a payment that was signed for it. Each of these does nothing to a payment that it has already been done to.
 
 const INDEXER: Actor = { type: 'indexer' }
 
@@ -14,16 +13,8 @@ const INDEXER: Actor = { type: 'indexer' }
 export async function loadPayments(books: Books, ids: string[]): Promise<Payment[]> {
   await books.load(ids.map((id) => ({ kind: 'payment', id })))
   const payments = ids.flatMap((id) => books.payments.get(id) ?? [])
-  await loadCountersOf(books, payments.map(spentByPayment))
-  await books.load(payments.flatMap(({ mandateId: id }) => (id ? { kind: 'mandate' as const, id } : [])))
+  await loadToRebook(books, payments)
   return payments
-}
-
-/** Takes a payment's amount from its budgets and its mandate, or gives it back. */
-function count(books: Books, payment: Payment, times: 1 | -1): void {
-  const micros = payment.amountMicros * BigInt(times)
-  books.counters.raise(countersOf(books, spentByPayment(payment)), micros, times)
-  if (payment.mandateId) bookMandateUse(books, payment.mandateId, micros, times)
 }
 
 export interface Settlement {
@@ -39,11 +30,8 @@ export function settlePayment(
 ): void {
   if (payment.status === 'settled') return
   const settledAfterRelease = !countsAsSpend(payment)
-  if (settledAfterRelease) {
-    count(books, payment, 1)
-    books.notify(payment.id, { kind: 'late_settlement', paymentId: payment.id })
-  }
-  books.payments.update(payment, {
+  if (settledAfterRelease) books.notify(payment.id, { kind: 'late_settlement', paymentId: payment.id })
+  rebook(books, payment, {
     status: 'settled',
     closedAt: books.now,
     transaction,
@@ -68,8 +56,7 @@ export interface Lapse {
 export function releasePayment(books: Books, payment: Payment, { cause, blockNumber }: Lapse): void {
   if (!isOpen(payment)) return
   const status = payment.delivery === 'not_delivered' ? 'failed' : 'expired'
-  count(books, payment, -1)
-  books.payments.update(payment, { status, closedAt: books.now, blockNumber })
+  rebook(books, payment, { status, closedAt: books.now, blockNumber })
   auditPayment(books, `payment.${status}`, INDEXER, payment, { cause, blockNumber: blockNumber.toString() })
 }
 
@@ -77,8 +64,7 @@ export function releasePayment(books: Books, payment: Payment, { cause, blockNum
 export function reopenPayment(books: Books, payment: Payment): void {
   if (isOpen(payment)) return
   const was = payment.status
-  if (!countsAsSpend(payment)) count(books, payment, 1)
-  books.payments.update(payment, {
+  rebook(books, payment, {
     status: was === 'settled' ? 'pending_settlement' : 'submitted',
     closedAt: null,
     transaction: null,

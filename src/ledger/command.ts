@@ -1,19 +1,24 @@
-import type { Actor } from '@/core/audit'
+import { type Actor, STRIPE } from '@/core/audit'
 import { type Fault, fault } from '@/core/errors'
 import type { Books } from './books/books'
 import type { Need } from './books/needs'
 
-/** An agent's request, by the key that it came with. */
+/** Whose request it is. */
 export interface Caller {
   organizationId: string
   agentId: string
-  keyId: string
+  /** The key that it came with. Stripe, which asks for an agent's card, has none. */
+  keyId?: string
   sourceAddress: string
 }
+
+export type KeyCaller = Required<Caller>
 
 /** A step that shares its transaction with others. */
 export interface Command<Result> {
   caller: Caller
+  /** It goes before all that is not urgent, and no agent's flood can keep it out. */
+  isUrgent?: boolean
   /** What to read ahead, together with the rest of its batch. */
   needs(books: Books): Need[]
   /** A refusal is a result. What it throws undoes the batch, so it may run again on fresh books. */
@@ -21,7 +26,7 @@ export interface Command<Result> {
 }
 
 export function actorOf({ agentId, keyId }: Caller): Actor {
-  return { type: 'agent', id: agentId, keyId }
+  return keyId === undefined ? STRIPE : { type: 'agent', id: agentId, keyId }
 }
 
 export function unknownKey(): Fault {

@@ -30,8 +30,8 @@ export function secondCounter(agentId: string, money: MoneyKind, at: Date): Coun
   return { name: `second/${agentId}/${money}`, windowStart, bucket: '', expiresAt }
 }
 
-/** All that the organization has ever paid to a host or a payee, which tells a first payment from a later one. */
-export function everCounter(kind: 'host' | 'payee', bucket: string, money: MoneyKind): CounterKey {
+/** All that the organization has ever paid to a host or a payee, or refunded on a charge. */
+export function everCounter(kind: 'host' | 'payee' | 'charge', bucket: string, money: MoneyKind): CounterKey {
   return { name: `ever/${kind}/${money}`, windowStart: ALL_TIME, bucket }
 }
 
@@ -51,6 +51,7 @@ export function countersFor(facts: Facts, at: Date, limits: readonly Limit[], no
   if (agentId && now.getTime() - at.getTime() <= VELOCITY_MEMORY_MS) keys.push(secondCounter(agentId, money, at))
   if (memberId) keys.push(dayCounter(memberId, money, at))
   if (host) keys.push(everCounter('host', host, money))
+  if (facts.charge) keys.push(everCounter('charge', facts.charge, money))
   // Money that went round us, and so has no method, makes nobody a payee whom we have paid.
   if (facts.method) for (const payee of facts.payees) keys.push(everCounter('payee', payee, money))
 

@@ -39,21 +39,33 @@ export function createGroupCommit(runBatch: RunBatch): Submit {
     while (queue.length > 0) {
       await commitNext(organizationId, queue)
       const tooOld = performance.now() - MAX_WAIT_MS
-      while (queue[0] && queue[0].since < tooOld) queue.shift()?.reject(busy())
+      for (const entry of queue.splice(0)) {
+        if (entry.since < tooOld) entry.reject(busy())
+        else queue.push(entry)
+      }
     }
     queues.delete(organizationId)
   }
 
   return <Result>(command: Command<Result>) =>
     new Promise<Result>((resolve, reject) => {
-      const { organizationId, agentId } = command.caller
+      const { organizationId } = command.caller
       const entry: Waiting = { command, resolve, reject, since: performance.now() }
       const queue = queues.get(organizationId)
-      if (queue) return isFull(queue, agentId) ? reject(busy()) : void queue.push(entry)
+      if (queue) return join(queue, entry)
       const started = [entry]
       queues.set(organizationId, started)
       void drain(organizationId, started)
     })
+}
+
+function join(queue: Waiting[], entry: Waiting): void {
+  if (entry.command.isUrgent) {
+    const place = queue.findLastIndex(({ command }) => command.isUrgent) + 1
+    if (place < MAX_WAITING_PER_ORGANIZATION) queue.splice(place, 0, entry)
+    else entry.reject(busy())
+  } else if (isFull(queue, entry.command.caller.agentId)) entry.reject(busy())
+  else queue.push(entry)
 }
 
 function isFull(queue: Waiting[], agentId: string): boolean {

@@ -19,9 +19,9 @@ export function isInDoubt(payment: Pick<Payment, 'delivery' | 'inDoubt' | 'lease
   return payment.inDoubt || now.getTime() - payment.leaseAt.getTime() >= LEASE_SECONDS * SECOND_MS
 }
 
-type Terms = Pick<Payment, 'amountMicros' | 'money' | 'host' | 'network' | 'payTo'>
+type Terms = Pick<Payment, 'method' | 'amountMicros' | 'money' | 'host' | 'resource' | 'network' | 'payTo'>
 
 /** What every audit event about a payment or an approval says of it. */
-export function describeTerms({ amountMicros, money, host, network, payTo }: Terms): object {
-  return { amountUsd: formatUsd(amountMicros), money, host, network, payTo }
+export function describeTerms({ method, amountMicros, money, host, resource, network, payTo }: Terms): object {
+  return { method, amountUsd: formatUsd(amountMicros), money, ...(host ? { host, network } : { resource }), payTo }
 }

@@ -76,7 +76,7 @@ async function runEntries(books: Books, entries: Entry[]): Promise<(() => void)[
   const admitted = entries.filter((entry) => {
     // The key may have been found in a cache. This is the check that a revocation cannot outrun.
     const { agentId, keyId } = entry.command.caller
-    const isLive = books.settings.of(agentId).liveKeyIds.includes(keyId)
+    const isLive = keyId === undefined || books.settings.of(agentId).liveKeyIds.includes(keyId)
     if (!isLive) answers.push(() => entry.reject(unknownKey()))
     return isLive
   })

@@ -11,24 +11,61 @@ export interface Spent {
   at: Date
 }
 
-export function spentByPayment(payment: Payment): Spent {
+/** An increase that was allowed on a card payment, as JSON with amounts as strings of micro-USD. */
+export type Increment = Pick<Facts, 'teamId' | 'memberId' | 'firstPaymentToPayee'> & {
+  /** Its request's place in the authorization's history. */
+  index: number
+  decisionId: string
+  at: string
+  mandateId?: string
+  allowedMicros: string
+  /** What it counts for now. */
+  micros: string
+  judgeMicros: string
+}
+
+export function incrementsOf(payment: Pick<Payment, 'increments'>): Increment[] {
+  return (payment.increments ?? []) as Increment[]
+}
+
+export interface Part extends Spent {
+  micros: bigint
+  /** An increment is no further payment. */
+  payments: 0 | 1
+  mandateId?: string
+}
+
+/** A payment's first amount, and each of its increments. The view `spend` divides it in the same way. */
+export function partsOf(payment: Payment): Part[] {
   const facts: Facts = {
     agentId: payment.agentId,
     teamId: payment.teamId ?? undefined,
     memberId: payment.memberId ?? undefined,
     method: payment.method as Method,
     money: payment.money,
-    judgeMicros: payment.amountMicros,
-    host: payment.host,
+    judgeMicros: payment.judgeMicros ?? payment.amountMicros,
+    host: payment.host ?? undefined,
     path: payment.path ?? undefined,
     httpMethod: payment.httpMethod ?? undefined,
     asset: payment.asset ?? undefined,
-    payees: [payment.payTo],
+    payees: payment.payTo === null ? [] : [payment.payTo],
     sellerListed: payment.sellerListed ?? undefined,
     firstPaymentToHost: payment.firstPaymentToHost ?? undefined,
     firstPaymentToPayee: payment.firstPaymentToPayee ?? undefined,
+    merchantCategory: payment.merchantCategory ?? undefined,
+    merchantCategoryCode: payment.merchantCategoryCode ?? undefined,
+    merchantCountry: payment.merchantCountry ?? undefined,
+    charge: payment.charge ?? undefined,
   }
-  return { facts, at: payment.createdAt }
+  const micros = payment.amountMicros - payment.incrementsMicros
+  const later = incrementsOf(payment).map(({ teamId, memberId, firstPaymentToPayee, ...increment }): Part => ({
+    facts: { ...facts, teamId, memberId, firstPaymentToPayee, judgeMicros: BigInt(increment.judgeMicros) },
+    at: new Date(increment.at),
+    micros: BigInt(increment.micros),
+    payments: 0,
+    mandateId: increment.mandateId,
+  }))
+  return [{ facts, at: payment.createdAt, micros, payments: 1, mandateId: payment.mandateId ?? undefined }, ...later]
 }
 
 export function spentByTransfer(transfer: Transfer): Spent {

@@ -42,12 +42,13 @@ function checkStandingCounters(db: Queries, organizationId: string, now: Date): 
   const secondsFrom = startOf(addMs(now, -HOUR_MS), SECOND_MS)
   return db.$queryRaw<Mismatch[]>`
     WITH summed AS (
-      SELECT name || '/' || money::text AS name, window_start, bucket, sum(amount_micros) AS micros, count(*) AS count
+      SELECT name || '/' || money::text AS name, window_start, bucket, sum(amount_micros) AS micros, sum(payments) AS count
       FROM spend, LATERAL (VALUES
         ('day/' || agent_id, date_trunc('day', at, 'UTC'), ''),
         ('day/' || member_id, date_trunc('day', at, 'UTC'), ''),
         ('second/' || agent_id, CASE WHEN at >= ${secondsFrom} THEN date_trunc('second', at) END, ''),
         ('mandate/' || mandate_id, 'epoch', ''),
+        ('ever/charge', 'epoch', charge),
         ('ever/host', 'epoch', host),
         ('ever/payee', 'epoch', CASE WHEN method IS NOT NULL THEN pay_to END)
       ) AS counter(name, window_start, bucket)

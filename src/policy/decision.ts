@@ -58,9 +58,9 @@ export interface Grant {
   /** The rules that held it. */
   ruleIds: readonly string[]
   money: MoneyKind
-  host: string
-  network: string
-  payTo: string
+  host: string | null
+  network: string | null
+  payTo: string | null
   amountMicros: bigint
   expiresAt: Date
 }

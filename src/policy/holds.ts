@@ -24,9 +24,9 @@ export function liftsHolds(grant: Grant, holds: HoldCode[], holdingRules: Rule[]
     holds.every((hold) => grant.holds.includes(hold)) &&
     holdingRules.every(({ id }) => grant.ruleIds.includes(id)) &&
     spend.money === grant.money &&
-    spend.host === grant.host &&
-    spend.network === grant.network &&
+    (spend.host ?? null) === grant.host &&
+    (spend.network ?? null) === grant.network &&
     spend.payees.every((payee) => payee === grant.payTo) &&
-    spend.judgeMicros <= grant.amountMicros
+    spend.reserveMicros <= grant.amountMicros
   )
 }

@@ -33,10 +33,7 @@ export function findCover(
 ): MandateTerms | undefined {
   if (!holds.every((hold) => LIFTABLE.includes(hold))) return undefined
   return mandates
-    .filter(
-      (mandate) =>
-        mandate.status === 'active' && now < mandate.expiresAt && isInScope(spend, mandate) && fits(spend, mandate),
-    )
+    .filter((mandate) => now < mandate.expiresAt && isInScope(spend, mandate) && fits(spend, mandate))
     .sort((one, other) => one.expiresAt.getTime() - other.expiresAt.getTime() || (one.id < other.id ? -1 : 1))[0]
 }
 
@@ -49,12 +46,16 @@ function isInScope(spend: Spend, { agentId, money, methods, hosts, recipients, .
     money === spend.money &&
     methods.includes(spend.method) &&
     (hosts.length === 0 || (host !== undefined && hosts.some((entry) => permitsHost(entry, host)))) &&
-    passes(filters.merchantCategories, spend.merchantCategory) &&
+    (passes(filters.merchantCategories, spend.merchantCategory) ||
+      passes(filters.merchantCategories, spend.merchantCategoryCode)) &&
     passes(filters.merchantCountries, spend.merchantCountry) &&
     (payees.length > 0 ? payees.every((payee) => passes(recipients, payee)) : passes(recipients))
   )
 }
 
-function fits(spend: Spend, { maxMicros, spentMicros, maxPayments, usedPayments }: MandateTerms): boolean {
-  return spentMicros + spend.reserveMicros <= maxMicros && (maxPayments === null || usedPayments < maxPayments)
+function fits(spend: Spend, { id, status, maxMicros, spentMicros, maxPayments, usedPayments }: MandateTerms): boolean {
+  if (spentMicros + spend.reserveMicros > maxMicros) return false
+  // An increment needs no place of its own, even where its payment took the last.
+  if (spend.addsToMandateId === id) return status === 'active' || status === 'exhausted'
+  return status === 'active' && (maxPayments === null || usedPayments < maxPayments)
 }

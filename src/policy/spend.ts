@@ -23,8 +23,12 @@ export interface Facts {
   /** For the organization, in this kind of money. */
   firstPaymentToHost?: boolean
   firstPaymentToPayee?: boolean
+  /** Stripe's name for it. A rule or a mandate may give either this or its code. */
   merchantCategory?: string
+  merchantCategoryCode?: string
   merchantCountry?: string
+  /** The Stripe charge that is refunded. */
+  charge?: string
 }
 
 /** A payment that is to be judged. */
@@ -34,6 +38,8 @@ export interface Spend extends Facts {
   /** What it takes from the budgets. Zero where it has no price. */
   reserveMicros: bigint
   isNewPayment: boolean
+  /** The mandate that covered the payment which this adds to. */
+  addsToMandateId?: string
   /** The caller's own ceiling for this call. */
   ceilingMicros?: bigint
   /** What its rail found that makes it unpayable under any policy. */

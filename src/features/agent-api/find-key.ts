@@ -1,11 +1,11 @@
 import { LRUCache } from 'lru-cache'
 import { MINUTE_MS } from '@/core/time'
 import type { Statement } from '@/ledger/books/sql'
-import { busy, type Caller, unknownKey } from '@/ledger/command'
+import { busy, type KeyCaller, unknownKey } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
 import { hashToken } from '@/platform/secrets'
 
-export type KeyOwner = Omit<Caller, 'sourceAddress'>
+export type KeyOwner = Omit<KeyCaller, 'sourceAddress'>
 
 const FIND_KEY: Statement = {
   name: 'find-key',

@@ -4,7 +4,7 @@ import { fault, isFault } from '@/core/errors'
 import { MAX_MANDATE_FILTER_VALUES, MAX_MANDATE_MINUTES, MAX_PURPOSE_CHARACTERS } from '@/core/limits'
 import { formatUsd, leftUnder } from '@/core/money'
 import type { MoneyKind } from '@/core/networks'
-import { addressSchema, hostEntrySchema, idSchema, textSchema, usdSchema, wholeNumberSchema } from '@/core/schemas'
+import { hostEntrySchema, idSchema, payeeIdSchema, textSchema, usdSchema, wholeNumberSchema } from '@/core/schemas'
 import type { Mandate, MandateStatus } from '@/generated/prisma/client'
 import { type MandateRequest, requestMandate as requestInLedger } from '@/ledger/mandates/request-mandate'
 import { mandateStatusAt } from '@/ledger/mandates/status'
@@ -69,7 +69,7 @@ const requestSchema = z
     hosts: distinctListOf(hostEntrySchema).default([]),
     merchantCategories: distinctListOf(merchantCategorySchema).default([]),
     merchantCountries: distinctListOf(merchantCountrySchema).default([]),
-    recipients: distinctListOf(addressSchema).default([]),
+    recipients: distinctListOf(payeeIdSchema).default([]),
   })
   .transform(({ maxUsd, maxPayments = null, ...others }): MandateRequest => ({
     ...others,

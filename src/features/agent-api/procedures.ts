@@ -1,7 +1,7 @@
 import { getTRPCErrorFromUnknown, initTRPC, type TRPCError } from '@trpc/server'
 import { RateLimiterMemory } from 'rate-limiter-flexible'
 import { fault } from '@/core/errors'
-import type { Caller } from '@/ledger/command'
+import type { KeyCaller } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
 import { formatError, rethrowFailure } from '../procedures/errors'
 import { findLiveKey, findRecentKey } from './find-key'
@@ -19,7 +19,7 @@ export const agentApiRouter = trpc.router
 async function admit(
   { services, authorization, sourceAddress }: AgentContext,
   findKey: typeof findLiveKey,
-): Promise<Caller> {
+): Promise<KeyCaller> {
   const owner = await findKey(services, authorization)
   const points = services.settings.rateLimitPerMinute
   const limiter = services.once('key-rate-limiter', () => new RateLimiterMemory({ points, duration: 60 }))

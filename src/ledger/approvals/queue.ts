@@ -10,6 +10,7 @@ export function placeOfPayee({ host, network, address }: Payee): string {
 }
 
 export function payeeOf({ host, network, payTo }: Pick<Approval, 'host' | 'network' | 'payTo'>): Payee {
+  if (!host || !network || !payTo) throw new Error('Only a payment on a chain has a payee to know')
   return { host, network, address: payTo }
 }
 

@@ -13,7 +13,14 @@ import type { Settings, SettingsCache } from './settings'
 import type { Sql } from './sql'
 import type { EncodedRow } from './table'
 import * as tables from './tables'
-import type { ApprovalProgress, DecisionRow, MandateProgress, NoticeRow, PaymentProgress } from './tables'
+import type {
+  ApprovalProgress,
+  CardRecordRow,
+  DecisionRow,
+  MandateProgress,
+  NoticeRow,
+  PaymentProgress,
+} from './tables'
 
 /**
  * An organization's books while its lock is held: what was loaded, and what has changed in memory since.
@@ -26,6 +33,7 @@ export class Books {
   readonly payments = new RowSet<Payment, PaymentProgress>()
   readonly approvals = new RowSet<Approval, ApprovalProgress>()
   readonly mandates = new RowSet<Mandate, MandateProgress>()
+  readonly cardRecords = new RowSet<CardRecordRow, Partial<Pick<CardRecordRow, 'paymentId' | 'state'>>>()
   readonly notices = new Map<string, NoticeRow>()
   readonly keys = new KeyIndex()
   readonly counters: CounterSet
@@ -73,6 +81,7 @@ export class Books {
   private remember(table: string, row: EncodedRow, further: Need[]): void {
     if (table === tables.approvals.name) return this.approvals.remember(tables.approvals.decode(row))
     if (table === tables.mandates.name) return this.mandates.remember(tables.mandates.decode(row))
+    if (table === tables.cardRecords.name) return this.cardRecords.remember(tables.cardRecords.decode(row))
     if (table === tables.keyAliases.name) {
       const { agentId, idempotencyKey, paymentId } = tables.keyAliases.decode(row)
       further.push({ kind: 'payment', id: paymentId })

@@ -63,6 +63,13 @@ export const LOOKUPS: Record<Need['kind'], Lookup> = {
       ),
     ),
   },
+  cardRecord: {
+    fields: 'id text',
+    select: allOf(
+      rows('card_records', 'id = r.id LIMIT 1'),
+      rows('payments', 'id = (SELECT payment_id FROM card_records WHERE id = r.id) LIMIT 1'),
+    ),
+  },
   counter: {
     fields: 'name text, "windowStart" timestamptz, bucket text',
     select: `(SELECT json_build_array(micros::text, count) ${COUNTER} AND window_start = r."windowStart" AND bucket = r.bucket)`,

@@ -20,6 +20,8 @@ export type Need =
   | { kind: 'mandate'; id: string }
   /** An agent's mandates that are pending, active or exhausted. */
   | { kind: 'liveMandates'; agentId: string }
+  /** With its payment. */
+  | { kind: 'cardRecord'; id: string }
   | ({ kind: 'counter' } & CounterKey)
   /** The sum of a counter's windows from `since` on, but for the one at `windowStart`. */
   | ({ kind: 'pace'; since: Date } & CounterKey)
@@ -37,6 +39,7 @@ export function idOfNeed(need: Need): string {
     case 'payment':
     case 'approval':
     case 'mandate':
+    case 'cardRecord':
       return `${need.kind} ${need.id}`
     case 'liveMandates':
       return `${need.kind} ${need.agentId}`

@@ -18,6 +18,7 @@ export interface StoredAgent {
   frozen: boolean
   walletAddress?: string
   liveKeyIds: string[]
+  cardIds: string[]
   approvalLifetimeSeconds: number
   webhook?: WebhookSettings
 }
@@ -36,6 +37,7 @@ const READ_AGENTS: Statement = {
         'webhook', (
           SELECT json_build_object('encryptedUrl', encrypted_url, 'encryptedSecret', encrypted_secret, 'mode', mode, 'timeoutMs', timeout_ms)
           FROM decision_webhooks WHERE organization_id = $1),
+        'cardIds', ARRAY(SELECT stripe_id FROM cards WHERE agent_id = a.id),
         'liveKeyIds', ARRAY(SELECT id FROM agent_keys WHERE agent_id = a.id AND revoked_at IS NULL)))
       FROM json_array_elements_text($2::json) AS wanted(id)
         CROSS JOIN LATERAL (SELECT * FROM agents WHERE id = wanted.id LIMIT 1) a

@@ -6,7 +6,7 @@ import type { Sql } from './sql'
 
 /** All that people have set and that an agent's decisions read. */
 export interface AgentSettings extends DecisionSettings, StoredAgent {
-  /** The limits among its rules, each widened to all that it might count, before it is known what is a first payment. */
+  /** The limits among its rules, each widened to all that it might count before a payment's history is known. */
   possibleLimits: Limit[]
   /** Whether anything that a mandate can lift could hold its payments. */
   mayBeCovered: boolean
@@ -64,7 +64,13 @@ export class SettingsCache {
       const rules = this.rulesOver(agent)
       const possibleLimits = rules.filter(isLimit).map((limit) => ({
         ...limit,
-        when: { ...limit.when, firstPaymentToHost: undefined, firstPaymentToPayee: undefined },
+        when: {
+          ...limit.when,
+          minMicros: undefined,
+          maxMicros: undefined,
+          firstPaymentToHost: undefined,
+          firstPaymentToPayee: undefined,
+        },
       }))
       const mayBeCovered =
         agent.policy.stepUpMicros !== undefined || rules.some(({ then }) => then.action === 'require_approval')

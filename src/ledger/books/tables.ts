@@ -1,6 +1,7 @@
 import type {
   Approval,
   AuditEvent,
+  CardRecord,
   Counter,
   Decision,
   KeyAlias,
@@ -9,16 +10,23 @@ import type {
   Payment,
 } from '@/generated/prisma/client'
 import type { StoredSpend } from '@/policy/spend'
+import type { CardState } from '../cards/card-state'
 import type { DecisionDetail } from '../decision-detail'
 import type { Notice } from '../notices/notice'
 import { defineTable } from './table'
 
 export type DecisionRow = Omit<Decision, 'spend' | 'detail'> & { spend: StoredSpend; detail: DecisionDetail }
 export type NoticeRow = { id: string; organizationId: string; subject: string; content: Notice; createdAt: Date }
+export type CardRecordRow = Omit<CardRecord, 'state'> & { state: CardState }
 export type AuditRow = Omit<AuditEvent, 'actor' | 'data'> & { actor: unknown; data: unknown }
 
-/** A payment's terms never change. These fields do. */
+/** A payment's terms never change, but for a card's amount. These fields do. */
 const PAYMENT_PROGRESS = [
+  'amountMicros',
+  'increments',
+  'incrementsMicros',
+  'capturedMicros',
+  'unapprovedMicros',
   'status',
   'delivery',
   'clientId',
@@ -74,6 +82,11 @@ export const payments = defineTable<Payment>(
     method: 'text',
     money: 'money_kind',
     amountMicros: 'bigint',
+    judgeMicros: 'bigint',
+    increments: 'jsonb',
+    incrementsMicros: 'bigint',
+    capturedMicros: 'bigint',
+    unapprovedMicros: 'bigint',
     status: 'payment_status',
     delivery: 'delivery',
     host: 'text',
@@ -84,6 +97,10 @@ export const payments = defineTable<Payment>(
     sellerListed: 'boolean',
     firstPaymentToHost: 'boolean',
     firstPaymentToPayee: 'boolean',
+    merchantCategory: 'text',
+    merchantCategoryCode: 'text',
+    merchantCountry: 'text',
+    charge: 'text',
     network: 'text',
     payTo: 'text',
     walletAddress: 'text',
@@ -166,6 +183,21 @@ export const mandates = defineTable<Mandate>(
     expiresAt: 'timestamptz',
   },
   { key: ['id'], changing: MANDATE_PROGRESS },
+)
+
+export const cardRecords = defineTable<CardRecordRow>(
+  'card_records',
+  {
+    id: 'text',
+    organizationId: 'text',
+    stripeId: 'text',
+    cardId: 'text',
+    agentId: 'text',
+    paymentId: 'text',
+    state: 'jsonb',
+    createdAt: 'timestamptz',
+  },
+  { key: ['id'], changing: ['paymentId', 'state'] },
 )
 
 export const notices = defineTable<NoticeRow>(

@@ -13,6 +13,7 @@ export function writeOf(books: Books): [Statement, string[]] | undefined {
     change(tables.payments, books.payments.changed),
     change(tables.approvals, books.approvals.changed),
     change(tables.mandates, books.mandates.changed),
+    change(tables.cardRecords, books.cardRecords.changed),
     change(tables.counters, books.counters.changed),
     change(tables.decisions, books.decisions),
     change(tables.keyAliases, books.keys.addedAliases),

@@ -32,7 +32,7 @@ export async function readLimitUsage(
     LATERAL (
       SELECT *, CASE WHEN "byCount" THEN count ELSE micros END AS fullness FROM counters
       WHERE organization_id = ${organizationId} AND name = r.name AND window_start = r."windowStart"
-        AND bucket = coalesce(r.bucket, bucket) AND count > 0
+        AND bucket = coalesce(r.bucket, bucket) AND (count > 0 OR micros > 0)
       ORDER BY fullness DESC, bucket LIMIT ${mostBuckets}) c
     ORDER BY index, fullness DESC, c.bucket`
   const usage = questions.map((): BucketUsage[] => [])

@@ -34,8 +34,8 @@ const COLUMNS: Record<keyof Conditions, Record<string, string>> = {
   hosts: { host: 'host' },
   pathPrefixes: { path: 'path' },
   httpMethods: { httpMethod: 'http_method' },
-  minMicros: { judged: 'amount_micros::text' },
-  maxMicros: { judged: 'amount_micros::text' },
+  minMicros: { judged: 'judge_micros::text' },
+  maxMicros: { judged: 'judge_micros::text' },
   payTo: { payTo: 'pay_to' },
   assets: { asset: 'asset' },
   sellerListed: { sellerListed: 'seller_listed' },
@@ -44,8 +44,8 @@ const COLUMNS: Record<keyof Conditions, Record<string, string>> = {
   members: {},
   hoursUtc: { minute: `to_char(at AT TIME ZONE 'UTC', 'HH24:MI')` },
   methods: { method: 'method' },
-  merchantCategories: {},
-  merchantCountries: {},
+  merchantCategories: { merchantCategory: 'merchant_category', merchantCategoryCode: 'merchant_category_code' },
+  merchantCountries: { merchantCountry: 'merchant_country' },
 }
 
 const GROUPS_PER_SLICE = 1000
@@ -79,7 +79,7 @@ function groupQuery(
   if (openOnly) filters.push(Prisma.sql`closed_at IS NULL`)
   return Prisma.sql`
     SELECT json_strip_nulls(json_build_object(${Prisma.raw(facts.join(', '))})) AS facts,
-      min(at) AS at, sum(amount_micros)::bigint AS micros, count(*)::integer AS count
+      min(at) AS at, sum(amount_micros)::bigint AS micros, sum(payments)::integer AS count
     FROM spend WHERE ${Prisma.join(filters, ' AND ')}
     GROUP BY ${Prisma.raw(`date_trunc('${then.window}', at, 'UTC'), ${Object.values(columns).join(', ')}`)}`
 }

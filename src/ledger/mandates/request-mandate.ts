@@ -6,7 +6,7 @@ import { addMs, DAY_MS, HOUR_MS, MINUTE_MS } from '@/core/time'
 import type { Mandate } from '@/generated/prisma/client'
 import { mainMoneyOf, type Method } from '@/policy/policy'
 import type { Books } from '../books/books'
-import { actorOf, type Caller, type Command } from '../command'
+import { actorOf, type Command, type KeyCaller } from '../command'
 import { MANDATE_PENDING_HOURS, MAX_PENDING_MANDATES_PER_AGENT } from '../terms'
 import { auditMandate } from './audit-mandate'
 import { mandateStatusAt } from './status'
@@ -29,7 +29,7 @@ export interface MandateRequest extends Pick<
 }
 
 /** Asks people to approve a whole task. A refusal creates nothing. */
-export function requestMandate(caller: Caller, request: MandateRequest): Command<Mandate | Fault> {
+export function requestMandate(caller: KeyCaller, request: MandateRequest): Command<Mandate | Fault> {
   const { organizationId, agentId, keyId } = caller
   return {
     caller,

@@ -26,4 +26,6 @@ export type Notice =
   | { kind: 'transfer'; transferId: string }
   /** Money moved after its budget had been given back. */
   | { kind: 'late_settlement'; paymentId: string }
+  /** A card was charged without our approval. */
+  | { kind: 'unapproved_payment'; paymentId: string }
   | BudgetAlert

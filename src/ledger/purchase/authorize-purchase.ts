@@ -1,17 +1,17 @@
 import type { Payment } from '@/generated/prisma/client'
-import type { Decision } from '@/policy/decision'
 import type { Books } from '../books/books'
 import type { Need } from '../books/needs'
 import type { Command } from '../command'
-import { deny, refuse } from './deny'
+import { askWebhook } from '../webhook/ask'
+import { deny, denyOutright, refuse } from './deny'
 import { findApproval } from './earlier-approval'
 import { findByKey, findInDoubt, findUnheardOf, isUsable, refuseRepeat } from './earlier-payment'
 import { hold, toHeld } from './hold'
-import { judge, needsToJudge } from './judge'
+import { goesAhead, judge, needsToJudge } from './judge'
 import type { Purchase, PurchaseResult } from './purchase'
 import { denialCounter } from './record-decision'
 import { denyReplay, replay } from './replay'
-import { reserve } from './reserve'
+import { allowanceOf, reserve } from './reserve'
 
 /** Allows, holds or denies a purchase, unless it repeats one that has a payment already. */
 export function authorizePurchase(purchase: Purchase): Command<PurchaseResult & { at: Date }> {
@@ -52,41 +52,28 @@ async function repeat(
   const refusal = refuseRepeat(books, payment, purchase, foundByKey)
   if (refusal) return refuse(books, purchase, judge(books, purchase), refusal)
   const denials = denyReplay(books, purchase, payment)
-  if (denials.length === 0) return replay(books, purchase, payment)
-  const decision: Decision = { outcome: 'deny', denials, hits: [] }
-  return deny(books, purchase, { ...judge(books, purchase), decision, notes: {} }, denials)
+  return denials.length === 0 ? replay(books, purchase, payment) : denyOutright(books, purchase, denials)
 }
 
 async function decideAfresh(books: Books, purchase: Purchase): Promise<PurchaseResult> {
-  const { frozen, walletAddress, webhook, name: agentName } = books.settings.of(purchase.caller.agentId)
+  const { frozen, walletAddress, webhook } = books.settings.of(purchase.caller.agentId)
   const { live: approval, refusal } = findApproval(books, purchase)
   const judgement = judge(books, purchase, approval?.status === 'approved' ? approval : undefined)
   const { decision } = judgement
   if (refusal && !frozen) return refuse(books, purchase, judgement, refusal)
   if (decision.outcome === 'deny') return deny(books, purchase, judgement, decision.denials)
-  if (!walletAddress || (purchase.walletAddress ?? walletAddress) !== walletAddress) {
+  if (purchase.nonce && (!walletAddress || (purchase.walletAddress ?? walletAddress) !== walletAddress)) {
     return refuse(books, purchase, judgement, { kind: 'refused', code: 'wallet_mismatch' })
   }
-
-  const mandateId = decision.outcome === 'hold' ? decision.mandateId : undefined
-  const holds = decision.outcome === 'hold' ? decision.holds : decision.lifted
-  const waits = decision.outcome === 'hold' && !mandateId
   // The service's hold stands until a person answers, so that retries cannot fish for another answer.
   const heldByWebhook = webhook?.mode === 'enforce' && approval?.holds.includes('decision_webhook')
-  if ((waits || heldByWebhook) && approval?.status === 'pending') return toHeld(books, approval)
+  if ((heldByWebhook || !goesAhead(judgement)) && approval?.status === 'pending') return toHeld(books, approval)
+  const { consult, observed } = askWebhook(books, purchase, judgement)
+  if (consult) return consult
 
-  const { caller, idempotencyKey, detail } = purchase
-  const question = webhook && { webhook, caller, agentName, idempotencyKey, spend: judgement.spend, holds, detail }
-  if (question?.webhook.mode === 'enforce' && !purchase.consulted)
-    return { kind: 'consult', question, candidateIndex: judgement.index }
-  const observed = webhook?.mode === 'observe' ? question : undefined
-
-  if (!waits)
-    return {
-      ...(await reserve(books, purchase, judgement, { walletAddress, lifted: holds, approval, mandateId })),
-      observed,
-    }
-  const opened = await hold(books, purchase, judgement, holds, approval)
+  const allowance = { ...allowanceOf(decision), approval }
+  if (goesAhead(judgement)) return { ...(await reserve(books, purchase, judgement, allowance)), observed }
+  const opened = await hold(books, purchase, judgement, allowance.lifted, approval)
   if (!opened) return refuse(books, purchase, judgement, { kind: 'refused', code: 'approval_queue_full' })
   return { ...toHeld(books, opened), observed }
 }

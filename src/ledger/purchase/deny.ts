@@ -6,7 +6,7 @@ import type { Books } from '../books/books'
 import type { DenialView } from '../decision-detail'
 import { alertOnBudgets } from '../notices/budget-alerts'
 import { nameForAgent } from '../rule-notes'
-import type { Judgement } from './judge'
+import { judge, type Judgement } from './judge'
 import type { Purchase, PurchaseResult, Refusal } from './purchase'
 import { recordDenial } from './record-decision'
 
@@ -42,7 +42,17 @@ export async function deny(
     alertOnBudgets(books, { facts: spend, at: books.now }, spend.reserveMicros)
   const { teamName } = books.settings.of(spend.agentId)
   const rules = enforcing(decision.hits, 'deny', 'limit').map((rule) => nameForAgent(rule, teamName))
-  return { kind: 'denied', amountMicros: spend.judgeMicros, denials, rules, offers: notes.offers }
+  return { kind: 'denied', amountMicros: spend.reserveMicros, denials, rules, offers: notes.offers }
+}
+
+/** Denies for reasons that are not policy's, whatever policy would say. */
+export function denyOutright(books: Books, purchase: Purchase, denials: Denial[]): Promise<PurchaseResult> {
+  const judgement: Judgement = {
+    ...judge(books, purchase),
+    decision: { outcome: 'deny', denials, hits: [] },
+    notes: {},
+  }
+  return deny(books, purchase, judgement, denials)
 }
 
 export async function refuse(

@@ -38,7 +38,7 @@ export function findUnheardOf(books: Books, purchase: Purchase): Payment[] {
 }
 
 function hasTimeLeft(payment: Payment, now: Date): boolean {
-  return payment.validBefore > addMs(now, USABLE_MARGIN_SECONDS * SECOND_MS)
+  return !payment.validBefore || payment.validBefore > addMs(now, USABLE_MARGIN_SECONDS * SECOND_MS)
 }
 
 export function isUsable(payment: Payment, now: Date): boolean {
@@ -66,5 +66,5 @@ export function refuseRepeat(
     if (!isOwnKey || !hasTimeLeft(payment, books.now)) return refuse('already_paid')
   }
   const { walletAddress } = books.settings.of(payment.agentId)
-  return payment.walletAddress === walletAddress ? undefined : refuse('wallet_mismatch')
+  return !payment.walletAddress || payment.walletAddress === walletAddress ? undefined : refuse('wallet_mismatch')
 }

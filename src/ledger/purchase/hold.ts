@@ -11,9 +11,9 @@ import { actorOf } from '../command'
 import { describeTerms } from '../payment-state'
 import { describeRules, nameForAgent } from '../rule-notes'
 import type { Judgement } from './judge'
+import { termsOf } from './new-payment'
 import type { Purchase, PurchaseResult } from './purchase'
 import { recordDecision } from './record-decision'
-import { termsOf } from './terms-of'
 
 /** Asks a person, unless the queue is full. It reserves nothing, and ends an `earlier` approval that no longer fits. */
 export async function hold(
@@ -27,7 +27,7 @@ export async function hold(
   const settings = books.settings.of(caller.agentId)
   const id = newId('approval')
   const { spend, decision, notes, balanceMicros } = judgement
-  const terms = termsOf(purchase, spend)
+  const terms = termsOf(spend)
   const place = holds.every((code) => code === 'new_pay_to') ? placeOfPayee(payeeOf(terms)) : id
   if (!(await hasRoom(books, caller.agentId, place))) return undefined
   if (earlier) moveApproval(books, earlier, 'expired', actorOf(caller), { cause: 'terms_changed' })
@@ -44,12 +44,15 @@ export async function hold(
   })
   const approval: Approval = {
     ...terms,
+    organizationId: books.organizationId,
+    fingerprint: purchase.fingerprint,
+    resource: detail.resource,
     id,
     decisionId,
     holds,
     ruleIds: enforcing(decision.hits, 'require_approval').map((rule) => rule.id),
     place,
-    keyId: caller.keyId,
+    keyId: caller.keyId ?? null,
     idempotencyKey: earlier?.idempotencyKey ?? purchase.idempotencyKey,
     status: 'pending',
     decidedBy: null,

@@ -15,10 +15,14 @@ import type { Candidate, Purchase } from './purchase'
 /** The best of a purchase's candidates, with its decision. */
 export interface Judgement extends Judged {
   index: number
-  validitySeconds: number
+  validitySeconds?: number
   balanceMicros?: bigint
   /** What it adds to the decision's detail. */
   notes: Pick<DecisionDetail, 'offers' | 'rules' | 'webhookAnswer'>
+}
+
+export function goesAhead({ decision }: Judgement): boolean {
+  return decision.outcome === 'allow' || (decision.outcome === 'hold' && decision.mandateId !== undefined)
 }
 
 function spendOf({ spend }: Candidate, { policy, teamId, memberId }: AgentSettings): Spend {
@@ -29,6 +33,9 @@ function withHistory(books: Books, spend: Spend): Spend {
   const { host, payees, money } = spend
   const isFirst = (kind: 'host' | 'payee', bucket: string): boolean =>
     books.counters.read(everCounter(kind, bucket, money)).count === 0
+  // Its rail knows what others refunded on the charge. Ours may not have reached Stripe yet.
+  if (spend.charge && spend.reserveMicros > 0n)
+    spend.judgeMicros += books.counters.read(everCounter('charge', spend.charge, money)).micros
   if (host) spend.firstPaymentToHost = isFirst('host', host)
   if (payees.length > 0) spend.firstPaymentToPayee = payees.some((payee) => isFirst('payee', payee))
   return spend

@@ -14,7 +14,8 @@ export interface Candidate {
   spend: Omit<Spend, 'money'> & { money?: MoneyKind }
   /** The rail's own, finer names for the spend's defects. */
   problems: string[]
-  validitySeconds: number
+  /** Only for a payment that a wallet signs. */
+  validitySeconds?: number
 }
 
 /** What a rail asks of the ledger. */
@@ -32,7 +33,10 @@ export interface Purchase {
   consulted?: { candidateIndex: number; answer: WebhookAnswer }
   /** The wallet that the client would sign with. */
   walletAddress?: string
-  nonce: string
+  /** Only for a payment that a wallet signs. */
+  nonce?: string
+  /** We make the payment ourselves, so it is in doubt until the agent says that it has our answer. */
+  isMadeByServer?: boolean
   /** At least one, in the seller's order. */
   candidates: Candidate[]
   detail: Pick<DecisionDetail, 'resource' | 'context' | 'sellerText'>
@@ -59,9 +63,15 @@ export type FinalResult =
     }
   | Refusal
 
+/** Ask again with the answer of the organization's own service. */
+export interface Consult {
+  kind: 'consult'
+  question: Question
+  candidateIndex: number
+}
+
 export type PurchaseResult =
   | FinalResult
-  /** Ask again with the answer of the organization's own service. */
-  | { kind: 'consult'; question: Question; candidateIndex: number }
+  | Consult
   /** Another client had the same request open, and may be dead. Ask again once these show a sign of life, or none. */
   | { kind: 'wait'; paymentIds: string[] }

@@ -30,7 +30,7 @@ export function recordDecision(books: Books, outcome: Outcome, { caller, spend, 
     id,
     organizationId: books.organizationId,
     agentId: caller.agentId,
-    keyId: caller.keyId,
+    keyId: caller.keyId ?? null,
     sourceAddress: caller.sourceAddress,
     outcome,
     reasons: decided.reasons,
@@ -68,7 +68,7 @@ export async function recordDenial(books: Books, decided: Decided): Promise<void
     return books.counters.raise(byReason, 0n)
   }
   const decisionId = recordDecision(books, 'deny', decided)
-  const amountUsd = spend.judgeMicros > 0n ? formatUsd(spend.judgeMicros) : undefined
+  const amountUsd = spend.reserveMicros > 0n ? formatUsd(spend.reserveMicros) : undefined
   books.audit({
     type: 'payment.denied',
     actor: actorOf(caller),
@@ -80,7 +80,9 @@ export async function recordDenial(books: Books, decided: Decided): Promise<void
       rules: describeRules(decided.detail.rules),
       amountUsd,
       money: spend.money,
+      method: spend.method,
       host: spend.host,
+      resource: spend.host ? undefined : decided.detail.resource,
       network: spend.network,
       payTo: spend.payees[0],
     },

@@ -13,7 +13,7 @@ export function denyReplay(books: Books, { candidates }: Purchase, payment: Paym
   const ceilingMicros = candidates[0]?.spend.ceilingMicros
   const denials: Denial[] = []
   if (frozen) denials.push({ code: 'frozen' })
-  if (blockedPayees.has(payment.payTo)) denials.push({ code: 'pay_to_denied' })
+  if (payment.payTo && blockedPayees.has(payment.payTo)) denials.push({ code: 'pay_to_denied' })
   if (ceilingMicros !== undefined && payment.amountMicros > ceilingMicros) {
     denials.push({ code: 'max_amount_exceeded', limitMicros: ceilingMicros })
   }

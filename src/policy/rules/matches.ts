@@ -39,7 +39,8 @@ export function matcherFor(facts: Facts, at: Date): Matcher {
     isAmong(when.methods, facts.method) &&
     isAmong(when.httpMethods, facts.httpMethod) &&
     isAmong(when.members, facts.memberId) &&
-    isAmong(when.merchantCategories, facts.merchantCategory) &&
+    (isAmong(when.merchantCategories, facts.merchantCategory) ||
+      isAmong(when.merchantCategories, facts.merchantCategoryCode)) &&
     isAmong(when.merchantCountries, facts.merchantCountry) &&
     (!when.payTo || when.payTo.some((payee) => facts.payees.includes(payee))) &&
     (!when.assets ||

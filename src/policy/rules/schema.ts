@@ -5,6 +5,7 @@ import {
   hostEntrySchema,
   idSchema,
   pathPrefixSchema,
+  payeeIdSchema,
   usdSchema,
   wholeNumberSchema,
 } from '@/core/schemas'
@@ -49,7 +50,7 @@ export const conditionsSchema = z
     httpMethods: listOf(httpMethodSchema),
     minUsd: usdSchema.optional(),
     maxUsd: usdSchema.optional(),
-    payTo: listOf(addressSchema),
+    payTo: listOf(payeeIdSchema),
     assets: listOf(
       z.union(
         [z.string().trim().toUpperCase().pipe(z.literal('USDC')), addressSchema],

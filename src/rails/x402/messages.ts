@@ -27,6 +27,9 @@ const DENIALS: Record<DenialCode, string> = {
   rule_limit_exceeded: "The payment would pass a rule's limit",
   decision_webhook_denied: "The organization's own service denied this payment",
   decision_webhook_unavailable: "The organization's own service gave no valid answer in time",
+  card_not_linked: 'The card is not linked to an agent',
+  currency_not_supported: 'Only USD can be paid',
+  decision_timeout: 'No decision was reached in time',
   insufficient_funds: "The wallet's balance would not cover it either",
 }
 

@@ -75,7 +75,7 @@ export interface Held extends RulesNamed {
   approvalUrl: string
   idempotencyKey: string
   amountUsd: string
-  host: string
+  host?: string
   thresholdUsd?: string
   expiresAt: string
 }

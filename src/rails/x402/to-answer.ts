@@ -71,7 +71,7 @@ function toAllowed(payment: Payment, challenge: Challenge, offerIndex: number | 
       to: payment.payTo as Address,
       value: payment.amountMicros.toString(),
       validAfter: '0',
-      validBefore: String(toUnixSeconds(payment.validBefore)),
+      validBefore: String(toUnixSeconds(payment.validBefore as Date)),
       nonce: payment.nonce as Hex,
     }),
   }
@@ -88,7 +88,7 @@ function toHeld(approval: Approval, thresholdMicros: bigint | undefined, { publi
     approvalUrl: `${publicUrl}/app/approvals/${approval.id}`,
     idempotencyKey: approval.idempotencyKey,
     amountUsd: formatUsd(approval.amountMicros),
-    host: approval.host,
+    host: approval.host ?? undefined,
     thresholdUsd: formatUsdIfSet(thresholdMicros),
     expiresAt: approval.expiresAt.toISOString(),
   }
@@ -101,7 +101,7 @@ function toRefused(
   idempotencyKey: string,
   settings: Settings,
 ): Denied {
-  const secondsToLapse = payment ? Math.max(toUnixSeconds(payment.validBefore) - toUnixSeconds(at), 0) : 0
+  const secondsToLapse = payment?.validBefore ? Math.max(toUnixSeconds(payment.validBefore) - toUnixSeconds(at), 0) : 0
   return {
     decision: 'deny',
     reasons: [code],

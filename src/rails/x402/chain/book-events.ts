@@ -38,7 +38,7 @@ export async function bookEvents(
   await markBlocks(tx.db, wallet.id, blocks, tx.now)
 }
 
-async function loadByNonce(tx: LedgerTx, wallet: Watched, events: ChainEvent[]): Promise<Map<string, Payment>> {
+async function loadByNonce(tx: LedgerTx, wallet: Watched, events: ChainEvent[]): Promise<Map<string | null, Payment>> {
   const nonces = events.flatMap(({ nonce }) => nonce ?? [])
   // A nonce is spent for one authorizer on one chain. The same bytes elsewhere say nothing of our payment.
   const found = await tx.db.$queryRaw<{ id: string }[]>`

@@ -1,0 +1,178 @@
+import { randomUUID } from 'node:crypto'
+import { expect, test } from 'vitest'
+import { DAY_MS } from '@/core/time'
+import { answerApproval, auditTypes, spentToday, useTestServer } from '@/testing/books'
+import { addAgent, OPERATOR } from '@/testing/factories'
+import { addRule, limit } from '@/testing/rules'
+import { decideMandate } from '../mandates/decide-mandate'
+import { authorizeCard, withdrawCard } from './authorize-card'
+import { takeCardNews } from './card-news'
+
+const server = useTestServer()
+const usd = (dollars: number) => BigInt(dollars * 100) * 10_000n
+
+async function addCardholder(policy = {}) {
+  const agent = await addAgent(server, {
+    policy: { methods: ['stripe.card'], maxUsdPerTx: '100', dailyCapUsd: '100', ...policy },
+  })
+  const { organizationId, id: agentId } = agent
+  await agent.change(({ db, now }) =>
+    db.card.create({ data: { organizationId, agentId, stripeId: 'ic_1', createdAt: now } }),
+  )
+  const caller = { organizationId, agentId, sourceAddress: '' }
+  const subject = { stripeId: 'iauth_1', cardId: 'ic_1' }
+  const facts = {
+    agentId,
+    method: 'stripe.card',
+    money: 'test',
+    isNewPayment: true,
+    defects: [],
+    payees: ['m1'],
+    merchantCategory: 'hotels',
+  }
+  const spendOf = (micros: bigint) => ({ ...facts, reserveMicros: micros, judgeMicros: micros })
+
+  function request(dollars: number, more = {}) {
+    const eventId = randomUUID()
+    return {
+      ...subject,
+      caller,
+      eventId,
+      attemptId: eventId,
+      idempotencyKey: eventId,
+      fingerprint: `${agentId} m1`,
+      keyGenerated: false,
+      payAgain: false,
+      clientId: null,
+      historyLength: 0,
+      priorMicros: 0n,
+      isLate: () => false,
+      detail: { resource: 'Hotel' },
+      candidates: [{ spend: spendOf(usd(dollars)), problems: [] }],
+      ...more,
+    }
+  }
+  const submit = server.services.ledger.submit
+  const tell = (news: object) =>
+    submit(
+      takeCardNews(caller, {
+        ...subject,
+        captures: {},
+        spend: spendOf(0n),
+        merchantName: 'Hotel',
+        createdAt: server.clock.at,
+        ...news,
+      }),
+    )
+  return {
+    agent,
+    request,
+    tell,
+    submit,
+    ask: (dollars: number, more = {}) => submit(authorizeCard(request(dollars, more))),
+  }
+}
+
+const increment = (priorDollars: number) => ({ historyLength: 1, priorMicros: usd(priorDollars) })
+const snapshot = (status: string, dollars: number, ...history: number[]) => ({
+  snapshot: {
+    status,
+    approved: true,
+    amountMicros: `${usd(dollars)}`,
+    history: history.map((each) => ({ approved: true, amountMicros: `${usd(each)}` })),
+  },
+})
+
+test('an increment is judged on the total, and is no second payment', async () => {
+  const { agent, ask } = await addCardholder({ maxUsdPerTx: '50', velocity: { maxPayments: 1 } })
+  const { intentId } = await ask(30)
+  expect((await ask(21, increment(30))).reasons).toEqual(['amount_exceeds_per_transaction'])
+  expect(await ask(20, { ...increment(30), historyLength: 2 })).toMatchObject({ approvedMicros: usd(20), intentId })
+  expect((await agent.api.listPayments.query()).payments).toMatchObject([{ amountUsd: '50.00' }])
+})
+
+test("an increment after midnight takes from the new day's budget, which is the last to get it back", async () => {
+  const { agent, ask, tell } = await addCardholder()
+  await ask(10)
+  server.clock.aheadMs = DAY_MS
+  await ask(60, { stripeId: 'iauth_2' })
+  expect((await ask(41, increment(10))).reasons).toEqual(['daily_cap_exceeded'])
+  await ask(40, increment(10))
+  await addRule(server, agent, 'org', { ...limit({ maxUsd: '999' }), when: { merchantCategories: ['hotels'] } })
+  expect((await agent.api.getBudget.query()).scopeLimits).toMatchObject([{ usedUsd: '100.00', usedPayments: 1 }])
+  await tell({ ...snapshot('closed', 50, 10, 40), captures: { ipi_1: `${usd(35)}` } })
+  expect(await spentToday(agent)).toBe('95.00')
+})
+
+test('a fuel pump gets the most that fits, and all of that is reserved', async () => {
+  const { agent, ask } = await addCardholder({ dailyCapUsd: '42.505' })
+  const pump = (isControllable: boolean) => ({
+    stripeId: randomUUID(),
+    wouldHold: { micros: usd(100), isControllable },
+  })
+  expect((await ask(1, pump(false))).reasons).toContain('daily_cap_exceeded')
+  expect((await ask(1, pump(true))).approvedMicros).toBe(usd(42.5))
+  expect(await spentToday(agent)).toBe('42.50')
+})
+
+test('a reservation that Stripe was not told of is withdrawn, and one that an earlier delivery got stays', async () => {
+  const { agent, request, submit } = await addCardholder()
+  const asked = request(10)
+  const { intentId } = await submit(authorizeCard(asked))
+  await submit(withdrawCard({ ...asked, attemptId: 'another' }))
+  expect(await spentToday(agent)).toBe('10.00')
+  await submit(withdrawCard(asked))
+  expect(await spentToday(agent)).toBe('0.00')
+  expect(await submit(authorizeCard(asked))).toMatchObject({ approvedMicros: undefined, reasons: ['decision_timeout'] })
+  expect(await auditTypes(server, intentId)).toEqual(['payment.authorized', 'payment.failed'])
+})
+
+test('a closed authorization gives nothing back until its capture is seen', async () => {
+  const { agent, ask, tell } = await addCardholder()
+  await ask(10)
+  await tell(snapshot('closed', 10, 10))
+  expect(await spentToday(agent)).toBe('10.00')
+  await tell({ captures: { ipi_1: `${usd(7)}` } })
+  expect((await agent.api.listPayments.query()).payments).toMatchObject([{ amountUsd: '7.00', status: 'settled' }])
+})
+
+test('money that moved without our approval counts, and is out of policy once', async () => {
+  const { agent, tell } = await addCardholder()
+  await Promise.all([tell(snapshot('pending', 10, 10)), tell(snapshot('pending', 10, 10))])
+  const [{ intentId }] = (await agent.api.listPayments.query()).payments
+  expect(await spentToday(agent)).toBe('10.00')
+  expect((await auditTypes(server, intentId)).filter((type) => type === 'payment.out_of_policy')).toHaveLength(1)
+})
+
+test('an approval lets one later try through, for at most its amount', async () => {
+  const { agent, ask } = await addCardholder({ stepUpUsd: '5' })
+  const attempt = (dollars: number) => ask(dollars, { stripeId: randomUUID() })
+  const { approvalId, reasons } = await attempt(10)
+  expect([reasons, (await attempt(10)).approvalId]).toEqual([['approval_required'], approvalId])
+  await answerApproval(agent, approvalId, 'approve')
+  const approved = []
+  for (const dollars of [11, 9, 9]) approved.push((await attempt(dollars)).approvedMicros)
+  expect(approved).toEqual([undefined, usd(9), undefined])
+})
+
+test('a mandate covers the increment of the payment that took its last place, and gets back what is reversed', async () => {
+  const { agent, ask, tell } = await addCardholder({ stepUpUsd: '5' })
+  const task = {
+    purpose: 'Stay',
+    methods: ['stripe.card'],
+    maxUsd: '30',
+    maxPayments: 1,
+    durationMinutes: 60,
+    merchantCategories: ['hotels'],
+  }
+  const { mandateId } = await agent.api.requestMandate.mutate(task)
+  await agent.change((tx) => decideMandate(tx, { id: mandateId, decision: 'approve' }, OPERATOR))
+  await ask(10)
+  expect((await ask(20, increment(10))).approvedMicros).toBe(usd(20))
+  await tell(snapshot('reversed', 0, 10, 20))
+  expect(await agent.api.getMandateStatus.query({ mandateId })).toMatchObject({
+    status: 'active',
+    spentUsd: '0.00',
+    usedPayments: 0,
+  })
+})
