@@ -314,7 +314,7 @@ CREATE TABLE "decisions" (
     "id" TEXT NOT NULL,
     "organization_id" TEXT NOT NULL,
     "agent_id" TEXT NOT NULL,
-    "key_id" TEXT NOT NULL,
+    "key_id" TEXT,
     "source_address" TEXT NOT NULL,
     "outcome" "outcome" NOT NULL,
     "reasons" TEXT[],
@@ -339,7 +339,7 @@ CREATE TABLE "payments" (
     "agent_id" TEXT NOT NULL,
     "team_id" TEXT,
     "member_id" TEXT,
-    "decision_id" TEXT NOT NULL,
+    "decision_id" TEXT,
     "approval_id" TEXT,
     "mandate_id" TEXT,
     "idempotency_key" TEXT NOT NULL,
@@ -347,9 +347,14 @@ CREATE TABLE "payments" (
     "method" TEXT NOT NULL,
     "money" "money_kind" NOT NULL,
     "amount_micros" BIGINT NOT NULL,
+    "judge_micros" BIGINT,
+    "increments" JSONB,
+    "increments_micros" BIGINT NOT NULL,
+    "captured_micros" BIGINT,
+    "unapproved_micros" BIGINT,
     "status" "payment_status" NOT NULL,
     "delivery" "delivery" NOT NULL,
-    "host" TEXT NOT NULL,
+    "host" TEXT,
     "resource" TEXT NOT NULL,
     "path" TEXT,
     "http_method" TEXT,
@@ -357,11 +362,15 @@ CREATE TABLE "payments" (
     "seller_listed" BOOLEAN,
     "first_payment_to_host" BOOLEAN,
     "first_payment_to_payee" BOOLEAN,
-    "network" TEXT NOT NULL,
-    "pay_to" TEXT NOT NULL,
-    "wallet_address" TEXT NOT NULL,
-    "nonce" TEXT NOT NULL,
-    "valid_before" TIMESTAMPTZ(3) NOT NULL,
+    "merchant_category" TEXT,
+    "merchant_category_code" TEXT,
+    "merchant_country" TEXT,
+    "charge" TEXT,
+    "network" TEXT,
+    "pay_to" TEXT,
+    "wallet_address" TEXT,
+    "nonce" TEXT,
+    "valid_before" TIMESTAMPTZ(3),
     "client_id" TEXT,
     "lease_at" TIMESTAMPTZ(3) NOT NULL,
     "in_doubt" BOOLEAN NOT NULL,
@@ -395,7 +404,7 @@ CREATE TABLE "approvals" (
     "id" TEXT NOT NULL,
     "organization_id" TEXT NOT NULL,
     "agent_id" TEXT NOT NULL,
-    "key_id" TEXT NOT NULL,
+    "key_id" TEXT,
     "decision_id" TEXT NOT NULL,
     "idempotency_key" TEXT NOT NULL,
     "fingerprint" TEXT NOT NULL,
@@ -406,10 +415,10 @@ CREATE TABLE "approvals" (
     "method" TEXT NOT NULL,
     "money" "money_kind" NOT NULL,
     "amount_micros" BIGINT NOT NULL,
-    "host" TEXT NOT NULL,
+    "host" TEXT,
     "resource" TEXT NOT NULL,
-    "network" TEXT NOT NULL,
-    "pay_to" TEXT NOT NULL,
+    "network" TEXT,
+    "pay_to" TEXT,
     "decided_by" JSONB,
     "note" TEXT,
     "payment_id" TEXT,
@@ -418,6 +427,30 @@ CREATE TABLE "approvals" (
     "expires_at" TIMESTAMPTZ(3) NOT NULL,
 
     CONSTRAINT "approvals_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "cards" (
+    "organization_id" TEXT NOT NULL,
+    "stripe_id" TEXT NOT NULL,
+    "agent_id" TEXT NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "cards_pkey" PRIMARY KEY ("organization_id","stripe_id")
+);
+
+-- CreateTable
+CREATE TABLE "card_records" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "stripe_id" TEXT NOT NULL,
+    "card_id" TEXT NOT NULL,
+    "agent_id" TEXT NOT NULL,
+    "payment_id" TEXT,
+    "state" JSONB NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "card_records_pkey" PRIMARY KEY ("id")
 );
 
 -- CreateTable
@@ -636,6 +669,9 @@ CREATE INDEX "payments_undelivered_idx" ON "payments"("fingerprint") WHERE (deli
 CREATE INDEX "payments_mandate_id_created_at_id_idx" ON "payments"("mandate_id", "created_at", "id") WHERE (mandate_id IS NOT NULL);
 
 -- CreateIndex
+CREATE INDEX "payments_incremented_idx" ON "payments"("organization_id") WHERE (increments IS NOT NULL);
+
+-- CreateIndex
 CREATE UNIQUE INDEX "payments_agent_id_idempotency_key_key" ON "payments"("agent_id", "idempotency_key");
 
 -- CreateIndex
@@ -649,6 +685,12 @@ CREATE INDEX "approvals_organization_id_created_at_id_idx" ON "approvals"("organ
 
 -- CreateIndex
 CREATE INDEX "approvals_open_idx" ON "approvals"("organization_id", "expires_at") WHERE (status IN ('pending', 'approved') AND payment_id IS NULL);
+
+-- CreateIndex
+CREATE INDEX "cards_agent_id_idx" ON "cards"("agent_id");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "card_records_payment_id_key" ON "card_records"("payment_id");
 
 -- CreateIndex
 CREATE INDEX "mandates_organization_id_created_at_id_idx" ON "mandates"("organization_id", "created_at", "id");
@@ -742,6 +784,9 @@ ALTER TABLE "known_payees" ADD CONSTRAINT "known_payees_organization_id_fkey" FO
 
 -- AddForeignKey
 ALTER TABLE "blocked_payees" ADD CONSTRAINT "blocked_payees_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "cards" ADD CONSTRAINT "cards_agent_id_fkey" FOREIGN KEY ("agent_id") REFERENCES "agents"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
 
 -- AddForeignKey
 ALTER TABLE "unsent_notices" ADD CONSTRAINT "unsent_notices_organization_id_kind_fkey" FOREIGN KEY ("organization_id", "kind") REFERENCES "notification_channels"("organization_id", "kind") ON DELETE CASCADE ON UPDATE CASCADE;
