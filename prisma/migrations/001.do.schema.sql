@@ -434,6 +434,7 @@ CREATE TABLE "cards" (
     "organization_id" TEXT NOT NULL,
     "stripe_id" TEXT NOT NULL,
     "agent_id" TEXT NOT NULL,
+    "last4" TEXT,
     "created_at" TIMESTAMPTZ(3) NOT NULL,
 
     CONSTRAINT "cards_pkey" PRIMARY KEY ("organization_id","stripe_id")
@@ -528,6 +529,18 @@ CREATE TABLE "decision_webhooks" (
     "timeout_ms" INTEGER NOT NULL,
 
     CONSTRAINT "decision_webhooks_pkey" PRIMARY KEY ("organization_id")
+);
+
+-- CreateTable
+CREATE TABLE "stripe_connections" (
+    "organization_id" TEXT NOT NULL,
+    "encrypted_secrets" TEXT NOT NULL,
+    "money" "money_kind" NOT NULL,
+    "connected_at" TIMESTAMPTZ(3) NOT NULL,
+    "last_real_time_event_at" TIMESTAMPTZ(3),
+    "last_ordinary_event_at" TIMESTAMPTZ(3),
+
+    CONSTRAINT "stripe_connections_pkey" PRIMARY KEY ("organization_id")
 );
 
 -- CreateTable
@@ -796,3 +809,6 @@ ALTER TABLE "unsent_notices" ADD CONSTRAINT "unsent_notices_notice_id_fkey" FORE
 
 -- AddForeignKey
 ALTER TABLE "decision_webhooks" ADD CONSTRAINT "decision_webhooks_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "stripe_connections" ADD CONSTRAINT "stripe_connections_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;

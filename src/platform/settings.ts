@@ -21,6 +21,8 @@ export interface Settings {
   allowPublicHosts: boolean
   /** Where what is meant for https://hooks.slack.com is sent. */
   slackOrigin: string
+  /** Where Stripe's API is. */
+  stripeOrigin: string
   smtpUrl: string | undefined
   mailFrom: string
   logLevel: string
@@ -37,6 +39,7 @@ const environmentSchema = z.object({
   BUDGETBRAKE_ALLOWED_HOSTS: allowedHostsSchema.default([]),
   BUDGETBRAKE_ALLOW_PUBLIC_HOSTS: z.stringbool().default(true),
   BUDGETBRAKE_SLACK_URL: httpUrlSchema.default(SLACK_ORIGIN).transform((url) => new URL(url).origin),
+  BUDGETBRAKE_STRIPE_URL: httpUrlSchema.default('https://api.stripe.com').transform((url) => new URL(url).origin),
   BUDGETBRAKE_SMTP_URL: z
     .url({ protocol: /^smtps?$/, hostname: /./, error: 'must look like smtp://user:password@host:587' })
     .optional(),
@@ -58,6 +61,7 @@ export function readSettings(environment: Environment): Settings {
     allowedHosts: values.BUDGETBRAKE_ALLOWED_HOSTS,
     allowPublicHosts: values.BUDGETBRAKE_ALLOW_PUBLIC_HOSTS,
     slackOrigin: values.BUDGETBRAKE_SLACK_URL,
+    stripeOrigin: values.BUDGETBRAKE_STRIPE_URL,
     smtpUrl: values.BUDGETBRAKE_SMTP_URL,
     mailFrom: values.BUDGETBRAKE_MAIL_FROM ?? `Budgetbrake <budgetbrake@${new URL(values.BUDGETBRAKE_URL).hostname}>`,
     logLevel: values.BUDGETBRAKE_LOG_LEVEL,

@@ -9,7 +9,13 @@ const NO_RPC = { BUDGETBRAKE_RPC_BASE: 'http://127.0.0.1:1', BUDGETBRAKE_RPC_BAS
 
 /** Starts the built `budgetbrake` with these settings and no others. It is stopped when the test ends. */
 export function launch(args: string[], settings: Record<string, string> = {}) {
-  const env = { PATH: process.env.PATH, ...NO_RPC, BUDGETBRAKE_SLACK_URL: 'http://127.0.0.1:1', ...settings }
+  const env = {
+    PATH: process.env.PATH,
+    ...NO_RPC,
+    BUDGETBRAKE_SLACK_URL: 'http://127.0.0.1:1',
+    BUDGETBRAKE_STRIPE_URL: 'http://127.0.0.1:1',
+    ...settings,
+  }
   const child = spawn(process.execPath, [join(packageRoot(), 'dist', 'cli.js'), ...args], { env })
   const output = { stdout: '', stderr: '' }
   child.stdout.on('data', (chunk) => (output.stdout += chunk))

@@ -1,0 +1,19 @@
+import type { Actor } from '@/core/audit'
+import { notFound } from '@/core/errors'
+import type { LedgerTx } from '@/ledger/transaction'
+
+async function unlinkCards(tx: LedgerTx, actor: Actor, which: { stripeId?: string }): Promise<number> {
+  const where = { ...which, organizationId: tx.organizationId }
+  for (const { stripeId: cardId, agentId, last4 } of await tx.db.card.findMany({ where }))
+    tx.audit({ type: 'card.unlinked', actor, agentId, subjectId: cardId, data: { cardId, last4 } })
+  return (await tx.db.card.deleteMany({ where })).count
+}
+
+/** What the card has authorized already stays with its agent, and is followed to its end. */
+export async function unlinkCard(tx: LedgerTx, actor: Actor, { cardId }: { cardId: string }): Promise<void> {
+  if ((await unlinkCards(tx, actor, { stripeId: cardId })) === 0) throw notFound('linked card')
+}
+
+export function unlinkAllCards(tx: LedgerTx, actor: Actor): Promise<number> {
+  return unlinkCards(tx, actor, {})
+}

@@ -1,0 +1,53 @@
+import type { MoneyKind } from '@/core/networks'
+import type { StripeConnection as StoredConnection } from '@/generated/prisma/client'
+import type { Settings } from '@/platform/settings'
+import { type StripeConnection, unsealConnection } from '@/rails/stripe/connection'
+import { isoOrNull } from '../procedures/view'
+
+export interface LastEvents {
+  lastRealTimeEventAt: string | null
+  lastOrdinaryEventAt: string | null
+}
+
+export interface ConnectionView extends LastEvents {
+  money: MoneyKind
+  keyHint: string
+  isRestricted: boolean
+  webhookSecretHints: string[]
+  connectedAt: string
+}
+
+/** As Stripe's dashboard shows a secret: its kind and its last four characters. */
+function hintOf(secret: string): string {
+  return `${/^(?:[rs]k_[a-z]+|whsec)_/.exec(secret)?.[0] ?? ''}…${secret.slice(-4)}`
+}
+
+export const isRestricted = (apiKey: string): boolean => apiKey.startsWith('rk_')
+
+export function lastEventsOf(stored: StoredConnection): LastEvents {
+  return {
+    lastRealTimeEventAt: isoOrNull(stored.lastRealTimeEventAt),
+    lastOrdinaryEventAt: isoOrNull(stored.lastOrdinaryEventAt),
+  }
+}
+
+export function toConnectionView(settings: Settings, stored: StoredConnection): ConnectionView {
+  const { apiKey, webhookSecrets, money, connectedAt } = unsealConnection(settings, stored)
+  return {
+    money,
+    keyHint: hintOf(apiKey),
+    isRestricted: isRestricted(apiKey),
+    webhookSecretHints: webhookSecrets.map(hintOf),
+    connectedAt: connectedAt.toISOString(),
+    ...lastEventsOf(stored),
+  }
+}
+
+/** For the audit. */
+export function describeConnection({
+  apiKey,
+  webhookSecrets,
+  money,
+}: Omit<StripeConnection, 'connectedAt' | 'organizationId'>): object {
+  return { money, keyHint: hintOf(apiKey), webhookSecrets: webhookSecrets.length }
+}
