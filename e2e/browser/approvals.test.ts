@@ -1,4 +1,7 @@
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { Hono } from 'hono'
+import { Webhook } from 'standardwebhooks'
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
+import { serveApp } from '@/sandbox/listen'
 import { signIn } from '@/sandbox/sign-in'
 import { connectAgent } from '../support/agent'
 import { startSandbox } from '../support/sandbox'
@@ -7,6 +10,7 @@ import {
   enterCredentials,
   findBarriers,
   findOverflow,
+  follow,
   launchBrowser,
   openWindow,
   PHONE,
@@ -36,13 +40,28 @@ afterAll(() => Promise.all([browser?.close(), agent?.close(), sandbox?.stop()]))
 const buy = (path, input = {}) => agent.call('fetch_paid', { url: sandbox.sellerUrl + path, ...input })
 const statusOf = async ({ approvalId }) => (await agent.call('get_approval_status', { approvalId })).status
 
+const readSlack = async () => (await fetch(sandbox.slack.messagesUrl)).json()
+
+/** Where a button leads, in the message that Slack got about an approval or a mandate. */
+function slackButton(label, id) {
+  return vi.waitFor(
+    async () => {
+      const buttons = (await readSlack()).flatMap(({ payload }) =>
+        payload.blocks.flatMap((block) => block.elements ?? []),
+      )
+      return buttons.find(({ text, url }) => url?.includes(id) && text.text === label).url
+    },
+    { timeout: 60_000, interval: 200 },
+  )
+}
+
 /** Goes there signed out, as from a link in a chat. */
 async function visit(url, screen) {
   const { page } = await openWindow(browser, sandbox.url, screen)
   onTestFinished(() => page.context().close())
   await page.goto(url)
   await enterCredentials(page, sandbox.owner)
-  await page.waitForURL(url)
+  await page.waitForURL('**/app/**')
   return page
 }
 
@@ -63,17 +82,22 @@ test('payments for one new payee arrive together, and the keyboard alone release
   expect(await Promise.all(held.map(statusOf))).toEqual(['approved', 'approved'])
 })
 
-test('a held payment is approved on a phone, and the agent then pays', async () => {
+test('a Slack button leads through sign-in to a confirmation on a phone, and the waiting agent then pays', async () => {
   const context = { task: `<img src=x> **urgent** \u202Eevil http://example.com/a ${'w'.repeat(300)}` }
   const held = await buy('/report', { context })
-  const page = await visit(held.approvalUrl, PHONE)
+  const purchase = agent
+    .call('get_approval_status', { approvalId: held.approvalId, waitSeconds: 50 })
+    .then(() => buy('/report', { context, idempotencyKey: held.idempotencyKey }))
+  const page = await visit(await slackButton('Approve', held.approvalId), PHONE)
+  await see(page, 'Approve this payment?')
 
-  const declared = page.getByRole('figure').filter({ hasText: 'Declared by the agent' })
+  const dialog = page.getByRole('dialog')
+  const declared = dialog.getByRole('figure').filter({ hasText: 'Declared by the agent' })
   expect(await declared.innerText()).toMatch(
     /Unverified\s+task: <img src=x> \*\*urgent\*\* \uFFFDevil \[link hidden\] w+$/,
   )
   expect(await declared.locator('img, a').count()).toBe(0)
-  const card = await page.getByRole('article').innerText()
+  const terms = await dialog.innerText()
   for (const fact of [
     '$0.50',
     'x402',
@@ -82,16 +106,14 @@ test('a held payment is approved on a phone, and the agent then pays', async () 
     `${sandbox.sellerUrl}/report`,
     sandbox.sellerPayTo.toLowerCase(),
   ])
-    expect(card).toContain(fact)
+    expect(terms).toContain(fact)
 
-  await button(page, 'Approve').tap()
-  await see(page, 'Approve this payment?')
   expect([...(await findOverflow(page)), ...(await findBarriers(page))]).toEqual([])
   expect(await statusOf(held)).toBe('pending')
-  await button(page.getByRole('dialog'), 'Approve').tap()
+  await button(dialog, 'Approve').tap()
   await see(page, 'You approved a payment')
 
-  expect(await buy('/report', { context, idempotencyKey: held.idempotencyKey })).toMatchObject({ status: 'paid' })
+  expect(await purchase).toMatchObject({ status: 'paid' })
   expect(await sandbox.chain.balanceOf(sandbox.sellerPayTo)).toBe(500_000n)
   await page.getByRole('link', { name: 'See the payment' }).tap()
   await see(page, 'The chain shows that the money moved')
@@ -108,4 +130,104 @@ test('the second of two who decide is told', async () => {
 
   await see(page, 'Someone else decided this first')
   expect(await statusOf(held)).toBe('denied')
+})
+
+const askForMandate = (input) =>
+  agent.call('request_mandate', {
+    purpose: 'Reports',
+    methods: ['x402.exact'],
+    maxUsd: 1,
+    durationMinutes: 90,
+    ...input,
+  })
+const mandateOf = ({ mandateId }) => api.mandates.get.query({ id: mandateId })
+
+test('a mandate’s words stay text, and it is approved, used and revoked', async () => {
+  const purpose = '<!channel> <b>now</b> *urgent*\n[here](http://example.com/a)'
+  const asked = await askForMandate({ purpose, context: { task: '<img src=x> @owner' } })
+  const page = await visit('/app/approvals')
+  await page.getByRole('link', { name: 'Approvals 1' }).waitFor()
+  await follow(page, 'Mandates 1')
+
+  await see(page, '1 hour, 30 minutes from its approval')
+  const figures = page.getByRole('figure')
+  expect(await figures.allInnerTexts()).toEqual([
+    expect.stringMatching(/Unverified\s+<!channel> <b>now<\/b> \*urgent\*\s\[here\]\(\[link hidden\]/),
+    expect.stringMatching(/Unverified\s+task: <img src=x> @owner$/),
+  ])
+  expect(await figures.locator('a, b, img').count()).toBe(0)
+
+  await button(page, 'Approve').click()
+  await page.getByLabel('Note for the audit').fill('For the launch')
+  await button(page.getByRole('dialog'), 'Approve').click()
+  await see(page, 'You approved a mandate for scout')
+  expect(await buy('/report?covered')).toMatchObject({ status: 'paid', mandateId: asked.mandateId })
+
+  await page.getByRole('link', { name: 'urgent' }).click()
+  await see(page, 'For the launch')
+  await see(page, '$0.50 paid or reserved, $0.50 unused')
+  await page.getByRole('region', { name: 'Payments' }).getByRole('link').click()
+  await see(page, 'a mandate let it through')
+  await follow(page, 'See the mandate')
+  await button(page, 'Revoke').click()
+  await button(page.getByRole('dialog'), 'Revoke').click()
+  await see(page, 'It was revoked')
+  expect(await mandateOf(asked)).toMatchObject({ status: 'revoked' })
+})
+
+test('an owner tests Slack, and sets up a webhook whose secret is shown once', async () => {
+  const page = await visit('/app/settings/notifications')
+  const slack = page.getByRole('region', { name: 'Slack' })
+  await button(slack, 'Replace URL').click()
+  await page.getByRole('textbox').fill('https://example.com/services/T1/B1/x')
+  await page.keyboard.press('Enter')
+  await see(page, 'Paste the whole URL')
+  await page.getByRole('textbox').fill(`${sandbox.slack.webhookUrl}0hidden0tail`)
+  await page.keyboard.press('Enter')
+  await see(slack, /…\w*tail$/)
+  await button(slack, 'Send test').click()
+  await see(slack, 'The test message was sent')
+  expect((await readSlack()).at(-1).path).toMatch(/0hidden0tail$/)
+  expect(await page.content()).not.toContain('0hidden0')
+
+  const known = {}
+  const service = await serveApp(
+    new Hono().post('/', async (c) => {
+      new Webhook(known.secret).verify(await c.req.text(), c.req.header())
+      return c.json({ decision: 'deny' })
+    }),
+  )
+  onTestFinished(() => service.stop())
+  await follow(page, 'Webhook')
+  await button(page, 'Add webhook').click()
+  await page.getByLabel('URL').fill(service.url)
+  await page.getByRole('radio', { name: 'Enforce' }).check()
+  await page.getByLabel('Timeout').fill('5000')
+  await button(page, 'Save').click()
+  known.secret = await page.getByRole('dialog').locator('pre').innerText()
+  await button(page, 'Done').click()
+  await button(page, 'Send test').click()
+  await see(page, 'Your service answered “deny”')
+  expect(await page.content()).not.toContain(known.secret)
+  expect(await buy('/weather?city=3')).toMatchObject({ error: 'policy_denied', reasons: ['decision_webhook_denied'] })
+
+  await button(page, 'Remove').click()
+  await button(page.getByRole('dialog'), 'Remove').click()
+  await button(page, 'Add webhook').waitFor()
+})
+
+test('a link opens with its choice while another organization is the active one', async () => {
+  const asked = await askForMandate()
+  const page = await visit('/app/approvals')
+  await page.goto('/new-organization')
+  await page.getByRole('textbox').fill('Second')
+  await page.keyboard.press('Enter')
+  await see(page, 'Put your first agent on a budget')
+
+  await page.goto(await slackButton('Reject', asked.mandateId))
+  await see(page, 'Reject this mandate?')
+  expect(await mandateOf(asked)).toMatchObject({ status: 'pending' })
+  await button(page.getByRole('dialog'), 'Reject').click()
+  await see(page, 'You rejected a mandate for scout')
+  expect(await mandateOf(asked)).toMatchObject({ status: 'rejected' })
 })

@@ -40,15 +40,16 @@ test('the overview shows what the demo did, without a scroll', async () => {
   await page.getByRole('application', { name: 'Last 30 days' }).waitFor()
 
   const activity = await page.getByRole('region', { name: 'Latest activity' }).textContent()
-  expect(activity).toContain('scout paid $0.50 Test')
-  expect(activity).toContain('intern was denied $0.50 Test')
-  expect(activity).toContain('$0.85 Test left the wallet of intern outside the policy')
+  expect(activity).toContain('analyst paid $0.50 Test')
+  expect(activity).toContain('analyst used up its mandate of $1.50 Test')
   await see(page.getByRole('region', { name: 'Waiting for approval' }), '1 payment')
-  await see(page.getByRole('region', { name: 'Spent today' }), '$2.37 of $23.00')
+  await see(page.getByRole('region', { name: 'Spent today' }), '$3.87 of $23.00')
   await see(page.getByRole('region', { name: 'Nearest to their caps' }), '$1.00 of $1.20')
   expect(await page.evaluate(() => document.documentElement.scrollHeight)).toBe(LAPTOP.viewport.height)
 
-  await page.getByText('intern was denied').click()
+  await follow(page, 'Audit')
+  await see(page, '$0.85 Test left the wallet of intern outside the policy')
+  await page.getByText('intern was denied').first().click()
   await see(page, 'The limit was $0.10.')
   await follow(page, 'Change the policy')
   expect(await page.getByLabel('Most per payment').inputValue()).toBe('0.10')
@@ -82,6 +83,7 @@ test('a filter lives in the URL', async () => {
   await page.reload()
   await untilLoaded(page)
   expect(await page.getByRole('listitem').allTextContents()).toEqual([
+    ...Array(3).fill(expect.stringContaining('analyst paid $0.50')),
     expect.stringContaining('scout paid $0.50'),
     expect.stringContaining('assistant paid $0.01'),
     expect.stringContaining('searcher paid $0.50'),
@@ -100,6 +102,6 @@ test('a transfer that is marked as expected no longer counts as spend', async ()
   await see(page.getByRole('listitem'), /^Expected$/)
 
   await follow(page, 'Overview')
-  await see(page, '$1.52 of $23.00')
+  await see(page, '$3.02 of $23.00')
   expect(await page.getByRole('link', { name: 'Review transfers' }).count()).toBe(0)
 })

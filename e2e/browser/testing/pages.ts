@@ -4,10 +4,11 @@ import type { SandboxInfo } from '@/sandbox/info'
 /** The path of every page, for a sandbox in which the demo has played. */
 export async function listPages(sandbox: SandboxInfo) {
   const api = await signIn(sandbox.url, sandbox.owner)
-  const [payments, denials, approvals, teams] = await Promise.all([
+  const [payments, denials, approvals, mandates, teams] = await Promise.all([
     api.payments.list.query({}),
     api.payments.denials.list.query({}),
     api.approvals.list.query({}),
+    api.mandates.list.query({}),
     api.teams.list.query({}),
   ])
   const agent = `/app/agents/${sandbox.agents.intern.id}`
@@ -16,6 +17,8 @@ export async function listPages(sandbox: SandboxInfo) {
     '/app/approvals',
     '/app/approvals/history',
     ...approvals.items.slice(-2).map(({ id }) => `/app/approvals/${id}`),
+    '/app/approvals/mandates',
+    `/app/mandates/${mandates.items[0].id}`,
     '/app/agents',
     '/app/agents/new',
     agent,
@@ -30,7 +33,7 @@ export async function listPages(sandbox: SandboxInfo) {
     '/app/payments/transfers',
     '/app/audit',
     '/app/settings',
-    ...['people', 'payees', 'account'].map((tab) => `/app/settings/${tab}`),
+    ...['people', 'payees', 'notifications', 'webhook', 'account'].map((tab) => `/app/settings/${tab}`),
     '/new-organization',
     '/sign-in',
     '/sign-up',

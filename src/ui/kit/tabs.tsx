@@ -24,9 +24,9 @@ export function Tabs({ label, tabs }: { label: string; tabs: Tab[] }): ReactNode
           aria-current={tab.href === pathname ? 'page' : undefined}
           className="border-b-2 border-transparent py-2.5 font-medium whitespace-nowrap text-muted -outline-offset-2 hover:text-ink aria-[current]:border-accent aria-[current]:text-ink"
         >
-          {tab.label}
+          {tab.label}{' '}
           {Boolean(tab.count) && (
-            <span className="ml-1.5 rounded-full bg-accent-soft px-1.5 py-0.5 text-xs text-accent-ink tabular-nums">
+            <span className="ml-0.5 rounded-full bg-accent-soft px-1.5 py-0.5 text-xs text-accent-ink tabular-nums">
               {tab.count}
             </span>
           )}

@@ -33,6 +33,7 @@ export function MandatesTab(): ReactNode {
           ))
         }
       </Loaded>
+      <h2 className="mt-2 -mb-1 font-semibold">{t('mandates.decided')}</h2>
       <FilterBar>
         <AgentFilter />
         <SelectFilter

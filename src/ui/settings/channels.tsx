@@ -86,7 +86,7 @@ export function SlackCard({ slack }: Channels): ReactNode {
       {slack && (
         <div className="grid grid-cols-1 gap-4">
           <Facts>
-            <Fact label={t('notifications.slack.url')}>
+            <Fact label={t('webhook.url')}>
               <span className="font-mono text-[13px]">hooks.slack.com/…{slack.lastCharacters}</span>
             </Fact>
           </Facts>
