@@ -40,11 +40,9 @@ export function moneyOfKey(apiKey: string): MoneyKind {
 
 const READ_CONNECTION = {
   name: 'read-stripe-connection',
-  text: `SELECT (
-    SELECT json_build_object(
-      'organizationId', organization_id, 'encryptedSecrets', encrypted_secrets, 'money', money, 'connectedAt', connected_at
-    ) FROM stripe_connections WHERE organization_id = $1
-  ) AS result`,
+  text: `SELECT json_build_object(
+    'organizationId', organization_id, 'encryptedSecrets', encrypted_secrets, 'money', money, 'connectedAt', connected_at
+  )::text AS result FROM stripe_connections WHERE organization_id = $1`,
 }
 
 type Reader = Pick<Services, 'ledger' | 'settings'>
@@ -54,7 +52,7 @@ export async function readStripeConnection(
   { ledger, settings }: Reader,
   organizationId: string,
 ): Promise<StripeConnection | undefined> {
-  const stored = await ledger.read<Stored | null>(READ_CONNECTION, [organizationId])
+  const stored = await ledger.read<Stored>(READ_CONNECTION, [organizationId])
   return stored ? unsealConnection(settings, stored) : undefined
 }
 
