@@ -352,6 +352,7 @@ CREATE TABLE "payments" (
     "increments_micros" BIGINT NOT NULL,
     "captured_micros" BIGINT,
     "unapproved_micros" BIGINT,
+    "seen_micros" BIGINT NOT NULL,
     "status" "payment_status" NOT NULL,
     "delivery" "delivery" NOT NULL,
     "host" TEXT,
@@ -387,6 +388,21 @@ CREATE TABLE "payments" (
     "created_at" TIMESTAMPTZ(3) NOT NULL,
 
     CONSTRAINT "payments_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "refunds" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "payment_intent" TEXT,
+    "reason" TEXT,
+    "attempts" INTEGER NOT NULL,
+    "stripe_id" TEXT,
+    "stripe_status" TEXT,
+    "problem" TEXT,
+    "look_at" TIMESTAMPTZ(3),
+
+    CONSTRAINT "refunds_pkey" PRIMARY KEY ("id")
 );
 
 -- CreateTable
@@ -685,7 +701,19 @@ CREATE INDEX "payments_mandate_id_created_at_id_idx" ON "payments"("mandate_id",
 CREATE INDEX "payments_incremented_idx" ON "payments"("organization_id") WHERE (increments IS NOT NULL);
 
 -- CreateIndex
+CREATE INDEX "payments_unapproved_idx" ON "payments"("organization_id", "created_at", "id") WHERE (unapproved_micros > 0);
+
+-- CreateIndex
+CREATE INDEX "payments_organization_id_charge_idx" ON "payments"("organization_id", "charge") WHERE (charge IS NOT NULL);
+
+-- CreateIndex
 CREATE UNIQUE INDEX "payments_agent_id_idempotency_key_key" ON "payments"("agent_id", "idempotency_key");
+
+-- CreateIndex
+CREATE INDEX "refunds_organization_id_payment_intent_idx" ON "refunds"("organization_id", "payment_intent");
+
+-- CreateIndex
+CREATE INDEX "refunds_look_at_idx" ON "refunds"("look_at") WHERE (look_at IS NOT NULL);
 
 -- CreateIndex
 CREATE INDEX "approvals_agent_id_idempotency_key_idx" ON "approvals"("agent_id", "idempotency_key");

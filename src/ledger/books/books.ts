@@ -1,5 +1,5 @@
 import { newId } from '@/core/ids'
-import type { Approval, KnownPayee, Mandate, Payment } from '@/generated/prisma/client'
+import type { Approval, KnownPayee, Mandate, Payment, Refund } from '@/generated/prisma/client'
 import type { Tally } from '@/policy/decision'
 import type { Notice } from '../notices/notice'
 import { AuditChain, type AuditEntry } from './audit-chain'
@@ -20,6 +20,7 @@ import type {
   MandateProgress,
   NoticeRow,
   PaymentProgress,
+  RefundProgress,
 } from './tables'
 
 /**
@@ -34,6 +35,7 @@ export class Books {
   readonly approvals = new RowSet<Approval, ApprovalProgress>()
   readonly mandates = new RowSet<Mandate, MandateProgress>()
   readonly cardRecords = new RowSet<CardRecordRow, Partial<Pick<CardRecordRow, 'paymentId' | 'state'>>>()
+  readonly refunds = new RowSet<Refund, RefundProgress>()
   readonly notices = new Map<string, NoticeRow>()
   readonly keys = new KeyIndex()
   readonly counters: CounterSet
@@ -82,6 +84,7 @@ export class Books {
     if (table === tables.approvals.name) return this.approvals.remember(tables.approvals.decode(row))
     if (table === tables.mandates.name) return this.mandates.remember(tables.mandates.decode(row))
     if (table === tables.cardRecords.name) return this.cardRecords.remember(tables.cardRecords.decode(row))
+    if (table === tables.refunds.name) return this.refunds.remember(tables.refunds.decode(row))
     if (table === tables.keyAliases.name) {
       const { agentId, idempotencyKey, paymentId } = tables.keyAliases.decode(row)
       further.push({ kind: 'payment', id: paymentId })

@@ -70,6 +70,10 @@ export const LOOKUPS: Record<Need['kind'], Lookup> = {
       rows('payments', 'id = (SELECT payment_id FROM card_records WHERE id = r.id) LIMIT 1'),
     ),
   },
+  refund: {
+    fields: 'id text',
+    select: allOf(rows('refunds', 'id = r.id LIMIT 1'), rows('payments', 'id = r.id LIMIT 1')),
+  },
   counter: {
     fields: 'name text, "windowStart" timestamptz, bucket text',
     select: `(SELECT json_build_array(micros::text, count) ${COUNTER} AND window_start = r."windowStart" AND bucket = r.bucket)`,

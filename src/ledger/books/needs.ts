@@ -22,6 +22,8 @@ export type Need =
   | { kind: 'liveMandates'; agentId: string }
   /** With its payment. */
   | { kind: 'cardRecord'; id: string }
+  /** With its payment, whose id it has. */
+  | { kind: 'refund'; id: string }
   | ({ kind: 'counter' } & CounterKey)
   /** The sum of a counter's windows from `since` on, but for the one at `windowStart`. */
   | ({ kind: 'pace'; since: Date } & CounterKey)
@@ -40,6 +42,7 @@ export function idOfNeed(need: Need): string {
     case 'approval':
     case 'mandate':
     case 'cardRecord':
+    case 'refund':
       return `${need.kind} ${need.id}`
     case 'liveMandates':
       return `${need.kind} ${need.agentId}`

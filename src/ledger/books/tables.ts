@@ -8,6 +8,7 @@ import type {
   KnownPayee,
   Mandate,
   Payment,
+  Refund,
 } from '@/generated/prisma/client'
 import type { StoredSpend } from '@/policy/spend'
 import type { CardState } from '../cards/card-state'
@@ -27,6 +28,7 @@ const PAYMENT_PROGRESS = [
   'incrementsMicros',
   'capturedMicros',
   'unapprovedMicros',
+  'seenMicros',
   'status',
   'delivery',
   'clientId',
@@ -66,6 +68,9 @@ const MANDATE_PROGRESS = [
 ] satisfies (keyof Mandate)[]
 export type MandateProgress = Partial<Pick<Mandate, (typeof MANDATE_PROGRESS)[number]>>
 
+const REFUND_PROGRESS = ['attempts', 'stripeId', 'stripeStatus', 'problem', 'lookAt'] satisfies (keyof Refund)[]
+export type RefundProgress = Partial<Pick<Refund, (typeof REFUND_PROGRESS)[number]>>
+
 export const payments = defineTable<Payment>(
   'payments',
   {
@@ -87,6 +92,7 @@ export const payments = defineTable<Payment>(
     incrementsMicros: 'bigint',
     capturedMicros: 'bigint',
     unapprovedMicros: 'bigint',
+    seenMicros: 'bigint',
     status: 'payment_status',
     delivery: 'delivery',
     host: 'text',
@@ -198,6 +204,22 @@ export const cardRecords = defineTable<CardRecordRow>(
     createdAt: 'timestamptz',
   },
   { key: ['id'], changing: ['paymentId', 'state'] },
+)
+
+export const refunds = defineTable<Refund>(
+  'refunds',
+  {
+    id: 'text',
+    organizationId: 'text',
+    paymentIntent: 'text',
+    reason: 'text',
+    attempts: 'integer',
+    stripeId: 'text',
+    stripeStatus: 'text',
+    problem: 'text',
+    lookAt: 'timestamptz',
+  },
+  { key: ['id'], changing: REFUND_PROGRESS },
 )
 
 export const notices = defineTable<NoticeRow>(

@@ -14,6 +14,7 @@ export function writeOf(books: Books): [Statement, string[]] | undefined {
     change(tables.approvals, books.approvals.changed),
     change(tables.mandates, books.mandates.changed),
     change(tables.cardRecords, books.cardRecords.changed),
+    change(tables.refunds, books.refunds.changed),
     change(tables.counters, books.counters.changed),
     change(tables.decisions, books.decisions),
     change(tables.keyAliases, books.keys.addedAliases),

@@ -47,6 +47,7 @@ export function newPayment({ organizationId, now }: Books, spend: Spend, given: 
     incrementsMicros: 0n,
     capturedMicros: null,
     unapprovedMicros: null,
+    seenMicros: 0n,
     status: 'authorized',
     delivery: 'unknown',
     host,
