@@ -8,10 +8,22 @@ export interface DenialView {
   usedUsd?: string
 }
 
+/** What Stripe showed of a charge when its refund was judged. */
+export interface RefundNote {
+  paymentIntent: string | null
+  /** The agent's word. */
+  reason: 'duplicate' | 'requested_by_customer' | null
+  chargeUsd: string
+  /** Before this refund, by anyone. */
+  refundedUsd: string
+  disputed: boolean
+}
+
 /** What a decision stores beside its spend, for the person who later asks why. */
 export interface DecisionDetail {
-  /** The URL, without its query. */
+  /** The URL without its query, the merchant's name, or the charge that is refunded. */
   resource: string
+  refund?: RefundNote
   /** Declared by the agent, and unverified. */
   context?: Record<string, string>
   /** The seller's own words. */

@@ -19,6 +19,21 @@ export function isInDoubt(payment: Pick<Payment, 'delivery' | 'inDoubt' | 'lease
   return payment.inDoubt || now.getTime() - payment.leaseAt.getTime() >= LEASE_SECONDS * SECOND_MS
 }
 
+export function isRefund(payment: Pick<Payment, 'method'>): boolean {
+  return payment.method === 'stripe.refund'
+}
+
+/** An open refund has one of these until Stripe shows that it exists. */
+export const UNSHOWN_STATUSES: PaymentStatus[] = ['authorized', 'submitted']
+
+export function isUnknownRefund(payment: Pick<Payment, 'method' | 'status'>): boolean {
+  return isRefund(payment) && UNSHOWN_STATUSES.includes(payment.status)
+}
+
+export function isMadeRefund(payment: Pick<Payment, 'method' | 'status'>): boolean {
+  return isRefund(payment) && countsAsSpend(payment) && !isUnknownRefund(payment)
+}
+
 type Terms = Pick<Payment, 'method' | 'amountMicros' | 'money' | 'host' | 'resource' | 'network' | 'payTo'>
 
 /** What every audit event about a payment or an approval says of it. */

@@ -2,7 +2,7 @@ import type { Payment } from '@/generated/prisma/client'
 import { auditPayment } from './audit-payment'
 import type { Books } from './books/books'
 import { actorOf, type Caller, type Command } from './command'
-import { isInDoubt } from './payment-state'
+import { isInDoubt, isMadeRefund } from './payment-state'
 
 // What a client says of its paid request. It is a hint: nothing here settles a payment or gives budget back.
 
@@ -35,6 +35,7 @@ function onOwnPayment(
 
 export function renewLease(caller: Caller, paymentId: string): Command<Progress | undefined> {
   return onOwnPayment(caller, paymentId, (books, payment) => {
+    if (!payment.nonce) return
     markSigned(books, caller, payment)
     books.payments.update(payment, { inDoubt: isInDoubt(payment, books.now), leaseAt: books.now })
   })
@@ -42,6 +43,7 @@ export function renewLease(caller: Caller, paymentId: string): Command<Progress 
 
 export function takeReport(caller: Caller, paymentId: string, report: Report): Command<Progress | undefined> {
   return onOwnPayment(caller, paymentId, (books, payment) => {
+    if (!payment.nonce) return takeAcknowledgement(books, caller, payment, report)
     if (report.outcome !== 'not_sent') markSigned(books, caller, payment)
     if (report.outcome === 'answered') return takeAnswer(books, caller, payment, report)
     if (payment.inDoubt) return
@@ -49,6 +51,17 @@ export function takeReport(caller: Caller, paymentId: string, report: Report): C
     const type = report.outcome === 'not_sent' ? 'payment.sign_failed' : 'payment.in_doubt'
     auditPayment(books, type, actorOf(caller), payment, { outcome: report.outcome })
   })
+}
+
+/** Of a payment that it did not sign, an agent can say only that it has our answer that its refund was made. */
+function takeAcknowledgement(books: Books, caller: Caller, payment: Payment, report: Report): void {
+  if (!isMadeRefund(payment) || report.outcome !== 'answered' || !isSuccess(report.httpStatus)) return
+  books.payments.update(payment, { delivery: 'delivered', inDoubt: false })
+  auditPayment(books, 'payment.delivered', actorOf(caller), payment)
+}
+
+function isSuccess(httpStatus = 0): boolean {
+  return httpStatus >= 200 && httpStatus < 400
 }
 
 function markSigned(books: Books, caller: Caller, payment: Payment): void {
@@ -63,7 +76,7 @@ function takeAnswer(
   payment: Payment,
   { httpStatus = 0, transaction, reason }: Report,
 ): void {
-  const delivery = httpStatus >= 200 && httpStatus < 400 ? 'delivered' : 'not_delivered'
+  const delivery = isSuccess(httpStatus) ? 'delivered' : 'not_delivered'
   if (delivery === payment.delivery) return
   books.payments.update(payment, {
     delivery,

@@ -16,6 +16,13 @@ export const MANDATE_PENDING_HOURS = 24
 export const MAX_PENDING_MANDATES_PER_AGENT = 5
 export const MAX_ACTIVE_MANDATES = 20
 
+/** Stripe keeps an idempotency key for 24 hours. The rest is for clocks that differ and requests under way. */
+export const REFUND_SENDING_HOURS = 23
+/** People are told of a refund whose outcome is still unknown after this long. */
+export const UNKNOWN_REFUND_MINUTES = 5
+/** A refund can fail for 30 days. */
+export const REFUND_WATCH_DAYS = 31
+
 // Past these, a looping agent is only counted, so that it cannot fill the disk.
 export const RECORDED_DENIALS_PER_MINUTE = 100
 export const RECORDED_REPLAYS_PER_PAYMENT = 100

@@ -101,7 +101,17 @@ export function toPolicyView({ challenge, velocity, ...policy }: Policy): Policy
   }
 }
 
+type Ways = Pick<Policy, 'allowNetworks' | 'methods'>
+
+/** The kinds of money that an agent may spend. `stripeMoney` is that of its organization's Stripe account, if any. */
+export function moneyKindsOf({ allowNetworks, methods }: Ways, stripeMoney?: MoneyKind): MoneyKind[] {
+  const onChains = allowNetworks.map((id) => NETWORKS[id].money)
+  const byStripe = methods.filter((method) => method.startsWith('stripe.'))
+  if (!stripeMoney || byStripe.length === 0) return onChains
+  return byStripe.length === methods.length ? [stripeMoney] : [...onChains, stripeMoney]
+}
+
 /** The kind of money that an agent's figures are in: real wherever it may spend any. */
-export function mainMoneyOf(policy: Pick<Policy, 'allowNetworks'>): MoneyKind {
-  return policy.allowNetworks.some((id) => NETWORKS[id].money === 'real') ? 'real' : 'test'
+export function mainMoneyOf(policy: Ways, stripeMoney?: MoneyKind): MoneyKind {
+  return moneyKindsOf(policy, stripeMoney).includes('real') ? 'real' : 'test'
 }

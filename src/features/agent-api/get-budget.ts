@@ -1,11 +1,11 @@
 import { formatUsd, leftUnder } from '@/core/money'
-import { type MoneyKind, NETWORKS } from '@/core/networks'
+import type { MoneyKind } from '@/core/networks'
 import { endOfWindow } from '@/core/time'
 import type { AgentSettings } from '@/ledger/books/settings'
 import { readSpentToday } from '@/ledger/usage'
 import type { Queries } from '@/platform/database'
 import { type CapLevel, capLevelOf } from '@/policy/cap-level'
-import { mainMoneyOf, toPolicyView } from '@/policy/policy'
+import { mainMoneyOf, moneyKindsOf, toPolicyView } from '@/policy/policy'
 import { isInForce, isLimit, type RuleScope } from '@/policy/rules/rule'
 import { type AgentLimit, readAgentLimits } from './limits'
 import { agentProcedure } from './procedures'
@@ -56,12 +56,12 @@ async function readFigures(
 
 export const getBudget = agentProcedure.query(async ({ ctx: { services, caller } }) => {
   const [agent, now] = await Promise.all([readAgentSettings(services, caller), services.ledger.now()])
-  const { policy, policyVersion, frozen } = agent
+  const { policy, policyVersion, frozen, stripeMoney } = agent
   const figuresIn = (money: MoneyKind): Promise<Figures> =>
     readFigures(services.db, caller.organizationId, agent, money, now)
-  const money = mainMoneyOf(policy)
-  const alsoTests = money === 'real' && policy.allowNetworks.some((id) => NETWORKS[id].money === 'test')
-  const { dailyCapUsd, maxUsdPerTx, stepUpUsd, allowHosts, allowNetworks, velocity } = toPolicyView(policy)
+  const money = mainMoneyOf(policy, stripeMoney)
+  const alsoTests = money === 'real' && moneyKindsOf(policy, stripeMoney).includes('test')
+  const { dailyCapUsd, maxUsdPerTx, stepUpUsd, methods, allowHosts, allowNetworks, velocity } = toPolicyView(policy)
   return {
     money,
     dailyCapUsd,
@@ -70,6 +70,7 @@ export const getBudget = agentProcedure.query(async ({ ctx: { services, caller }
     ...(await figuresIn(money)),
     test: alsoTests ? await figuresIn('test') : undefined,
     dayResetsAt: endOfWindow(now, 'day').toISOString(),
+    methods,
     allowHosts,
     allowNetworks,
     velocity,

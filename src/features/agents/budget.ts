@@ -1,9 +1,10 @@
 import { formatUsd, leftUnder } from '@/core/money'
-import { type MoneyKind, NETWORKS } from '@/core/networks'
+import type { MoneyKind } from '@/core/networks'
 import { addMs, DAY_MS, startOf } from '@/core/time'
+import { type Group, groupSpend } from '@/ledger/limits/group-spend'
 import { readSpentToday } from '@/ledger/usage'
 import { type CapLevel, capLevelOf } from '@/policy/cap-level'
-import type { Policy } from '@/policy/policy'
+import { moneyKindsOf, type Policy } from '@/policy/policy'
 import { runsOutAt, shareOf } from '../budgets/bar'
 import type { Scope } from './agent'
 
@@ -12,7 +13,7 @@ export interface Budget {
   money: MoneyKind
   capMicros: bigint
   spentMicros: bigint
-  /** The part of the spend whose end the chain has not shown yet. */
+  /** The part of the spend whose payments have not ended yet. */
   reservedMicros: bigint
   leftMicros: bigint
 }
@@ -31,29 +32,44 @@ export interface BudgetView {
   runsOutAt: string | null
 }
 
-export type BudgetOf = (agentId: string, policy: Policy, money: MoneyKind) => Budget
+export interface AgentBudget extends Budget {
+  /** Whether the agent has a way to spend this kind of money. */
+  isSpendable: boolean
+}
 
-export async function readBudgets({ db, organizationId }: Scope, agentIds: string[], now: Date): Promise<BudgetOf> {
-  const [spentToday, open] = await Promise.all([
+export type BudgetOf = (agentId: string, policy: Policy, money: MoneyKind) => AgentBudget
+
+export async function readStripeMoney({ db, organizationId }: Scope): Promise<MoneyKind | undefined> {
+  return (await db.stripeConnection.findUnique({ where: { organizationId }, select: { money: true } }))?.money
+}
+
+export async function readBudgets(scope: Scope, agentIds: string[], now: Date): Promise<BudgetOf> {
+  const { db, organizationId } = scope
+  const [spentToday, open, stripeMoney] = await Promise.all([
     readSpentToday(db, organizationId, agentIds, now),
-    db.payment.groupBy({
-      by: ['agentId', 'money'],
-      where: { organizationId, closedAt: null, createdAt: { gte: startOf(now, DAY_MS) } },
-      _sum: { amountMicros: true },
-    }),
+    db.$queryRaw<Group[]>(groupSpend([], { organizationId, from: startOf(now, DAY_MS), openOnly: true })),
+    readStripeMoney(scope),
   ])
-  const reserved = new Map(open.map(({ agentId, money, _sum }) => [`${agentId} ${money}`, _sum.amountMicros]))
-  return (agentId, { dailyCapMicros: capMicros }, money) => {
+  const reserved = new Map<string, bigint>()
+  for (const { facts, micros } of open) {
+    const key = `${facts.agentId} ${facts.money}`
+    reserved.set(key, (reserved.get(key) ?? 0n) + micros)
+  }
+  return (agentId, policy, money) => {
+    const capMicros = policy.dailyCapMicros
     const spentMicros = spentToday(agentId, money)
     const openMicros = reserved.get(`${agentId} ${money}`) ?? 0n
     // The two reads are not one snapshot.
     const reservedMicros = openMicros < spentMicros ? openMicros : spentMicros
-    return { money, capMicros, spentMicros, reservedMicros, leftMicros: leftUnder(capMicros, spentMicros) }
+    const isSpendable = moneyKindsOf(policy, stripeMoney).includes(money)
+    return { money, capMicros, spentMicros, reservedMicros, leftMicros: leftUnder(capMicros, spentMicros), isSpendable }
   }
 }
 
-export function maySpend(policy: Policy, money: MoneyKind): boolean {
-  return policy.allowNetworks.some((id) => NETWORKS[id].money === money)
+/** An agent's budget in its main kind of money, and in the other. */
+export function budgetsOf(budgetOf: BudgetOf, agentId: string, policy: Policy): [AgentBudget, AgentBudget] {
+  const [real, test] = [budgetOf(agentId, policy, 'real'), budgetOf(agentId, policy, 'test')]
+  return real.isSpendable ? [real, test] : [test, real]
 }
 
 export function toBudgetView(

@@ -1,10 +1,10 @@
 import type { Agent } from '@/generated/prisma/client'
 import type { CapLevel } from '@/policy/cap-level'
-import { mainMoneyOf, policySchema, type PolicyView, toPolicyView } from '@/policy/policy'
+import { policySchema, type PolicyView, toPolicyView } from '@/policy/policy'
 import { isoOrNull } from '../procedures/view'
 import { readVisibleTeams } from '../teams/visible-teams'
 import type { Reader } from './agent'
-import { type BudgetOf, type BudgetView, maySpend, readBudgets, toBudgetView } from './budget'
+import { type BudgetOf, budgetsOf, type BudgetView, readBudgets, toBudgetView } from './budget'
 
 export interface AgentView {
   id: string
@@ -58,9 +58,8 @@ export async function readLinks(reader: Reader, agents: Agent[]): Promise<(agent
 
 export function toAgentView(agent: Agent, links: Links, budgetOf: BudgetOf, now: Date): AgentView {
   const policy = policySchema.parse(agent.policy)
-  const money = mainMoneyOf(policy)
-  const today = toBudgetView(budgetOf(agent.id, policy, money), now)
-  const other = budgetOf(agent.id, policy, money === 'real' ? 'test' : 'real')
+  const [main, other] = budgetsOf(budgetOf, agent.id, policy)
+  const today = toBudgetView(main, now)
   return {
     id: agent.id,
     name: agent.name,
@@ -73,7 +72,7 @@ export function toAgentView(agent: Agent, links: Links, budgetOf: BudgetOf, now:
     freezeOnOutOfPolicy: agent.freezeOnOutOfPolicy,
     capLevel: today.capLevel,
     today,
-    otherToday: maySpend(policy, other.money) || other.spentMicros > 0n ? toBudgetView(other, now) : null,
+    otherToday: other.isSpendable || other.spentMicros > 0n ? toBudgetView(other, now) : null,
     frozenAt: isoOrNull(agent.frozenAt),
     archivedAt: isoOrNull(agent.archivedAt),
     createdAt: agent.createdAt.toISOString(),

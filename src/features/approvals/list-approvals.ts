@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { idSchema } from '@/core/schemas'
 import { ApprovalStatus, type Prisma } from '@/generated/prisma/client'
+import { METHODS } from '@/policy/policy'
 import type { Scope } from '../agents/agent'
 import { readerProcedure } from '../procedures/builders'
 import { newestFirst, pageSchema, toPage } from '../procedures/page'
@@ -10,7 +11,9 @@ import { readApprovalViewer } from './view'
 /** `closed` is any status but pending. */
 const statusSchema = z.enum([...Object.values(ApprovalStatus), 'closed'])
 
-const inputSchema = pageSchema.extend({ status: statusSchema.optional(), agentId: idSchema.optional() }).prefault({})
+const inputSchema = pageSchema
+  .extend({ status: statusSchema.optional(), agentId: idSchema.optional(), method: z.enum(METHODS).optional() })
+  .prefault({})
 
 /** What `approvalStatusAt` says of a row, as a query. */
 async function hasStatus(
@@ -36,7 +39,7 @@ async function hasStatus(
 export const list = readerProcedure.input(inputSchema).query(async ({ ctx, input }) => {
   const now = await ctx.ledger.now()
   const byStatus = input.status && (await hasStatus(ctx, input.status, now))
-  const where = { ...byStatus, organizationId: ctx.organizationId, agentId: input.agentId }
+  const where = { ...byStatus, organizationId: ctx.organizationId, agentId: input.agentId, method: input.method }
   const { items, nextCursor } = toPage(await ctx.db.approval.findMany(newestFirst(input, where)), input)
   return { items: items.map(await readApprovalViewer(ctx, items, now)), nextCursor }
 })

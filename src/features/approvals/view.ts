@@ -4,16 +4,18 @@ import type { MoneyKind, NetworkId } from '@/core/networks'
 import type { HoldCode } from '@/core/reasons'
 import type { Approval, ApprovalStatus } from '@/generated/prisma/client'
 import { approvalStatusAt } from '@/ledger/approvals/status'
+import type { RefundNote } from '@/ledger/decision-detail'
 import type { RuleNote } from '@/ledger/rule-notes'
 import type { WebhookAnswer } from '@/policy/decision'
 import type { Method } from '@/policy/policy'
 import type { Reader } from '../agents/agent'
 import { readNamesIn } from '../agents/names'
 import { type DecisionView, readDecisionViewer } from '../payments/decision-view'
+import { type RailFacts, toRailFacts } from '../payments/rail-facts'
 import type { Spender } from '../payments/spender'
 import { isoOrNull } from '../procedures/view'
 
-export interface ApprovalView extends Spender {
+export interface ApprovalView extends Spender, RailFacts {
   id: string
   agentId: string
   agentName: string
@@ -31,11 +33,16 @@ export interface ApprovalView extends Spender {
   method: Method
   money: MoneyKind
   amountUsd: string
-  host: string
+  /** What the threshold judged, where that is more: a card's total with this increment, or a charge's refunds. */
+  totalUsd: string | null
+  isIncrement: boolean
+  refund: RefundNote | null
+  host: string | null
+  /** The URL, the merchant's name, or the charge that is refunded. */
   resource: string
   httpMethod: string | null
-  network: NetworkId
-  payTo: string
+  network: NetworkId | null
+  payTo: string | null
   thresholdUsd: string | null
   /** Declared by the agent, and unverified. */
   context: Record<string, string>
@@ -69,10 +76,14 @@ function toApprovalView(approval: Approval, agentName: string, now: Date, held?:
     method: approval.method as Method,
     money: approval.money,
     amountUsd: formatUsd(approval.amountMicros),
+    totalUsd: held?.totalUsd ?? null,
+    isIncrement: held?.isIncrement ?? false,
+    refund: held?.refund ?? null,
+    ...toRailFacts(held),
     host: approval.host,
     resource: approval.resource,
     httpMethod: held?.httpMethod ?? null,
-    network: approval.network as NetworkId,
+    network: approval.network as NetworkId | null,
     payTo: approval.payTo,
     thresholdUsd: held?.thresholdUsd ?? null,
     context: held?.context ?? {},

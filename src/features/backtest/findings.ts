@@ -1,6 +1,7 @@
 import { formatUsd } from '@/core/money'
 import type { ReasonCode } from '@/core/reasons'
 import type { Decision, Tally } from '@/policy/decision'
+import type { Method } from '@/policy/policy'
 import type { AgentNames } from '../agents/names'
 import type { PastPayment } from './history'
 
@@ -21,7 +22,10 @@ export interface Example {
   /** The denial's codes, or the holds. */
   reasons: ReasonCode[]
   amountUsd: string
+  method: Method
   host: string | null
+  /** The URL, the merchant's name, or the charge that was refunded. */
+  resource: string
   createdAt: string
 }
 
@@ -70,17 +74,17 @@ export class Scorecard {
   }
 
   add(payment: PastPayment, decision: Decision): void {
-    const { agentId, reserveMicros } = payment.spend
-    const tallies = [this.replayed]
+    const { agentId, reserveMicros, isNewPayment } = payment.spend
+    this.replayed.micros += reserveMicros
+    // An increment is no further payment, but it can be stopped by itself.
+    if (isNewPayment) this.replayed.count++
     const verdict = verdictOf(decision)
-    if (verdict) {
-      const { outcome, reasons } = verdict
-      const ofAgent = this.byAgent.get(agentId) ?? newTallies()
-      this.byAgent.set(agentId, ofAgent)
-      tallies.push(this.totals[outcome], ofAgent[outcome])
-      this.latest[outcome] = [{ payment, reasons }, ...this.latest[outcome]].slice(0, EXAMPLES_PER_OUTCOME)
-    }
-    for (const tally of tallies) {
+    if (!verdict) return
+    const { outcome, reasons } = verdict
+    const ofAgent = this.byAgent.get(agentId) ?? newTallies()
+    this.byAgent.set(agentId, ofAgent)
+    this.latest[outcome] = [{ payment, reasons }, ...this.latest[outcome]].slice(0, EXAMPLES_PER_OUTCOME)
+    for (const tally of [this.totals[outcome], ofAgent[outcome]]) {
       tally.micros += reserveMicros
       tally.count++
     }
@@ -88,14 +92,16 @@ export class Scorecard {
 
   toFindings(nameOf: AgentNames): Findings {
     const examples = (['denied', 'held', 'warned'] as const).flatMap((outcome) =>
-      this.latest[outcome].map(({ payment: { id, at, spend }, reasons }) => ({
-        paymentId: id,
+      this.latest[outcome].map(({ payment: { paymentId, at, spend, resource }, reasons }) => ({
+        paymentId,
         agentId: spend.agentId,
         agentName: nameOf(spend.agentId),
         outcome,
         reasons,
         amountUsd: formatUsd(spend.reserveMicros),
+        method: spend.method,
         host: spend.host ?? null,
+        resource,
         createdAt: at.toISOString(),
       })),
     )

@@ -1,5 +1,5 @@
 import { Prisma } from '@/generated/prisma/client'
-import { type Spent, spentByTransfer } from '@/ledger/spent'
+import { partsOf, type Spent, spentByTransfer } from '@/ledger/spent'
 import type { Holder } from '@/policy/rules/rule'
 import { restoreSpend, type Spend, type StoredSpend } from '@/policy/spend'
 import type { Scope } from '../agents/agent'
@@ -7,56 +7,104 @@ import type { Scope } from '../agents/agent'
 /** Small enough that judging one slice keeps no payment waiting for long. */
 const EVENTS_PER_SLICE = 500
 
+/** A payment or an increment of one, as it was decided. */
 export interface PastPayment {
   kind: 'payment'
+  /** Its decision's. */
   id: string
+  paymentId: string
   at: Date
   spend: Spend
+  resource: string
   /** The holds that a person let it through, by an approval or by a mandate. */
   lifted: string[]
-  /** Whether a `lapse` follows. */
-  lapses: boolean
+  /** Whether a `Correction` follows. */
+  isCorrected: boolean
 }
 
-export type PastEvent = PastPayment | ({ kind: 'transfer'; id: string } & Spent) | { kind: 'lapse'; id: string }
+/** What a past payment came to in the end, where that may be another amount than was decided. */
+export interface Correction {
+  kind: 'correction'
+  id: string
+  micros: bigint
+  hasLapsed: boolean
+}
+
+/** Money that moved without a decision, by a transfer or a card. No rule would have stopped it. */
+type Movement = Spent & { kind: 'movement'; id: string; micros: bigint }
+
+export type PastEvent = PastPayment | Correction | Movement
 
 interface Row {
-  kind: PastEvent['kind']
+  kind: 'payment' | 'correction' | 'undecided' | 'transfer'
+  /** Of the payment or the transfer. */
   id: string
   at: Date
   decisionId: string
-  lapses: boolean
+  micros: bigint
+  hasLapsed: boolean
+  isCorrected: boolean
 }
 
 function eventsQuery(organizationId: string, { scope, scopeId }: Holder, from: Date): Prisma.Sql {
   const holderColumn = Prisma.raw(scope === 'org' ? 'organization_id' : `${scope}_id`)
   const isOurs = Prisma.sql`organization_id = ${organizationId} AND ${holderColumn} = ${scopeId}`
+  // A card's amount can change at any time. It is taken to have changed when its payment ended, or else at once.
   return Prisma.sql`
-    SELECT * FROM (
-      SELECT kind, id, at, decision_id AS "decisionId", status IN ('failed', 'expired') AS lapses
-      FROM payments, LATERAL (VALUES ('payment', created_at), ('lapse', greatest(closed_at, created_at))) event(kind, at)
-      WHERE ${isOurs} AND created_at >= ${from} AND (kind = 'payment' OR status IN ('failed', 'expired'))
+    WITH parts AS (
+      SELECT id, organization_id, agent_id, team_id, decision_id, created_at AS at, amount_micros - increments_micros AS micros,
+        method, closed_at, status IN ('failed', 'expired') AS lapsed FROM payments
       UNION ALL
-      SELECT 'transfer', id, spent_at, '', false FROM transfers
+      SELECT id, organization_id, agent_id, i."teamId", i."decisionId", i.at, i.micros, method, closed_at, status IN ('failed', 'expired')
+      FROM payments, jsonb_to_recordset(increments) AS i("teamId" text, "decisionId" text, at timestamptz(3), micros bigint)
+      WHERE increments IS NOT NULL
+    )
+    SELECT * FROM (
+      SELECT kind, id, event.at, decision_id AS "decisionId", micros, lapsed AS "hasLapsed", corrected AS "isCorrected"
+      FROM parts, LATERAL (SELECT lapsed OR method = 'stripe.card') change(corrected), LATERAL (VALUES
+        ('payment', at, decision_id IS NOT NULL),
+        ('correction', greatest(closed_at, at), decision_id IS NOT NULL AND corrected),
+        ('undecided', at, decision_id IS NULL AND NOT lapsed)) event(kind, at, happened)
+      WHERE ${isOurs} AND parts.at >= ${from} AND happened
+      UNION ALL
+      SELECT 'transfer', id, spent_at, '', amount_micros, false, false FROM transfers
       WHERE ${isOurs} AND spent_at >= ${from} AND expected_at IS NULL) events
-    ORDER BY at, kind = 'lapse', id`
+    ORDER BY at, kind = 'correction', id, "decisionId"`
 }
 
-async function toEvents({ db }: Scope, rows: Row[]): Promise<PastEvent[]> {
+async function readMovements({ db }: Scope, rows: Row[]): Promise<Map<string, Spent | undefined>> {
+  const ids = rows.filter(({ kind }) => kind === 'transfer' || kind === 'undecided').map(({ id }) => id)
+  if (ids.length === 0) return new Map()
+  const where = { id: { in: ids } }
+  return new Map([
+    ...(await db.transfer.findMany({ where })).map((transfer) => [transfer.id, spentByTransfer(transfer)] as const),
+    ...(await db.payment.findMany({ where })).map((payment) => [payment.id, partsOf(payment)[0]] as const),
+  ])
+}
+
+async function toEvents(scope: Scope, rows: Row[]): Promise<PastEvent[]> {
   const decisionIds = rows.filter(({ kind }) => kind === 'payment').map(({ decisionId }) => decisionId)
-  const transferIds = rows.filter(({ kind }) => kind === 'transfer').map(({ id }) => id)
-  const decided = await db.$queryRaw<{ id: string; spend: StoredSpend; reasons: string[] }[]>`
-    SELECT id, spend, reasons FROM decisions WHERE id = ANY(${decisionIds}::text[])`
-  const moved = transferIds.length > 0 ? await db.transfer.findMany({ where: { id: { in: transferIds } } }) : []
+  const decided = await scope.db.$queryRaw<{ id: string; spend: StoredSpend; reasons: string[]; resource: string }[]>`
+    SELECT id, spend, reasons, detail->>'resource' AS resource FROM decisions WHERE id = ANY(${decisionIds}::text[])`
   const decisions = new Map(decided.map((decision) => [decision.id, decision]))
-  const transfers = new Map(moved.map((transfer) => [transfer.id, transfer]))
-  return rows.map(({ kind, id, at, decisionId, lapses }): PastEvent => {
-    if (kind === 'lapse') return { kind, id }
-    const transfer = transfers.get(id)
-    if (transfer) return { kind: 'transfer', id, ...spentByTransfer(transfer) }
+  const movements = await readMovements(scope, rows)
+  return rows.map(({ kind, id, at, decisionId, micros, hasLapsed, isCorrected }): PastEvent => {
+    if (kind === 'correction') return { kind, id: decisionId, micros: hasLapsed ? 0n : micros, hasLapsed }
+    const moved = kind === 'payment' ? undefined : movements.get(id)
+    if (moved) return { kind: 'movement', id, micros, facts: moved.facts, at }
     const decision = decisions.get(decisionId)
-    if (!decision) throw new Error(`Payment ${id} has no decision`)
-    return { kind: 'payment', id, at, lapses, spend: restoreSpend(decision.spend), lifted: decision.reasons }
+    if (!decision) throw new Error(`Payment ${id} has lost its decision`)
+    const { spend, resource, reasons: lifted } = decision
+    return {
+      kind: 'payment',
+      id: decisionId,
+      paymentId: id,
+      at,
+      spend: restoreSpend(spend),
+      resource,
+      lifted,
+      isCorrected,
+    }
   })
 }
 

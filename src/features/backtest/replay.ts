@@ -57,19 +57,30 @@ export async function replay(
   const warmFrom = startOfWindow(addMs(from, -((trial.velocitySeconds ?? 0) + 1) * SECOND_MS), window)
   const books = new SimulatedBooks(limits, window, trial.velocitySeconds)
   const unpaid = new StillUnpaid()
+  const stoppedCards = new Set<string>()
   const scores = { real: new Scorecard(), test: new Scorecard() }
 
   function replayPayment(payment: PastPayment): void {
-    const { id, at, lapses } = payment
+    const { id, paymentId, at, isCorrected } = payment
+    // A card payment that would have been declined has no increments.
+    if (stoppedCards.has(paymentId)) return
     const spend = unpaid.correct(payment.spend)
     // Those before the period only fill the window that was open when it began.
     if (at >= from) {
       const decision = judge(trial, books, spend, at)
       scores[spend.money].add(payment, decision)
       unpaid.note(spend, decision.outcome === 'deny')
-      if (!goesAhead(decision, payment)) return
+      if (!goesAhead(decision, payment)) {
+        if (spend.method === 'stripe.card' && spend.isNewPayment) stoppedCards.add(paymentId)
+        return
+      }
     }
-    books.take(id, { facts: spend, at }, spend.reserveMicros, lapses)
+    books.take(
+      id,
+      { facts: spend, at },
+      { micros: spend.reserveMicros, count: Number(spend.isNewPayment) },
+      isCorrected,
+    )
   }
 
   await inSnapshot(services, organizationId, async (db) => {
@@ -78,8 +89,8 @@ export async function replay(
       signal?.throwIfAborted()
       for (const event of slice) {
         if (event.kind === 'payment') replayPayment(event)
-        else if (event.kind === 'lapse') books.giveBack(event.id)
-        else books.take(event.id, event, event.facts.judgeMicros, false)
+        else if (event.kind === 'correction') books.correct(event)
+        else books.take(event.id, event, { micros: event.micros, count: 1 }, false)
       }
     }
   })

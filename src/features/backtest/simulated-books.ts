@@ -6,6 +6,7 @@ import type { Spent } from '@/ledger/spent'
 import type { Tally, Usage } from '@/policy/decision'
 import type { Limit } from '@/policy/rules/rule'
 import type { Spend } from '@/policy/spend'
+import type { Correction } from './history'
 
 const UNUSED: Tally = { micros: 0n, count: 0 }
 
@@ -17,36 +18,36 @@ function add(tally: Tally, micros: bigint, count: number): void {
 /** One agent's spend in a sliding window, kept as a running sum. */
 class Pace {
   readonly total: Tally = { ...UNUSED }
-  private readonly spends = new Map<string, { at: Date; micros: bigint }>()
+  private readonly spends = new Map<string, Tally & { at: Date }>()
 
   constructor(private readonly windowSeconds: number) {}
 
-  take(id: string, at: Date, micros: bigint): void {
+  take(id: string, at: Date, { micros, count }: Tally): void {
     this.slideTo(at)
-    this.spends.set(id, { at, micros })
-    add(this.total, micros, 1)
+    this.spends.set(id, { at, micros, count })
+    add(this.total, micros, count)
   }
 
-  forget(id: string): void {
+  change(id: string, micros: bigint, count: number): void {
     const spend = this.spends.get(id)
-    if (spend) add(this.total, -spend.micros, -1)
-    this.spends.delete(id)
+    if (spend) for (const tally of [spend, this.total]) add(tally, micros, count)
   }
 
   slideTo(now: Date): void {
     // Rounded outward, as for a live payment.
     const since = startOf(addMs(now, -this.windowSeconds * SECOND_MS), SECOND_MS)
-    for (const [id, { at }] of this.spends) {
+    for (const [id, { at, micros, count }] of this.spends) {
       if (at >= since) return
-      this.forget(id)
+      add(this.total, -micros, -count)
+      this.spends.delete(id)
     }
   }
 }
 
-/** The counters as they would have been. It keeps only the open window, and the payments that have yet to lapse. */
+/** The counters as they would have been. It keeps only the open window, and the payments that have yet to be corrected. */
 export class SimulatedBooks {
   private readonly counters = new Map<string, Tally>()
-  private readonly lapsing = new Map<string, { tallies: Tally[]; micros: bigint; money: MoneyKind }>()
+  private readonly uncorrected = new Map<string, Tally & { tallies: Tally[]; money: MoneyKind }>()
   private readonly paces?: Record<MoneyKind, Pace>
   private windowStart = new Date(0)
 
@@ -71,7 +72,7 @@ export class SimulatedBooks {
     }
   }
 
-  take(id: string, { facts, at }: Spent, micros: bigint, lapses: boolean): void {
+  take(id: string, { facts, at }: Spent, taken: Tally, isCorrected: boolean): void {
     const windowStart = startOfWindow(at, this.window)
     if (windowStart > this.windowStart) this.counters.clear()
     this.windowStart = windowStart
@@ -79,18 +80,19 @@ export class SimulatedBooks {
       // Not those of a second or of all time, which would only grow.
       .filter((key) => !key.expiresAt && key.windowStart >= windowStart)
       .map((key) => this.tallyOf(key))
-    for (const tally of tallies) add(tally, micros, 1)
-    this.paces?.[facts.money].take(id, at, micros)
-    if (lapses) this.lapsing.set(id, { tallies, micros, money: facts.money })
+    for (const tally of tallies) add(tally, taken.micros, taken.count)
+    this.paces?.[facts.money].take(id, at, taken)
+    if (isCorrected) this.uncorrected.set(id, { ...taken, tallies, money: facts.money })
   }
 
   /** Does nothing for a payment that would have been stopped. */
-  giveBack(id: string): void {
-    const taken = this.lapsing.get(id)
+  correct({ id, micros, hasLapsed }: Correction): void {
+    const taken = this.uncorrected.get(id)
     if (!taken) return
-    for (const tally of taken.tallies) add(tally, -taken.micros, -1)
-    this.paces?.[taken.money].forget(id)
-    this.lapsing.delete(id)
+    const change = [micros - taken.micros, hasLapsed ? -taken.count : 0] as const
+    for (const tally of taken.tallies) add(tally, ...change)
+    this.paces?.[taken.money].change(id, ...change)
+    this.uncorrected.delete(id)
   }
 
   private tallyOf(key: CounterKey): Tally {

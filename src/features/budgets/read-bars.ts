@@ -1,6 +1,8 @@
-import { type MoneyKind, type NetworkId, NETWORKS } from '@/core/networks'
+import type { MoneyKind } from '@/core/networks'
 import { endOfWindow } from '@/core/time'
+import { moneyKindsOf, type Policy } from '@/policy/policy'
 import type { Reader } from '../agents/agent'
+import { readStripeMoney } from '../agents/budget'
 import { readNamesIn } from '../agents/names'
 import { readMemberNames } from '../members/names'
 import { type BarView, toFigures } from './bar'
@@ -12,14 +14,16 @@ import { MONEY_KINDS, readUsed } from './read-used'
 export type BarsOf = (id: string) => BarView[]
 
 /** For each agent, team and person, and the organization, the kinds of money that its agents may spend. */
-async function readSpendable({ db, organizationId }: Reader, caps: Cap[]): Promise<(cap: Cap) => MoneyKind[]> {
+async function readSpendable(reader: Reader, caps: Cap[]): Promise<(cap: Cap) => MoneyKind[]> {
   const spenderOf = (cap: Cap): string => (cap.limit ? cap.scopeId : cap.id)
-  const rows = await db.$queryRaw<{ id: string; network: NetworkId }[]>`
-    SELECT DISTINCT spender AS id, network
-    FROM agents, unnest(ARRAY[id, team_id, member_id, organization_id]) spender,
-      jsonb_array_elements_text(policy->'allowNetworks') network
-    WHERE organization_id = ${organizationId} AND archived_at IS NULL AND spender = ANY(${caps.map(spenderOf)}::text[])`
-  const spendable = new Set(rows.map(({ id, network }) => `${id} ${NETWORKS[network].money}`))
+  const [rows, stripeMoney] = await Promise.all([
+    reader.db.$queryRaw<({ id: string } & Pick<Policy, 'allowNetworks' | 'methods'>)[]>`
+      SELECT DISTINCT spender AS id, policy->'allowNetworks' AS "allowNetworks", policy->'methods' AS methods
+      FROM agents, unnest(ARRAY[id, team_id, member_id, organization_id]) spender
+      WHERE organization_id = ${reader.organizationId} AND archived_at IS NULL AND spender = ANY(${caps.map(spenderOf)}::text[])`,
+    readStripeMoney(reader),
+  ])
+  const spendable = new Set(rows.flatMap((row) => moneyKindsOf(row, stripeMoney).map((money) => `${row.id} ${money}`)))
   return (cap) => MONEY_KINDS.filter((money) => spendable.has(`${spenderOf(cap)} ${money}`))
 }
 

@@ -43,7 +43,9 @@ export async function readUsed(reader: Reader, caps: Cap[], teamIds: string[], n
     for (const used of answers[index] ?? []) buckets.set(used.bucket, used)
     ofLimits.set(`${limit.id} ${money}`, buckets)
   }
-  const ofDays = new Map(days.filter(({ count }) => count > 0).map((counter) => [counter.name, counter]))
+  const ofDays = new Map(
+    days.filter(({ count, micros }) => count > 0 || micros > 0n).map((counter) => [counter.name, counter]),
+  )
   return ({ id, limit, then }, money) => {
     if (!limit) {
       const day = ofDays.get(dayCounter(id, money, now).name)

@@ -6,7 +6,7 @@ import { isoOrNull } from '../procedures/view'
 
 const STALE_AFTER_MS = 2 * MINUTE_MS
 
-/** In any state but `ok`, payments on the network are not being settled or given back, and their budget stays reserved. */
+/** In any state but `ok`, payments on the network keep their budget reserved. Cards and refunds do not wait for it. */
 export interface ChainHealth {
   network: NetworkId
   money: MoneyKind

@@ -1,9 +1,9 @@
 import type { AuditType } from '@/core/audit'
 import type { MoneyKind } from '@/core/networks'
 import type { Agent } from '@/generated/prisma/client'
-import { mainMoneyOf, policySchema } from '@/policy/policy'
+import { policySchema } from '@/policy/policy'
 import type { Reader } from '../agents/agent'
-import { type BudgetOf, type BudgetView, readBudgets } from '../agents/budget'
+import { type BudgetOf, budgetsOf, type BudgetView, readBudgets } from '../agents/budget'
 import { readNamesIn } from '../agents/names'
 import { type AgentView, readLinks, toAgentView } from '../agents/view'
 import { readWaiting, type Waiting } from '../approvals/pending'
@@ -14,10 +14,10 @@ import { type ChainHealth, readChainHealth } from './chain-health'
 import { type NearBar, readNearestBars } from './nearest-bars'
 import { type DaySpend, readSpendByDay } from './spend-by-day'
 import { type AgentWithPolicy, totalOf } from './today'
+import { countUnexplained, type Unexplained } from './unexplained'
 
 const AGENTS_SHOWN = 20
 const EVENTS_SHOWN = 12
-const TRANSFERS_COUNTED = 100
 
 // Only what every role may read, which is not the whole audit.
 const ACTIVITY_TYPES: AuditType[] = [
@@ -41,10 +41,8 @@ const ACTIVITY_TYPES: AuditType[] = [
   'agent.unfrozen',
 ]
 
-export interface OverviewView {
+export interface OverviewView extends Unexplained {
   waiting: Waiting
-  /** Out-of-policy transfers that nobody has marked as expected. The count stops at 100. */
-  unexplainedTransfers: number
   today: Record<MoneyKind, BudgetView | null>
   /** Of all the caps that the reader may see, those nearest their limit. */
   bars: NearBar[]
@@ -70,7 +68,7 @@ async function readActivity(reader: Reader): Promise<EventView[]> {
 function nearestTheirCaps(agents: AgentWithPolicy[], budgetOf: BudgetOf): Agent[] {
   return agents
     .map(({ agent, policy }) => {
-      const { spentMicros, capMicros } = budgetOf(agent.id, policy, mainMoneyOf(policy))
+      const [{ spentMicros, capMicros }] = budgetsOf(budgetOf, agent.id, policy)
       return { agent, share: spentMicros > 0n ? shareOf(spentMicros, capMicros) : 0 }
     })
     .sort((one, other) => other.share - one.share)
@@ -84,9 +82,9 @@ export const get = readerProcedure.query(async ({ ctx }): Promise<OverviewView> 
     ctx.db.agent.findMany({ where: { organizationId: ctx.organizationId }, orderBy: { name: 'asc' } }),
   ])
   const agentIds = agents.map(({ id }) => id)
-  const [waiting, unexplainedTransfers, budgetOf, spendByDay, activity, chains, bars] = await Promise.all([
+  const [waiting, unexplained, budgetOf, spendByDay, activity, chains, bars] = await Promise.all([
     readWaiting(ctx, now),
-    ctx.db.transfer.count({ where: { organizationId: ctx.organizationId, expectedAt: null }, take: TRANSFERS_COUNTED }),
+    countUnexplained(ctx, now),
     readBudgets(ctx, agentIds, now),
     readSpendByDay(ctx, agentIds, now),
     readActivity(ctx),
@@ -99,7 +97,7 @@ export const get = readerProcedure.query(async ({ ctx }): Promise<OverviewView> 
   const linksOf = await readLinks(ctx, shown)
   return {
     waiting,
-    unexplainedTransfers,
+    ...unexplained,
     today: { real: totalOf(all, budgetOf, 'real', now), test: totalOf(all, budgetOf, 'test', now) },
     bars,
     agents: shown.map((agent) => toAgentView(agent, linksOf(agent), budgetOf, now)),

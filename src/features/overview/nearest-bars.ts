@@ -55,7 +55,7 @@ function rankCaps({ db, organizationId, visibleTeamIds, member }: Tenant & Scope
       SELECT max(CASE WHEN 0 IN (max_micros, max_payments) THEN 1
         ELSE greatest(micros / max_micros, count / max_payments) END) AS share
       FROM counters c
-      WHERE organization_id = ${organizationId} AND window_start = since AND count > 0
+      WHERE organization_id = ${organizationId} AND window_start = since AND (count > 0 OR micros > 0)
         AND c.name IN (format(counter_names[1], caps.id), format(counter_names[2], caps.id))
         AND (NOT per_team OR bucket IN (SELECT id FROM seen_teams))) fullest
     WHERE share IS NOT NULL OR scope IN ('team', 'org')

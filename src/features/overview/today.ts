@@ -1,7 +1,7 @@
 import type { MoneyKind } from '@/core/networks'
 import type { Agent } from '@/generated/prisma/client'
 import type { Policy } from '@/policy/policy'
-import { type Budget, type BudgetOf, type BudgetView, maySpend, toBudgetView } from '../agents/budget'
+import { type Budget, type BudgetOf, type BudgetView, toBudgetView } from '../agents/budget'
 
 export interface AgentWithPolicy {
   agent: Agent
@@ -12,7 +12,7 @@ export interface AgentWithPolicy {
 export function totalOf(agents: AgentWithPolicy[], budgetOf: BudgetOf, money: MoneyKind, now: Date): BudgetView | null {
   const budgets = agents.flatMap(({ agent, policy }): Budget[] => {
     const budget = budgetOf(agent.id, policy, money)
-    if (!agent.archivedAt && maySpend(policy, money)) return [budget]
+    if (!agent.archivedAt && budget.isSpendable) return [budget]
     // What it spent earlier today still counts, but it has no more to spend.
     return budget.spentMicros > 0n ? [{ ...budget, capMicros: budget.spentMicros, leftMicros: 0n }] : []
   })

@@ -1,9 +1,9 @@
 import { z } from 'zod'
-import { addressSchema } from '@/core/schemas'
+import { payeeIdSchema } from '@/core/schemas'
 import { readerProcedure } from '../procedures/builders'
 import { limitSchema, toPageBy } from '../procedures/page'
 
-const inputSchema = z.object({ limit: limitSchema, cursor: addressSchema.nullish() }).prefault({})
+const inputSchema = z.object({ limit: limitSchema, cursor: payeeIdSchema.nullish() }).prefault({})
 
 /** In the order of their addresses. */
 export const listBlocked = readerProcedure.input(inputSchema).query(async ({ ctx, input }) => {

@@ -1,11 +1,11 @@
 import { z } from 'zod'
 import type { Actor } from '@/core/audit'
 import { notFound } from '@/core/errors'
-import { addressSchema } from '@/core/schemas'
+import { payeeIdSchema } from '@/core/schemas'
 import type { LedgerTx } from '@/ledger/transaction'
 import { adminProcedure } from '../procedures/builders'
 
-const inputSchema = z.object({ address: addressSchema })
+const inputSchema = z.object({ address: payeeIdSchema })
 type Blocked = z.output<typeof inputSchema>
 
 export async function unblockPayee(tx: LedgerTx, actor: Actor, { address }: Blocked): Promise<Blocked> {

@@ -8,12 +8,14 @@ import type { WebhookAnswer } from '@/policy/decision'
 import type { Method } from '@/policy/policy'
 import type { StoredSpend } from '@/policy/spend'
 import type { Reader } from '../agents/agent'
+import { type RailFacts, toRailFacts } from './rail-facts'
 import { readSpenders, type Spender } from './spender'
 
-export interface DecisionView extends Omit<DecisionDetail, 'mandateId' | 'webhookAnswer'>, Spender {
+export interface DecisionView extends Omit<DecisionDetail, 'mandateId' | 'webhookAnswer'>, Spender, RailFacts {
   id: string
   agentId: string
-  keyId: string
+  /** Null where Stripe asked. */
+  keyId: string | null
   sourceAddress: string
   outcome: Outcome
   reasons: ReasonCode[]
@@ -24,6 +26,10 @@ export interface DecisionView extends Omit<DecisionDetail, 'mandateId' | 'webhoo
   money: MoneyKind
   /** Null where it was denied before a price was known. */
   amountUsd: string | null
+  /** What the per-payment bounds judged, where that is more: a card's total with this increment, or a charge's refunds. */
+  totalUsd: string | null
+  /** It is about a further amount on a card payment. */
+  isIncrement: boolean
   host: string | null
   httpMethod: string | null
   network: string | null
@@ -52,7 +58,7 @@ function toDecisionView(decision: Decision, spender: Spender): DecisionView {
   const spend = spendOf(decision)
   const detail = decision.detail as unknown as DecisionDetail
   const hidesTeam = spend.teamId !== undefined && !spender.team
-  const micros = BigInt(spend.judgeMicros)
+  const [micros, totalMicros] = [BigInt(spend.reserveMicros), BigInt(spend.judgeMicros)]
   return {
     ...detail,
     ...spender,
@@ -69,6 +75,9 @@ function toDecisionView(decision: Decision, spender: Spender): DecisionView {
     method: spend.method,
     money: decision.money,
     amountUsd: micros > 0n ? formatUsd(micros) : null,
+    totalUsd: totalMicros > micros ? formatUsd(totalMicros) : null,
+    isIncrement: !spend.isNewPayment,
+    ...toRailFacts(spend),
     host: spend.host ?? null,
     httpMethod: spend.httpMethod ?? null,
     network: spend.network ?? null,

@@ -1,10 +1,14 @@
 import type { AuditType } from '@/core/audit'
 import { notFound } from '@/core/errors'
+import { formatUsd } from '@/core/money'
+import type { Refund } from '@/generated/prisma/client'
+import { incrementsOf } from '@/ledger/spent'
 import { readNamesIn } from '../agents/names'
 import { type EventView, toEventView } from '../audit/view'
 import { readerProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 import { type DecisionView, readDecisionViewer } from './decision-view'
+import { readSpenders } from './spender'
 import { type PaymentView, toPaymentView } from './view'
 
 const MAX_TIMELINE_EVENTS = 500
@@ -13,32 +17,49 @@ const MAX_TIMELINE_EVENTS = 500
 const MANDATE_TYPES: AuditType[] = ['mandate.requested', 'mandate.approved']
 
 export interface PaymentDetailView extends PaymentView {
-  decision: DecisionView
+  /** Null for a card payment that went round us. */
+  decision: DecisionView | null
+  /** A card payment's later amounts, oldest first, each with what it counts for now. */
+  increments: { amountUsd: string; decision: DecisionView }[]
+  /** How far a refund has come at Stripe. */
+  refund: Pick<Refund, 'stripeId' | 'stripeStatus' | 'problem' | 'attempts'> | null
   /** Oldest first, with the events of the approval or the mandate that let it through. */
   timeline: EventView[]
 }
 
 export const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }): Promise<PaymentDetailView> => {
   const { db, organizationId } = ctx
-  const payment = await db.payment.findFirst({ where: { id: input.id, organizationId } })
+  const { id } = input
+  const payment = await db.payment.findFirst({ where: { id, organizationId } })
   if (!payment) throw notFound('payment')
-  const subjectIds = [payment.id, payment.approvalId].filter((id) => id !== null)
+  const increments = incrementsOf(payment)
+  const decisionIds = [payment, ...increments].flatMap(({ decisionId }) => decisionId ?? [])
+  const subjectIds = [id, payment.approvalId].filter((subjectId) => subjectId !== null)
   const ofMandate = payment.mandateId ? [{ subjectId: payment.mandateId, type: { in: MANDATE_TYPES } }] : []
-  const [decision, events, nameOf, now] = await Promise.all([
-    db.decision.findUniqueOrThrow({ where: { id: payment.decisionId } }),
+  const [decisions, refund, events, nameOf, spenderOf, now] = await Promise.all([
+    db.decision.findMany({ where: { id: { in: decisionIds } } }),
+    db.refund.findUnique({
+      where: { id },
+      select: { stripeId: true, stripeStatus: true, problem: true, attempts: true },
+    }),
     db.auditEvent.findMany({
       where: { organizationId, OR: [{ subjectId: { in: subjectIds } }, ...ofMandate] },
       orderBy: { sequence: 'asc' },
       take: MAX_TIMELINE_EVENTS,
     }),
     readNamesIn(ctx, [payment]),
+    readSpenders(ctx, [payment]),
     ctx.ledger.now(),
   ])
-  const toDecisionView = await readDecisionViewer(ctx, [decision])
-  const decided = toDecisionView(decision)
+  const views = decisions.map(await readDecisionViewer(ctx, decisions))
+  const viewsOf = (decisionId: string | null): DecisionView[] => views.filter((view) => view.id === decisionId)
   return {
-    ...toPaymentView(payment, nameOf, decided, now),
-    decision: decided,
+    ...toPaymentView(payment, nameOf, spenderOf(payment), now),
+    decision: viewsOf(payment.decisionId)[0] ?? null,
+    increments: increments.flatMap(({ decisionId, micros }) =>
+      viewsOf(decisionId).map((decision) => ({ amountUsd: formatUsd(BigInt(micros)), decision })),
+    ),
+    refund,
     timeline: events.map((event) => toEventView(event, nameOf, ctx)),
   }
 })

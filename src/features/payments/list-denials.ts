@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { DENIAL_CODES, REFUSAL_CODES } from '@/core/reasons'
 import { idSchema } from '@/core/schemas'
 import { MoneyKind, Prisma } from '@/generated/prisma/client'
+import { METHODS } from '@/policy/policy'
 import { readNamesIn } from '../agents/names'
 import { readerProcedure } from '../procedures/builders'
 import { newestFirst, pageSchema, periodFields, toPage } from '../procedures/page'
@@ -12,17 +13,19 @@ const inputSchema = pageSchema
     ...periodFields,
     agentId: idSchema.optional(),
     reason: z.enum([...DENIAL_CODES, ...REFUSAL_CODES]).optional(),
+    method: z.enum(METHODS).optional(),
     money: z.enum(MoneyKind).optional(),
   })
   .prefault({})
 
 // In SQL, since Postgres picks the partial index of denials only where it sees `outcome` as a literal.
 function denialIds(organizationId: string, input: z.output<typeof inputSchema>): Prisma.Sql {
-  const { agentId, reason, money, from, to, cursor, limit } = input
+  const { agentId, reason, method, money, from, to, cursor, limit } = input
   const conditions = [
     Prisma.sql`organization_id = ${organizationId} AND outcome = 'deny'`,
     agentId && Prisma.sql`agent_id = ${agentId}`,
     reason && Prisma.sql`${reason} = ANY(reasons)`,
+    method && Prisma.sql`spend->>'method' = ${method}`,
     money && Prisma.sql`money = ${money}::money_kind`,
     from && Prisma.sql`created_at >= ${from}`,
     to && Prisma.sql`created_at < ${to}`,

@@ -1,28 +1,37 @@
-import { formatUsd } from '@/core/money'
+import { formatUsd, formatUsdIfSet } from '@/core/money'
 import type { MoneyKind, NetworkId } from '@/core/networks'
 import type { Delivery, Payment, PaymentStatus } from '@/generated/prisma/client'
-import { isInDoubt, isOpen } from '@/ledger/payment-state'
+import { isInDoubt, isOpen, isUnknownRefund } from '@/ledger/payment-state'
 import type { Method } from '@/policy/policy'
 import type { AgentNames } from '../agents/names'
 import { isoOrNull } from '../procedures/view'
+import { type RailFacts, toRailFacts } from './rail-facts'
 import type { Spender } from './spender'
 
-export interface PaymentView extends Spender {
+export interface PaymentView extends Spender, RailFacts {
   id: string
   agentId: string
   agentName: string
   status: PaymentStatus
   delivery: Delivery
-  /** The agent cannot tell whether the seller has taken the money, and the chain has not said yet. */
+  /** Nobody can tell whether the money has moved: the chain has not said yet, or Stripe has not shown the refund. */
   inDoubt: boolean
   method: Method
   money: MoneyKind
   amountUsd: string
-  host: string
+  /** Of a card payment. */
+  capturedUsd: string | null
+  /** The part of a card payment that moved without approval. Null where none did. */
+  unapprovedUsd: string | null
+  /** Whether an admin has yet to mark that part as seen. */
+  unseen: boolean
+  host: string | null
+  /** The URL, the merchant's name, or the charge that is refunded. */
   resource: string
-  network: NetworkId
-  payTo: string
-  walletAddress: string
+  network: NetworkId | null
+  /** An address, a merchant's network id, or a refund's customer. */
+  payTo: string | null
+  walletAddress: string | null
   idempotencyKey: string
   approvalId: string | null
   mandateId: string | null
@@ -36,7 +45,7 @@ export interface PaymentView extends Spender {
   blockNumber: string | null
   settledAfterRelease: boolean
   /** Until when the seller can take the money. */
-  validBefore: string
+  validBefore: string | null
   settledAt: string | null
   closedAt: string | null
   createdAt: string
@@ -51,13 +60,17 @@ export function toPaymentView(payment: Payment, nameOf: AgentNames, { team, memb
     member,
     status: payment.status,
     delivery: payment.delivery,
-    inDoubt: isOpen(payment) && isInDoubt(payment, now),
+    inDoubt: payment.nonce ? isOpen(payment) && isInDoubt(payment, now) : isUnknownRefund(payment),
     method: payment.method as Method,
     money: payment.money,
     amountUsd: formatUsd(payment.amountMicros),
+    capturedUsd: formatUsdIfSet(payment.capturedMicros) ?? null,
+    unapprovedUsd: payment.unapprovedMicros ? formatUsd(payment.unapprovedMicros) : null,
+    unseen: (payment.unapprovedMicros ?? 0n) > payment.seenMicros,
+    ...toRailFacts(payment),
     host: payment.host,
     resource: payment.resource,
-    network: payment.network as NetworkId,
+    network: payment.network as NetworkId | null,
     payTo: payment.payTo,
     walletAddress: payment.walletAddress,
     idempotencyKey: payment.idempotencyKey,
@@ -70,7 +83,7 @@ export function toPaymentView(payment: Payment, nameOf: AgentNames, { team, memb
     transaction: payment.transaction,
     blockNumber: payment.blockNumber?.toString() ?? null,
     settledAfterRelease: payment.settledAfterRelease,
-    validBefore: payment.validBefore.toISOString(),
+    validBefore: isoOrNull(payment.validBefore),
     settledAt: isoOrNull(payment.settledAt),
     closedAt: isoOrNull(payment.closedAt),
     createdAt: payment.createdAt.toISOString(),

@@ -1,3 +1,4 @@
+import type { MoneyKind } from '@/core/networks'
 import { type Policy, policySchema } from '@/policy/policy'
 import type { Rule } from '@/policy/rules/rule'
 import { type StoredRule, toRule } from '../limits/stored-rule'
@@ -19,6 +20,8 @@ export interface StoredAgent {
   walletAddress?: string
   liveKeyIds: string[]
   cardIds: string[]
+  /** Left out where Stripe is not connected. */
+  stripeMoney?: MoneyKind
   approvalLifetimeSeconds: number
   webhook?: WebhookSettings
 }
@@ -37,6 +40,7 @@ const READ_AGENTS: Statement = {
         'webhook', (
           SELECT json_build_object('encryptedUrl', encrypted_url, 'encryptedSecret', encrypted_secret, 'mode', mode, 'timeoutMs', timeout_ms)
           FROM decision_webhooks WHERE organization_id = $1),
+        'stripeMoney', (SELECT money FROM stripe_connections WHERE organization_id = $1),
         'cardIds', ARRAY(SELECT stripe_id FROM cards WHERE agent_id = a.id),
         'liveKeyIds', ARRAY(SELECT id FROM agent_keys WHERE agent_id = a.id AND revoked_at IS NULL)))
       FROM json_array_elements_text($2::json) AS wanted(id)

@@ -23,7 +23,7 @@ export interface MandateRequest extends Pick<
   | 'recipients'
 > {
   methods: Method[]
-  /** Left out, it is the agent's main kind. */
+  /** Left out, it is the main kind of its methods. */
   money?: MoneyKind
   context: Record<string, string>
 }
@@ -37,13 +37,14 @@ export function requestMandate(caller: KeyCaller, request: MandateRequest): Comm
     run(books) {
       const refusal = refuseRequest(books, agentId, request)
       if (refusal) return refusal
+      const { policy, stripeMoney } = books.settings.of(agentId)
       const mandate: Mandate = {
         ...request,
         id: newId('mandate'),
         organizationId,
         agentId,
         keyId,
-        money: request.money ?? mainMoneyOf(books.settings.of(agentId).policy),
+        money: request.money ?? mainMoneyOf({ ...policy, methods: request.methods }, stripeMoney),
         status: 'pending',
         spentMicros: 0n,
         usedPayments: 0,

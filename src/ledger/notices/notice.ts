@@ -28,4 +28,6 @@ export type Notice =
   | { kind: 'late_settlement'; paymentId: string }
   /** A card was charged without our approval. */
   | { kind: 'unapproved_payment'; paymentId: string }
+  /** Stripe has not shown for some time whether a refund was made. */
+  | { kind: 'unknown_refund'; paymentId: string }
   | BudgetAlert

@@ -25,8 +25,8 @@ export function goesAhead({ decision }: Judgement): boolean {
   return decision.outcome === 'allow' || (decision.outcome === 'hold' && decision.mandateId !== undefined)
 }
 
-function spendOf({ spend }: Candidate, { policy, teamId, memberId }: AgentSettings): Spend {
-  return { ...spend, money: spend.money ?? mainMoneyOf(policy), teamId, memberId }
+function spendOf({ spend }: Candidate, { policy, stripeMoney, teamId, memberId }: AgentSettings): Spend {
+  return { ...spend, money: spend.money ?? mainMoneyOf(policy, stripeMoney), teamId, memberId }
 }
 
 function withHistory(books: Books, spend: Spend): Spend {

@@ -39,7 +39,7 @@ export interface Purchase {
   isMadeByServer?: boolean
   /** At least one, in the seller's order. */
   candidates: Candidate[]
-  detail: Pick<DecisionDetail, 'resource' | 'context' | 'sellerText'>
+  detail: Pick<DecisionDetail, 'resource' | 'context' | 'sellerText' | 'refund'>
 }
 
 export interface Refusal {

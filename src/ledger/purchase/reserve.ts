@@ -11,6 +11,7 @@ import type { Books } from '../books/books'
 import { actorOf } from '../command'
 import { bookMandateUse } from '../mandates/use-mandate'
 import { alertOnBudgets } from '../notices/budget-alerts'
+import { openRefund } from '../refunds/open-refund'
 import { describeRules } from '../rule-notes'
 import { countersOf } from '../spent'
 import { findInDoubt } from './earlier-payment'
@@ -84,6 +85,7 @@ export async function reserve(
     validBefore: validitySeconds ? addMs(startOf(books.now, SECOND_MS), validitySeconds * SECOND_MS) : null,
   })
   books.payments.add(payment)
+  if (purchase.detail.refund) openRefund(books, payment, purchase.detail.refund)
   books.keys.remember(caller.agentId, idempotencyKey, id)
   const spent = { facts: spend, at: books.now }
   books.counters.raise(countersOf(books, spent), payment.amountMicros)

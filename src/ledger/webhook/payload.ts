@@ -2,9 +2,10 @@ import { formatUsd } from '@/core/money'
 import { BASE_SEPOLIA, type MoneyKind, NETWORKS, usdcOf } from '@/core/networks'
 import type { HoldCode } from '@/core/reasons'
 import type { Method } from '@/policy/policy'
+import type { RefundNote } from '../decision-detail'
 import type { Question, WebhookSettings } from './question'
 
-/** What the organization's service is told. It holds no secret, request body, query or seller's text. */
+/** What the organization's service is told. It holds no secret, request body, query or seller's text but a merchant's name. */
 export interface Payload {
   type: 'payment.decision' | 'webhook.test'
   timestamp: string
@@ -15,7 +16,10 @@ export interface Payload {
     idempotencyKey: string
     payment: {
       method: Method
+      /** What it would take from the budgets. */
       amountUsd: string
+      /** With the earlier amounts of its card payment, or the earlier refunds of its charge. */
+      totalUsd: string
       money: MoneyKind
       host: string | null
       resource: string
@@ -23,6 +27,10 @@ export interface Payload {
       network: string | null
       asset: string | null
       payTo: string | null
+      /** Of a card payment. Its name is the `resource`, and its network id the `payTo`. */
+      merchant: { category: string | null; categoryCode: string | null; country: string | null } | null
+      /** Of a refund. Its charge is the `resource`, and its customer the `payTo`. */
+      refund: RefundNote | null
     }
     holds: HoldCode[]
     /** Declared by the agent, and unverified. */
@@ -31,6 +39,11 @@ export interface Payload {
 }
 
 export function toPayload({ webhook, caller, agentName, idempotencyKey, spend, holds, detail }: Question): Payload {
+  const merchant = {
+    category: spend.merchantCategory ?? null,
+    categoryCode: spend.merchantCategoryCode ?? null,
+    country: spend.merchantCountry ?? null,
+  }
   return {
     type: 'payment.decision',
     timestamp: new Date().toISOString(),
@@ -41,7 +54,8 @@ export function toPayload({ webhook, caller, agentName, idempotencyKey, spend, h
       idempotencyKey,
       payment: {
         method: spend.method,
-        amountUsd: formatUsd(spend.judgeMicros),
+        amountUsd: formatUsd(spend.reserveMicros),
+        totalUsd: formatUsd(spend.judgeMicros),
         money: spend.money,
         host: spend.host ?? null,
         resource: detail.resource,
@@ -49,6 +63,8 @@ export function toPayload({ webhook, caller, agentName, idempotencyKey, spend, h
         network: spend.network ?? null,
         asset: spend.asset ?? null,
         payTo: spend.payees[0] ?? null,
+        merchant: spend.method === 'stripe.card' ? merchant : null,
+        refund: detail.refund ?? null,
       },
       holds,
       context: detail.context ?? {},
@@ -69,6 +85,7 @@ export function testPayload(organizationId: string, mode: WebhookSettings['mode'
       payment: {
         method: 'x402.exact',
         amountUsd: '0.01',
+        totalUsd: '0.01',
         money: 'test',
         host: 'api.example.com',
         resource: 'https://api.example.com/weather',
@@ -76,6 +93,8 @@ export function testPayload(organizationId: string, mode: WebhookSettings['mode'
         network: BASE_SEPOLIA,
         asset: usdcOf(NETWORKS[BASE_SEPOLIA]),
         payTo: `0x${'1'.repeat(40)}`,
+        merchant: null,
+        refund: null,
       },
       holds: [],
       context: {},

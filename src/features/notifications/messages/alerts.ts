@@ -2,8 +2,10 @@ import { formatUsd } from '@/core/money'
 import { findNetwork, NETWORKS } from '@/core/networks'
 import type { Payment, Transfer } from '@/generated/prisma/client'
 import type { BudgetAlert } from '@/ledger/notices/notice'
+import { isUnknownRefund } from '@/ledger/payment-state'
 import type { ChainOutage } from '../chain-outages'
 import { type Fact, formatTime, type Message, toFacts } from './message'
+import { describePayee } from './payee'
 import { markMoney, readName, type Writer } from './writer'
 
 export async function writeBudget(writer: Writer, alert: BudgetAlert): Promise<Message | undefined> {
@@ -33,10 +35,19 @@ async function factsOfMovement(writer: Writer, moved: Payment | Transfer): Promi
     organization: writer.organizationName,
     agent: await readName(writer, moved.agentId),
     wallet: moved.walletAddress,
-    recipient: moved.payTo,
-    network: findNetwork(moved.network)?.name,
+    ...('method' in moved && !moved.network
+      ? describePayee(moved, moved)
+      : { recipient: moved.payTo, network: findNetwork(moved.network ?? '')?.name }),
     transaction: moved.transaction,
   })
+}
+
+async function writeAboutPayment(writer: Writer, payment: Payment, headline: string): Promise<Message> {
+  return {
+    headline: markMoney(writer, payment.money, headline),
+    facts: await factsOfMovement(writer, payment),
+    links: [{ label: writer.words.open, path: `/app/payments/${payment.id}` }],
+  }
 }
 
 export async function writeTransfer(writer: Writer, id: string): Promise<Message | undefined> {
@@ -51,13 +62,21 @@ export async function writeTransfer(writer: Writer, id: string): Promise<Message
 }
 
 export async function writeLateSettlement(writer: Writer, id: string): Promise<Message> {
-  const { db, words } = writer
-  const payment = await db.payment.findUniqueOrThrow({ where: { id } })
-  return {
-    headline: markMoney(writer, payment.money, words.lateSettlement(`$${formatUsd(payment.amountMicros)}`)),
-    facts: await factsOfMovement(writer, payment),
-    links: [{ label: words.open, path: `/app/payments/${id}` }],
-  }
+  const payment = await writer.db.payment.findUniqueOrThrow({ where: { id } })
+  return writeAboutPayment(writer, payment, writer.words.lateSettlement(`$${formatUsd(payment.amountMicros)}`))
+}
+
+export async function writeUnapprovedPayment(writer: Writer, id: string): Promise<Message | undefined> {
+  const payment = await writer.db.payment.findUniqueOrThrow({ where: { id } })
+  const micros = payment.unapprovedMicros ?? 0n
+  if (micros <= payment.seenMicros) return undefined
+  return writeAboutPayment(writer, payment, writer.words.unapprovedPayment(`$${formatUsd(micros)}`))
+}
+
+export async function writeUnknownRefund(writer: Writer, id: string): Promise<Message | undefined> {
+  const payment = await writer.db.payment.findUniqueOrThrow({ where: { id } })
+  if (!isUnknownRefund(payment)) return undefined
+  return writeAboutPayment(writer, payment, writer.words.unknownRefund(`$${formatUsd(payment.amountMicros)}`))
 }
 
 export async function writeChainOutage(writer: Writer, outage: ChainOutage): Promise<Message | undefined> {

@@ -3,6 +3,8 @@ import type { Words } from './en'
 export const es: Words = {
   approval: (amount, threshold) =>
     `Un pago de ${amount} necesita aprobación${threshold ? ` (umbral de ${threshold})` : ''}`,
+  refundApproval: (amount, threshold) =>
+    `Un reembolso de ${amount} necesita aprobación${threshold ? ` (umbral de ${threshold})` : ''}`,
   mandate: (amount, duration) => `Un mandato de hasta ${amount} durante ${duration} necesita aprobación`,
   budget: {
     80: 'Un presupuesto ha llegado al 80 %',
@@ -10,6 +12,8 @@ export const es: Words = {
   },
   transfer: (amount) => `Una transferencia de ${amount} salió de una billetera fuera de la política`,
   lateSettlement: (amount) => `Un pago de ${amount} se liquidó después de devolverse su presupuesto`,
+  unapprovedPayment: (amount) => `Se cargaron ${amount} a una tarjeta sin aprobación`,
+  unknownRefund: (amount) => `Stripe no ha indicado si se hizo un reembolso de ${amount}`,
   chain: (network) => `No se puede leer ${network}, y el presupuesto sigue reservado`,
   digest: (count) => (count === 1 ? 'Un aviso de Budgetbrake' : `${count} avisos de Budgetbrake`),
   more: (count) => `Hasta ${count} más`,
@@ -22,6 +26,8 @@ export const es: Words = {
   reject: 'Rechazar',
   open: 'Abrir',
   of: (used, limit) => `${used} de ${limit}`,
+  yes: 'Sí',
+  refundReasons: { duplicate: 'Cargo duplicado', requested_by_customer: 'A petición del cliente' },
   windows: { day: 'Día', week: 'Semana', month: 'Mes' },
   holds: {
     instruction_like_description: 'El texto del vendedor parece dar órdenes',
@@ -41,6 +47,16 @@ export const es: Words = {
     recipient: 'Destinatario',
     network: 'Red',
     resource: 'Recurso',
+    merchant: 'Comercio',
+    merchantCategory: 'Categoría',
+    merchantCountry: 'País',
+    charge: 'Cargo',
+    customer: 'Cliente',
+    charged: 'Importe cobrado',
+    refunded: 'Ya reembolsado',
+    disputed: 'En disputa',
+    refundReason: 'Motivo, según el agente',
+    total: 'Total con este importe',
     rules: 'Reglas',
     sellerText: 'Texto del vendedor, sin verificar',
     purpose: 'Propósito, según el agente',

@@ -29,9 +29,10 @@ export function shorten(text: string, maxLength: number): string {
 }
 
 type Given = string | number | null | undefined
+export type GivenFacts = Partial<Record<keyof Words['labels'], Given | Given[]>>
 
 /** The only way for someone else's text into a message. A fact without a value is left out. */
-export function toFacts(words: Words, given: Partial<Record<keyof Words['labels'], Given | Given[]>>): Fact[] {
+export function toFacts(words: Words, given: GivenFacts): Fact[] {
   return Object.entries(given)
     .map(([name, value]) => ({
       label: words.labels[name as keyof Words['labels']],

@@ -1,9 +1,10 @@
 import { formatUsd } from '@/core/money'
-import { findNetwork } from '@/core/networks'
 import type { HoldCode } from '@/core/reasons'
 import type { DecisionDetail } from '@/ledger/decision-detail'
 import { mandateStatusAt } from '@/ledger/mandates/status'
+import { restoreSpend, type StoredSpend } from '@/policy/spend'
 import { formatTime, type Link, type Message, toFacts } from './message'
+import { describePayee } from './payee'
 import { markMoney, readName, type Writer } from './writer'
 
 function choices({ words }: Writer, path: string): Link[] {
@@ -36,8 +37,12 @@ export async function writeApproval(writer: Writer, id: string): Promise<Message
   })
   if (!approval) return undefined
   const decision = await db.decision.findUniqueOrThrow({ where: { id: approval.decisionId } })
-  const { thresholdUsd, rules, sellerText, context } = decision.detail as unknown as DecisionDetail
-  const headline = words.approval(`$${formatUsd(approval.amountMicros)}`, thresholdUsd && `$${thresholdUsd}`)
+  const { thresholdUsd, rules, sellerText, context, refund } = decision.detail as unknown as DecisionDetail
+  const spend = restoreSpend(decision.spend as unknown as StoredSpend)
+  const headline = words[refund ? 'refundApproval' : 'approval'](
+    `$${formatUsd(approval.amountMicros)}`,
+    thresholdUsd && `$${thresholdUsd}`,
+  )
   return {
     headline: markMoney(writer, approval.money, headline),
     facts: toFacts(words, {
@@ -45,10 +50,12 @@ export async function writeApproval(writer: Writer, id: string): Promise<Message
       agent: await readName(writer, approval.agentId),
       holds: approval.holds.map((code) => words.holds[code as HoldCode]),
       method: approval.method.replace('.', ' '),
-      host: approval.host,
-      recipient: approval.payTo,
-      network: findNetwork(approval.network)?.name,
-      resource: approval.resource,
+      ...describePayee(approval, spend),
+      charged: refund && `$${refund.chargeUsd}`,
+      refunded: refund && `$${refund.refundedUsd}`,
+      disputed: refund?.disputed ? words.yes : undefined,
+      refundReason: refund?.reason && words.refundReasons[refund.reason],
+      total: spend.judgeMicros > spend.reserveMicros ? `$${formatUsd(spend.judgeMicros)}` : undefined,
       rules: rules?.filter((rule) => approval.ruleIds.includes(rule.id)).map((rule) => rule.name),
       sellerText,
       context: contextLines(context),

@@ -1,6 +1,13 @@
 import type { Notice } from '@/ledger/notices/notice'
 import type { ChainOutage } from '../chain-outages'
-import { writeBudget, writeChainOutage, writeLateSettlement, writeTransfer } from './alerts'
+import {
+  writeBudget,
+  writeChainOutage,
+  writeLateSettlement,
+  writeTransfer,
+  writeUnapprovedPayment,
+  writeUnknownRefund,
+} from './alerts'
 import { type Message, toFacts } from './message'
 import { writeApproval, writeMandate } from './requests'
 import type { Writer } from './writer'
@@ -20,6 +27,10 @@ export function writeMessage(writer: Writer, notice: AnyNotice): Promise<Message
       return writeTransfer(writer, notice.transferId)
     case 'late_settlement':
       return writeLateSettlement(writer, notice.paymentId)
+    case 'unapproved_payment':
+      return writeUnapprovedPayment(writer, notice.paymentId)
+    case 'unknown_refund':
+      return writeUnknownRefund(writer, notice.paymentId)
     case 'chain':
       return writeChainOutage(writer, notice)
   }

@@ -1,0 +1,17 @@
+import { findNetwork } from '@/core/networks'
+import type { Payment } from '@/generated/prisma/client'
+import type { GivenFacts } from './message'
+
+type Terms = Pick<Payment, 'method' | 'host' | 'resource' | 'network' | 'payTo'>
+
+interface Merchant {
+  merchantCategory?: string | null
+  merchantCountry?: string | null
+}
+
+/** Where the money goes, in the words of its rail. */
+export function describePayee({ method, host, resource, network, payTo }: Terms, merchant: Merchant): GivenFacts {
+  if (method === 'stripe.refund') return { charge: resource, customer: payTo }
+  if (method !== 'stripe.card') return { host, recipient: payTo, network: findNetwork(network ?? '')?.name, resource }
+  return { merchant: resource, merchantCategory: merchant.merchantCategory, merchantCountry: merchant.merchantCountry }
+}

@@ -1,0 +1,27 @@
+import { addMs, MINUTE_MS } from '@/core/time'
+import { UNKNOWN_REFUND_MINUTES } from '@/ledger/terms'
+import type { Scope } from '../agents/agent'
+import { UNKNOWN_REFUNDS, unapprovedPayments } from '../payments/filters'
+
+const MOST_COUNTED = 100
+
+/** What an admin should look at. Each count stops at 100. */
+export interface Unexplained {
+  /** Out-of-policy transfers that nobody has marked as expected. */
+  unexplainedTransfers: number
+  /** Card payments that moved money without approval, and that nobody has marked as seen. */
+  unapprovedPayments: number
+  /** Refunds that Stripe has not shown for some minutes. */
+  unknownRefunds: number
+}
+
+export async function countUnexplained({ db, organizationId }: Scope, now: Date): Promise<Unexplained> {
+  const take = MOST_COUNTED
+  const createdAt = { lte: addMs(now, -UNKNOWN_REFUND_MINUTES * MINUTE_MS) }
+  const [unexplainedTransfers, unapproved, unknownRefunds] = await Promise.all([
+    db.transfer.count({ where: { organizationId, expectedAt: null }, take }),
+    db.payment.count({ where: { organizationId, ...unapprovedPayments(db, 'unseen') }, take }),
+    db.payment.count({ where: { organizationId, ...UNKNOWN_REFUNDS, createdAt }, take }),
+  ])
+  return { unexplainedTransfers, unapprovedPayments: unapproved, unknownRefunds }
+}

@@ -1,0 +1,8 @@
+import { markPaymentSeen } from '@/ledger/mark-seen'
+import { adminProcedure } from '../procedures/builders'
+import { byIdSchema } from '../procedures/page'
+
+export const markSeen = adminProcedure.input(byIdSchema).mutation(async ({ ctx, input: { id } }) => {
+  await ctx.ledger.record(({ books }) => markPaymentSeen(books, ctx.actor, id))
+  return { id }
+})

@@ -1,0 +1,15 @@
+import { z } from 'zod'
+import { textSchema } from '@/core/schemas'
+import { resolveRefund as resolveInLedger } from '@/ledger/refunds/resolve-refund'
+import { adminProcedure } from '../procedures/builders'
+import { byIdSchema } from '../procedures/page'
+
+const inputSchema = byIdSchema.extend({
+  outcome: z.enum(['refunded', 'not_refunded']),
+  note: textSchema(500).trim().optional(),
+})
+
+export const resolveRefund = adminProcedure.input(inputSchema).mutation(async ({ ctx, input }) => {
+  const { id, status } = await ctx.ledger.record(({ books }) => resolveInLedger(books, ctx.actor, input))
+  return { id, status }
+})
