@@ -5,7 +5,7 @@ import { startSandbox } from './support/sandbox'
 
 beforeAll(avoidMidnight, 200_000)
 
-test('the demo pays, shares a budget, holds, denies, catches, uses up a mandate, and leaves a hold for the person', async () => {
+test('the demo pays, shares a budget, holds, denies, catches, swipes, refunds, uses up a mandate, and leaves a hold for the person', async () => {
   const sandbox = await startSandbox({ args: ['--demo'] })
   onTestFinished(() => sandbox.stop())
   const spentBy = async (name) => 1_000_000_000n - (await sandbox.chain.balanceOf(sandbox.agents[name].walletAddress))
@@ -21,8 +21,9 @@ test('the demo pays, shares a budget, holds, denies, catches, uses up a mandate,
   ])
   expect(await sandbox.chain.balanceOf(sandbox.sellerPayTo)).toBe(3_020_000n)
   const types = ['payment.settled', 'payment.held', 'approval.approved', 'payment.denied', 'payment.out_of_policy']
-  expect(await Promise.all(types.map(count))).toEqual([8, 2, 1, 5, 1])
-  expect(sandbox.log()).toMatch(/1\. Paid.*5\. Held.*6\. Denied.*7\. Caught.*\$0\.85 of \$1\.00.*9\. Your turn/s)
+  expect(await Promise.all(types.map(count))).toEqual([10, 2, 1, 5, 1])
+  expect(sandbox.log()).toMatch(/1\. Paid.*5\. Held.*6\. Denied.*7\. Caught.*\$0\.85 of \$1\.00.*10\. Your turn/s)
+  expect(sandbox.log()).toMatch(/8\. A card.*\$3\.50 counts.*refunds a customer \$2\.50.*\$6\.00 of \$50\.00/s)
   expect(sandbox.log()).toMatch(/writer is denied .*monthly-cap.*read-only.*chat-no-weather.*member_cap_exceeded/s)
   expect(sandbox.log()).toMatch(/Your turn.*Slack was told: "[^\n]*\$0\.50/s)
 

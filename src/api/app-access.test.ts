@@ -4,18 +4,21 @@ import { freezeAgent } from '@/features/agents/freeze-agent'
 import { createOrganization } from '@/features/organization/create-organization'
 import { setOrganizationFrozen } from '@/features/organization/freeze-organization'
 import { addMember } from '@/features/people/membership'
+import { connectStripe } from '@/features/stripe/connect-stripe'
 import { setTeamFrozen } from '@/features/teams/freeze-team'
 import { saveSlack, setEmailEnabled } from '@/features/notifications/change-channels'
 import { type Dashboard, useDashboard } from '@/features/testing/dashboard'
 import { SLACK_WEBHOOK_URL } from '@/sandbox/slack'
 import { setWebhook } from '@/features/webhook/set-webhook'
 import { OPERATOR } from '@/testing/factories'
+import { useStripe } from '@/testing/stripe'
 import { appRouter } from './app-router'
 import { PUBLIC_CASES, TENANT_CASES } from './testing/app-cases'
 import { call, furnish, proceduresOf, snapshot, type World } from './testing/world'
 
 const dashboard = useDashboard()
 const { server } = dashboard
+const standIn = useStripe(server)
 const procedures = proceduresOf(appRouter)
 const people = {} as Record<Role | 'stranger', Awaited<ReturnType<Dashboard['addPerson']>>>
 
@@ -61,6 +64,12 @@ describe.each(procedures.filter(({ path }) => path in TENANT_CASES))('$path', ({
     if (path.startsWith('notifications.')) {
       await world.agent.change((tx) => saveSlack(tx, OPERATOR, server.services.settings.secret, SLACK_WEBHOOK_URL))
       await world.agent.change((tx) => setEmailEnabled(tx, OPERATOR, true))
+    }
+    if (/^(stripe|cards)\./.test(path)) {
+      const account = standIn.addAccount()
+      account.addCard({ id: 'ic_spare' })
+      const secrets = { apiKey: account.restrictedKey }
+      await world.agent.change((tx) => connectStripe(tx, server.services.settings, OPERATOR, secrets))
     }
     const given = input?.(world)
     const callWith = (headers: Record<string, string>) =>

@@ -2,6 +2,7 @@ import { agentsRouter } from '@/features/agents/router'
 import { approvalsRouter } from '@/features/approvals/router'
 import { auditRouter } from '@/features/audit/router'
 import { budgetsRouter } from '@/features/budgets/router'
+import { cardsRouter } from '@/features/cards/router'
 import { invitationsRouter } from '@/features/invitations/router'
 import { linksRouter } from '@/features/links/router'
 import { mandatesRouter } from '@/features/mandates/router'
@@ -14,6 +15,7 @@ import { paymentsRouter } from '@/features/payments/router'
 import { router } from '@/features/procedures/trpc'
 import { rulesRouter } from '@/features/rules/router'
 import { sessionRouter } from '@/features/session/router'
+import { stripeRouter } from '@/features/stripe/router'
 import { teamsRouter } from '@/features/teams/router'
 import { transfersRouter } from '@/features/transfers/router'
 import { webhookRouter } from '@/features/webhook/router'
@@ -38,6 +40,8 @@ export const appRouter = router({
   notifications: notificationsRouter,
   audit: auditRouter,
   webhook: webhookRouter,
+  stripe: stripeRouter,
+  cards: cardsRouter,
 })
 
 export type AppRouter = typeof appRouter

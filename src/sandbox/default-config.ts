@@ -32,4 +32,12 @@ agents:
   - name: assistant
     person: member@example.com
     policy: { <<: *policy, dailyCapUsd: 1 }
+  - name: support
+    cards: [ic_support]
+    policy:
+      <<: *policy
+      methods: [x402.exact, stripe.card, stripe.refund]
+      maxUsdPerTx: 25
+      dailyCapUsd: 50
+      stepUpUsd: 10
 `

@@ -12,18 +12,26 @@ export interface SandboxFolder {
   path: string
   chainFile: string
   seedFile: string
+  stripeFile: string
   close: () => Promise<void>
 }
 
 /** What a first start made up, and a later one cannot read back from the database. */
 export interface Seed extends Credentials {
   configHash: string
+  organizationId: string
   /** Policies and known payees name these. */
   seller: { port: number; payTo: Address }
 }
 
 function folderAt(path: string, close: () => Promise<void>): SandboxFolder {
-  return { path, chainFile: join(path, 'chain.json'), seedFile: join(path, 'seed.json'), close }
+  return {
+    path,
+    chainFile: join(path, 'chain.json'),
+    seedFile: join(path, 'seed.json'),
+    stripeFile: join(path, 'stripe.json'),
+    close,
+  }
 }
 
 export async function openFolder(data: string | undefined): Promise<SandboxFolder> {

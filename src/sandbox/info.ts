@@ -23,6 +23,15 @@ export interface SandboxInfo extends Credentials {
   /** `webhookUrl` is what the organization has saved. A GET of `messagesUrl` lists what the stand-in received. */
   slack: { webhookUrl: string; messagesUrl: string }
   email: { messagesUrl: string }
+  stripe: {
+    webhookUrl: string
+    webhookSecret: string
+    /** The stand-in, and its account's secret key, with which Stripe's test helpers swipe a card. */
+    apiUrl: string
+    apiKey: string
+    /** The ids of the charges that can be refunded. */
+    charges: string[]
+  }
   /** All that another `serve`, `indexer` or `verify` needs to work on the same data. */
   env: Record<string, string>
 }

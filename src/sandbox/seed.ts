@@ -2,6 +2,7 @@ import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
 import { MICROS_PER_USD } from '@/core/money'
 import type { Address } from '@/core/networks'
 import { createAgent } from '@/features/agents/create-agent'
+import { linkCard } from '@/features/cards/link-card'
 import { mapMembers } from '@/features/config/rules'
 import type { Config } from '@/features/config/schema'
 import { createKey } from '@/features/keys/create-key'
@@ -9,6 +10,7 @@ import { saveSlack, setEmailEnabled } from '@/features/notifications/change-chan
 import { addKnownPayee } from '@/features/payees/add-known-payee'
 import { blockPayees } from '@/features/payees/block-payee'
 import { createRule } from '@/features/rules/change-rules'
+import { connectStripe } from '@/features/stripe/connect-stripe'
 import { createTeam } from '@/features/teams/create-team'
 import { addTeamMember } from '@/features/teams/team-members'
 import type { Services } from '@/ledger/services'
@@ -18,6 +20,7 @@ import type { ChainClient } from './chain-client'
 import type { Credentials, SandboxAgent } from './info'
 import { seedPeople } from './seed-people'
 import { SLACK_WEBHOOK_URL } from './slack'
+import type { StripeAccount } from './stripe/account'
 
 const STARTING_MICROS = 1000n * MICROS_PER_USD
 const BLOCKED_PER_TRANSACTION = 2000
@@ -38,13 +41,19 @@ function idIn(ids: Map<string, string>, name: string): string {
 }
 
 /** Creates the owner and the config's organization as the dashboard would, so that all of it is in the audit. */
-export async function seedOrganization(services: Services, chain: ChainClient, config: Config): Promise<Credentials> {
+export async function seedOrganization(
+  services: Services,
+  { chain, stripe }: { chain: ChainClient; stripe: StripeAccount },
+  config: Config,
+): Promise<Credentials & { organizationId: string }> {
   const { organizationId, actor, owner, memberIds } = await seedPeople(services, config.people)
   const change = <Result>(work: Work<Result>): Promise<Result> => services.ledger.change(organizationId, work)
   const withIds = (rule: RuleDraft): RuleDraft => mapMembers(rule, (email) => idIn(memberIds, email))
 
   await change((tx) => saveSlack(tx, actor, services.settings.secret, SLACK_WEBHOOK_URL))
   await change((tx) => setEmailEnabled(tx, actor, true))
+  const secrets = { apiKey: stripe.restrictedKey, webhookSecrets: [stripe.webhooks.ordinarySecret] }
+  await change((tx) => connectStripe(tx, services.settings, actor, secrets))
   for (const payee of config.payees) await change((tx) => addKnownPayee(tx, actor, payee))
   for (let start = 0; start < config.blockedPayees.length; start += BLOCKED_PER_TRANSACTION) {
     const addresses = config.blockedPayees.slice(start, start + BLOCKED_PER_TRANSACTION)
@@ -65,15 +74,19 @@ export async function seedOrganization(services: Services, chain: ChainClient, c
   }
 
   const agents = new Map<string, SandboxAgent>()
-  for (const { name, policy, rules, team, person, walletAddress } of config.agents) {
+  for (const { name, policy, rules, team, person, walletAddress, cards } of config.agents) {
     const wallet = await fundWallet(chain, walletAddress)
     const links = { teamId: team && idIn(teamIds, team), memberId: person && idIn(memberIds, person) }
     const agent = { name, policy, rules: rules?.map(withIds), walletAddress: wallet.walletAddress, ...links }
     await change(async (tx) => {
       const { id } = await createAgent(tx, actor, agent)
       const { key } = await createKey(tx, actor, { agentId: id, name: 'Sandbox' })
+      for (const cardId of cards) {
+        const { last4 } = stripe.addCard({ id: cardId })
+        await linkCard(tx, actor, { cardId, agentId: id, last4 })
+      }
       agents.set(name, { id, key, ...wallet })
     })
   }
-  return { owner, agents: Object.fromEntries(agents) }
+  return { organizationId, owner, agents: Object.fromEntries(agents) }
 }

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { fault, messageOf } from '@/core/errors'
 import { parseConfig } from '@/features/config/parse-config'
 import { readConfigText } from '@/features/config/read-config-text'
+import { webhookUrlOf } from '@/rails/stripe/events'
 import { type Environment, openDataFolder } from '@/server/data-folder'
 import { startServer } from '@/server/start-server'
 import { superviseIndexer } from '@/server/supervise-indexer'
@@ -16,6 +17,7 @@ import { startMailbox } from './mailbox'
 import { seedOrganization } from './seed'
 import { type Seller, startSeller } from './seller'
 import { SLACK_WEBHOOK_URL, startSlack } from './slack'
+import { startSandboxStripe } from './stripe/sandbox-account'
 
 export interface StartOptions {
   config?: string
@@ -99,9 +101,15 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
   defer(slack.stop)
   const mailbox = await startMailbox()
   defer(mailbox.stop)
+  const stripe = await startSandboxStripe(folder.stripeFile, { resumes: earlier !== undefined })
+  defer(stripe.stop)
 
-  const channelSettings = { BUDGETBRAKE_SLACK_URL: slack.url, BUDGETBRAKE_SMTP_URL: mailbox.smtpUrl }
-  const env = { DATABASE_URL, BUDGETBRAKE_SECRET, ...chainSettings(chain), ...channelSettings }
+  const addresses = {
+    BUDGETBRAKE_STRIPE_URL: stripe.url,
+    BUDGETBRAKE_SLACK_URL: slack.url,
+    BUDGETBRAKE_SMTP_URL: mailbox.smtpUrl,
+  }
+  const env = { DATABASE_URL, BUDGETBRAKE_SECRET, ...chainSettings(chain), ...addresses }
   const server = await startServer({ environment: { ...harmlessSettings(), ...env }, port: options.port })
   defer(server.stop)
   // Answered once Next.js has loaded, which stalls this process: on a busy machine, long enough to time a query out.
@@ -111,20 +119,30 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
     if (await server.services.db.user.count()) throw damaged(folder, 'its first start was cut short')
     const variables = { seller: seller.host, sellerPayTo: seller.payTo }
     const config = parseConfig(configText, options.config ?? 'The default config', variables)
-    const credentials = await seedOrganization(server.services, chain, config)
+    const credentials = await seedOrganization(server.services, { chain, stripe: stripe.account }, config)
+    await stripe.save()
     const made = { ...credentials, configHash, seller: { port: seller.port, payTo: seller.payTo } }
     await writeSeed(folder, made)
     // Or the indexer's first balances would be those from before the wallets were funded.
     await untilConfirmed(chain)
     return made
   }
-  const { owner, agents } = earlier ?? (await seed())
+  const { organizationId, owner, agents } = earlier ?? (await seed())
+  const { webhooks, secretKey, data } = stripe.account
+  webhooks.url = webhookUrlOf(server.services.settings, organizationId)
   defer(superviseIndexer(server.environment, server.services.log).stop)
 
   const urls = { url: server.url, rpcUrl: chain.rpcUrl, facilitatorUrl: facilitator.url, sellerUrl: seller.url }
-  const channels = {
+  const standIns = {
     slack: { webhookUrl: SLACK_WEBHOOK_URL, messagesUrl: slack.messagesUrl },
     email: { messagesUrl: mailbox.messagesUrl },
+    stripe: {
+      webhookUrl: webhooks.url,
+      webhookSecret: webhooks.ordinarySecret,
+      apiUrl: stripe.url,
+      apiKey: secretKey,
+      charges: data.charges.map(({ id }) => id),
+    },
   }
-  return { info: { ...urls, ...channels, sellerPayTo: seller.payTo, env, owner, agents }, chain, isNew: !earlier }
+  return { info: { ...urls, ...standIns, sellerPayTo: seller.payTo, env, owner, agents }, chain, isNew: !earlier }
 }

@@ -6,6 +6,7 @@ test('says how to sign in, and gives MCP settings for the first agent whose wall
     url: 'http://127.0.0.1:3000',
     slack: { messagesUrl: 'http://127.0.0.1:3001/messages' },
     email: { messagesUrl: 'http://127.0.0.1:3002/messages' },
+    stripe: { apiUrl: 'http://127.0.0.1:3003', apiKey: 'sk_test_1' },
     owner: { email: 'owner@example.com', password: 'the-password' },
     agents: { keyless: { key: 'bb_agent_1' }, scout: { key: 'bb_agent_2', walletKey: '0x02' } },
   })

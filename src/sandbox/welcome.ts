@@ -25,6 +25,7 @@ export function welcome(info: SandboxInfo): string {
     `  Password   ${info.owner.password}`,
     `  Seller     ${info.sellerUrl}`,
     `  Chain      ${info.rpcUrl}`,
+    `  Stripe     ${info.stripe.apiUrl}, with the key ${info.stripe.apiKey}`,
     `  Slack      ${info.slack.messagesUrl}`,
     `  Mailbox    ${info.email.messagesUrl}`,
     '',

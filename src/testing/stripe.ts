@@ -1,11 +1,23 @@
 import type Stripe from 'stripe'
+import { afterAll, beforeAll } from 'vitest'
 import { linkCard } from '@/features/cards/link-card'
 import { connectStripe } from '@/features/stripe/connect-stripe'
 import { stripeClient } from '@/rails/stripe/client'
 import { webhookUrlOf } from '@/rails/stripe/events'
 import type { StripeAccount } from '@/sandbox/stripe/account'
-import type { StripeStandIn } from '@/sandbox/stripe/stand-in'
+import { startStripe, type StripeStandIn } from '@/sandbox/stripe/stand-in'
 import { addAgent, type AgentOptions, OPERATOR, type TestServer } from './factories'
+
+/** A stand-in for a file's tests, and for a server of `useTestServer`, which is pointed at it. */
+export function useStripe(server: TestServer): StripeStandIn {
+  const standIn = {} as StripeStandIn
+  beforeAll(async () => {
+    Object.assign(standIn, await startStripe())
+    server.services.settings.stripeOrigin = server.environment.BUDGETBRAKE_STRIPE_URL = standIn.url
+  })
+  afterAll(() => standIn.stop())
+  return standIn
+}
 
 export interface StripeAgentOptions extends AgentOptions {
   /** Where Stripe's events go. By default the server's own address. */

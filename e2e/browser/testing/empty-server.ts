@@ -8,7 +8,11 @@ import { CLI } from '../../support/sandbox'
 /** Runs `budgetbrake serve` on an empty database, and reads the set-up link that it prints. */
 export async function startEmptyServer() {
   const database = await createEmptyDatabase()
-  const env = { DATABASE_URL: database.url, BUDGETBRAKE_SECRET: randomBytes(32).toString('hex') }
+  const env = {
+    DATABASE_URL: database.url,
+    BUDGETBRAKE_SECRET: randomBytes(32).toString('hex'),
+    BUDGETBRAKE_STRIPE_URL: 'http://127.0.0.1:9',
+  }
   // With a channel to this process, so that it stops by itself if the test run is killed.
   const child = spawn(process.execPath, [CLI, 'serve', '--port', '0'], {
     env,

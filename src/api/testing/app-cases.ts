@@ -105,6 +105,18 @@ export const TENANT_CASES: Record<string, TenantCase> = {
   'webhook.rotateSecret': { roles: OWNERS, stranger: 'not_found' },
   'webhook.remove': { roles: OWNERS, stranger: 'not_found' },
   'webhook.test': { roles: OWNERS, stranger: 'not_found' },
+  'stripe.get': own(AUDITORS),
+  'stripe.connect': {
+    roles: OWNERS,
+    input: () => ({ webhookSecrets: ['whsec_another0secret'] }),
+    stranger: 'invalid_request',
+  },
+  'stripe.disconnect': { roles: OWNERS, input: () => ({ leaveOpenPayments: true }), stranger: 'stripe_not_connected' },
+  'stripe.check': { roles: ADMINS, stranger: 'stripe_not_connected' },
+  'cards.list': own(EVERYONE, byAgent),
+  'cards.offered': { roles: ADMINS, stranger: 'stripe_not_connected' },
+  'cards.link': named(ADMINS, (world) => ({ ...byAgent(world), cardId: 'ic_spare' })),
+  'cards.unlink': named(ADMINS, (world) => ({ cardId: world.cardId })),
   'audit.list': own(AUDITORS, byAgent),
 }
 

@@ -1,6 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto'
 import { BASE_SEPOLIA } from '@/core/networks'
 import { updateAgent } from '@/features/agents/update-agent'
+import { linkCard } from '@/features/cards/link-card'
 import { createInvitation } from '@/features/invitations/create-invitation'
 import { blockPayees } from '@/features/payees/block-payee'
 import { createTeam } from '@/features/teams/create-team'
@@ -30,9 +31,11 @@ export async function furnish(server: TestServer, organizationId: string, member
   await agent.authorize({ paymentRequired: challenge([offer({ amount: '9000000' })]) })
   const [mandateId, activeMandateId] = [await askMandate(agent), await askMandate(agent)]
   const blockedAddress = newAddress()
+  const cardId = `ic_${randomBytes(8).toString('hex')}`
   const invitation = await agent.change(async (tx) => {
     await updateAgent(tx, OPERATOR, { id: agent.id, memberId })
     await decideMandate(tx, { id: activeMandateId, decision: 'approve' }, OPERATOR)
+    await linkCard(tx, OPERATOR, { cardId, agentId: agent.id })
     await blockPayees(tx, OPERATOR, { addresses: [blockedAddress] })
     await recordTransfers(tx, { network: BASE_SEPOLIA, address: agent.walletAddress }, [
       { payTo: PAY_TO, amountMicros: 1n, transaction: paymentId, logIndex: 0, blockNumber: 1n, blockTime: tx.now },
@@ -54,6 +57,7 @@ export async function furnish(server: TestServer, organizationId: string, member
     activeMandateId,
     transferId: transfer.id,
     blockedAddress,
+    cardId,
     denialId: denial.id,
     payeeId: payee.id,
     invitationId: invitation.id,

@@ -4,7 +4,7 @@ import type { Config } from './schema'
 
 type Path = (string | number)[]
 
-/** Every team and person that the file names must be one that it lists. */
+/** Every team and person that the file names must be one that it lists, and a card has one agent. */
 export function checkReferences({ rules, teams, people, agents }: Config, ctx: z.core.$RefinementCtx): void {
   const checker = (listed: Set<string>, list: string) => (path: Path, name: string | undefined) => {
     if (name === undefined || listed.has(name)) return
@@ -23,7 +23,13 @@ export function checkReferences({ rules, teams, people, agents }: Config, ctx: z
   for (const [index, person] of people.entries()) {
     for (const [place, team] of person.teams.entries()) checkTeam(['people', index, 'teams', place], team)
   }
+  const cards = new Set<string>()
   for (const [index, agent] of agents.entries()) {
+    for (const [place, card] of agent.cards.entries()) {
+      const path = ['agents', index, 'cards', place]
+      if (cards.has(card)) ctx.addIssue({ code: 'custom', path, message: `"${card}" is used twice` })
+      cards.add(card)
+    }
     checkTeam(['agents', index, 'team'], agent.team)
     checkPerson(['agents', index, 'person'], agent.person)
     checkRules(['agents', index], agent.rules)

@@ -3,6 +3,7 @@ import { ROLES } from '@/core/roles'
 import { addressSchema, nameSchema, payableAddressSchema, usdSchema } from '@/core/schemas'
 import { policySchema } from '@/policy/policy'
 import { MAX_AGENTS } from '../agents/create-agent'
+import { cardIdSchema } from '../cards/card-id'
 import { payeeSchema } from '../payees/add-known-payee'
 import { emailSchema } from '../people/users'
 import { MAX_TEAMS } from '../teams/team'
@@ -16,7 +17,7 @@ function optional<Value extends z.ZodType>(value: Value): z.ZodType<z.output<Val
   return value.nullish().transform((given) => given ?? undefined)
 }
 
-// Ignoring one of these would drop a limit that the file's author relies on.
+// Ignoring it would drop a limit that the file's author relies on.
 const unsupported = z
   .unknown()
   .refine(
@@ -37,18 +38,16 @@ const personSchema = z
   })
   .transform(({ dailyCapUsd, ...person }) => ({ ...person, dailyCapMicros: dailyCapUsd }))
 
-const agentSchema = z
-  .strictObject({
-    name: nameSchema,
-    policy: policySchema,
-    walletAddress: optional(payableAddressSchema),
-    team: optional(nameSchema),
-    person: optional(emailSchema),
-    // Only an agent without the key gets the default rules.
-    rules: rulesSchema('agent').optional(),
-    cards: unsupported,
-  })
-  .transform(({ cards: _cards, ...agent }) => agent)
+const agentSchema = z.strictObject({
+  name: nameSchema,
+  policy: policySchema,
+  walletAddress: optional(payableAddressSchema),
+  team: optional(nameSchema),
+  person: optional(emailSchema),
+  // Only an agent without the key gets the default rules.
+  rules: rulesSchema('agent').optional(),
+  cards: listOf(cardIdSchema),
+})
 
 const partsSchema = z
   .strictObject({

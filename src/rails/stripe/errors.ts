@@ -19,3 +19,8 @@ export function toStripeFault(error: unknown): Fault {
   const what = status ? `Stripe answered with status ${status}` : 'Stripe could not be reached'
   return fault('unavailable', 'stripe_unavailable', `${what}. Try again.`)
 }
+
+/** Whether Stripe said that the account has no object with the id that was named. */
+export function isMissingAtStripe(error: unknown): boolean {
+  return error instanceof Error && 'code' in error && error.code === 'resource_missing'
+}

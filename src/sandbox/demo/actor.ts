@@ -32,6 +32,7 @@ export const paid = z.object({
   body: z.string(),
 })
 export const covered = paid.extend({ mandateId: z.string() })
+export const refunded = paid.pick({ status: true, amountUsd: true })
 export const mandate = z.object({
   mandateId: z.string(),
   status: z.string(),
@@ -67,7 +68,7 @@ export const payments = z.object({
 const PATIENCE_MS = 2 * MINUTE_MS
 const POLL_MS = 200
 
-function offScript(what: string): Error {
+export function offScript(what: string): Error {
   return fault('unavailable', 'demo_failed', `The demo did not go as scripted: ${what}`)
 }
 

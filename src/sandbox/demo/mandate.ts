@@ -17,7 +17,7 @@ export async function workUnderAMandate(
     maxPayments: PAYMENTS,
     durationMinutes: 60,
   })
-  say('\n8. One approval for a whole task')
+  say('\n9. One approval for a whole task')
   say(`   Each /report of analyst's would be held, so it asks for $${maxUsd} over ${durationMinutes} minutes.`)
   const decided = await owner.mandates.decide.mutate({
     id: mandateId,

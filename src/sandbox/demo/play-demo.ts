@@ -7,6 +7,7 @@ import { type Actor, approval, budget, denied, held, paid, payments, type Stage,
 import { workUnderAMandate } from './mandate'
 import { breakRules, reachPersonsCap, shareABudget } from './shared-limits'
 import { tellOfSlack } from './slack'
+import { spendThroughStripe } from './stripe'
 
 type Owner = Awaited<ReturnType<typeof signIn>>
 
@@ -29,6 +30,7 @@ export async function playDemo(stage: Stage): Promise<void> {
   const intern = await startActor(stage, 'intern')
   await getDenied(stage, intern)
   await goRoundThePolicy(stage, intern, owner)
+  await spendThroughStripe(stage)
 
   const analyst = await startActor(stage, 'analyst')
   await awaitSettlement(stage, analyst, await workUnderAMandate(stage, analyst, owner))
@@ -89,7 +91,7 @@ async function leaveAHold(stage: Stage, analyst: Actor): Promise<void> {
   const request = { url: `${stage.info.sellerUrl}/report`, context: { task: 'Compare prices across regions' } }
   const { approvalId, approvalUrl, idempotencyKey, amountUsd } = await analyst.call(held, 'fetch_paid', request)
   stage.say(
-    `\n9. Your turn\n   analyst wants one more /report for $${amountUsd}. It is held, and waits for you at ${approvalUrl}`,
+    `\n10. Your turn\n   analyst wants one more /report for $${amountUsd}. It is held, and waits for you at ${approvalUrl}`,
   )
   await tellOfSlack(stage, approvalId)
 

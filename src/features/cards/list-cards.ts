@@ -1,0 +1,54 @@
+import { z } from 'zod'
+import { idSchema } from '@/core/schemas'
+import { stripeClient } from '@/rails/stripe/client'
+import { requireStripeConnection } from '@/rails/stripe/connection'
+import { toStripeFault } from '@/rails/stripe/errors'
+import { adminProcedure, readerProcedure } from '../procedures/builders'
+import { limitSchema, type Page, toPageBy } from '../procedures/page'
+import { cardIdSchema } from './card-id'
+import { type CardView, toCardView } from './view'
+
+const STRIPE_PAGE_SIZE = 100
+
+const cardPageSchema = z.object({ limit: limitSchema, cursor: cardIdSchema.nullish() })
+
+/** The linked cards, in the order of their ids. */
+export const list = readerProcedure
+  .input(cardPageSchema.extend({ agentId: idSchema.optional() }).prefault({}))
+  .query(async ({ ctx: { db, organizationId }, input }): Promise<Page<CardView>> => {
+    const cards = await db.card.findMany({
+      where: { organizationId, agentId: input.agentId, stripeId: { gt: input.cursor ?? undefined } },
+      include: { agent: { select: { name: true } } },
+      orderBy: { stripeId: 'asc' },
+      take: input.limit + 1,
+    })
+    const views = cards.map((card) => toCardView(card, card.agent))
+    return toPageBy(views, input, ({ id }) => id)
+  })
+
+export interface OfferedCard {
+  id: string
+  last4: string
+  /** The cardholder's. */
+  name: string
+  currency: string
+  status: string
+  /** The agent that it is linked to. */
+  agentId: string | null
+}
+
+/** The cards of the Stripe account, newest first. */
+export const offered = adminProcedure
+  .input(cardPageSchema.prefault({}))
+  .query(async ({ ctx: { db, organizationId, services }, input }): Promise<Page<OfferedCard>> => {
+    const stripe = await stripeClient(services.settings, await requireStripeConnection(services, organizationId))
+    const { data, has_more } = await stripe.issuing.cards
+      .list({ limit: Math.min(input.limit, STRIPE_PAGE_SIZE), starting_after: input.cursor ?? undefined })
+      .catch((error: unknown) => Promise.reject(toStripeFault(error)))
+    const linked = await db.card.findMany({ where: { organizationId, stripeId: { in: data.map(({ id }) => id) } } })
+    const items = data.map(({ id, last4, cardholder, currency, status }) => {
+      const agentId = linked.find(({ stripeId }) => stripeId === id)?.agentId ?? null
+      return { id, last4, name: cardholder.name, currency, status, agentId }
+    })
+    return { items, nextCursor: has_more ? (items.at(-1)?.id ?? null) : null }
+  })
