@@ -471,6 +471,41 @@ CREATE TABLE "card_records" (
 );
 
 -- CreateTable
+CREATE TABLE "past_card_links" (
+    "id" BIGSERIAL NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "card_id" TEXT NOT NULL,
+    "agent_id" TEXT NOT NULL,
+    "linked_at" TIMESTAMPTZ(3) NOT NULL,
+    "unlinked_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "past_card_links_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "card_refunds" (
+    "organization_id" TEXT NOT NULL,
+    "stripe_id" TEXT NOT NULL,
+    "card_id" TEXT NOT NULL,
+    "agent_id" TEXT NOT NULL,
+    "authorization_id" TEXT,
+    "money" "money_kind" NOT NULL,
+    "amount_micros" BIGINT NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "card_refunds_pkey" PRIMARY KEY ("organization_id","stripe_id")
+);
+
+-- CreateTable
+CREATE TABLE "card_cursors" (
+    "organization_id" TEXT NOT NULL,
+    "read_until" TIMESTAMPTZ(3) NOT NULL,
+    "after_payment_id" TEXT NOT NULL DEFAULT '',
+
+    CONSTRAINT "card_cursors_pkey" PRIMARY KEY ("organization_id")
+);
+
+-- CreateTable
 CREATE TABLE "mandates" (
     "id" TEXT NOT NULL,
     "organization_id" TEXT NOT NULL,
@@ -732,6 +767,12 @@ CREATE INDEX "cards_agent_id_idx" ON "cards"("agent_id");
 
 -- CreateIndex
 CREATE UNIQUE INDEX "card_records_payment_id_key" ON "card_records"("payment_id");
+
+-- CreateIndex
+CREATE INDEX "past_card_links_organization_id_card_id_idx" ON "past_card_links"("organization_id", "card_id");
+
+-- CreateIndex
+CREATE INDEX "card_refunds_organization_id_authorization_id_idx" ON "card_refunds"("organization_id", "authorization_id");
 
 -- CreateIndex
 CREATE INDEX "mandates_organization_id_created_at_id_idx" ON "mandates"("organization_id", "created_at", "id");

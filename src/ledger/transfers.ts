@@ -4,6 +4,7 @@ import { newId } from '@/core/ids'
 import { formatUsd, MAX_MICROS } from '@/core/money'
 import { NETWORKS, type NetworkId, usdcOf } from '@/core/networks'
 import type { Agent, Transfer } from '@/generated/prisma/client'
+import { freezeWary } from './freeze-wary'
 import { alertOnBudgets } from './notices/budget-alerts'
 import { countersOf, loadCountersOf, spentByTransfer } from './spent'
 import type { LedgerTx } from './transaction'
@@ -55,7 +56,7 @@ export async function recordTransfers(
     tx.books.notify(transfer.id, { kind: 'transfer', transferId: transfer.id })
     alertOnBudgets(tx.books, spentByTransfer(transfer))
   }
-  if (added[0]) await freezeWary(tx, agents, added[0].id)
+  if (added[0]) await freezeWary(tx, agents, INDEXER, { transferId: added[0].id })
 }
 
 /** The transfer stays listed, and no longer counts as spend. */
@@ -92,17 +93,6 @@ function soleOwner(agents: Agent[]): Agent | undefined {
   const live = agents.filter((agent) => !agent.archivedAt)
   const [owner, another] = live.length > 0 ? live : agents
   return another ? undefined : owner
-}
-
-async function freezeWary(tx: LedgerTx, agents: Agent[], transferId: string): Promise<void> {
-  const wary = agents.filter((agent) => agent.freezeOnOutOfPolicy && !agent.frozenAt && !agent.archivedAt)
-  if (wary.length === 0) return
-  await tx.db.agent.updateMany({ where: { id: { in: wary.map(({ id }) => id) } }, data: { frozenAt: tx.now } })
-  tx.settingsChanged()
-  for (const { id, name } of wary) {
-    const data = { name, cause: 'out_of_policy', transferId }
-    tx.audit({ type: 'agent.frozen', actor: INDEXER, agentId: id, subjectId: id, data })
-  }
 }
 
 async function stopCounting({ books }: LedgerTx, transfers: Transfer[]): Promise<void> {

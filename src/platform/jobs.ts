@@ -13,12 +13,15 @@ const LEVELS: Record<LogLevel, 'error' | 'warn' | 'debug'> = {
 
 export interface Tasks {
   sweep: () => Promise<void>
+  read_cards: () => Promise<void>
   tend_notices: () => Promise<void>
   send_notices: (payload: unknown) => void
 }
 
 // One that fails is not retried, since the next minute's does its work.
-const CRONTAB = ['sweep', 'tend_notices'].map((task) => `* * * * * ${task} ?max=1&jobKey=${task}`).join('\n')
+const CRONTAB = ['sweep', 'read_cards', 'tend_notices']
+  .map((task) => `* * * * * ${task} ?max=1&jobKey=${task}`)
+  .join('\n')
 
 /** Runs the job queue. However many servers do, each minute's tasks run on one of them. */
 export function startJobs(pool: pg.Pool, log: Log, tasks: Tasks): Promise<Runner> {

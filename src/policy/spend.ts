@@ -38,6 +38,8 @@ export interface Spend extends Facts {
   /** What it takes from the budgets. Zero where it has no price. */
   reserveMicros: bigint
   isNewPayment: boolean
+  /** A merchant asks whether a card is good, and for no money. */
+  isCardCheck?: boolean
   /** The mandate that covered the payment which this adds to. */
   addsToMandateId?: string
   /** The caller's own ceiling for this call. */

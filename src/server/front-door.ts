@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises'
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http'
 import { join } from 'node:path'
 import { createAgentHandler } from '@/api/agent-handler'
+import { createStripeWebhookHandler, STRIPE_WEBHOOK_PATH } from '@/api/stripe-webhook'
 import { MAX_API_REQUEST_BYTES } from '@/core/limits'
 import { migrationsBehind } from '@/platform/migrate'
 import { packageRoot } from '@/platform/package-root'
@@ -21,9 +22,10 @@ const SECURITY_HEADERS = new Map([
 
 type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>
 
-/** Agents' calls skip Next.js, whose routing would cost more than a decision does. */
+/** Agents' calls and Stripe's events skip Next.js, whose routing would cost more than a decision does. */
 export function createFrontDoor(services: Services, dashboard: Handler): RequestListener {
   const handleAgent = createAgentHandler(services)
+  const handleStripe = createStripeWebhookHandler(services)
 
   const handleOther: Handler = async (request, response) => {
     response.setHeaders(SECURITY_HEADERS)
@@ -40,6 +42,7 @@ export function createFrontDoor(services: Services, dashboard: Handler): Request
 
   return (request, response) => {
     if (request.url?.startsWith('/api/agent/')) return handleAgent(request, response)
+    if (request.url?.startsWith(STRIPE_WEBHOOK_PATH)) return handleStripe(request, response)
     handleOther(request, response).catch((err: unknown) => {
       services.log.error({ err }, 'A request failed')
       if (response.headersSent) response.destroy()

@@ -5,6 +5,9 @@ import { startJobs } from '@/platform/jobs'
 import type { Services } from '@/ledger/services'
 import { shareServices } from '@/ledger/shared-services'
 import { readSettings } from '@/platform/settings'
+import { finishAftermath } from '@/rails/card/aftermath'
+import { readCards } from '@/rails/card/read-cards'
+import { loadStripe } from '@/rails/stripe/client'
 import { startDashboard } from './dashboard'
 import type { Environment } from './data-folder'
 import { createFrontDoor } from './front-door'
@@ -48,11 +51,18 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 
 async function serve(listener: Listener, services: Services, dev: boolean): Promise<() => Promise<void>> {
   shareServices(services)
+  // Or the first card would wait for it.
+  if ((await services.db.stripeConnection.count()) > 0) await loadStripe()
   const notifier = startNotifier(services)
-  const jobs = await startJobs(services.pool, services.log, { sweep: () => sweep(services), ...notifier.tasks })
+  const jobs = await startJobs(services.pool, services.log, {
+    sweep: () => sweep(services),
+    read_cards: () => readCards(services),
+    ...notifier.tasks,
+  })
   listener.serve(createFrontDoor(services, startDashboard(listener.url, dev, services.log)))
   return async () => {
     await Promise.allSettled([listener.close(), jobs.stop(), notifier.stop()])
+    await finishAftermath(services)
     await finishObserving(services)
     await services.close()
   }

@@ -4,6 +4,7 @@ import type { inferRouterInputs } from '@trpc/server'
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
 import { createAgentHandler } from '@/api/agent-handler'
 import type { AgentRouter } from '@/api/agent-router'
+import { createStripeWebhookHandler, STRIPE_WEBHOOK_PATH } from '@/api/stripe-webhook'
 import { type Address, BASE_SEPOLIA } from '@/core/networks'
 import { createAgent } from '@/features/agents/create-agent'
 import { createKey } from '@/features/keys/create-key'
@@ -12,6 +13,7 @@ import { createServices } from '@/ledger/services'
 import type { Work } from '@/ledger/transaction'
 import { readSettings } from '@/platform/settings'
 import { type PolicyInput, policySchema } from '@/policy/policy'
+import { finishAftermath } from '@/rails/card/aftermath'
 import { listen } from '@/sandbox/listen'
 import { challenge, PAY_TO, SELLER_HOST, SELLER_URL } from './challenges'
 import { createTestDatabase } from './database'
@@ -23,7 +25,7 @@ export function agentClient(serverUrl: string, key: string) {
   return createTRPCClient<AgentRouter>({ links: [httpLink({ url: `${serverUrl}/api/agent`, headers })] })
 }
 
-/** The agent API on a database of its own. `clock.aheadMs` moves the ledger's time, and `clock.at` stops it. */
+/** The agent API and Stripe's webhook on a database of its own. `clock.aheadMs` moves the ledger's time, and `clock.at` stops it. */
 export async function startTestServer(settings: Record<string, string> = {}) {
   const database = await createTestDatabase()
   const environment = {
@@ -45,8 +47,15 @@ export async function startTestServer(settings: Record<string, string> = {}) {
       readSettings(environment),
       (time) => new Date((clock.at ?? time).getTime() + clock.aheadMs),
     )
-    const { url, stop } = await listen(createAgentHandler(services))
-    stops.unshift(stop, () => services.close())
+    const [handleAgent, handleStripe] = [createAgentHandler(services), createStripeWebhookHandler(services)]
+    const { url, stop } = await listen((request, response) =>
+      (request.url?.startsWith(STRIPE_WEBHOOK_PATH) ? handleStripe : handleAgent)(request, response),
+    )
+    stops.unshift(
+      stop,
+      () => finishAftermath(services),
+      () => services.close(),
+    )
     return { services, url }
   }
 

@@ -1,10 +1,13 @@
 import type { Actor } from '@/core/audit'
 import { notFound } from '@/core/errors'
 import type { LedgerTx } from '@/ledger/transaction'
+import { keepPastLinks } from '@/rails/card/links'
 
 async function unlinkCards(tx: LedgerTx, actor: Actor, which: { stripeId?: string }): Promise<number> {
   const where = { ...which, organizationId: tx.organizationId }
-  for (const { stripeId: cardId, agentId, last4 } of await tx.db.card.findMany({ where }))
+  const cards = await tx.db.card.findMany({ where })
+  await keepPastLinks(tx, cards)
+  for (const { stripeId: cardId, agentId, last4 } of cards)
     tx.audit({ type: 'card.unlinked', actor, agentId, subjectId: cardId, data: { cardId, last4 } })
   return (await tx.db.card.deleteMany({ where })).count
 }

@@ -1,82 +1,24 @@
 import { STRIPE } from '@/core/audit'
-import type { DenialCode, ReasonCode } from '@/core/reasons'
 import type { Approval, Payment } from '@/generated/prisma/client'
 import { approvalStatusAt } from '../approvals/status'
 import type { Books } from '../books/books'
-import type { Need } from '../books/needs'
 import type { CardRecordRow } from '../books/tables'
 import type { Command } from '../command'
-import { deny, denyOutright, refuse } from '../purchase/deny'
+import { deny, refuse } from '../purchase/deny'
 import { hold } from '../purchase/hold'
-import { goesAhead, type Judgement, needsToJudge } from '../purchase/judge'
+import { goesAhead, type Judgement } from '../purchase/judge'
 import type { Consult } from '../purchase/purchase'
-import { denialCounter } from '../purchase/record-decision'
 import { allowanceOf, reserve } from '../purchase/reserve'
 import { askWebhook } from '../webhook/ask'
-import { cardRecordNeed, openCardRecord } from './card-record'
+import { answerTo, decline, declineOutright, keepAnswer, needsToAnswer, repeatAnswer, statedIndexOf } from './answers'
+import { bookNews } from './card-news'
+import { openCardRecord } from './card-record'
 import type { CardAnswer, CardRequest } from './card-request'
-import type { Answer } from './card-state'
 import { addIncrement } from './increment'
 import { judgeCard } from './judge-card'
-import { reconcile } from './reconcile'
-
-function needsOf(books: Books, request: CardRequest): Need[] {
-  const {
-    caller: { agentId },
-    idempotencyKey,
-    fingerprint,
-  } = request
-  return [
-    ...request.candidates.flatMap((candidate) => needsToJudge(books, candidate)),
-    { kind: 'purchase', agentId, idempotencyKey, fingerprint },
-    { kind: 'counter', ...denialCounter(agentId, books.now) },
-    cardRecordNeed(books, request),
-  ]
-}
 
 function paymentOf(books: Books, { paymentId }: CardRecordRow): Payment | undefined {
   return paymentId ? books.payments.get(paymentId) : undefined
-}
-
-function indexOf({ historyLength, priorMicros }: CardRequest, { state }: CardRecordRow): number {
-  return historyLength === 0 && priorMicros > 0n ? Math.max(state.answers.length, 1) : historyLength
-}
-
-function keepAnswer(
-  books: Books,
-  record: CardRecordRow,
-  request: CardRequest,
-  { approvedMicros, reasons }: CardAnswer,
-): void {
-  const { eventId, attemptId } = request
-  const earlier = record.state.answers.find((answer) => answer.eventId === eventId)
-  const index = earlier?.index ?? indexOf(request, record)
-  const answer: Answer = { eventId, attemptId, index, approvedMicros: approvedMicros?.toString() ?? null, reasons }
-  books.cardRecords.update(record, {
-    state: { ...record.state, answers: [...record.state.answers.filter((other) => other !== earlier), answer] },
-  })
-}
-
-function decline(
-  books: Books,
-  record: CardRecordRow,
-  request: CardRequest,
-  reasons: ReasonCode[],
-  approvalId?: string,
-): CardAnswer {
-  const answer: CardAnswer = { kind: 'answered', reasons, approvalId }
-  keepAnswer(books, record, request, answer)
-  return answer
-}
-
-async function declineOutright(
-  books: Books,
-  record: CardRecordRow,
-  request: CardRequest,
-  code: DenialCode,
-): Promise<CardAnswer> {
-  await denyOutright(books, request, [{ code }])
-  return decline(books, record, request, [code])
 }
 
 /** Answers Stripe's request to authorize a card. A repeated event gets the same answer, and reserves nothing. */
@@ -85,17 +27,16 @@ export function authorizeCard(request: CardRequest): Command<CardAnswer | Consul
   return {
     caller,
     isUrgent: true,
-    needs: (books) => needsOf(books, request),
-    run(books) {
+    needs: (books) => needsToAnswer(books, request),
+    async run(books) {
       const record = openCardRecord(books, request, caller.agentId)
-      const given = record.state.answers.find(({ eventId }) => eventId === request.eventId)
-      if (given) {
-        const approvedMicros = given.approvedMicros === null ? undefined : BigInt(given.approvedMicros)
-        return { kind: 'answered', approvedMicros, reasons: given.reasons, intentId: record.paymentId ?? undefined }
-      }
+      const given = answerTo(request, record)
+      if (given) return repeatAnswer(books, record, request, given)
+      if (request.news) await bookNews(books, record, request.news)
       const { snapshot } = record.state
       // Once Stripe has shown the outcome, it is no longer listening.
-      const isOver = snapshot && (snapshot.status !== 'pending' || snapshot.history.length > indexOf(request, record))
+      const isOver =
+        snapshot && (snapshot.status !== 'pending' || snapshot.history.length > statedIndexOf(request, record))
       if (request.isLate() || isOver) return declineOutright(books, record, request, 'decision_timeout')
       const isLinked =
         record.agentId === caller.agentId && books.settings.of(caller.agentId).cardIds.includes(request.cardId)
@@ -119,12 +60,12 @@ async function decideCard(books: Books, request: CardRequest, record: CardRecord
   }
   const { consult, observed } = askWebhook(books, request, judgement)
   if (consult) return consult
+  if (spend.isCardCheck) return { ...passCheck(books, request, record, judgement), observed }
   if (!goesAhead(judgement)) return { ...(await holdCard(books, request, record, judgement)), observed }
 
   const allowance = { ...allowanceOf(decision), approval }
-  const index = indexOf(request, record)
   const answer: CardAnswer = { kind: 'answered', approvedMicros: spend.reserveMicros, reasons: [], observed }
-  keepAnswer(books, record, request, answer)
+  const index = keepAnswer(books, record, request, answer)
   if (payment && !spend.isNewPayment) {
     await addIncrement(books, request, judgement, allowance, { record, payment, index })
     return { ...answer, intentId: payment.id }
@@ -132,6 +73,16 @@ async function decideCard(books: Books, request: CardRequest, record: CardRecord
   const { payment: made } = await reserve(books, request, judgement, allowance)
   books.cardRecords.update(record, { paymentId: made.id })
   return { ...answer, intentId: made.id }
+}
+
+/** It moves no money, so there is nothing to reserve or to ask a person about. A later request for money is judged anew. */
+function passCheck(books: Books, request: CardRequest, record: CardRecordRow, { spend }: Judgement): CardAnswer {
+  const { cardId, detail } = request
+  const data = { cardId, money: spend.money, resource: detail.resource, payTo: spend.payees[0] }
+  books.audit({ type: 'card.checked', actor: STRIPE, agentId: spend.agentId, subjectId: cardId, data })
+  const answer: CardAnswer = { kind: 'answered', approvedMicros: 0n, reasons: [] }
+  keepAnswer(books, record, request, answer)
+  return answer
 }
 
 /** A card cannot wait. It is declined, and a person is asked about the next try. */
@@ -157,21 +108,4 @@ async function holdCard(
   const code = denied ? 'approval_denied' : 'approval_queue_full'
   await refuse(books, request, judgement, { kind: 'refused', code, approval: denied })
   return decline(books, record, request, [code])
-}
-
-/** Records that Stripe was told no because time ran out, and gives back what this very attempt reserved meanwhile. */
-export function withdrawCard(request: CardRequest): Command<void> {
-  return {
-    caller: request.caller,
-    isUrgent: true,
-    needs: (books) => needsOf(books, request),
-    async run(books) {
-      const record = openCardRecord(books, request, request.caller.agentId)
-      const given = record.state.answers.find(({ eventId }) => eventId === request.eventId)
-      // An approval that an earlier delivery of the event got did reach Stripe.
-      if (given && (given.approvedMicros === null || given.attemptId !== request.attemptId)) return
-      await declineOutright(books, record, request, 'decision_timeout')
-      await reconcile(books, record, STRIPE)
-    },
-  }
 }

@@ -3,10 +3,12 @@ import { newId } from '@/core/ids'
 import type { Books } from '../books/books'
 import type { CardRecordRow } from '../books/tables'
 import type { Caller, Command } from '../command'
+import { freezeWary } from '../freeze-wary'
 import { newPayment } from '../purchase/new-payment'
 import type { Candidate } from '../purchase/purchase'
+import type { LedgerTx } from '../transaction'
 import { cardRecordNeed, type CardSubject, openCardRecord } from './card-record'
-import { type CardState, laterOf, type Snapshot, standingOf } from './card-state'
+import { authorizedOf, type CardState, laterOf, type Snapshot, standingOf } from './card-state'
 import { reconcile } from './reconcile'
 
 /** What an event, or a read of Stripe's API, says of an authorization. */
@@ -20,28 +22,59 @@ export interface CardNews extends CardSubject {
   createdAt: Date
 }
 
-/** Stripe's later word is the truth. However often and in whatever order it comes, the books end the same. */
-export function takeCardNews(caller: Caller, news: CardNews): Command<void> {
+/**
+ * Stripe's later word is the truth. However often and in whatever order it comes, the books end the same.
+ * Gives the payment's id if more of it moved without our approval than any news has told before.
+ */
+export function takeCardNews(caller: Caller, news: CardNews): Command<string | undefined> {
   return {
     caller,
     needs: (books) => [cardRecordNeed(books, news)],
     async run(books) {
       const record = openCardRecord(books, news, caller.agentId)
-      const { answers, snapshot, captures } = record.state
-      const state = { answers, snapshot: laterOf(snapshot, news.snapshot), captures: { ...captures, ...news.captures } }
-      books.cardRecords.update(record, { state })
-      if (!record.paymentId && standingOf(state).totalMicros > 0n) await addUnapprovedPayment(books, record, news)
-      await reconcile(books, record, STRIPE)
+      await bookNews(books, record, news)
+      const { unapprovedMicros } = standingOf(record.state)
+      if (unapprovedMicros <= BigInt(record.state.toldMicros ?? 0)) return undefined
+      books.cardRecords.update(record, { state: { ...record.state, toldMicros: `${unapprovedMicros}` } })
+      return record.paymentId ?? undefined
     },
   }
 }
 
+/** For an agent that is set to freeze on unapproved money. That changes settings, which a shared commit cannot do. */
+export async function takeCardNewsWarily(tx: LedgerTx, caller: Caller, news: CardNews): Promise<void> {
+  const command = takeCardNews(caller, news)
+  await tx.books.load(command.needs(tx.books))
+  const intentId = await command.run(tx.books)
+  if (!intentId) return
+  await freezeWary(tx, await tx.db.agent.findMany({ where: { id: caller.agentId } }), STRIPE, { intentId })
+}
+
+export async function bookNews(books: Books, record: CardRecordRow, news: CardNews): Promise<void> {
+  const { state: known } = record
+  const captures = { ...known.captures }
+  // Of two words on one capture the larger counts, whichever came last.
+  for (const [id, micros] of Object.entries(news.captures))
+    if (BigInt(micros) > BigInt(captures[id] ?? 0)) captures[id] = micros
+  const state = { ...known, snapshot: laterOf(known.snapshot, news.snapshot), captures }
+  books.cardRecords.update(record, { state })
+  // One that Stripe approved and has since reversed is shown too, as it would be had its events come in order.
+  const micros = standingOf(state).totalMicros || authorizedOf(state)
+  if (!record.paymentId && micros > 0n) await addUnapprovedPayment(books, record, news, micros)
+  await reconcile(books, record, STRIPE)
+}
+
 /** It starts as a payment that counts for nothing, which `reconcile` then brings in line. */
-async function addUnapprovedPayment(books: Books, record: CardRecordRow, news: CardNews): Promise<void> {
+async function addUnapprovedPayment(
+  books: Books,
+  record: CardRecordRow,
+  news: CardNews,
+  reserveMicros: bigint,
+): Promise<void> {
   const { agentId } = record
   await books.settings.loadAgents([agentId])
   const { teamId, memberId } = books.settings.of(agentId)
-  const spend = { ...news.spend, agentId, teamId, memberId, reserveMicros: standingOf(record.state).totalMicros }
+  const spend = { ...news.spend, agentId, teamId, memberId, reserveMicros }
   const id = newId('payment')
   const payment = newPayment(books, spend, { id, idempotencyKey: id, fingerprint: id, resource: news.merchantName })
   // In a window that has yet to begin, it would hold back no payment now.

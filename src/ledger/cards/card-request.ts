@@ -1,6 +1,7 @@
 import type { ReasonCode } from '@/core/reasons'
 import type { Purchase } from '../purchase/purchase'
 import type { Question } from '../webhook/question'
+import type { CardNews } from './card-news'
 import type { CardSubject } from './card-record'
 
 /**
@@ -15,6 +16,8 @@ export interface CardRequest extends Purchase, CardSubject {
   historyLength: number
   /** What Stripe says is already authorized. */
   priorMicros: bigint
+  /** What a further request shows of the earlier ones, whose own events may not have come yet. */
+  news?: CardNews
   /** Where Stripe would hold more than it asks, as at a fuel pump: how much, and whether we may name less. */
   wouldHold?: { micros: bigint; isControllable: boolean }
   /** Whether Stripe has been told no already, because the deadline passed. */

@@ -7,13 +7,16 @@ import type { PaymentStatus } from '@/generated/prisma/client'
 /** What we told Stripe when it asked. */
 export interface Answer {
   eventId: string
-  /** The delivery of that event which we answered. */
-  attemptId: string
+  /** The deliveries of that event which may have carried an approval to Stripe. */
+  attemptIds: string[]
   /** The request's place in the authorization's history. */
   index: number
   /** Null for a decline. */
   approvedMicros: string | null
   reasons: ReasonCode[]
+  approvalId?: string
+  /** Long after, Stripe knew nothing of the authorization. */
+  isVoid?: boolean
 }
 
 /** The authorization as Stripe showed it at some time. */
@@ -21,6 +24,8 @@ export interface Snapshot {
   status: 'pending' | 'closed' | 'reversed' | 'expired'
   approved: boolean
   amountMicros: string
+  /** A fuel pump's token amount, which says nothing of what is held. */
+  isProvisional?: boolean
   /** The outcome of each request so far. */
   history: { approved: boolean; amountMicros: string }[]
 }
@@ -30,6 +35,8 @@ export interface CardState {
   snapshot?: Snapshot
   /** By the transaction's id. */
   captures: Record<string, string>
+  /** The most unapproved money that news has told of, so that the same news freezes an agent only once. */
+  toldMicros?: string
 }
 
 export const NOTHING_KNOWN: CardState = { answers: [], captures: {} }
@@ -39,7 +46,10 @@ const STAGES = { pending: 0, expired: 1, reversed: 2, closed: 3 }
 /** Stripe gives no version. But a status only moves on, a history only grows, and between requests a hold only shrinks. */
 export function laterOf(one: Snapshot | undefined, other: Snapshot | undefined): Snapshot | undefined {
   if (!one || !other) return one ?? other
-  const lead = STAGES[one.status] - STAGES[other.status] || one.history.length - other.history.length
+  const lead =
+    STAGES[one.status] - STAGES[other.status] ||
+    one.history.length - other.history.length ||
+    Number(!one.isProvisional) - Number(!other.isProvisional)
   return lead > 0 || (lead === 0 && BigInt(one.amountMicros) <= BigInt(other.amountMicros)) ? one : other
 }
 
@@ -53,6 +63,11 @@ export interface Standing {
 }
 
 const sum = (amounts: (string | null)[]): bigint => amounts.reduce((total, micros) => total + BigInt(micros ?? 0), 0n)
+
+/** All that Stripe ever approved, whatever became of it. */
+export function authorizedOf({ snapshot }: CardState): bigint {
+  return sum(snapshot?.history.map(({ approved, amountMicros }) => (approved ? amountMicros : null)) ?? [])
+}
 
 export function standingOf(state: CardState): Standing {
   const { snapshot } = state
@@ -74,14 +89,17 @@ function heldOf({ answers, snapshot }: CardState, capturedMicros: bigint): bigin
   // Approved and closed means captured. Until that capture is seen, nothing is given back.
   if (snapshot?.status === 'closed') return capturedMicros === 0n ? shownMicros : 0n
   if (snapshot && snapshot.status !== 'pending') return 0n
-  const unconfirmed = answers.filter(({ index }) => index >= (snapshot?.history.length ?? 0))
-  return shownMicros + sum(unconfirmed.map(({ approvedMicros }) => approvedMicros))
+  const approvedOf = (matches: (answer: Answer) => boolean): bigint =>
+    sum(answers.filter(matches).map(({ approvedMicros }) => approvedMicros))
+  const pumpMicros = snapshot?.approved && snapshot.isProvisional ? approvedOf(({ index }) => index === 0) : 0n
+  const unconfirmedMicros = approvedOf(({ index, isVoid }) => !isVoid && index >= (snapshot?.history.length ?? 0))
+  return (pumpMicros > shownMicros ? pumpMicros : shownMicros) + unconfirmedMicros
 }
 
-/** Whether we approved the request at this place, and Stripe did not overrule us. */
+/** Whether we approved money for the request at this place, and Stripe did not overrule us. */
 export function stands({ answers, snapshot }: CardState, index: number): boolean {
   return (
-    answers.some((answer) => answer.index === index && answer.approvedMicros !== null) &&
+    answers.some((answer) => answer.index === index && BigInt(answer.approvedMicros ?? 0) > 0n) &&
     snapshot?.history[index]?.approved !== false
   )
 }

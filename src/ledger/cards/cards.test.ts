@@ -5,8 +5,9 @@ import { answerApproval, auditTypes, spentToday, useTestServer } from '@/testing
 import { addAgent, OPERATOR } from '@/testing/factories'
 import { addRule, limit } from '@/testing/rules'
 import { decideMandate } from '../mandates/decide-mandate'
-import { authorizeCard, withdrawCard } from './authorize-card'
+import { authorizeCard } from './authorize-card'
 import { takeCardNews } from './card-news'
+import { withdrawCard } from './withdraw-card'
 
 const server = useTestServer()
 const usd = (dollars: number) => BigInt(dollars * 100) * 10_000n

@@ -26,7 +26,7 @@ export function judgeCard(books: Books, request: CardRequest, payment: Payment |
     const amounts = {
       reserveMicros: micros,
       judgeMicros: priorMicros + micros,
-      isNewPayment: !standing,
+      isNewPayment: !standing && micros > 0n,
       addsToMandateId: standing?.mandateId ?? undefined,
     }
     const purchase = {

@@ -8,7 +8,7 @@ import { alertOnBudgets } from '../notices/budget-alerts'
 import { countsAsSpend, isOpen } from '../payment-state'
 import { loadToRebook, rebook } from '../rebook'
 import { type Increment, incrementsOf, partsOf } from '../spent'
-import { type Standing, standingOf, stands } from './card-state'
+import { authorizedOf, type Standing, standingOf, stands } from './card-state'
 
 const spentOf = (payment: Payment): bigint => (countsAsSpend(payment) ? payment.amountMicros : 0n)
 
@@ -20,7 +20,10 @@ export async function reconcile(books: Books, record: CardRecordRow, actor: Acto
   const increments = [...incrementsOf(payment), ...(added ? [added] : [])].filter(({ index }) =>
     stands(record.state, index),
   )
-  const progress = { ...amountsOf(standing, increments), ...endOf(standing, payment, books.now) }
+  const { totalMicros, capturedMicros, unapprovedMicros } = standing
+  // A payment that has come to nothing shows the amount that it was for.
+  const amounts = amountsOf(totalMicros || authorizedOf(record.state), increments)
+  const progress = { ...amounts, capturedMicros, unapprovedMicros, ...endOf(standing, payment, books.now) }
   await loadToRebook(books, [payment, { ...payment, ...progress }])
 
   const before = { ...payment }
@@ -33,9 +36,8 @@ export async function reconcile(books: Books, record: CardRecordRow, actor: Acto
 }
 
 /** The latest increments are the last to shrink, so that today's budget is the last to come back. */
-function amountsOf({ totalMicros, capturedMicros, unapprovedMicros }: Standing, allowed: Increment[]): PaymentProgress {
-  // A payment that has come to nothing keeps the amount that it was for.
-  if (totalMicros === 0n) return { capturedMicros, unapprovedMicros }
+function amountsOf(totalMicros: bigint, allowed: Increment[]): PaymentProgress {
+  if (totalMicros === 0n) return {}
   let leftMicros = totalMicros
   const increments = allowed.toReversed().map((increment) => {
     const micros = BigInt(increment.allowedMicros) < leftMicros ? BigInt(increment.allowedMicros) : leftMicros
@@ -46,8 +48,6 @@ function amountsOf({ totalMicros, capturedMicros, unapprovedMicros }: Standing, 
     amountMicros: totalMicros,
     increments: increments.length > 0 ? increments.reverse() : null,
     incrementsMicros: totalMicros - leftMicros,
-    capturedMicros,
-    unapprovedMicros,
   }
 }
 

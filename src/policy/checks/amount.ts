@@ -4,6 +4,7 @@ import type { Spend } from '../spend'
 
 /** The bounds on one payment, and on one day's. */
 export function checkAmount(spend: Spend, policy: Policy, usage: Usage): Denial[] {
+  if (spend.isCardCheck) return []
   // Without a price there is nothing to weigh, and a defect already says why there is none.
   if (spend.reserveMicros <= 0n) return spend.defects.length > 0 ? [] : [{ code: 'invalid_amount' }]
   const denials: Denial[] = []

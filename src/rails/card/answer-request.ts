@@ -1,0 +1,109 @@
+import { MICROS_PER_CENT } from '@/core/money'
+import { authorizeCard } from '@/ledger/cards/authorize-card'
+import type { CardAnswer, CardRequest } from '@/ledger/cards/card-request'
+import { withdrawCard } from '@/ledger/cards/withdraw-card'
+import type { Services } from '@/ledger/services'
+import { consultWebhook } from '@/ledger/webhook/consult'
+import { observeWebhook } from '@/ledger/webhook/observe'
+import { afterAnswer } from './aftermath'
+import { auditUnlinked } from './audit-unlinked'
+import type { Deadline } from './deadline'
+import { findAsker } from './links'
+import { type AuthorizationRequest, requestSchema, type StripeEvent } from './schemas'
+import { toCardRequest } from './to-request'
+
+/** What Stripe is told. It has no field for a reason, so ours go in the metadata. */
+export interface Reply {
+  approved: boolean
+  /** In cents. */
+  amount?: number
+  metadata: Record<string, string | undefined>
+}
+
+export interface Asking {
+  organizationId: string
+  sourceAddress: string
+  event: StripeEvent
+  deadline: Deadline
+  /** Checks the signature against the secrets that are stored now. Nothing is written before it says yes. */
+  isGenuine: () => Promise<boolean>
+}
+
+function declined(reason: string): Reply {
+  return { approved: false, metadata: { budgetbrake_reasons: reason } }
+}
+
+export const TIMED_OUT = declined('decision_timeout')
+
+function toReply({ approvedMicros, reasons, intentId, approvalId }: CardAnswer, { wouldHold }: CardRequest): Reply {
+  return {
+    approved: approvedMicros !== undefined,
+    amount: approvedMicros && wouldHold?.isControllable ? Number(approvedMicros / MICROS_PER_CENT) : undefined,
+    metadata: {
+      budgetbrake_reasons: reasons.join(',') || undefined,
+      budgetbrake_intent_id: intentId,
+      budgetbrake_approval_id: approvalId,
+    },
+  }
+}
+
+/** Gives the request to judge, or the reply where there is nobody to judge it for. */
+async function prepare(services: Services, asking: Asking): Promise<CardRequest | Reply | 'forged'> {
+  const { organizationId, sourceAddress, event, deadline } = asking
+  if (!(await asking.isGenuine())) return 'forged'
+  const { data: asked, error } = requestSchema.safeParse(event.object)
+  if (!asked) {
+    // An error would leave the card to Stripe's fallback, which may approve.
+    services.log.error({ organizationId, eventId: event.id, issues: error.issues }, 'A card request could not be read')
+    return declined('invalid_request')
+  }
+  const agentId = await findAsker(services, organizationId, asked)
+  if (!agentId) return declineUnlinked(services, asking, asked)
+  return toCardRequest({ organizationId, agentId, sourceAddress }, event, asked, deadline.hasPassed)
+}
+
+function declineUnlinked(services: Services, { organizationId, event }: Asking, asked: AuthorizationRequest): Reply {
+  auditUnlinked(services, organizationId, event, asked)
+  return declined('card_not_linked')
+}
+
+const isRequest = (prepared: CardRequest | Reply | 'forged'): prepared is CardRequest =>
+  prepared !== 'forged' && 'caller' in prepared
+
+async function decide(services: Services, first: CardRequest, { signal }: Deadline): Promise<Reply> {
+  for (let request = first; ;) {
+    const result = await services.ledger.submit(authorizeCard(request))
+    if (result.kind === 'answered') {
+      if (result.observed) observeWebhook(services, result.observed)
+      return toReply(result, request)
+    }
+    const answer = await consultWebhook(services, result.question, signal)
+    request = { ...request, consulted: { candidateIndex: result.candidateIndex, answer } }
+  }
+}
+
+/** Ends by the deadline, whatever is slow or broken. It approves only what is reserved, and releases what it did not approve. */
+export async function answerRequest(services: Services, asking: Asking): Promise<Reply | 'forged'> {
+  const { organizationId, deadline } = asking
+  const inTime = <Result>(work: Promise<Result>): Promise<Result | undefined> =>
+    Promise.race([work, deadline.passed]).catch((err: unknown) => {
+      services.log.warn({ err, organizationId }, 'A card was declined, since it could not be decided')
+      return undefined
+    })
+
+  const preparing = prepare(services, asking)
+  const prepared = await inTime(preparing)
+  if (!prepared) {
+    afterAnswer(services, 'note', async () => {
+      const late = await preparing.catch(() => prepare(services, asking))
+      if (isRequest(late)) await services.ledger.submit(withdrawCard(late))
+    })
+    return TIMED_OUT
+  }
+  if (!isRequest(prepared)) return prepared
+
+  const reply = await inTime(decide(services, prepared, deadline))
+  if (reply && !(reply.approved && deadline.hasPassed())) return reply
+  afterAnswer(services, 'release', () => services.ledger.submit(withdrawCard(prepared)))
+  return TIMED_OUT
+}

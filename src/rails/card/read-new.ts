@@ -1,0 +1,51 @@
+import { ZodError } from 'zod'
+import { addMs, DAY_MS, MINUTE_MS, toUnixSeconds } from '@/core/time'
+import { stripeStatusOf, toStripeFault } from '../stripe/errors'
+import { authorizationSchema, transactionSchema } from './schemas'
+import { type NewsSource, takeAuthorization, takeTransaction } from './take-news'
+
+/** Stripe's clock is not ours, and a list may show an object some time after it was made. */
+const OVERLAP_MS = 10 * MINUTE_MS
+/** Lists come newest first, so a long gap is read in slices, and one that fails does not undo those before it. */
+const SLICE_MS = DAY_MS
+const PAGE_SIZE = 100
+
+export function logUnread(
+  { services, organizationId }: Pick<NewsSource, 'services' | 'organizationId'>,
+  error: unknown,
+): void {
+  const err = stripeStatusOf(error) ? toStripeFault(error) : error
+  services.log.warn({ err, organizationId }, "A read of Stripe's cards failed, and will be tried again")
+}
+
+/** Whether it was booked. One object that we cannot read must not keep the others out of the books. */
+export async function tryToTake(source: NewsSource, take: () => Promise<void>): Promise<boolean> {
+  try {
+    await take()
+    return true
+  } catch (error) {
+    if (!(error instanceof ZodError)) throw error
+    logUnread(source, error)
+    return false
+  }
+}
+
+/** Books the authorizations and transactions made since the cursor, which never moves past one that is not booked. */
+export async function readNew(source: NewsSource, readUntil: Date): Promise<void> {
+  const { services, organizationId } = source
+  const { issuing } = await source.stripe()
+  const now = await services.ledger.now()
+  let isComplete = true
+  for (let from = readUntil, isLast = false; !isLast; from = addMs(from, SLICE_MS)) {
+    const until = addMs(from, SLICE_MS)
+    isLast = until >= now
+    const created = { gte: toUnixSeconds(addMs(from, -OVERLAP_MS)), ...(isLast ? {} : { lte: toUnixSeconds(until) }) }
+    for await (const found of issuing.authorizations.list({ created, limit: PAGE_SIZE }))
+      if (!(await tryToTake(source, () => takeAuthorization(source, authorizationSchema.parse(found)))))
+        isComplete = false
+    for await (const found of issuing.transactions.list({ created, limit: PAGE_SIZE }))
+      if (!(await tryToTake(source, () => takeTransaction(source, transactionSchema.parse(found))))) isComplete = false
+    if (isComplete)
+      await services.db.cardCursor.update({ where: { organizationId }, data: { readUntil: isLast ? now : until } })
+  }
+}
