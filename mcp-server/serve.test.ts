@@ -18,6 +18,7 @@ describe.each(CLIENT_KINDS)('an MCP client of the %s protocol', (kind) => {
       'propose_rule',
       'request_mandate',
       'get_mandate_status',
+      'stripe_refund',
     ])
     expect(tools[0].inputSchema).toMatchObject({ required: ['url'], properties: { url: { type: 'string' } } })
 

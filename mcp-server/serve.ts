@@ -14,8 +14,18 @@ import { getMandateStatus } from './tools/get-mandate-status'
 import { listPayments } from './tools/list-payments'
 import { proposeRule } from './tools/propose-rule'
 import { requestMandate } from './tools/request-mandate'
+import { stripeRefund } from './tools/stripe-refund'
 
-const TOOLS = [fetchPaid, getBudget, listPayments, getApprovalStatus, proposeRule, requestMandate, getMandateStatus]
+const TOOLS = [
+  fetchPaid,
+  getBudget,
+  listPayments,
+  getApprovalStatus,
+  proposeRule,
+  requestMandate,
+  getMandateStatus,
+  stripeRefund,
+]
 
 // Room for the largest body with its escapes. A longer message ends the connection.
 const MAX_MESSAGE_BYTES = 4 * MAX_BODY_BYTES

@@ -20,6 +20,8 @@ interface Tool<Schema extends z.ZodType, Result> {
   description: string
   input: Schema
   annotations: ToolAnnotations
+  /** In place of the usual ones. */
+  nextSteps?: Partial<typeof NEXT_STEPS>
   run: (client: Client, input: z.output<Schema>, signal: AbortSignal) => Promise<Result>
   /** For a tool whose result may wait for a person. */
   questionOf?: (result: Result, client: Client, input: z.output<Schema>, signal: AbortSignal) => Question | undefined
@@ -32,7 +34,7 @@ export const READ_ONLY: ToolAnnotations = { readOnlyHint: true, openWorldHint: f
 const PROGRESS_SECONDS = 2
 
 export function defineTool<Schema extends z.ZodType, Result extends object>(tool: Tool<Schema, Result>): RegisterTool {
-  const { name, input, run, questionOf, ...listing } = tool
+  const { name, input, run, questionOf, nextSteps, ...listing } = tool
   return (server, client, state) =>
     void server.registerTool(name, { ...listing, inputSchema: unchecked(input) }, async (given, context) => {
       const { mcpReq } = context
@@ -49,7 +51,7 @@ export function defineTool<Schema extends z.ZodType, Result extends object>(tool
         })
         return isInputRequiredResult(round) ? round : toSuccess(round.result)
       } catch (error) {
-        return toError(error)
+        return toError(error, { ...NEXT_STEPS, ...nextSteps })
       } finally {
         clearInterval(progress)
       }
@@ -93,10 +95,10 @@ function toSuccess(result: object): CallToolResult {
 }
 
 /** Text only: an old client checks `structuredContent` against the shape of a success. */
-function toError(error: unknown): CallToolResult {
+function toError(error: unknown, nextSteps: typeof NEXT_STEPS): CallToolResult {
   if (!isFailure(error)) console.error(error)
   const answer = isFailure(error)
-    ? { error: error.code, message: error.message, ...error.details, next: NEXT_STEPS[error.code] }
+    ? { error: error.code, message: error.message, ...error.details, next: nextSteps[error.code] }
     : { error: 'internal_error', message: 'The MCP server failed. Its log has the cause.', next: 'Tell the user.' }
   return { isError: true, content: [{ type: 'text', text: JSON.stringify(answer) }] }
 }

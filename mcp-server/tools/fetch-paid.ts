@@ -1,10 +1,9 @@
-import { failure, withDetails } from '@/client/failure'
 import { orderSchema } from '@/client/order'
 import { payFetch } from '@/client/pay-fetch'
 import type { PayResult } from '@/client/results'
 import { AFTER_HOLD, AFTER_SELLER_ERROR } from '../next-steps'
+import { askApproval } from '../prompt/ask-approval'
 import { defineTool } from './define-tool'
-import { readApproval } from './get-approval-status'
 
 function withNextStep(result: PayResult): PayResult & { next?: string } {
   if (result.status === 'pending_approval') return { ...result, next: AFTER_HOLD }
@@ -24,25 +23,8 @@ export const fetchPaid = defineTool({
   run: async (client, order, signal) => withNextStep(await payFetch(client, order, signal)),
   questionOf(held, client, order, signal) {
     if (held.status !== 'pending_approval') return undefined
-    const { approvalId, approvalUrl, amountUsd, idempotencyKey } = held
-
-    async function conclude(status: string): Promise<object> {
-      try {
-        if (status === 'denied') throw failure('approval_denied', 'A person denied this payment.')
-        if (status === 'expired') throw failure('approval_expired', 'This approval was not decided or used in time.')
-        return withNextStep(await payFetch(client, order, signal, idempotencyKey))
-      } catch (error) {
-        throw withDetails(error, { approvalId, idempotencyKey })
-      }
-    }
-
-    return {
-      url: approvalUrl,
-      message: `Your agent's payment of $${amountUsd} needs approval. Open Budgetbrake to approve or deny it.`,
-      async awaitDecision(waitSeconds, waiting) {
-        const { status } = await readApproval(client, { approvalId, waitSeconds }, waiting)
-        return status === 'pending' ? undefined : () => conclude(status)
-      },
-    }
+    return askApproval(client, held, 'payment', async () =>
+      withNextStep(await payFetch(client, order, signal, held.idempotencyKey)),
+    )
   },
 })

@@ -29,7 +29,7 @@ export const getApprovalStatus = defineTool({
   name: 'get_approval_status',
   description:
     'Shows whether a held payment is pending, approved, denied or expired. Only a person can decide it. ' +
-    'Approval does not pay: repeat the fetch_paid call with its idempotencyKey within 10 minutes. ' +
+    'Approval does not pay: repeat the fetch_paid or stripe_refund call with its idempotencyKey within 10 minutes. ' +
     'If it is denied, do not ask again.',
   input: inputSchema,
   annotations: READ_ONLY,

@@ -4,7 +4,7 @@ import { defineTool, READ_ONLY } from './define-tool'
 export const listPayments = defineTool({
   name: 'list_payments',
   description:
-    'Lists your payments, newest first. "settled" means that the chain confirmed it; "failed" and "expired" cost ' +
+    'Lists your payments, newest first. "settled" means that the chain or Stripe confirmed it; "failed" and "expired" cost ' +
     'nothing; any other status is still open and counts against the budget. delivery says whether the seller answered.',
   input: z.strictObject({
     limit: z.int().min(1).max(200).optional(),

@@ -27,16 +27,16 @@ export const requestMandate = defineTool({
   description:
     'Asks a person to approve a whole task once, in place of each of its payments. Use it before a task whose ' +
     'payments would be held for their amount or by a rule, and ask for no more than the task needs. While it is ' +
-    'active, fetch_paid uses it by itself. It raises no cap, and a new payee still needs its own approval. ' +
+    'active, payments use it by themselves. It raises no cap, and a new payee still needs its own approval. ' +
     'Each call makes a new request: follow an earlier one with get_mandate_status.',
   input: z.strictObject({
     purpose: z.string().describe(`The task, for the person who decides. Up to ${MAX_PURPOSE_CHARACTERS} characters`),
-    methods: methodsSchema.describe('fetch_paid pays by x402.exact'),
+    methods: methodsSchema.describe('fetch_paid pays by x402.exact, and stripe_refund by stripe.refund'),
     maxUsd: amountSchema.describe('For all its payments together, such as "5.00"'),
     durationMinutes: z.number().describe(`From the approval. Up to ${MAX_MANDATE_MINUTES} (30 days)`),
     maxPayments: z.number().optional(),
     hosts: filter('Like api.example.com or *.example.com'),
-    recipients: filter("Payees' addresses"),
+    recipients: filter("Payees' addresses, or the Stripe customers to refund"),
     merchantCategories: filter('Of card payments only'),
     merchantCountries: filter('Of card payments only, like US'),
     context: z.record(z.string(), z.unknown()).optional().describe('More for the person, as short texts by name'),

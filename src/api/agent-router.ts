@@ -7,6 +7,7 @@ import { getMandateStatus, requestMandate } from '@/features/agent-api/mandates'
 import { agentApiRouter } from '@/features/agent-api/procedures'
 import { proposeRule } from '@/features/agent-api/propose-rule'
 import { renewLease, reportReceipt } from '@/features/agent-api/report'
+import { stripeRefund } from '@/features/agent-api/stripe-refund'
 import { whoami } from '@/features/agent-api/whoami'
 
 /** All that an agent's key can do. */
@@ -14,6 +15,7 @@ export const agentRouter = agentApiRouter({
   whoami,
   checkHost,
   authorize,
+  stripeRefund,
   renewLease,
   reportReceipt,
   getBudget,

@@ -13,6 +13,7 @@ export type AuthorizeAnswer = Awaited<ReturnType<AgentProcedures['authorize']['m
 export type Allowed = Extract<AuthorizeAnswer, { decision: 'allow' }>
 export type Held = Extract<AuthorizeAnswer, { decision: 'step_up' }>
 export type Denied = Extract<AuthorizeAnswer, { decision: 'deny' }>
+export type RefundAnswer = Awaited<ReturnType<AgentProcedures['stripeRefund']['mutate']>>
 export type ProposedRule = Parameters<AgentProcedures['proposeRule']['mutate']>[0]
 export type ApprovalProgress = Awaited<ReturnType<AgentProcedures['getApprovalStatus']['query']>>
 export type RequestedMandate = Parameters<AgentProcedures['requestMandate']['mutate']>[0]

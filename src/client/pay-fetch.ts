@@ -1,18 +1,15 @@
-import { randomUUID } from 'node:crypto'
 import { LEASE_SECONDS } from '@/core/limits'
 import { formatUsd } from '@/core/money'
-import { API_TIMEOUT_SECONDS, type AuthorizeAnswer, type Denied, type Held } from './agent-api'
+import { API_TIMEOUT_SECONDS, type AuthorizeAnswer, type Denied } from './agent-api'
 import type { Client } from './client'
 import { failure, throwIfCancelled, withDetails } from './failure'
+import { generateKey, isGeneratedKey } from './keys'
 import type { Order } from './order'
 import { pay } from './pay'
 import { probe, type Quote } from './probe'
-import type { Paid, PayResult, PendingApproval } from './results'
+import { type Paid, type PayResult, toPendingApproval } from './results'
 import { waitFor } from './waiting'
 import type { Wallet } from './wallet'
-
-/** A key of this form counts as generated also when it is passed back, so that no retry skips the in-doubt check. */
-const GENERATED_KEY = /^auto_[0-9a-f-]{36}$/
 
 /**
  * Makes a request, and pays for it if the seller asks and the server allows. It throws a `Failure`.
@@ -24,7 +21,7 @@ export async function payFetch(
   signal = new AbortController().signal,
   heldKey?: string,
 ): Promise<PayResult> {
-  const idempotencyKey = heldKey ?? order.idempotencyKey ?? `auto_${randomUUID()}`
+  const idempotencyKey = heldKey ?? order.idempotencyKey ?? generateKey()
   // Calls with one key take turns, so that the later ones get the response and not the seller's refusal of a used nonce.
   for (let earlier; (earlier = client.calls.get(idempotencyKey));) {
     await waitFor(earlier, signal)
@@ -62,7 +59,7 @@ async function authorize(
   const { request, requestHash, maxAmountUsd, context, payAgain } = order
   const input = {
     idempotencyKey,
-    keyGenerated: GENERATED_KEY.test(idempotencyKey),
+    keyGenerated: isGeneratedKey(idempotencyKey),
     url: quote.request.url.href,
     originalUrl: quote.request.url.href === request.url.href ? undefined : request.url.href,
     method: quote.request.method,
@@ -84,10 +81,6 @@ async function authorize(
   } catch (error) {
     throw withDetails(error, { idempotencyKey })
   }
-}
-
-function toPendingApproval({ decision: _decision, replayed: _replayed, ...held }: Held): PendingApproval {
-  return { status: 'pending_approval', ...held }
 }
 
 function refuse(client: Client, order: Order, denied: Denied): Paid {

@@ -27,6 +27,10 @@ export interface Paid extends Content {
 
 export type PendingApproval = Omit<Held, 'decision' | 'replayed'> & { status: 'pending_approval' }
 
+export function toPendingApproval({ decision: _decision, replayed: _replayed, ...held }: Held): PendingApproval {
+  return { status: 'pending_approval', ...held }
+}
+
 export type PayResult = Free | Paid | PendingApproval
 
 /** A challenge is for policy to read, so none is passed on, whatever status it came with. */

@@ -1,7 +1,8 @@
 import { z } from 'zod'
 import { isSecureUrl } from './hosts'
 import { MAX_CONTEXT_CHARACTERS, MAX_CONTEXT_ENTRIES, MAX_URL_BYTES } from './limits'
-import { textSchema } from './schemas'
+import { MICROS_PER_CENT } from './money'
+import { textSchema, usdSchema } from './schemas'
 
 // The fields of a paid request, which the agent's client and the server check alike.
 
@@ -34,3 +35,27 @@ export const contextSchema = z
     (context) => Object.keys(context).length <= MAX_CONTEXT_ENTRIES,
     `has more than the limit of ${MAX_CONTEXT_ENTRIES} entries`,
   )
+
+const stripeIdSchema = (prefix: RegExp, example: string): z.ZodString =>
+  z.string().trim().max(255).regex(prefix, `must be a Stripe id, like ${example}`)
+
+export const REFUND_FIELDS = {
+  charge: stripeIdSchema(/^(?:ch|py)_\w+$/, 'ch_3Nk…')
+    .optional()
+    .describe('The charge to refund. Give this or paymentIntent'),
+  paymentIntent: stripeIdSchema(/^pi_\w+$/, 'pi_3Nk…')
+    .optional()
+    .describe('The PaymentIntent whose charge to refund'),
+  amountUsd: usdSchema
+    .refine((micros) => micros > 0n && micros % MICROS_PER_CENT === 0n, 'must be a whole number of cents, above zero')
+    .optional()
+    .describe('In dollars, such as "12.50". Left out, all that is left to refund'),
+  reason: z.enum(['duplicate', 'requested_by_customer']).optional(),
+  context: contextSchema.optional().describe('Why you are refunding, for the people who review payments'),
+  payAgain: z.boolean().default(false).describe('Refund anew although an earlier attempt may have been made'),
+}
+
+export const NAMES_ONE_CHARGE = z.refine<{ charge?: string; paymentIntent?: string }>(
+  ({ charge, paymentIntent }) => (charge === undefined) !== (paymentIntent === undefined),
+  'Give either charge or paymentIntent',
+)

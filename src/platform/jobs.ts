@@ -15,11 +15,12 @@ export interface Tasks {
   sweep: () => Promise<void>
   read_cards: () => Promise<void>
   tend_notices: () => Promise<void>
+  tend_refunds: () => Promise<void>
   send_notices: (payload: unknown) => void
 }
 
 // One that fails is not retried, since the next minute's does its work.
-const CRONTAB = ['sweep', 'read_cards', 'tend_notices']
+const CRONTAB = ['sweep', 'read_cards', 'tend_notices', 'tend_refunds']
   .map((task) => `* * * * * ${task} ?max=1&jobKey=${task}`)
   .join('\n')
 

@@ -8,6 +8,7 @@ import { readSettings } from '@/platform/settings'
 import { finishAftermath } from '@/rails/card/aftermath'
 import { readCards } from '@/rails/card/read-cards'
 import { loadStripe } from '@/rails/stripe/client'
+import { tendRefunds } from '@/rails/refund/tend-refunds'
 import { startDashboard } from './dashboard'
 import type { Environment } from './data-folder'
 import { createFrontDoor } from './front-door'
@@ -57,6 +58,7 @@ async function serve(listener: Listener, services: Services, dev: boolean): Prom
   const jobs = await startJobs(services.pool, services.log, {
     sweep: () => sweep(services),
     read_cards: () => readCards(services),
+    tend_refunds: () => tendRefunds(services),
     ...notifier.tasks,
   })
   listener.serve(createFrontDoor(services, startDashboard(listener.url, dev, services.log)))

@@ -5,10 +5,10 @@ import type { Command } from '../command'
 import { askWebhook } from '../webhook/ask'
 import { deny, denyOutright, refuse } from './deny'
 import { findApproval } from './earlier-approval'
-import { findByKey, findInDoubt, findUnheardOf, isUsable, refuseRepeat } from './earlier-payment'
+import { findEarlier, findUnheardOf, mayBeRetry, refuseRepeat } from './earlier-payment'
 import { hold, toHeld } from './hold'
 import { goesAhead, judge, needsToJudge } from './judge'
-import type { Purchase, PurchaseResult } from './purchase'
+import type { FinalResult, Purchase, PurchaseResult } from './purchase'
 import { denialCounter } from './record-decision'
 import { denyReplay, replay } from './replay'
 import { allowanceOf, reserve } from './reserve'
@@ -31,25 +31,15 @@ export function authorizePurchase(purchase: Purchase): Command<PurchaseResult & 
 }
 
 async function route(books: Books, purchase: Purchase): Promise<PurchaseResult> {
-  const ofKey = findByKey(books, purchase)
-  if (ofKey) return repeat(books, purchase, ofKey, true)
-  if (!purchase.payAgain && !books.settings.of(purchase.caller.agentId).frozen) {
-    const inDoubt = findInDoubt(books, purchase)
-    const earlier = inDoubt.find((payment) => isUsable(payment, books.now)) ?? inDoubt[0]
-    if (earlier) return repeat(books, purchase, earlier, false)
-    const unheardOf = findUnheardOf(books, purchase)
-    if (unheardOf.length > 0) return { kind: 'wait', paymentIds: unheardOf.map(({ id }) => id) }
-  }
+  const earlier = findEarlier(books, purchase)
+  if (earlier) return repeat(books, purchase, earlier)
+  const unheardOf = mayBeRetry(books, purchase) ? findUnheardOf(books, purchase) : []
+  if (unheardOf.length > 0) return { kind: 'wait', paymentIds: unheardOf.map(({ id }) => id) }
   return decideAfresh(books, purchase)
 }
 
-async function repeat(
-  books: Books,
-  purchase: Purchase,
-  payment: Payment,
-  foundByKey: boolean,
-): Promise<PurchaseResult> {
-  const refusal = refuseRepeat(books, payment, purchase, foundByKey)
+export async function repeat(books: Books, purchase: Purchase, payment: Payment): Promise<FinalResult> {
+  const refusal = refuseRepeat(books, payment, purchase)
   if (refusal) return refuse(books, purchase, judge(books, purchase), refusal)
   const denials = denyReplay(books, purchase, payment)
   return denials.length === 0 ? replay(books, purchase, payment) : denyOutright(books, purchase, denials)

@@ -7,7 +7,7 @@ import type { DenialView } from '../decision-detail'
 import { alertOnBudgets } from '../notices/budget-alerts'
 import { nameForAgent } from '../rule-notes'
 import { judge, type Judgement } from './judge'
-import type { Purchase, PurchaseResult, Refusal } from './purchase'
+import type { FinalResult, Purchase, Refusal } from './purchase'
 import { recordDenial } from './record-decision'
 
 const CAP_DENIALS: DenialCode[] = [
@@ -26,7 +26,7 @@ export async function deny(
   purchase: Pick<Purchase, 'caller' | 'detail'>,
   judgement: Judgement,
   found: Denial[],
-): Promise<PurchaseResult> {
+): Promise<FinalResult> {
   const { spend, decision, notes, balanceMicros } = judgement
   const denials = found.map(toDenialView)
   const detail = { ...purchase.detail, denials, ...notes }
@@ -46,7 +46,7 @@ export async function deny(
 }
 
 /** Denies for reasons that are not policy's, whatever policy would say. */
-export function denyOutright(books: Books, purchase: Purchase, denials: Denial[]): Promise<PurchaseResult> {
+export function denyOutright(books: Books, purchase: Purchase, denials: Denial[]): Promise<FinalResult> {
   const judgement: Judgement = {
     ...judge(books, purchase),
     decision: { outcome: 'deny', denials, hits: [] },

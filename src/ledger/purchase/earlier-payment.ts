@@ -5,7 +5,7 @@ import { countsAsSpend, isInDoubt, isOpen } from '../payment-state'
 import { ALREADY_PAID_MINUTES, RECORDED_REPLAYS_PER_PAYMENT, USABLE_MARGIN_SECONDS } from '../terms'
 import type { Purchase, Refusal } from './purchase'
 
-export function findByKey(books: Books, { caller, idempotencyKey }: Purchase): Payment | undefined {
+function findByKey(books: Books, { caller, idempotencyKey }: Purchase): Payment | undefined {
   const id = books.keys.find(caller.agentId, idempotencyKey)
   return id === undefined ? undefined : books.payments.get(id)
 }
@@ -41,24 +41,32 @@ function hasTimeLeft(payment: Payment, now: Date): boolean {
   return !payment.validBefore || payment.validBefore > addMs(now, USABLE_MARGIN_SECONDS * SECOND_MS)
 }
 
-export function isUsable(payment: Payment, now: Date): boolean {
+function isUsable(payment: Payment, now: Date): boolean {
   return isOpen(payment) && hasTimeLeft(payment, now)
 }
 
+export function mayBeRetry(books: Books, { caller, payAgain }: Purchase): boolean {
+  return !payAgain && !books.settings.of(caller.agentId).frozen
+}
+
+/** The payment that a request repeats: the one that its key names, or else one in doubt. */
+export function findEarlier(books: Books, purchase: Purchase): Payment | undefined {
+  const ofKey = findByKey(books, purchase)
+  if (ofKey || !mayBeRetry(books, purchase)) return ofKey
+  const inDoubt = findInDoubt(books, purchase)
+  return inDoubt.find((payment) => isUsable(payment, books.now)) ?? inDoubt[0]
+}
+
 /** Why an earlier payment's authorization is not handed out again, if it is not. */
-export function refuseRepeat(
-  books: Books,
-  payment: Payment,
-  purchase: Purchase,
-  foundByKey: boolean,
-): Refusal | undefined {
+export function refuseRepeat(books: Books, payment: Payment, purchase: Purchase): Refusal | undefined {
   const refuse = (code: Refusal['code']): Refusal => ({ kind: 'refused', code, payment })
   if (payment.fingerprint !== purchase.fingerprint) return refuse('idempotency_key_reused')
-  if (payment.delivery === 'delivered') return refuse('already_paid')
+  // Our own answer, unlike a seller's, can be given again.
+  if (payment.delivery === 'delivered' && !purchase.isMadeByServer) return refuse('already_paid')
   if (!countsAsSpend(payment)) return refuse('payment_expired')
   if (isOpen(payment)) {
     // Each new key that gets the authorization is stored, so only so many do.
-    const takesKey = foundByKey || payment.replays < RECORDED_REPLAYS_PER_PAYMENT
+    const takesKey = findByKey(books, purchase) === payment || payment.replays < RECORDED_REPLAYS_PER_PAYMENT
     if (!takesKey || !hasTimeLeft(payment, books.now)) return refuse('payment_outcome_unknown')
   } else {
     // A settled authorization cannot move money again, and a seller may still answer it with what it bought.

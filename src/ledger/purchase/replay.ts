@@ -3,12 +3,14 @@ import type { Denial } from '@/policy/decision'
 import { auditPayment } from '../audit-payment'
 import type { Books } from '../books/books'
 import { actorOf } from '../command'
-import { isInDoubt } from '../payment-state'
+import { isInDoubt, isMadeRefund } from '../payment-state'
 import { RECORDED_REPLAYS_PER_PAYMENT } from '../terms'
-import type { Purchase, PurchaseResult } from './purchase'
+import type { FinalResult, Purchase } from './purchase'
 
 /** A replay is already in the budget, so it is not judged again. Only these stop it. */
 export function denyReplay(books: Books, { candidates }: Purchase, payment: Payment): Denial[] {
+  // It is only told of. A denial would have the agent believe that it was not made.
+  if (isMadeRefund(payment)) return []
   const { frozen, blockedPayees } = books.settings.of(payment.agentId)
   const ceilingMicros = candidates[0]?.spend.ceilingMicros
   const denials: Denial[] = []
@@ -21,7 +23,7 @@ export function denyReplay(books: Books, { candidates }: Purchase, payment: Paym
 }
 
 /** Hands out a payment's one authorization again. */
-export function replay(books: Books, purchase: Purchase, payment: Payment): PurchaseResult {
+export function replay(books: Books, purchase: Purchase, payment: Payment): FinalResult {
   books.payments.update(payment, {
     // Doubt ends only with delivery, however many fresh leases come after it.
     inDoubt: isInDoubt(payment, books.now),

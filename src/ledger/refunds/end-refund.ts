@@ -12,7 +12,7 @@ export function releaseRefund(books: Books, { payment, refund }: BookedRefund, a
   if (!countsAsSpend(payment)) return
   const wasSettled = payment.status === 'settled'
   rebook(books, payment, { status: 'failed', closedAt: books.now, settledAt: null })
-  books.refunds.update(refund, { problem: cause, lookAt: refund.attempts > 0 ? nextLook(payment, books.now) : null })
+  books.refunds.update(refund, { problem: cause, lookAt: nextLook(payment, books.now) })
   auditPayment(books, 'payment.failed', actor, payment, { cause, wasSettled, refundId: refund.stripeId ?? undefined })
 }
 

@@ -1,11 +1,11 @@
 import { z } from 'zod'
 import { contextSchema, httpMethodSchema, idempotencyKeySchema, urlSchema } from '@/core/agent-request'
 import type { NetworkId } from '@/core/networks'
-import type { DenialCode, HoldCode, RefusalCode } from '@/core/reasons'
+import type { DenialCode } from '@/core/reasons'
 import { addressSchema, idSchema, textSchema, usdSchema } from '@/core/schemas'
-import type { RuleScope } from '@/policy/rules/rule'
 import type { TypedAuthorization } from '@/wire/authorization'
 import type { OfferProblem, X402Version } from '@/wire/challenge'
+import type { Denied, Held } from '../answer/schemas'
 
 export const authorizeSchema = z
   .object({
@@ -60,42 +60,7 @@ export interface Allowed {
   typedData: TypedAuthorization
 }
 
-/** The rules behind an answer, where there are any, and the scope of each. */
-export interface RulesNamed {
-  rules?: string[]
-  ruleScopes?: RuleScope[]
-}
-
-export interface Held extends RulesNamed {
-  decision: 'step_up'
-  reasons: HoldCode[]
-  replayed: false
-  reason: HoldCode
-  approvalId: string
-  approvalUrl: string
-  idempotencyKey: string
-  amountUsd: string
-  host?: string
-  thresholdUsd?: string
-  expiresAt: string
-}
-
-export interface Denied extends RulesNamed {
-  decision: 'deny'
-  reasons: (DenialCode | RefusalCode)[]
-  replayed: false
-  error: 'policy_denied' | RefusalCode
-  message: string
-  idempotencyKey: string
-  amountUsd?: string
-  /** The earlier payment that stands in the way. */
-  intentId?: string
-  approvalId?: string
-  retryAfterSeconds?: number
-  offers?: OfferFate[]
-}
-
-export type AuthorizeAnswer = Allowed | Held | Denied
+export type AuthorizeAnswer = Allowed | Held | (Denied & { offers?: OfferFate[] })
 
 export const receiptSchema = z
   .object({

@@ -1,15 +1,13 @@
-import { formatUsd, formatUsdIfSet } from '@/core/money'
+import { formatUsd } from '@/core/money'
 import { type Address, type Hex, type NetworkId, NETWORKS } from '@/core/networks'
-import type { HoldCode } from '@/core/reasons'
 import { toUnixSeconds } from '@/core/time'
-import type { Approval, Payment } from '@/generated/prisma/client'
+import type { Payment } from '@/generated/prisma/client'
 import type { FinalResult, Refusal } from '@/ledger/purchase/purchase'
-import type { NamedRule } from '@/ledger/rule-notes'
 import type { Settings } from '@/platform/settings'
 import { toTypedAuthorization } from '@/wire/authorization'
 import { type Challenge, isPayable } from '@/wire/challenge'
-import { explainDenials, REFUSALS } from './messages'
-import type { Allowed, AuthorizeAnswer, Denied, Held, RulesNamed } from './schemas'
+import { toDenied, toHeld, toRefused } from '../answer/to-answer'
+import type { Allowed, AuthorizeAnswer, OfferFate } from './schemas'
 
 export function toAnswer(
   result: FinalResult & { at: Date },
@@ -23,26 +21,15 @@ export function toAnswer(
     case 'replayed':
       return toAllowed(result.payment, challenge, findOffer(result.payment, challenge), true)
     case 'held':
-      return { ...toHeld(result.approval, result.thresholdMicros, settings), ...nameRules(result.rules) }
+      return toHeld(result, settings)
     case 'refused':
-      return toRefused(result, idempotencyKey, settings)
+      return { ...toRefused(result, idempotencyKey), retryAfterSeconds: secondsToKnow(result, settings) }
     case 'denied':
       return {
-        decision: 'deny',
-        reasons: result.denials.map(({ code }) => code),
-        replayed: false,
-        error: 'policy_denied',
-        ...nameRules(result.rules),
-        message: explainDenials(result.denials),
-        idempotencyKey,
-        amountUsd: result.amountMicros > 0n ? formatUsd(result.amountMicros) : undefined,
-        offers: challenge.offers.length > 0 ? (result.offers as Denied['offers']) : [],
+        ...toDenied(result, idempotencyKey),
+        offers: challenge.offers.length > 0 ? (result.offers as OfferFate[]) : [],
       }
   }
-}
-
-function nameRules(rules: NamedRule[]): RulesNamed {
-  return rules.length > 0 ? { rules: rules.map(({ name }) => name), ruleScopes: rules.map(({ scope }) => scope) } : {}
 }
 
 function findOffer({ network, payTo, amountMicros }: Payment, { offers }: Challenge): number | null {
@@ -77,44 +64,10 @@ function toAllowed(payment: Payment, challenge: Challenge, offerIndex: number | 
   }
 }
 
-function toHeld(approval: Approval, thresholdMicros: bigint | undefined, { publicUrl }: Settings): Held {
-  const reasons = approval.holds as [HoldCode, ...HoldCode[]]
-  return {
-    decision: 'step_up',
-    reasons,
-    replayed: false,
-    reason: reasons[0],
-    approvalId: approval.id,
-    approvalUrl: `${publicUrl}/app/approvals/${approval.id}`,
-    idempotencyKey: approval.idempotencyKey,
-    amountUsd: formatUsd(approval.amountMicros),
-    host: approval.host ?? undefined,
-    thresholdUsd: formatUsdIfSet(thresholdMicros),
-    expiresAt: approval.expiresAt.toISOString(),
-  }
-}
-
 const INDEXER_SLACK_SECONDS = 3
 
-function toRefused(
-  { code, payment, approval, at }: Refusal & { at: Date },
-  idempotencyKey: string,
-  settings: Settings,
-): Denied {
+function secondsToKnow({ code, payment, at }: Refusal & { at: Date }, settings: Settings): number | undefined {
+  if (code !== 'payment_outcome_unknown') return undefined
   const secondsToLapse = payment?.validBefore ? Math.max(toUnixSeconds(payment.validBefore) - toUnixSeconds(at), 0) : 0
-  return {
-    decision: 'deny',
-    reasons: [code],
-    replayed: false,
-    error: code,
-    message: REFUSALS[code],
-    idempotencyKey: payment?.idempotencyKey ?? idempotencyKey,
-    amountUsd: payment && formatUsd(payment.amountMicros),
-    intentId: payment?.id,
-    approvalId: approval?.id,
-    retryAfterSeconds:
-      code === 'payment_outcome_unknown'
-        ? secondsToLapse + settings.confirmationSeconds + INDEXER_SLACK_SECONDS
-        : undefined,
-  }
+  return secondsToLapse + settings.confirmationSeconds + INDEXER_SLACK_SECONDS
 }

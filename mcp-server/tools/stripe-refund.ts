@@ -1,0 +1,29 @@
+import { refund, refundOrderSchema, type RefundResult } from '@/client/refund'
+import { AFTER_HOLD, AFTER_PENDING_REFUND, REFUND_STEPS } from '../next-steps'
+import { askApproval } from '../prompt/ask-approval'
+import { defineTool } from './define-tool'
+
+function withNextStep(result: RefundResult): RefundResult & { next?: string } {
+  if (result.status === 'pending_approval') return { ...result, next: AFTER_HOLD }
+  return (result.refundStatus ?? 'succeeded') === 'succeeded' ? result : { ...result, next: AFTER_PENDING_REFUND }
+}
+
+export const stripeRefund = defineTool({
+  name: 'stripe_refund',
+  description:
+    "Refunds a customer's Stripe charge, in whole or in part, within your spending policy and from the same budget. " +
+    'status is "paid" once Stripe has made the refund, or "pending_approval" when a person must approve first. ' +
+    "Limits judge all of a charge's refunds together, so do not split one. Each call is a new refund: to retry " +
+    'one, repeat it exactly with the idempotencyKey it returned, which never refunds twice. ' +
+    'Follow "next" whenever it is given.',
+  input: refundOrderSchema,
+  annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
+  nextSteps: REFUND_STEPS,
+  run: async (client, order, signal) => withNextStep(await refund(client, order, signal)),
+  questionOf(held, client, order, signal) {
+    if (held.status !== 'pending_approval') return undefined
+    return askApproval(client, held, 'refund', async () =>
+      withNextStep(await refund(client, order, signal, held.idempotencyKey)),
+    )
+  },
+})

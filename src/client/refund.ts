@@ -1,0 +1,69 @@
+import { z } from 'zod'
+import { idempotencyKeySchema, NAMES_ONE_CHARGE, REFUND_FIELDS } from '@/core/agent-request'
+import { formatUsdIfSet } from '@/core/money'
+import type { RefundAnswer } from './agent-api'
+import type { Client } from './client'
+import { failure, throwIfCancelled, withDetails } from './failure'
+import { generateKey, isGeneratedKey } from './keys'
+import { type PendingApproval, toPendingApproval } from './results'
+
+/** The server may wait for Stripe several times. */
+const TIMEOUT_SECONDS = 50
+
+export const refundOrderSchema = z
+  .strictObject({
+    ...REFUND_FIELDS,
+    idempotencyKey: idempotencyKeySchema
+      .optional()
+      .describe('Names one refund. Leave it out at first; to retry, pass the one that you were given'),
+  })
+  .check(NAMES_ONE_CHARGE)
+
+export type RefundOrder = z.output<typeof refundOrderSchema>
+
+export type RefundResult =
+  (Omit<Extract<RefundAnswer, { decision: 'allow' }>, 'decision' | 'reasons'> & { status: 'paid' }) | PendingApproval
+
+/**
+ * Has the server refund a Stripe charge, if policy allows. It throws a `Failure`.
+ * `heldKey` resumes a held refund whose key the agent has not seen.
+ */
+export async function refund(
+  client: Client,
+  order: RefundOrder,
+  signal: AbortSignal,
+  heldKey?: string,
+): Promise<RefundResult> {
+  const answer = await ask(client, order, heldKey ?? order.idempotencyKey ?? generateKey(), signal)
+  if (answer.decision === 'step_up') return toPendingApproval(answer)
+  if (answer.decision === 'deny') {
+    const { decision: _decision, replayed: _replayed, error, message, ...details } = answer
+    throw failure(error, message, details)
+  }
+  const { decision: _decision, reasons: _reasons, ...made } = answer
+  // Not awaited: a call that was cancelled meanwhile would end the doubt over an answer that the agent never saw.
+  void client.receipts.report({ intentId: made.intentId, outcome: 'answered', httpStatus: 200 })
+  return { status: 'paid', ...made }
+}
+
+async function ask(
+  client: Client,
+  order: RefundOrder,
+  idempotencyKey: string,
+  signal: AbortSignal,
+): Promise<RefundAnswer> {
+  const keyGenerated = isGeneratedKey(idempotencyKey)
+  const input = { ...order, amountUsd: formatUsdIfSet(order.amountUsd), idempotencyKey, keyGenerated }
+  try {
+    await client.receipts.flush()
+    throwIfCancelled(signal)
+    const answer = await client.api((api, options) => api.stripeRefund.mutate(input, options), {
+      signal,
+      timeoutSeconds: TIMEOUT_SECONDS,
+    })
+    throwIfCancelled(signal)
+    return answer
+  } catch (error) {
+    throw withDetails(error, { idempotencyKey })
+  }
+}

@@ -1,0 +1,55 @@
+import type { DenialCode, RefusalCode } from '@/core/reasons'
+import type { DenialView } from '@/ledger/decision-detail'
+import { MAX_PLACES_PER_AGENT, MAX_PLACES_PER_ORGANIZATION } from '@/ledger/terms'
+
+// What an agent is told. None of it is the seller's text.
+
+const DENIALS: Record<DenialCode, string> = {
+  frozen: 'Payments are frozen for this agent',
+  method_not_allowed: 'This agent may not pay by this method',
+  host_not_allowed: 'The host is not one that this agent may pay',
+  network_not_allowed: 'The offer is on a network that this agent may not use',
+  asset_not_allowed: "The offer is not in its network's USDC",
+  invalid_amount: "The offer's amount is not a positive whole number of base units",
+  no_payable_offer: 'The seller offers no exact USDC transfer that can be paid',
+  resource_host_mismatch: 'The challenge names a resource on another host',
+  pay_to_denied: "The payee is on the organization's block list",
+  challenge_host_not_allowed: "The challenge names a host outside the policy's bounds",
+  challenge_path_not_allowed: "The challenge names a path outside the policy's bounds",
+  challenge_amount_exceeded: "The price is above the policy's bound on challenges",
+  max_amount_exceeded: "The price is above this call's maxAmountUsd",
+  amount_exceeds_per_transaction: 'The price is above the maximum for one payment',
+  daily_cap_exceeded: "The payment would pass today's cap",
+  velocity_tx_exceeded: 'The agent has made too many payments in a short time',
+  velocity_usd_exceeded: 'The agent would spend too much in a short time',
+  member_cap_exceeded: 'The payment would pass the daily cap of the person whom this agent works for',
+  rule_denied: 'A rule forbids this payment',
+  rule_limit_exceeded: "The payment would pass a rule's limit",
+  decision_webhook_denied: "The organization's own service denied this payment",
+  decision_webhook_unavailable: "The organization's own service gave no valid answer in time",
+  card_not_linked: 'The card is not linked to an agent',
+  currency_not_supported: 'Only USD can be paid',
+  decision_timeout: 'No decision was reached in time',
+  insufficient_funds: "The wallet's balance would not cover it either",
+}
+
+/** A rail's own words, where those of a paid request do not fit. */
+export type Wording = Partial<Record<DenialCode | RefusalCode, string>>
+
+export function explainDenials(denials: DenialView[], wording?: Wording): string {
+  const figures = ({ limitUsd, usedUsd }: DenialView): string =>
+    limitUsd ? ` (${usedUsd ? `$${usedUsd} used of ` : ''}$${limitUsd})` : ''
+  return denials.map((denial) => `${wording?.[denial.code] ?? DENIALS[denial.code]}${figures(denial)}.`).join(' ')
+}
+
+export const REFUSALS: Record<RefusalCode, string> = {
+  already_paid: 'This purchase was already paid.',
+  idempotency_key_reused: 'This idempotency key belongs to another request.',
+  payment_expired: "This key's payment lapsed unspent, and its budget was returned.",
+  payment_outcome_unknown: 'An earlier payment for this request may have gone through. The chain has yet to say.',
+  approval_denied: 'A person denied this payment.',
+  approval_expired: "This payment's approval has expired.",
+  approval_queue_full: `Too many payments wait for approval: the limit is ${MAX_PLACES_PER_AGENT} for an agent and ${MAX_PLACES_PER_ORGANIZATION} for the organization.`,
+  wallet_mismatch:
+    "The agent has no registered wallet, or another than this one. An admin registers its address on the agent's page.",
+}

@@ -1,0 +1,40 @@
+import { z } from 'zod'
+import { idempotencyKeySchema, NAMES_ONE_CHARGE, REFUND_FIELDS } from '@/core/agent-request'
+import type { Denied, Held } from '../answer/schemas'
+
+// Strict, since a misspelt amount would refund the whole charge.
+export const refundSchema = z
+  .strictObject({
+    ...REFUND_FIELDS,
+    idempotencyKey: idempotencyKeySchema,
+    /** The key is the client's, since the agent gave none. */
+    keyGenerated: z.boolean().default(false),
+  })
+  .check(NAMES_ONE_CHARGE)
+
+export type RefundRequest = z.output<typeof refundSchema>
+
+/** Stripe has made the refund. */
+export interface Refunded {
+  decision: 'allow'
+  reasons: []
+  replayed: boolean
+  intentId: string
+  /** The purchase's key: an earlier one, where a request without a key found its earlier payment. */
+  idempotencyKey: string
+  amountUsd: string
+  mandateId?: string
+  charge: string
+  /** Null where only an admin has said that it was made. */
+  refundId: string | null
+  /** Stripe's: `succeeded`, `pending` or `requires_action`. */
+  refundStatus: string | null
+}
+
+/** It was allowed, but Stripe refused it or it has failed. Its budget is back. */
+export interface NotRefunded extends Omit<Denied, 'error' | 'reasons'> {
+  error: 'refund_failed'
+  reasons: ['refund_failed']
+}
+
+export type RefundAnswer = Refunded | Held | Denied | NotRefunded

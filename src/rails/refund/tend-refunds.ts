@@ -1,0 +1,36 @@
+import { isFault } from '@/core/errors'
+import { SECOND_MS } from '@/core/time'
+import { endLook } from '@/ledger/refunds/progress'
+import type { Services } from '@/ledger/services'
+import { advanceRefund } from './advance-refund'
+
+const MOST_PER_RUN = 1000
+/** Well inside Stripe's lowest rate limit. */
+const AT_ONCE = 4
+const RUN_MS = 30 * SECOND_MS
+
+/** Asks Stripe about each refund whose time has come, the open ones first, and sends those again that may be. */
+export async function tendRefunds(services: Services): Promise<void> {
+  const { db, ledger, log } = services
+  const stopAt = performance.now() + RUN_MS
+  const due = await db.$queryRaw<{ id: string }[]>`
+    SELECT id FROM refunds JOIN payments USING (id) WHERE look_at <= ${await ledger.now()}
+    ORDER BY closed_at IS NOT NULL, look_at LIMIT ${MOST_PER_RUN}`
+
+  async function tend(id: string): Promise<void> {
+    const payment = await db.payment.findUniqueOrThrow({ where: { id } })
+    await advanceRefund(services, payment).finally(() => ledger.submit(endLook(payment)))
+  }
+
+  async function work(): Promise<void> {
+    for (let next; performance.now() < stopAt && (next = due.shift());) {
+      const paymentId = next.id
+      await tend(paymentId).catch((err: unknown) => {
+        if (!isFault(err) || err.code !== 'stripe_not_connected')
+          log.error({ err, paymentId }, 'A refund could not be looked after')
+      })
+    }
+  }
+
+  await Promise.all(Array.from({ length: AT_ONCE }, work))
+}
