@@ -10,8 +10,7 @@ function submit({ organizationId, id: agentId, keyId }: TestAgent, index: number
   return server.services.ledger.submit({
     caller: { organizationId, agentId, keyId, sourceAddress: '' },
     needs: () => [],
-    run: (books) =>
-      books.audit({ type: 'agent.updated', actor: { type: 'system' }, agentId, subjectId: `${index}` }),
+    run: (books) => books.audit({ type: 'agent.updated', actor: { type: 'system' }, agentId, subjectId: `${index}` }),
   })
 }
 

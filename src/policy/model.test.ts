@@ -43,7 +43,8 @@ function decided(given: Case): Verdict {
   const { outcome } = decision
   const rules = decision.hits.map(({ rule }) => rule.id).sort()
   if (outcome === 'deny') return { outcome, reasons: decision.denials.map(({ code }) => code).sort(), rules }
-  return { outcome, reasons: outcome === 'hold' ? decision.holds : decision.lifted, rules }
+  if (outcome === 'allow') return { outcome, reasons: decision.lifted, rules }
+  return { outcome, reasons: decision.holds, rules, mandateId: decision.mandateId }
 }
 
 test('decide() agrees with the reference model on the outcome, every reason and every rule', () => {
@@ -79,7 +80,7 @@ test('rules that observe or warn change no outcome', () => {
 test('the cases often reach each outcome, reason and kind of rule', () => {
   const seen = new Map<string, number>()
   for (const given of CASES) {
-    const { outcome, reasons, rules } = judge(given)
+    const { outcome, reasons, rules, mandateId } = judge(given)
     const withoutHistory = judge({ ...given, history: [] }).rules
     const traits = given.rules
       .filter(({ id }) => rules.includes(id))
@@ -87,7 +88,12 @@ test('the cases often reach each outcome, reason and kind of rule', () => {
         ...[scope, mode, then.action, ...Object.keys(when), expiresAt && 'expiring'],
         ...(then.action === 'limit' && !withoutHistory.includes(id) ? [then.window, `per ${then.per}`] : []),
       ])
-    for (const trait of [outcome, ...reasons.map((reason) => `${outcome} ${reason}`), ...traits]) {
+    for (const trait of [
+      outcome,
+      mandateId && 'covered',
+      ...reasons.map((reason) => `${outcome} ${reason}`),
+      ...traits,
+    ]) {
       seen.set(trait, (seen.get(trait) ?? 0) + 1)
     }
   }
@@ -99,7 +105,7 @@ test('the cases often reach each outcome, reason and kind of rule', () => {
       ...DENIAL_CODES.map((code) => `deny ${code}`),
       ...HOLD_CODES.flatMap((code) => [`hold ${code}`, `allow ${code}`]),
       ...[...RULE_SCOPES, ...WINDOWS, ...Object.keys(CONDITIONS), ...LIMIT_GROUPS.map((per) => `per ${per}`)],
-      ...['enforce', 'observe', 'expiring', 'require_approval', 'warn', 'limit'],
+      ...['covered', 'enforce', 'observe', 'expiring', 'require_approval', 'warn', 'limit'],
     ]),
   ).toEqual([])
 })

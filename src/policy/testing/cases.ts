@@ -156,7 +156,25 @@ const approval = fc.oneof(
   oneOf({ ruleIds: [] }, { payTo: PAYEES[0] }, { host: HOSTS[0] }, { network: BASE_SEPOLIA, money: 'test' }),
 )
 
+const mandate = fc.record({
+  agentId: oneIn(8, oneOf('agent_2'), 'agent_1'),
+  status: oneIn(6, oneOf('pending', 'exhausted', 'revoked'), 'active'),
+  money: oneIn(5, oneOf('test'), 'real'),
+  methods: oneIn(4, someOf(...METHODS), [...METHODS]),
+  hosts: oneIn(4, someOf(...ENTRIES), []),
+  merchantCategories: oneIn(6, someOf(...CATEGORIES), []),
+  merchantCountries: oneIn(6, someOf(...COUNTRIES), []),
+  recipients: oneIn(5, someOf(...PAYEES), []),
+  maxMicros: micros(4, 10),
+  spentMicros: micros(0, 4),
+  maxPayments: oneOf(null, 1, 2),
+  usedPayments: fc.nat(1),
+  expiresInMs: oneOf(0, 1, HOUR_MS, DAY_MS),
+})
+
 const parts = fc.record({
+  tasks: fc.array(mandate, { maxLength: 3 }),
+  webhookAnswer: oneIn(5, oneOf('allow', 'hold', 'hold', 'hold', 'deny', 'unavailable')),
   at: moment,
   spend: spendBy(oneOf('agent_1')),
   earlier: fc.array(fc.tuple(spendBy(oneOf('agent_1', 'agent_2')), age), { maxLength: 12, size: 'max' }),
@@ -170,7 +188,7 @@ const parts = fc.record({
   balanceMicros: oneIn(4, micros(0, 5)),
 })
 
-export const cases = fc.noBias(parts).map(({ earlier, drafts, terms, ...given }): Case => {
+export const cases = fc.noBias(parts).map(({ earlier, drafts, terms, tasks, ...given }): Case => {
   const { at, spend } = given
   const after = (ms?: number) => (ms === undefined ? undefined : new Date(at.getTime() + ms))
   const holders = { agent: spend.agentId, team: spend.teamId, org: 'org_1' }
@@ -198,6 +216,7 @@ export const cases = fc.noBias(parts).map(({ earlier, drafts, terms, ...given })
   return {
     ...given,
     rules,
+    mandates: tasks.map((task, index) => ({ ...task, id: `mandate_${index}`, expiresAt: after(task.expiresInMs) })),
     history: earlier
       .filter(([{ defects }]) => defects.length === 0)
       .map(([spend, ageMs]) => ({ spend, at: after(-ageMs) })),

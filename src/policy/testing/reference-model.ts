@@ -20,6 +20,8 @@ export interface Verdict {
   reasons: string[]
   /** The ids of the rules that acted, or would have if they were enforced. */
   rules: string[]
+  /** The mandate that lets a held payment through. */
+  mandateId?: string
 }
 
 const USDC = {
@@ -144,6 +146,8 @@ function denialsOf(given: Case, actions: string[]) {
       (given.memberCapMicros === undefined || spentToday('memberId') > given.memberCapMicros),
     rule_denied: actions.includes('deny'),
     rule_limit_exceeded: actions.includes('limit'),
+    decision_webhook_denied: given.webhookAnswer === 'deny',
+    decision_webhook_unavailable: given.webhookAnswer === 'unavailable',
   }).concat(spend.defects)
   if (denials.length > 0 && isAbove(spend.reserveMicros, given.balanceMicros)) denials.push('insufficient_funds')
   return denials.sort()
@@ -159,6 +163,28 @@ function isApproved({ grant, spend, at }: Case, holds: string[], holdingRules: R
     holds.every((hold) => grant.holds.includes(hold)) &&
     holdingRules.every(({ id }) => grant.ruleIds.includes(id))
   )
+}
+
+function coverOf({ spend, mandates, at }: Case, holds: string[]) {
+  if (holds.some((hold) => hold !== 'rule' && hold !== 'threshold')) return undefined
+  const passes = (filter: readonly string[], test: (value: string) => unknown) =>
+    filter.length === 0 || filter.some(test)
+  const covering = mandates.filter(
+    (mandate) =>
+      [mandate.agentId, mandate.money, mandate.status].join() === [spend.agentId, spend.money, 'active'].join() &&
+      at < mandate.expiresAt &&
+      mandate.methods.includes(spend.method) &&
+      passes(mandate.hosts, (entry) => spend.host && hostMatches(entry, spend.host, 'permits')) &&
+      passes(mandate.merchantCategories, (category) => category === spend.merchantCategory) &&
+      passes(mandate.merchantCountries, (country) => country === spend.merchantCountry) &&
+      passes(
+        mandate.recipients,
+        () => spend.payees[0] && spend.payees.every((payee) => mandate.recipients.includes(payee)),
+      ) &&
+      spend.reserveMicros <= mandate.maxMicros - mandate.spentMicros &&
+      mandate.usedPayments !== mandate.maxPayments,
+  )
+  return covering.find((mandate) => covering.every((other) => mandate.expiresAt <= other.expiresAt))
 }
 
 export function judge(given: Case): Verdict {
@@ -177,7 +203,9 @@ export function judge(given: Case): Verdict {
     new_pay_to: spend.payees.some((payee) => !given.knownPayees.includes(payee)),
     rule: holdingRules.length > 0,
     threshold: policy.stepUpMicros !== undefined && spend.judgeMicros >= policy.stepUpMicros,
+    decision_webhook: given.webhookAnswer === 'hold',
   })
   const isHeld = holds.length > 0 && !isApproved(given, holds, holdingRules)
-  return { outcome: isHeld ? 'hold' : 'allow', reasons: holds, rules }
+  if (!isHeld) return { outcome: 'allow', reasons: holds, rules }
+  return { outcome: 'hold', reasons: holds, rules, mandateId: coverOf(given, holds)?.id }
 }
