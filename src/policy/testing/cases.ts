@@ -64,7 +64,7 @@ const cardCharge = fc.record({
   merchantCategory: oneOf(undefined, ...CATEGORIES),
   merchantCountry: oneOf(undefined, ...COUNTRIES),
   payees: fc.constant([]),
-  defects: fc.constant([]),
+  defects: oneIn(8, fc.subarray(['card_not_linked', 'currency_not_supported', 'decision_timeout']), []),
 })
 
 const price = fc.oneof(
@@ -203,7 +203,7 @@ export const cases = fc.noBias(parts).map(({ earlier, drafts, terms, tasks, ...g
       countsFrom: new Date(0),
       expiresAt: after(expiresInMs),
     }))
-  const { money, host, network, payees, judgeMicros: amountMicros } = spend
+  const { money, host = null, network = null, payees, reserveMicros: amountMicros } = spend
   const seen = {
     money,
     host,
@@ -220,6 +220,6 @@ export const cases = fc.noBias(parts).map(({ earlier, drafts, terms, tasks, ...g
     history: earlier
       .filter(([{ defects }]) => defects.length === 0)
       .map(([spend, ageMs]) => ({ spend, at: after(-ageMs) })),
-    grant: terms && host && { ...seen, ...terms, expiresAt: after(terms.expiresInMs ?? HOUR_MS) },
+    grant: terms && { ...seen, ...terms, expiresAt: after(terms.expiresInMs ?? HOUR_MS) },
   }
 })

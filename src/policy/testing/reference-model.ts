@@ -159,7 +159,7 @@ function isApproved({ grant, spend, at }: Case, holds: string[], holdingRules: R
     at < grant.expiresAt &&
     [grant.money, grant.host, grant.network].join() === [spend.money, spend.host, spend.network].join() &&
     spend.payees.every((payee) => payee === grant.payTo) &&
-    spend.judgeMicros <= grant.amountMicros &&
+    spend.reserveMicros <= grant.amountMicros &&
     holds.every((hold) => grant.holds.includes(hold)) &&
     holdingRules.every(({ id }) => grant.ruleIds.includes(id))
   )
