@@ -28,7 +28,12 @@ async function askByHand({ stripe: { webhookUrl, webhookSecret: secret } }: Sand
     pending_request: { amount: cents, currency: 'usd' },
     merchant_data: { network_id: '1', name: 'Shop', category: 'book_stores', category_code: '5942', country: 'US' },
   }
-  const payload = JSON.stringify({ id: `evt_${cents}`, type: 'issuing_authorization.request', data: { object } })
+  const payload = JSON.stringify({
+    id: `evt_${cents}`,
+    type: 'issuing_authorization.request',
+    livemode: false,
+    data: { object },
+  })
   const headers = { 'stripe-signature': Stripe.webhooks.generateTestHeaderString({ payload, secret }) }
   return (await fetch(webhookUrl, { method: 'POST', body: payload, headers })).json()
 }

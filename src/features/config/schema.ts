@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { ROLES } from '@/core/roles'
-import { addressSchema, nameSchema, payableAddressSchema, usdSchema } from '@/core/schemas'
+import { nameSchema, payableAddressSchema, payeeIdSchema, usdSchema } from '@/core/schemas'
 import { policySchema } from '@/policy/policy'
 import { MAX_AGENTS } from '../agents/create-agent'
 import { cardIdSchema } from '../cards/card-id'
@@ -52,7 +52,7 @@ const agentSchema = z.strictObject({
 const partsSchema = z
   .strictObject({
     payees: listOf(payeeSchema),
-    blockedPayees: listOf(addressSchema),
+    blockedPayees: listOf(payeeIdSchema),
     rules: rulesSchema('org'),
     teams: keyedListOf(teamSchema, { key: 'name', most: MAX_TEAMS, what: 'teams' }),
     people: keyedListOf(personSchema, { key: 'email', most: MAX_PEOPLE, what: 'people' }),
