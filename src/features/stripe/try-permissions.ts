@@ -13,7 +13,6 @@ const TRIALS: Record<StripePermission, (stripe: Stripe) => Promise<unknown>> = {
   // No such charge can exist. Only a key that may refund gets as far as being told so.
   charge_write: (stripe) => stripe.refunds.create({ charge: 'ch_budgetbrake_permission_check', amount: 1 }),
   payment_intent_read: (stripe) => stripe.paymentIntents.list(ONE),
-  event_read: (stripe) => stripe.events.list(ONE),
   issuing_authorization_read: (stripe) => stripe.issuing.authorizations.list(ONE),
   issuing_card_read: (stripe) => stripe.issuing.cards.list(ONE),
   issuing_transaction_read: (stripe) => stripe.issuing.transactions.list(ONE),

@@ -2,7 +2,6 @@
 export const PERMISSIONS = [
   'charge_write',
   'payment_intent_read',
-  'event_read',
   'issuing_authorization_read',
   'issuing_card_read',
   'issuing_transaction_read',

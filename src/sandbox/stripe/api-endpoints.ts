@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import type { StripePermission } from '@/rails/stripe/permissions'
 import { type Endpoint, endpoint } from './endpoint'
 import type { AccountData } from './objects'
 import { listParams, pageOf } from './params'
@@ -11,7 +10,7 @@ type Filter<Item> = (item: Item) => string | null
 /** A resource's list, with the parameters that filter it, and its read by id. */
 function readable<Item extends { id: string; created: number }>(
   path: string,
-  permission: StripePermission,
+  permission: Endpoint['permission'],
   itemsOf: (data: AccountData) => Item[],
   filters: Record<string, Filter<Item>> = {},
 ): Endpoint[] {
@@ -32,7 +31,7 @@ function readable<Item extends { id: string; created: number }>(
 
 const expandParams = z.strictObject({ expand: z.array(z.literal('latest_charge')).optional() })
 
-/** What the product calls. */
+/** The API itself, without the test helpers. */
 export const API_ENDPOINTS: Endpoint[] = [
   ...readable('issuing/cards', 'issuing_card_read', ({ cards }) => cards, { status: ({ status }) => status }),
   ...readable('issuing/authorizations', 'issuing_authorization_read', ({ authorizations }) => authorizations, {

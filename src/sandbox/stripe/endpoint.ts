@@ -9,7 +9,7 @@ export interface Endpoint {
   method: 'GET' | 'POST'
   path: string
   /** What a restricted key needs. Stripe's test helpers take the secret key here. */
-  permission: StripePermission | 'test_helpers'
+  permission: StripePermission | 'event_read' | 'test_helpers'
   /** Checks the parameters, and gives the work without doing it. */
   prepare(account: StripeAccount, params: unknown, id: string): Work
 }
