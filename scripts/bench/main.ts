@@ -4,13 +4,16 @@ import { join } from 'node:path'
 import { createServices, type Services } from '@/ledger/services'
 import { verifyBooks } from '@/ledger/verify'
 import { readSettings } from '@/platform/settings'
+import { startStripe } from '@/sandbox/stripe/stand-in'
 import { openDataFolder } from '@/server/data-folder'
+import { CARDS_PER_SECOND, measureCards } from './cards'
 import { measureDecide } from './decide'
 import { type Figures, inTurns, measure, measureAuthorize } from './load'
-import { seed } from './seed'
+import { seed, type Seeded } from './seed'
 import { spawnServer } from './spawn-server'
 
 const SECONDS = 3
+const CARD_SECONDS = 10
 
 function print(rows: Record<string, Figures>): void {
   const round = (value: number): number => Number(value.toFixed(2))
@@ -22,8 +25,7 @@ function print(rows: Record<string, Figures>): void {
   console.table(Object.fromEntries(Object.entries(rows).map(([name, figures]) => [name, toRow(figures)])))
 }
 
-async function compare(services: Services, productUrl: string, emptyUrl: string): Promise<void> {
-  const keys = await seed(services)
+async function compare(services: Services, { keys }: Seeded, productUrl: string, emptyUrl: string): Promise<void> {
   await services.pool.query('CREATE TABLE bare_commits (id integer)')
   const many = await inTurns({
     empty: () => measureAuthorize(emptyUrl, keys, 64, SECONDS),
@@ -51,7 +53,25 @@ async function compare(services: Services, productUrl: string, emptyUrl: string)
   )
 
   console.log(`${measureDecide().toFixed(3).padStart(6)}  ms for decide() with 150 rules in force, the mean`)
+}
 
+async function swipeInFlood(seeded: Seeded, productUrl: string): Promise<void> {
+  // To warm up.
+  await measureCards(productUrl, seeded, SECONDS)
+  const figures = await measureCards(productUrl, seeded, CARD_SECONDS)
+  console.log(`${CARDS_PER_SECOND} card requests a second, while 64 connections flood authorize:`)
+  const row = {
+    requests: figures.requests,
+    'p50 ms': Math.round(figures.p50Ms),
+    'p99 ms': Math.round(figures.p99Ms),
+    'slowest ms': Math.round(figures.slowestMs),
+    'declined for time': figures.declinedForTime,
+    'authorize per second': Math.round(figures.floodPerSecond),
+  }
+  console.table({ cards: row })
+}
+
+async function verify(services: Services): Promise<void> {
   const problems = (await verifyBooks(services)).flatMap((verification) => verification.problems)
   if (problems.length > 0) throw new Error(`The books are wrong after the run:\n${problems.join('\n')}`)
 }
@@ -59,9 +79,12 @@ async function compare(services: Services, productUrl: string, emptyUrl: string)
 const folder = mkdtempSync(join(tmpdir(), 'budgetbrake-bench-'))
 const stops: (() => unknown)[] = [() => rmSync(folder, { recursive: true })]
 try {
+  const stripe = await startStripe()
+  stops.unshift(stripe.stop)
   const { environment, close } = await openDataFolder(folder, {
     BUDGETBRAKE_RATE_LIMIT_PER_MINUTE: '100000000',
     BUDGETBRAKE_LOG_LEVEL: 'warn',
+    BUDGETBRAKE_STRIPE_URL: stripe.url,
   })
   stops.unshift(close)
   const product = await spawnServer(['dist/cli.js', 'serve', '--port', '0'], environment)
@@ -71,7 +94,11 @@ try {
   const services = createServices(readSettings(environment))
   stops.unshift(() => services.close())
   console.log(`${cpus().length} cores (${cpus()[0]?.model}), Node ${process.version}, durable commits`)
-  await compare(services, product.url, empty.url)
+  const seeded = await seed(services, stripe.addAccount().restrictedKey)
+  // `npm run bench -- cards` measures nothing else.
+  if (!process.argv.includes('cards')) await compare(services, seeded, product.url, empty.url)
+  await swipeInFlood(seeded, product.url)
+  await verify(services)
 } finally {
   for (const stop of stops) await stop()
 }

@@ -1,8 +1,10 @@
 import { BASE_SEPOLIA } from '@/core/networks'
 import { createAgent } from '@/features/agents/create-agent'
+import { linkCard } from '@/features/cards/link-card'
 import { createKey } from '@/features/keys/create-key'
 import { addKnownPayee } from '@/features/payees/add-known-payee'
 import { createRule } from '@/features/rules/change-rules'
+import { connectStripe } from '@/features/stripe/connect-stripe'
 import { createTeam } from '@/features/teams/create-team'
 import type { Services } from '@/ledger/services'
 import { policySchema } from '@/policy/policy'
@@ -12,9 +14,18 @@ import { OTHER_PAY_TO, PAY_TO, SELLER_HOST } from '@/testing/challenges'
 const AGENTS = 16
 const OPERATOR = { type: 'operator' } as const
 
-/** One team whose agents can afford the whole run under their daily and weekly caps, its cap and the organization's. Gives their keys. */
-export function seed({ ledger }: Services): Promise<string[]> {
+export const WEBHOOK_SECRET = 'whsec_bench'
+
+export interface Seeded {
+  organizationId: string
+  keys: string[]
+  cardIds: string[]
+}
+
+/** One team whose agents can afford the whole run under their daily and weekly caps, its cap and the organization's. Each has a key and a card. */
+export function seed({ ledger, settings }: Services, apiKey: string): Promise<Seeded> {
   const policy = policySchema.parse({
+    methods: ['x402.exact', 'stripe.card'],
     allowHosts: [SELLER_HOST],
     allowNetworks: [BASE_SEPOLIA],
     maxUsdPerTx: '1',
@@ -28,7 +39,9 @@ export function seed({ ledger }: Services): Promise<string[]> {
     })
     await createRule(tx, OPERATOR, { scope: 'org', scopeId: tx.organizationId, rule })
     const { id: teamId } = await createTeam(tx, OPERATOR, { name: 'team', rules: [rule] })
+    await connectStripe(tx, settings, OPERATOR, { apiKey, webhookSecrets: [WEBHOOK_SECRET] })
     const keys: string[] = []
+    const cardIds: string[] = []
     for (let count = 0; count < AGENTS; count++) {
       const agent = await createAgent(tx, OPERATOR, {
         name: `agent-${count}`,
@@ -37,7 +50,8 @@ export function seed({ ledger }: Services): Promise<string[]> {
         walletAddress: OTHER_PAY_TO,
       })
       keys.push((await createKey(tx, OPERATOR, { agentId: agent.id, name: 'bench' })).key)
+      cardIds.push((await linkCard(tx, OPERATOR, { cardId: `ic_${count}`, agentId: agent.id })).stripeId)
     }
-    return keys
+    return { organizationId: tx.organizationId, keys, cardIds }
   })
 }

@@ -9,6 +9,7 @@ import { type Deadline, startDeadline } from '@/rails/card/deadline'
 import { eventSchema, type StripeEvent } from '@/rails/card/schemas'
 import { type Delivery, isGenuine, isTimely, seemsForged } from '@/rails/card/signature'
 import { takeCardEvent } from '@/rails/card/take-card-event'
+import { takeRefundEvent } from '@/rails/refund/take-refund-event'
 import { loadStripe } from '@/rails/stripe/client'
 import { noteSignedEvent, REAL_TIME_EVENT } from '@/rails/stripe/events'
 
@@ -106,6 +107,7 @@ async function admit(services: Services, delivery: Delivery, { type }: StripeEve
 /** Stripe sends an event again until it gets a 200, so that comes only once it is booked. */
 async function takeOrdinary(services: Services, delivery: Delivery, event: StripeEvent): Promise<Answer> {
   if (!(await admit(services, delivery, event))) return BAD_SIGNATURE
-  await takeCardEvent(services, delivery.organizationId, event)
+  if (event.type.startsWith('refund.')) await takeRefundEvent(services, delivery.organizationId, event.object)
+  else await takeCardEvent(services, delivery.organizationId, event)
   return { status: 200, body: { received: true } }
 }

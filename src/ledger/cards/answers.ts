@@ -59,7 +59,7 @@ export function keepAnswer(
 
 export function repeatAnswer(books: Books, record: CardRecordRow, request: CardRequest, given: Answer): CardAnswer {
   const { approvedMicros, reasons, approvalId, attemptIds } = given
-  if (approvedMicros === null) return { kind: 'answered', reasons, approvalId }
+  if (approvedMicros === null) return { kind: 'answered', approvedMicros: undefined, reasons, approvalId }
   // The delivery that reserved may yet be withdrawn, while this one tells Stripe yes.
   if (!request.isLate()) putAnswer(books, record, { ...given, attemptIds: [...attemptIds, request.attemptId] })
   return { kind: 'answered', approvedMicros: BigInt(approvedMicros), reasons, intentId: record.paymentId ?? undefined }

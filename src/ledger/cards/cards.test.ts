@@ -177,3 +177,22 @@ test('a mandate covers the increment of the payment that took its last place, an
     usedPayments: 0,
   })
 })
+
+test('a reservation stays while any delivery of its event may have told Stripe yes', async () => {
+  const { agent, request, submit } = await addCardholder()
+  const first = request(10)
+  const repeat = { ...first, attemptId: 'another' }
+  for (const asked of [first, repeat]) await submit(authorizeCard(asked))
+  await submit(withdrawCard(first))
+  expect(await spentToday(agent)).toBe('10.00')
+  await submit(withdrawCard(repeat))
+  expect(await spentToday(agent)).toBe('0.00')
+})
+
+test("of two increments that overlap, the outcome of one does not end the other's reservation", async () => {
+  const { agent, ask, tell } = await addCardholder()
+  await ask(10)
+  for (const dollars of [20, 30]) await ask(dollars, increment(10))
+  await tell(snapshot('pending', 30, 10, 20))
+  expect(await spentToday(agent)).toBe('60.00')
+})
