@@ -8,6 +8,7 @@ import { connectStripe } from '@/features/stripe/connect-stripe'
 import { setTeamFrozen } from '@/features/teams/freeze-team'
 import { saveSlack, setEmailEnabled } from '@/features/notifications/change-channels'
 import { type Dashboard, useDashboard } from '@/features/testing/dashboard'
+import { addStripeTrouble } from '@/rails/testing/refunder'
 import { SLACK_WEBHOOK_URL } from '@/sandbox/slack'
 import { setWebhook } from '@/features/webhook/set-webhook'
 import { OPERATOR } from '@/testing/factories'
@@ -70,6 +71,10 @@ describe.each(procedures.filter(({ path }) => path in TENANT_CASES))('$path', ({
       account.addCard({ id: 'ic_spare' })
       const secrets = { apiKey: account.restrictedKey }
       await world.agent.change((tx) => connectStripe(tx, server.services.settings, OPERATOR, secrets))
+    }
+    if (/^payments\.(markSeen|resolveRefund)/.test(path)) {
+      const { unapprovedId, unknownRefundId } = await addStripeTrouble(server, standIn, world.organizationId)
+      Object.assign(world, { unapprovedId, unknownRefundId })
     }
     const given = input?.(world)
     const callWith = (headers: Record<string, string>) =>

@@ -2,8 +2,10 @@ import { beforeAll, describe, expect, it } from 'vitest'
 import { createKey } from '@/features/keys/create-key'
 import { revokeKey } from '@/features/keys/revoke-key'
 import { type Owner, TASK, useDashboard } from '@/features/testing/dashboard'
+import { addRefunder } from '@/rails/testing/refunder'
 import { challenge, SELLER_URL } from '@/testing/challenges'
 import { addAgent, OPERATOR } from '@/testing/factories'
+import { useStripe } from '@/testing/stripe'
 import { agentRouter } from './agent-router'
 import { call, furnish, proceduresOf, snapshot, type World } from './testing/world'
 
@@ -20,6 +22,7 @@ const CASES: Record<string, Case> = {
     input: ({ idempotencyKey }) => ({ idempotencyKey, url: SELLER_URL, paymentRequired: challenge() }),
     other: 'ok',
   },
+  stripeRefund: { input: ({ charge }) => ({ charge, idempotencyKey: 'refund' }), other: 'ok' },
   renewLease: { input: (world) => ({ intentId: world.paymentId }), other: 'payment_not_found' },
   reportReceipt: {
     input: (world) => ({ intentId: world.paymentId, outcome: 'answered', httpStatus: 200 }),
@@ -35,6 +38,7 @@ const CASES: Record<string, Case> = {
 
 const dashboard = useDashboard()
 const { server } = dashboard
+const standIn = useStripe(server)
 const procedures = proceduresOf(agentRouter)
 const bearer = (key: string) => ({ authorization: `Bearer ${key}` })
 
@@ -51,6 +55,12 @@ describe.each(procedures)('$path', ({ path, type }) => {
   it('serves a key for its own agent alone', async () => {
     const { input, other } = CASES[path]!
     const world = await furnish(server, owner.organizationId)
+    if (path === 'stripeRefund') {
+      const { agent, account, charge, refund } = await addRefunder(server, standIn, owner)
+      const { intentId, refundId } = await refund({ idempotencyKey: 'refund' })
+      await account.webhooks.idle()
+      Object.assign(world, { agent, charge: charge.id, marks: [...world.marks, intentId, refundId] })
+    }
     const { agent } = world
     const others = [await addAgent(server, { organizationId: owner.organizationId }), await addAgent(server)]
     const callWith = (headers: Record<string, string>) =>

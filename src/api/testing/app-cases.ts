@@ -96,6 +96,8 @@ export const TENANT_CASES: Record<string, TenantCase> = {
   'mandates.revoke': named(ADMINS, (world) => ({ id: world.activeMandateId })),
   'payments.list': own(EVERYONE, byAgent),
   'payments.get': named(EVERYONE, (world) => ({ id: world.paymentId })),
+  'payments.markSeen': named(ADMINS, (world) => ({ id: world.unapprovedId })),
+  'payments.resolveRefund': named(ADMINS, (world) => ({ id: world.unknownRefundId, outcome: 'refunded' })),
   'payments.denials.list': own(EVERYONE, byAgent),
   'payments.denials.get': named(EVERYONE, (world) => ({ id: world.denialId })),
   'transfers.list': own(EVERYONE),

@@ -1,17 +1,20 @@
 import { expect, test } from 'vitest'
 import { agentRouter } from '@/api/agent-router'
 import { HOUR_MS } from '@/core/time'
+import { addRefunder } from '@/rails/testing/refunder'
 import { useTestServer } from '@/testing/books'
 import { challenge, offer } from '@/testing/challenges'
 import { addAgent } from '@/testing/factories'
 import { addRule, addTeam, editRule, limit, moveAgent } from '@/testing/rules'
+import { useStripe } from '@/testing/stripe'
 
 const server = useTestServer()
+const standIn = useStripe(server)
 const DENY = { name: 'stop', then: { action: 'deny' } }
 const rulesOf = ({ id }) => server.services.db.rule.findMany({ where: { scopeId: id }, orderBy: { name: 'asc' } })
 
 test("no answer to an agent's key holds its team's name or id", async () => {
-  const agent = await addAgent(server)
+  const { agent, refund } = await addRefunder(server, standIn)
   const team = await addTeam(agent, 'Zebra Örders')
   await moveAgent(agent, team)
   await addRule(server, agent, team, { ...limit({ maxUsd: '0.05' }), name: 'zebra-orders-cap' })
@@ -34,6 +37,7 @@ test("no answer to an agent's key holds its team's name or id", async () => {
     requestMandate: mandate,
     getMandateStatus: await api.getMandateStatus.query({ mandateId: mandate.mandateId }),
     authorize: [allowed, held, denied],
+    stripeRefund: [await refund({ amountUsd: '0.02' }), await refund({ amountUsd: '0.09' })],
     whoami: await api.whoami.query(),
     checkHost: await api.checkHost.mutate({ url: 'https://a.example' }),
     renewLease: await api.renewLease.mutate({ intentId: allowed.intentId }),
@@ -46,6 +50,7 @@ test("no answer to an agent's key holds its team's name or id", async () => {
   expect(Object.keys(answers).sort()).toEqual(Object.keys(agentRouter._def.procedures).sort())
   expect(JSON.stringify(answers)).not.toMatch(new RegExp(`zebra|${team.scopeId}`, 'i'))
   expect([held.rules, denied.rules]).toEqual([['ask-team'], ['team-cap']])
+  expect(answers.stripeRefund.map(({ rules }) => rules)).toEqual([['ask-team'], ['team-cap']])
   expect(answers.getBudget.effectiveCap).toEqual({ remainingUsd: '0.04', scope: 'team', rule: 'team-cap' })
 })
 

@@ -8,6 +8,7 @@ import { type EventView, toEventView } from '../audit/view'
 import { readerProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 import { type DecisionView, readDecisionViewer } from './decision-view'
+import { type MerchantRefundView, readMerchantRefunds } from './merchant-refunds'
 import { readSpenders } from './spender'
 import { type PaymentView, toPaymentView } from './view'
 
@@ -21,6 +22,7 @@ export interface PaymentDetailView extends PaymentView {
   decision: DecisionView | null
   /** A card payment's later amounts, oldest first, each with what it counts for now. */
   increments: { amountUsd: string; decision: DecisionView }[]
+  merchantRefunds: MerchantRefundView[]
   /** How far a refund has come at Stripe. */
   refund: Pick<Refund, 'stripeId' | 'stripeStatus' | 'problem' | 'attempts'> | null
   /** Oldest first, with the events of the approval or the mandate that let it through. */
@@ -59,6 +61,7 @@ export const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }
     increments: increments.flatMap(({ decisionId, micros }) =>
       viewsOf(decisionId).map((decision) => ({ amountUsd: formatUsd(BigInt(micros)), decision })),
     ),
+    merchantRefunds: await readMerchantRefunds(ctx, id),
     refund,
     timeline: events.map((event) => toEventView(event, nameOf, ctx)),
   }

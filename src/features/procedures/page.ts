@@ -49,7 +49,7 @@ export interface Page<Item> {
 }
 
 interface PageQuery<Where> {
-  where: Where & { AND: object[] }
+  where: { AND: [Where, ...object[]] }
   orderBy: [{ createdAt: 'desc' }, { id: 'desc' }]
   take: number
 }
@@ -61,7 +61,11 @@ export function newestFirst<const Where extends object>({ limit, cursor }: PageI
     { createdAt: { lte: cursor.createdAt } },
     { OR: [{ createdAt: { lt: cursor.createdAt } }, { id: { lt: cursor.id } }] },
   ]
-  return { where: { ...where, AND: older ?? [] }, orderBy: [{ createdAt: 'desc' }, { id: 'desc' }], take: limit + 1 }
+  return {
+    where: { AND: [where, ...(older ?? [])] },
+    orderBy: [{ createdAt: 'desc' }, { id: 'desc' }],
+    take: limit + 1,
+  }
 }
 
 export function toPage<Row extends Position>(rows: Row[], input: { limit: number }): Page<Row> {

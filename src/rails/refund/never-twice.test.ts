@@ -1,0 +1,139 @@
+import { expect, test } from 'vitest'
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '@/core/time'
+import { freezeAgent } from '@/features/agents/freeze-agent'
+import { resolveRefund } from '@/ledger/refunds/resolve-refund'
+import { auditTypes, spentToday, useTestServer } from '@/testing/books'
+import { agentClient, OPERATOR } from '@/testing/factories'
+import { useStripe } from '@/testing/stripe'
+import { addRefunder, CREATE_REFUND } from '../testing/refunder'
+import { takeRefundEvent } from './take-refund-event'
+
+const server = useTestServer()
+const standIn = useStripe(server)
+const TEN = { amountUsd: '10', idempotencyKey: 'key' }
+const UNKNOWN = { error: 'payment_outcome_unknown' }
+
+/** Stripe's events are held back, so that only what a test delivers arrives. */
+async function enter(...faults: object[]) {
+  await server.services.db.refund.updateMany({ data: { lookAt: null } })
+  const made = await addRefunder(server, standIn)
+  made.account.webhooks.holding = true
+  made.account.faults.push(...faults.map((fault) => ({ on: CREATE_REFUND, ...fault })))
+  const notices = async () =>
+    (await server.services.db.notice.findMany({ where: { organizationId: made.agent.organizationId } })).map(
+      ({ content }) => content.kind,
+    )
+  return { ...made, notices, spent: () => spentToday(made.agent) }
+}
+
+test('repeats at once, on two servers, make one refund', async () => {
+  const { agent, refund, refunded, statuses } = await enter()
+  const second = agentClient((await server.addReplica()).url, agent.key)
+  const answers = await Promise.all([agent.api, second, agent.api, second].map((api) => refund(TEN, api)))
+  expect(new Set(answers.map(({ intentId }) => intentId)).size).toBe(1)
+  expect([refunded(), await statuses()]).toEqual([[1000], ['settled']])
+})
+
+test.each([
+  ['a 500', { status: 500 }],
+  ['a 500 without an error', { status: 500, body: {} }],
+  ['a cut connection', { reset: true, times: 2 }],
+])('a refund that Stripe took before %s is found, also without the key', async (_, fault) => {
+  const { refund, refundWithoutKey, refunded, spent } = await enter({ ...fault, effect: 'done' })
+  const { intentId, ...first } = await refund(TEN)
+  expect([first, await spent()]).toMatchObject([{ ...UNKNOWN, retryAfterSeconds: 10 }, '10.00'])
+  expect(await refundWithoutKey({ amountUsd: '10' })).toMatchObject({
+    decision: 'allow',
+    intentId,
+    idempotencyKey: 'key',
+  })
+  expect([refunded(), await spent()]).toEqual([[1000], '10.00'])
+})
+
+test('after a stored 500 the budget stays reserved, and nothing is sent under a key that is 25 hours old', async () => {
+  const { agent, account, refund, refundWithoutKey, refunded, sent, statuses, tendAfter, notices } = await enter({
+    status: 500,
+    effect: 'later',
+  })
+  const { intentId } = await refund(TEN)
+  await agent.api.reportReceipt.mutate({ intentId, outcome: 'answered', httpStatus: 200 })
+  await tendAfter(6 * MINUTE_MS)
+  expect([sent(), await notices()]).toEqual([2, ['unknown_refund']])
+  await tendAfter(25 * HOUR_MS)
+  expect([await refund(TEN), await refundWithoutKey({ amountUsd: '10' })]).toMatchObject(
+    Array(2).fill({ ...UNKNOWN, intentId }),
+  )
+  expect([sent(), refunded(), await statuses()]).toEqual([2, [], ['submitted']])
+  await account.refunds.repair()
+  await tendAfter(HOUR_MS)
+  expect([refunded(), await statuses()]).toEqual([[1000], ['settled']])
+})
+
+test('a retry finds its refund while Stripe is down, and a receipt makes the next one a new refund', async () => {
+  const { agent, account, charge, refund, refundWithoutKey, refunded } = await enter()
+  const { intentId, idempotencyKey } = await refundWithoutKey({ amountUsd: '10' })
+  account.faults.push({ on: 'GET', status: 503, times: 99 })
+  const byIntent = { charge: undefined, paymentIntent: charge.payment_intent, amountUsd: '10' }
+  expect(await refundWithoutKey(byIntent)).toMatchObject({ error: 'already_paid', intentId })
+  await agent.api.reportReceipt.mutate({ intentId, outcome: 'answered', httpStatus: 200 })
+  expect(await refund({ ...byIntent, idempotencyKey })).toMatchObject({ intentId, replayed: true })
+  account.faults.length = 0
+  expect((await refundWithoutKey(byIntent)).replayed).toBe(false)
+  expect((await refundWithoutKey({ ...byIntent, payAgain: true })).replayed).toBe(false)
+  expect(refunded()).toEqual([1000, 1000, 1000])
+})
+
+test('the job sends a refund that Stripe put off, but not for a frozen agent', async () => {
+  const live = await enter({ status: 429 })
+  const frozen = await enter({ status: 429 })
+  expect([await live.refund(TEN), await frozen.refund(TEN)]).toMatchObject([UNKNOWN, UNKNOWN])
+  await frozen.agent.change((tx) => freezeAgent(tx, OPERATOR, frozen.agent))
+  await live.tendAfter(MINUTE_MS)
+  expect([live.refunded(), frozen.sent(), await frozen.spent()]).toEqual([[1000], 1, '10.00'])
+})
+
+test('a refusal of the key says nothing of an earlier attempt', async () => {
+  const { refund, spent } = await enter({ status: 503, effect: 'later' }, { status: 401 })
+  expect([await refund(TEN), await refund(TEN), await spent()]).toMatchObject([UNKNOWN, UNKNOWN, '10.00'])
+})
+
+test('a refund that fails later gives its budget back for good, in any order of events', async () => {
+  const { account, refund, spent, statuses } = await enter()
+  account.refunds.nextStatus = 'pending'
+  const { refundId } = await refund(TEN)
+  expect(await statuses()).toEqual(['pending_settlement'])
+  for (const status of ['succeeded', 'failed']) await account.refunds.setStatus(refundId, status)
+  const events = account.webhooks.take()
+  for (const event of [...events, ...events.toReversed()]) await account.webhooks.deliver(event)
+  expect([await statuses(), await spent()]).toEqual([['failed'], '0.00'])
+})
+
+test('the job learns of a failure whose event went missing', async () => {
+  const { account, refund, statuses, tendAfter } = await enter()
+  await account.refunds.setStatus((await refund(TEN)).refundId, 'failed')
+  await tendAfter(20 * DAY_MS)
+  expect(await statuses()).toEqual(['failed'])
+})
+
+test("another organization's event, and a refund that copies our id, change nothing", async () => {
+  const { agent, account, refund, statuses } = await enter()
+  await refund(TEN)
+  const failed = { ...account.refunds.all[0], status: 'failed' }
+  await takeRefundEvent(server.services, (await enter()).agent.organizationId, failed)
+  await takeRefundEvent(server.services, agent.organizationId, { ...failed, id: 're_other' })
+  expect(await statuses()).toEqual(['settled'])
+})
+
+test('a refund that appears after an admin gave it up is counted again, and flagged', async () => {
+  const { agent, account, refund, sent, spent, tendAfter, notices } = await enter({ status: 500, effect: 'later' })
+  const { intentId: id } = await refund(TEN)
+  await agent.change(({ books }) => resolveRefund(books, OPERATOR, { id, outcome: 'not_refunded' }))
+  await tendAfter(HOUR_MS)
+  expect([await spent(), sent()]).toEqual(['0.00', 1])
+  await account.refunds.repair()
+  await account.webhooks.deliver(account.webhooks.take()[0])
+  expect([await spent(), await notices()]).toEqual(['10.00', ['late_settlement']])
+  expect(await auditTypes(server, id)).toEqual(
+    ['authorized', 'sent', 'in_doubt', 'resolved', 'failed', 'settled'].map((step) => `payment.${step}`),
+  )
+})
