@@ -19,6 +19,12 @@ export function ActivityTab(): ReactNode {
   const t = useTranslations()
   const { id, status, policy, walletAddress, liveKeyCount, today, otherToday } = useAgent()
   const unexplained = useQuery(useTRPC().transfers.list.queryOptions({ agentId: id, expected: false, limit: 1 }, LIVE))
+  const unapproved = useQuery(
+    useTRPC().payments.list.queryOptions({ agentId: id, unapproved: 'unseen', limit: 1 }, LIVE),
+  )
+  const paysOverX402 = policy.methods.includes('x402.exact')
+  const needsKey = paysOverX402 || policy.methods.includes('stripe.refund')
+  const isUnconnected = (needsKey && liveKeyCount === 0) || (paysOverX402 && !walletAddress)
   return (
     <>
       {unexplained.data?.items[0] && (
@@ -29,12 +35,20 @@ export function ActivityTab(): ReactNode {
           {t('agents.unexplained')}
         </Notice>
       )}
-      {status === 'active' && (!walletAddress || liveKeyCount === 0) && (
-        <Notice tone="accent" action={<Link href={`/app/agents/${id}/connect`}>{t('agents.tabs.connect')}</Link>}>
-          {t('agents.notConnected')}
+      {unapproved.data?.items[0] && (
+        <Notice
+          tone="bad"
+          action={<Link href={`/app/payments/transfers?agent=${id}`}>{t('overview.reviewPayments')}</Link>}
+        >
+          {t('agents.unapproved')}
         </Notice>
       )}
-      {status === 'active' && policy.allowHosts.length === 0 && (
+      {status === 'active' && isUnconnected && (
+        <Notice tone="accent" action={<Link href={`/app/agents/${id}/connect`}>{t('agents.tabs.connect')}</Link>}>
+          {t(paysOverX402 ? 'agents.notConnected' : 'agents.needsKey')}
+        </Notice>
+      )}
+      {status === 'active' && paysOverX402 && policy.allowHosts.length === 0 && (
         <Notice tone="accent" action={<Link href={`/app/agents/${id}/policy`}>{t('decisions.remedies.policy')}</Link>}>
           {t('agents.noHosts')}
         </Notice>

@@ -16,7 +16,7 @@ import { AgentBadges } from './agent-badges'
 import { FreezeAgent } from './freeze-agent'
 import { NoCapNotice } from './link-fields'
 
-const TABS = ['policy', 'rules', 'keys', 'wallet', 'connect', 'settings'] as const
+const TABS = ['policy', 'rules', 'keys', 'wallet', 'cards', 'connect', 'settings'] as const
 
 function Subtitle(): ReactNode {
   const t = useTranslations('agents')

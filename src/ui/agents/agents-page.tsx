@@ -69,7 +69,9 @@ export function AgentsPage(): ReactNode {
         walletAddress ? (
           <Address value={walletAddress} network={policy.allowNetworks[0]} />
         ) : (
-          <span className="text-muted">{t('wallet.none')}</span>
+          <span className="text-muted">
+            {t(policy.methods.includes('x402.exact') ? 'wallet.none' : 'wallet.notNeeded')}
+          </span>
         ),
     },
     {

@@ -27,7 +27,9 @@ export function NewAgentPage(): ReactNode {
       memberId: memberId || undefined,
       policy: toPolicy(values, STARTING_POLICY),
     })
-    router.push(`/app/agents/${id}/connect`)
+    // A card needs neither a key nor a wallet.
+    const hasOnlyCards = values.methods.join() === 'stripe.card'
+    router.push(`/app/agents/${id}/${hasOnlyCards ? 'cards' : 'connect'}`)
   }
 
   return (

@@ -8,6 +8,7 @@ import { Money } from '../format/money'
 import { RelativeTime } from '../format/time'
 import { Declared } from '../format/unverified'
 import { Fact, Facts } from '../kit/facts'
+import { Notice } from '../kit/notice'
 import type { Approval, Place } from './pending'
 import { totalUsdOf } from './confirmation'
 import { type Decision, VerdictButtons } from './verdict'
@@ -74,11 +75,14 @@ export function ApprovalCard({ place, children }: { place: Place; children: Reac
           <Facts>
             {isSingle && <SpenderFacts {...first} />}
             <TermFacts terms={first} />
-            <Fact label={t('facts.resource')}>{isSingle && <Resource {...first} />}</Fact>
+            <Fact label={t('facts.resource')}>{isSingle && first.host && <Resource {...first} />}</Fact>
           </Facts>
         </div>
         <div className="grid grid-cols-1 content-start gap-3">
           <Reasons reasons={holdReasons(first.holds, first.thresholdUsd)} ruled={first} />
+          {first.method === 'stripe.card' && first.status === 'pending' && (
+            <Notice>{t(first.isIncrement ? 'approvals.card.incrementDeclined' : 'approvals.card.declined')}</Notice>
+          )}
           {isSingle && <Declared sellerText={first.sellerText} context={first.context} />}
         </div>
       </div>

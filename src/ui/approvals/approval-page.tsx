@@ -19,7 +19,7 @@ import { ApprovalBadge } from './status-badge'
 import { useDeciding } from './use-deciding'
 import { type Decision, LinkedChoice } from './verdict'
 
-function Outcome({ status, decidedBy, decidedAt, note, paymentId, expiresAt }: Approval): ReactNode {
+function Outcome({ status, method, decidedBy, decidedAt, note, paymentId, expiresAt }: Approval): ReactNode {
   const t = useTranslations()
   const actorName = useActorName()
   return (
@@ -39,7 +39,12 @@ function Outcome({ status, decidedBy, decidedAt, note, paymentId, expiresAt }: A
           </Link>
         ) : (
           status !== 'pending' &&
-          t.rich(`approvals.outcomes.${status}`, { when: () => <RelativeTime at={expiresAt} /> })
+          t.rich(
+            status === 'approved' && method === 'stripe.card'
+              ? 'approvals.card.approved'
+              : `approvals.outcomes.${status}`,
+            { when: () => <RelativeTime at={expiresAt} /> },
+          )
         )}
       </Fact>
     </Facts>

@@ -4,7 +4,7 @@ import type { ReactNode } from 'react'
 import { formatUsd } from '@/core/money'
 import { useTRPCClient } from '../api/client'
 import { useReasonTitles } from '../decisions/reasons'
-import { Resource, TermFacts } from '../decisions/terms'
+import { Counterparty, Resource, TermFacts } from '../decisions/terms'
 import { Money } from '../format/money'
 import { Declared } from '../format/unverified'
 import { microsOf } from '../format/usd'
@@ -43,7 +43,15 @@ export function Confirmation({ choice, finish }: { choice: Choice; finish(outcom
   const onSuccess = (count: number): void =>
     finish({
       tone: decision === 'approve' ? 'good' : 'neutral',
-      text: t(`approvals.${decision}.done`, { count, host: first.host }),
+      text: (
+        <>
+          {t.rich(first.charge ? `approvals.${decision}.refundDone` : `approvals.${decision}.done`, {
+            count,
+            payee: () => <Counterparty {...first} />,
+          })}
+          {decision === 'approve' && first.method === 'stripe.card' && ` ${t('approvals.card.tryAgain')}`}
+        </>
+      ),
     })
   const decide = useMutation({ mutationFn: (note: string) => send(api, choice, note), onSuccess })
   // A link opens this over the card, so it must say enough by itself.
@@ -61,7 +69,7 @@ export function Confirmation({ choice, finish }: { choice: Choice; finish(outcom
         </Fact>
         <Fact label={t('facts.agent')}>{[...new Set(place.map(({ agentName }) => agentName))].join(', ')}</Fact>
         <TermFacts terms={first} />
-        <Fact label={t('facts.resource')}>{isSingle && <Resource {...first} />}</Fact>
+        <Fact label={t('facts.resource')}>{isSingle && first.host && <Resource {...first} />}</Fact>
         <Fact label={t('approvals.heldFor')}>{titles(first.holds)}</Fact>
       </Facts>
       {isSingle && <Declared sellerText={first.sellerText} context={first.context} />}

@@ -7,12 +7,13 @@ import type { ReactNode } from 'react'
 import { PAGED, useTRPC } from '../api/client'
 import { useActorName } from '../audit/actor'
 import { useReasonTitles } from '../decisions/reasons'
+import { Counterparty } from '../decisions/terms'
 import { Money } from '../format/money'
 import { RelativeTime } from '../format/time'
 import { FilterBar, SelectFilter, UnlessFiltered, useChoiceFilter } from '../kit/filters'
 import { Empty, Paged } from '../kit/states'
 import { type Column, Detail, RowLink, Table } from '../kit/table'
-import { AgentFilter, useListFilters } from '../payments/list-filters'
+import { AgentFilter, MethodFilter, useListFilters, useMethodFilter } from '../payments/list-filters'
 import type { Approval } from './pending'
 import { ApprovalBadge } from './status-badge'
 
@@ -23,17 +24,21 @@ export function ApprovalHistory(): ReactNode {
   const actorName = useActorName()
   const titles = useReasonTitles()
   const { agentId } = useListFilters()
+  const method = useMethodFilter()
   const status = useChoiceFilter('status', STATUSES) ?? 'closed'
-  const approvals = useInfiniteQuery(useTRPC().approvals.list.infiniteQueryOptions({ agentId, status }, PAGED))
+  const approvals = useInfiniteQuery(useTRPC().approvals.list.infiniteQueryOptions({ agentId, status, method }, PAGED))
 
   const columns: Column<Approval>[] = [
     {
-      header: t('facts.host'),
+      header: t('facts.paidTo'),
       cell: (approval) => (
         <>
-          <RowLink href={`/app/approvals/${approval.id}`}>{approval.host}</RowLink>
+          <RowLink href={`/app/approvals/${approval.id}`}>
+            <Counterparty {...approval} />
+          </RowLink>
           <Detail>
-            {approval.agentName} · {titles(approval.holds)}
+            {approval.agentName} · {!approval.host && `${t(`methods.${approval.method}`)} · `}
+            {titles(approval.holds)}
           </Detail>
         </>
       ),
@@ -65,6 +70,7 @@ export function ApprovalHistory(): ReactNode {
           any={t('filters.anyStatus')}
           options={STATUSES.map((value) => ({ value, label: t(`approvals.status.${value}`) }))}
         />
+        <MethodFilter />
       </FilterBar>
       <div className="overflow-hidden panel">
         <Paged query={approvals} empty={empty}>

@@ -1,11 +1,20 @@
 import { useTranslations } from 'next-intl'
 import { type Confirming, useConfirming } from '../kit/use-confirming'
 import { type Choice, Confirmation } from './confirmation'
+import type { Decision } from './verdict'
+
+function textOf({
+  decision,
+  place: [{ method }],
+}: Choice): 'card.approveText' | 'approve.refundText' | `${Decision}.text` {
+  if (decision === 'approve' && method === 'stripe.card') return 'card.approveText'
+  return decision === 'approve' && method === 'stripe.refund' ? 'approve.refundText' : `${decision}.text`
+}
 
 export function useDeciding(): Confirming<Choice> {
   const t = useTranslations('approvals')
-  return useConfirming(Confirmation, ({ decision, place }) => ({
-    title: t(`${decision}.title`, { count: place.length }),
-    description: t(`${decision}.text`, { count: place.length }),
+  return useConfirming(Confirmation, (choice) => ({
+    title: t(`${choice.decision}.title`, { count: choice.place.length }),
+    description: t(textOf(choice), { count: choice.place.length }),
   }))
 }

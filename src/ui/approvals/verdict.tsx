@@ -58,6 +58,11 @@ export function LinkedChoice({ onChoose }: Pick<VerdictButtonsProps, 'onChoose'>
   return null
 }
 
+export function NoteField(): ReactNode {
+  const t = useTranslations('approvals')
+  return <NameField optional name="note" label={t('noteLabel')} maxLength={MAX_NOTE_CHARACTERS} />
+}
+
 interface VerdictFormProps {
   decision: Decision
   label: string
@@ -66,7 +71,6 @@ interface VerdictFormProps {
 }
 
 export function VerdictForm({ decision, label, onSubmit, children }: VerdictFormProps): ReactNode {
-  const t = useTranslations('approvals')
   return (
     <Form
       initial={{ note: '' }}
@@ -76,7 +80,7 @@ export function VerdictForm({ decision, label, onSubmit, children }: VerdictForm
       cancel={<CancelButton />}
     >
       {children}
-      <NameField optional name="note" label={t('noteLabel')} maxLength={MAX_NOTE_CHARACTERS} />
+      <NoteField />
     </Form>
   )
 }

@@ -23,7 +23,17 @@ const ruleNoteSchema = z.object({
 const dataSchema = z.object({
   amountUsd: text,
   money: z.enum(['real', 'test']).catch('real'),
+  method: text,
   host: text,
+  resource: text,
+  unapprovedUsd: text,
+  incrementUsd: text,
+  capturedUsd: text,
+  wasUsd: text,
+  outcome: maybe(z.enum(['refunded', 'not_refunded'])),
+  cardId: text,
+  last4: text,
+  keyHint: text,
   address: text,
   payTo: text,
   name: text,
@@ -74,8 +84,10 @@ export function hrefOf(event: AuditEvent): string | undefined {
   if (type.startsWith('policy.') && scope) return rulesHref(scope, scopeId)
   if (type.startsWith('notifications.')) return '/app/settings/notifications'
   if (type.startsWith('webhook.')) return '/app/settings/webhook'
+  if (type.startsWith('stripe.')) return '/app/settings/stripe'
   const [prefix = ''] = subjectId?.split('_') ?? []
   if (prefix === 'trf') return '/app/payments/transfers'
+  if (prefix === 'ic' && agentId) return `/app/agents/${agentId}/cards`
   if (prefix === 'key') return `/app/agents/${agentId}/keys`
   const page = PAGES_BY_ID_PREFIX[prefix]
   return page && `${page}/${subjectId}`

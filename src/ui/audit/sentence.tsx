@@ -3,6 +3,7 @@ import type { ReactNode } from 'react'
 import type { Change } from '@/features/procedures/changes'
 import { PolicyChanges, sidesOf } from '../agents/policy/policy-changes'
 import { RuleNames, useReasonTitles } from '../decisions/reasons'
+import { Counterparty } from '../decisions/terms'
 import { shorten } from '../format/chain'
 import { Money } from '../format/money'
 import { useUsd } from '../format/usd'
@@ -13,6 +14,7 @@ import { RuleChange } from '../rules/rule-change'
 import { useActorName } from './actor'
 import { ConnectionDetails } from './connection-details'
 import { type AuditEvent, dataOf } from './event'
+import { StripeDetails } from './stripe-details'
 
 export function Sentence({ event }: { event: AuditEvent }): ReactNode {
   const t = useTranslations()
@@ -21,13 +23,22 @@ export function Sentence({ event }: { event: AuditEvent }): ReactNode {
   const agent = event.agentName ?? t('audit.sharedWallet')
   const b = (chunks: ReactNode): ReactNode => <b className="font-medium">{chunks}</b>
   if (event.type === 'payment.denied' && count) return t.rich('audit.furtherDenials', { agent, count, b })
-  if (event.type === 'payment.denied' && !amountUsd)
-    return t.rich('audit.deniedUnpriced', { agent, host: data.host ?? '', b })
-  return t.rich(`events.${event.type}.text`, {
+  const payee = (): ReactNode => <Counterparty {...data} />
+  // Some events are about a part of their payment.
+  const usd = data.unapprovedUsd ?? data.incrementUsd ?? amountUsd
+  const amount = (): ReactNode => usd && <Money usd={usd} money={money} />
+  if (event.type === 'payment.denied' && !event.agentId) return t.rich('audit.deniedUnlinked', { payee })
+  if (event.type === 'payment.denied' && !amountUsd) return t.rich('audit.deniedUnpriced', { agent, payee, b })
+  // A card or a refund has its own sentence where the general one would not fit.
+  const general = `events.${event.type}.text` as const
+  const own = `eventsBy.${data.method}.${event.type}` as typeof general
+  return t.rich(t.has(own) ? own : general, {
     b,
     agent,
     actor: actorName(event.actor),
-    amount: () => amountUsd && <Money usd={amountUsd} money={money} />,
+    amount,
+    payee,
+    card: data.last4 ? `•••• ${data.last4}` : (data.cardId ?? ''),
     budget: () => data.maxUsd && <Money usd={data.maxUsd} money={money} />,
     channel: data.channel ? t(`notifications.channels.${data.channel}`) : '',
     count: count ?? 0,
@@ -75,6 +86,7 @@ export function Particulars({ event }: { event: AuditEvent }): ReactNode {
       <RuleNames rules={data.rules} />
       {data.rule && <RuleChange before={data.before} after={data.rule} />}
       <ConnectionDetails event={event} />
+      <StripeDetails event={event} />
       {cause && t.has(cause) && <Detail>{t(cause)}</Detail>}
       {note && (
         <Detail>

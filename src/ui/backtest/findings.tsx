@@ -4,6 +4,7 @@ import type { ReactNode } from 'react'
 import type { MoneyKind } from '@/core/networks'
 import type { Findings, Sum } from '@/features/backtest/findings'
 import { useReasonTitles } from '../decisions/reasons'
+import { Counterparty } from '../decisions/terms'
 import { Money } from '../format/money'
 import { RelativeTime } from '../format/time'
 import { Badge } from '../kit/badge'
@@ -62,18 +63,20 @@ export function FindingsIn({ findings, money }: { findings: Findings; money: Mon
         )}
       </Group>
       <Group title={t('latest')}>
-        {examples.slice(0, EXAMPLES_SHOWN).map(({ paymentId, agentName, host, amountUsd, reasons, createdAt }) => (
-          <Line key={paymentId} usd={amountUsd} money={money}>
-            {/* In another tab, so that the draft stays. */}
-            <Link href={`/app/payments/${paymentId}`} prefetch={false} target="_blank" className="link">
-              {host ?? agentName}
-            </Link>
-            <span className="block text-xs text-muted">
-              {reasons.length > 0 && `${titles(reasons)} · `}
-              <RelativeTime at={createdAt} />
-            </span>
-          </Line>
-        ))}
+        {examples
+          .slice(0, EXAMPLES_SHOWN)
+          .map(({ paymentId, host, resource, amountUsd, reasons, createdAt }, index) => (
+            <Line key={`${paymentId} ${index}`} usd={amountUsd} money={money}>
+              {/* In another tab, so that the draft stays. */}
+              <Link href={`/app/payments/${paymentId}`} prefetch={false} target="_blank" className="link">
+                <Counterparty host={host} resource={resource} />
+              </Link>
+              <span className="block text-xs text-muted">
+                {reasons.length > 0 && `${titles(reasons)} · `}
+                <RelativeTime at={createdAt} />
+              </span>
+            </Line>
+          ))}
       </Group>
     </div>
   )

@@ -33,7 +33,10 @@ export function DecisionCard({ decision }: { decision: DecisionView }): ReactNod
   const lifted = mandateId ? 'covered' : 'lifted'
   const verdict = outcome === 'deny' ? 'denied' : reasons.length > 0 ? lifted : 'allowed'
   return (
-    <Card title={t('decisions.title')} description={t(`decisions.${verdict}`)}>
+    <Card
+      title={t('decisions.title')}
+      description={t(verdict === 'denied' && !decision.host ? 'decisions.declined' : `decisions.${verdict}`)}
+    >
       <div className="grid grid-cols-1 gap-4">
         <Reasons reasons={reasons} ruled={decision} />
         <Offers offers={decision.offers} />
@@ -68,7 +71,7 @@ export function DecisionCard({ decision }: { decision: DecisionView }): ReactNod
           <Fact label={t('decisions.balance')}>{balanceUsd && <Money usd={balanceUsd} money={decision.money} />}</Fact>
           <Fact label={t('decisions.source')}>{decision.sourceAddress}</Fact>
           <Fact label={t('decisions.keyId')}>
-            <span className="font-mono text-[13px]">{decision.keyId}</span>
+            {decision.keyId && <span className="font-mono text-[13px]">{decision.keyId}</span>}
           </Fact>
         </Facts>
         <Declared sellerText={decision.sellerText} context={decision.context} />

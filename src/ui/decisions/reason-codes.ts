@@ -4,7 +4,7 @@ import type { OfferProblem } from '@/wire/challenge'
 /** Every code that a decision gives, for the payment or for one of its offers. */
 export type ExplainedCode = ReasonCode | OfferProblem | 'offer_not_chosen'
 
-export type Remedy = 'policy' | 'agent' | 'wallet' | 'payees' | 'people' | 'inbox' | 'webhook'
+export type Remedy = 'policy' | 'agent' | 'wallet' | 'payees' | 'people' | 'inbox' | 'webhook' | 'cards'
 
 /** Where a person can change what caused it. Only the seller or the agent can change the others. */
 export const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
@@ -26,6 +26,8 @@ export const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
   pay_to_denied: 'payees',
   new_pay_to: 'payees',
   approval_queue_full: 'inbox',
+  card_not_linked: 'cards',
+  approval_required: 'inbox',
   decision_webhook: 'webhook',
   decision_webhook_denied: 'webhook',
   decision_webhook_unavailable: 'webhook',
@@ -37,6 +39,7 @@ export function remedyHref(remedy: Remedy, agentId: string): string {
     agent,
     policy: `${agent}/policy`,
     wallet: `${agent}/wallet`,
+    cards: `${agent}/cards`,
     payees: '/app/settings/payees',
     people: '/app/settings/people',
     inbox: '/app/approvals',

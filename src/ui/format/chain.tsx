@@ -4,8 +4,13 @@ import { findNetwork } from '@/core/networks'
 import { CopyButton } from '../kit/copy'
 import { TestMark } from './money'
 
-export function shorten(hex: string): string {
-  return `${hex.slice(0, 8)}…${hex.slice(-6)}`
+export function isHex(text: string): boolean {
+  return /^0x/i.test(text)
+}
+
+/** A customer's or a merchant's id stays whole. */
+export function shorten(id: string): string {
+  return isHex(id) ? `${id.slice(0, 8)}…${id.slice(-6)}` : id
 }
 
 export function networkName(network: string): string {

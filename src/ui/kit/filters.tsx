@@ -44,7 +44,7 @@ export function SelectFilter({ name, label, any, options }: SelectFilterProps): 
       value={useTextFilter(name) ?? ''}
       onChange={(event) => setFilter(name, event.target.value)}
       options={[{ value: '', label: any }, ...options]}
-      className="sm:w-48"
+      className="sm:w-40"
     />
   )
 }

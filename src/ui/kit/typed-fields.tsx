@@ -4,6 +4,7 @@ import { parseHostEntry } from '@/core/hosts'
 import { parseUsd } from '@/core/money'
 import { isPayableAddress } from '@/core/networks'
 import { parsePathPrefix } from '@/core/paths'
+import { payeeIdSchema } from '@/core/schemas'
 import { type FieldProps, LinesField, TextField, type TextFieldProps } from './fields'
 import { splitEntries, tidyEntries, tidyHost, tidyUsd } from './typed-values'
 
@@ -45,14 +46,28 @@ export function CountField({ min = 1, max, check, ...props }: Props & { min?: nu
   return <FilledField inputMode="numeric" className="tabular-nums" {...props} check={inRange} />
 }
 
-export function AddressField({ anyAddress, ...props }: Props & { anyAddress?: boolean }): ReactNode {
+function addressProblem(text: string): 'privateKey' | 'badAddress' | undefined {
+  if (/^(0x)?[0-9a-f]{64}$/i.test(text.trim())) return 'privateKey'
+  return /^0x[0-9a-f]{40}$/i.test(text.trim()) ? undefined : 'badAddress'
+}
+
+export function AddressField(props: Props): ReactNode {
   const t = useTranslations('fields')
   const check = (text: string): string | undefined => {
-    if (/^(0x)?[0-9a-f]{64}$/i.test(text.trim())) return t('privateKey')
-    if (!/^0x[0-9a-f]{40}$/i.test(text.trim())) return t('badAddress')
-    return anyAddress || isPayableAddress(text.trim()) ? undefined : t('burnAddress')
+    const problem = addressProblem(text) ?? (isPayableAddress(text.trim()) ? undefined : 'burnAddress')
+    return problem && t(problem)
   }
   return <FilledField placeholder="0x…" spellCheck={false} className="font-mono" check={check} {...props} />
+}
+
+/** Any address, a Stripe customer or a merchant. */
+export function PayeeField(props: Props): ReactNode {
+  const t = useTranslations('fields')
+  const check = (text: string): string | undefined => {
+    if (addressProblem(text) === 'privateKey') return t('privateKey')
+    return payeeIdSchema.safeParse(text).success ? undefined : t('badPayee')
+  }
+  return <FilledField spellCheck={false} autoCapitalize="none" className="font-mono" check={check} {...props} />
 }
 
 export function ExactHostField(props: Props): ReactNode {

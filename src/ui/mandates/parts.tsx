@@ -22,7 +22,12 @@ export function MandateBadge({ status }: Pick<Mandate, 'status'>): ReactNode {
   return <Badge tone={TONES[status]}>{t(status)}</Badge>
 }
 
-const FILTERS = ['merchantCategories', 'merchantCountries', 'recipients'] as const
+/** Each with the method for which leaving it open is worth saying. */
+const FILTERS = [
+  ['merchantCategories', 'stripe.card'],
+  ['merchantCountries', 'stripe.card'],
+  ['recipients', 'stripe.refund'],
+] as const
 
 function Values({ values }: { values: string[] }): ReactNode {
   return values.map((value) => (
@@ -37,6 +42,7 @@ export function MandateTerms({ mandate }: { mandate: Mandate }): ReactNode {
   const t = useTranslations()
   const duration = useDuration()
   const { maxUsd, money, maxPayments, methods, hosts } = mandate
+  const usesHosts = methods.some((method) => !method.startsWith('stripe.'))
   return (
     <>
       <Fact label={t('mandates.budget')}>
@@ -51,10 +57,16 @@ export function MandateTerms({ mandate }: { mandate: Mandate }): ReactNode {
         {t('mandates.fromApproval', { duration: duration(mandate.durationMinutes) })}
       </Fact>
       <Fact label={t('mandates.methods')}>{methods.map((method) => t(`methods.${method}`)).join(', ')}</Fact>
-      <Fact label={t('mandates.hosts')}>{hosts.length > 0 ? <Values values={hosts} /> : t('mandates.anyHost')}</Fact>
-      {FILTERS.map((filter) => (
+      <Fact label={t('mandates.hosts')}>
+        {hosts.length > 0 ? <Values values={hosts} /> : usesHosts && t('mandates.anyHost')}
+      </Fact>
+      {FILTERS.map(([filter, method]) => (
         <Fact key={filter} label={t(`mandates.${filter}`)}>
-          {mandate[filter].length > 0 && <Values values={mandate[filter]} />}
+          {mandate[filter].length > 0 ? (
+            <Values values={mandate[filter]} />
+          ) : (
+            methods.includes(method) && t('mandates.anyHost')
+          )}
         </Fact>
       ))}
     </>

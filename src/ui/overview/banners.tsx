@@ -24,14 +24,34 @@ function ChainBanner({ network, state, problem, problemSince, caughtUpAt }: Over
   )
 }
 
-export function Banners({ chains, unexplainedTransfers, agents, activity }: Overview): ReactNode {
+export function Banners({
+  chains,
+  unexplainedTransfers,
+  unapprovedPayments,
+  unknownRefunds,
+  agents,
+  activity,
+}: Overview): ReactNode {
   const t = useTranslations()
   const [firstAgent] = agents
   return (
     <>
-      {unexplainedTransfers > 0 && (
-        <Notice tone="bad" action={<Link href="/app/payments/transfers">{t('overview.reviewTransfers')}</Link>}>
-          {t('overview.transfers', { count: unexplainedTransfers })}
+      {unexplainedTransfers + unapprovedPayments > 0 && (
+        <Notice
+          tone="bad"
+          action={
+            <Link href="/app/payments/transfers">
+              {t(unapprovedPayments > 0 ? 'overview.reviewPayments' : 'overview.reviewTransfers')}
+            </Link>
+          }
+        >
+          {unexplainedTransfers > 0 && t('overview.transfers', { count: unexplainedTransfers })}{' '}
+          {unapprovedPayments > 0 && t('overview.unapproved', { count: unapprovedPayments })}
+        </Notice>
+      )}
+      {unknownRefunds > 0 && (
+        <Notice tone="warn" action={<Link href="/app/payments?status=unknown">{t('overview.reviewRefunds')}</Link>}>
+          {t('overview.unknownRefunds', { count: unknownRefunds })}
         </Notice>
       )}
       {chains.map((chain) => (

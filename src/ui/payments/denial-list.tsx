@@ -5,20 +5,26 @@ import { Ban } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { DENIAL_CODES, REFUSAL_CODES } from '@/core/reasons'
+import type { Method } from '@/policy/policy'
 import { type Outputs, PAGED, useTRPC } from '../api/client'
 import { RuleNames, useReasonTitles } from '../decisions/reasons'
+import { Counterparty } from '../decisions/terms'
 import { Money } from '../format/money'
 import { RelativeTime } from '../format/time'
 import { FilterBar, SelectFilter, UnlessFiltered, useChoiceFilter } from '../kit/filters'
 import { Empty, Paged } from '../kit/states'
 import { type Column, Detail, RowLink, Table } from '../kit/table'
-import { AgentFilter, MoneyFilter, PeriodFilter, useListFilters } from './list-filters'
+import { AgentFilter, MethodFilter, MoneyFilter, PeriodFilter, useListFilters, useMethodFilter } from './list-filters'
 
 type Denial = Outputs['payments']['denials']['get']
 
 const REASONS = [...DENIAL_CODES, ...REFUSAL_CODES]
 
-type Filters = ReturnType<typeof useListFilters> & { reason?: (typeof REASONS)[number]; limit?: number }
+type Filters = ReturnType<typeof useListFilters> & {
+  reason?: (typeof REASONS)[number]
+  method?: Method
+  limit?: number
+}
 
 export function DenialTable(filters: Filters): ReactNode {
   const t = useTranslations()
@@ -31,7 +37,8 @@ export function DenialTable(filters: Filters): ReactNode {
         <>
           <RowLink href={`/app/payments/denials/${denial.id}`}>{titles(denial.reasons)}</RowLink>
           <Detail>
-            {denial.host}
+            {!denial.host && `${t(`methods.${denial.method}`)} · `}
+            <Counterparty {...denial} />
             <span className="block md:hidden">
               {denial.agentName} · <RelativeTime at={denial.createdAt} />
             </span>
@@ -83,11 +90,12 @@ export function DenialList(): ReactNode {
           any={t('filters.anyReason')}
           options={REASONS.map((value) => ({ value, label: t(`reasons.${value}.title`) }))}
         />
+        <MethodFilter />
         <MoneyFilter />
         <PeriodFilter />
       </FilterBar>
       <div className="overflow-hidden panel">
-        <DenialTable {...useListFilters()} reason={useChoiceFilter('reason', REASONS)} />
+        <DenialTable {...useListFilters()} method={useMethodFilter()} reason={useChoiceFilter('reason', REASONS)} />
       </div>
     </>
   )

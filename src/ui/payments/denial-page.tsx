@@ -33,9 +33,7 @@ export function DenialPage(): ReactNode {
               </Fact>
               <SpenderFacts {...denial} />
               <TermFacts terms={denial} />
-              <Fact label={t('facts.resource')}>
-                <Resource {...denial} />
-              </Fact>
+              <Fact label={t('facts.resource')}>{denial.host && <Resource {...denial} />}</Fact>
               <Fact label={t('facts.time')}>
                 <ExactTime at={denial.createdAt} />
               </Fact>

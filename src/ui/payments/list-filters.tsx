@@ -2,7 +2,9 @@ import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import type { MoneyKind } from '@/core/networks'
 import { addMs, DAY_MS, startOf } from '@/core/time'
+import type { Method } from '@/policy/policy'
 import { useAgentOptions } from '../agents/agent'
+import { OFFERED_METHODS } from '../agents/policy/policy-values'
 import { SelectFilter, useChoiceFilter, useTextFilter } from '../kit/filters'
 
 // The filters that several lists share.
@@ -34,6 +36,16 @@ export function MoneyFilter(): ReactNode {
   const t = useTranslations()
   const options = MONEY_KINDS.map((value) => ({ value, label: t(`common.money.${value}`) }))
   return <SelectFilter name="money" label={t('filters.money')} any={t('filters.anyMoney')} options={options} />
+}
+
+export function useMethodFilter(): Method | undefined {
+  return useChoiceFilter('method', OFFERED_METHODS)
+}
+
+export function MethodFilter(): ReactNode {
+  const t = useTranslations()
+  const options = OFFERED_METHODS.map((value) => ({ value, label: t(`methods.${value}`) }))
+  return <SelectFilter name="method" label={t('facts.method')} any={t('filters.anyMethod')} options={options} />
 }
 
 export function PeriodFilter(): ReactNode {

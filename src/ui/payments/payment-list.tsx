@@ -4,20 +4,27 @@ import { useInfiniteQuery } from '@tanstack/react-query'
 import { ArrowLeftRight } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
+import type { Method } from '@/policy/policy'
 import { PAGED, useTRPC } from '../api/client'
-import { pathOfResource } from '../decisions/terms'
+import { Counterparty, TermsLine } from '../decisions/terms'
 import { Money } from '../format/money'
 import { RelativeTime } from '../format/time'
 import { FilterBar, SelectFilter, UnlessFiltered, useChoiceFilter } from '../kit/filters'
 import { Empty, Paged } from '../kit/states'
 import { type Column, Detail, RowLink, Table } from '../kit/table'
-import { AgentFilter, MoneyFilter, PeriodFilter, useListFilters } from './list-filters'
+import { AgentFilter, MethodFilter, MoneyFilter, PeriodFilter, useListFilters, useMethodFilter } from './list-filters'
 import { type Payment, PaymentBadges } from './status-badge'
 
 const STATUSES = ['open', 'settled', 'failed', 'expired'] as const
+/** What needs an admin's eye is offered among the statuses. */
+const CONCERNS = { unapproved: { unapproved: 'all' }, unknown: { unknownRefunds: true } } as const
+const CONCERN_NAMES = Object.keys(CONCERNS) as (keyof typeof CONCERNS)[]
 
 type Filters = ReturnType<typeof useListFilters> & {
   status?: (typeof STATUSES)[number]
+  method?: Method
+  unapproved?: 'all' | 'unseen'
+  unknownRefunds?: boolean
   mandateId?: string
   limit?: number
 }
@@ -27,12 +34,16 @@ export function PaymentTable(filters: Filters): ReactNode {
   const payments = useInfiniteQuery(useTRPC().payments.list.infiniteQueryOptions(filters, PAGED))
   const columns: Column<Payment>[] = [
     {
-      header: t('facts.resource'),
+      header: t('facts.paidTo'),
       cell: (payment) => (
         <>
-          <RowLink href={`/app/payments/${payment.id}`}>{payment.host}</RowLink>
+          <RowLink href={`/app/payments/${payment.id}`}>
+            <Counterparty {...payment} />
+          </RowLink>
           <Detail>
-            <span className="line-clamp-1">{pathOfResource(payment.resource)}</span>
+            <span className="line-clamp-1">
+              <TermsLine terms={payment} />
+            </span>
             <span className="md:hidden">
               {payment.agentName} · <RelativeTime at={payment.createdAt} />
             </span>
@@ -75,6 +86,7 @@ export function PaymentTable(filters: Filters): ReactNode {
 }
 
 export function PaymentList(): ReactNode {
+  const concern = useChoiceFilter('status', CONCERN_NAMES)
   const t = useTranslations()
   return (
     <>
@@ -84,16 +96,25 @@ export function PaymentList(): ReactNode {
           name="status"
           label={t('facts.status')}
           any={t('filters.anyStatus')}
-          options={STATUSES.map((value) => ({
-            value,
-            label: value === 'open' ? t('budget.reserved') : t(`payments.status.${value}.title`),
-          }))}
+          options={[
+            ...STATUSES.map((value) => ({
+              value,
+              label: value === 'open' ? t('budget.reserved') : t(`payments.status.${value}.title`),
+            })),
+            ...CONCERN_NAMES.map((value) => ({ value, label: t(`payments.concerns.${value}`) })),
+          ]}
         />
+        <MethodFilter />
         <MoneyFilter />
         <PeriodFilter />
       </FilterBar>
       <div className="overflow-hidden panel">
-        <PaymentTable {...useListFilters()} status={useChoiceFilter('status', STATUSES)} />
+        <PaymentTable
+          {...useListFilters()}
+          {...(concern && CONCERNS[concern])}
+          method={useMethodFilter()}
+          status={useChoiceFilter('status', STATUSES)}
+        />
       </div>
     </>
   )

@@ -2,10 +2,11 @@
 
 import { useQuery } from '@tanstack/react-query'
 import { useTranslations } from 'next-intl'
+import Link from 'next/link'
 import { useParams } from 'next/navigation'
 import type { ReactNode } from 'react'
 import { AgentLink } from '../agents/agent-link'
-import { LIVE, type Outputs, useTRPC } from '../api/client'
+import { LIVE, useTRPC } from '../api/client'
 import { EventList } from '../audit/event-list'
 import { DecisionCard } from '../decisions/decision-card'
 import { Resource, SpenderFacts, TermFacts } from '../decisions/terms'
@@ -19,13 +20,13 @@ import { Fact, Facts } from '../kit/facts'
 import { Notice } from '../kit/notice'
 import { Page } from '../kit/page'
 import { Loaded } from '../kit/states'
-import { PaymentBadges } from './status-badge'
-
-type PaymentDetail = Outputs['payments']['get']
+import { MarkSeen, ResolveRefund } from './admin-actions'
+import { PaymentBadges, type PaymentDetail } from './status-badge'
+import { IncrementsCard, StripeCard } from './stripe-card'
 
 function DetailsCard({ payment }: { payment: PaymentDetail }): ReactNode {
   const t = useTranslations()
-  const { httpStatus, sellerReason } = payment
+  const { host, decision, httpStatus, sellerReason } = payment
   return (
     <Card title={t('agents.details')}>
       <div className="grid grid-cols-1 gap-4">
@@ -34,19 +35,25 @@ function DetailsCard({ payment }: { payment: PaymentDetail }): ReactNode {
             <AgentLink {...payment} />
           </Fact>
           <SpenderFacts {...payment} />
-          <TermFacts terms={payment} />
-          <Fact label={t('facts.resource')}>
-            <Resource resource={payment.resource} httpMethod={payment.decision.httpMethod} />
-          </Fact>
-          <Fact label={t('payments.deliveryLabel')}>
-            {t(`payments.delivery.${payment.delivery}`)}
-            {httpStatus && <span className="text-muted"> · HTTP {httpStatus}</span>}
-          </Fact>
-          <Fact label={t('payments.idempotencyKey')}>
-            <span className="font-mono text-[13px]">
-              <InertText text={payment.idempotencyKey} />
-            </span>
-          </Fact>
+          <TermFacts terms={{ ...payment, refund: decision?.refund }} />
+          {host && (
+            <>
+              <Fact label={t('facts.resource')}>
+                <Resource resource={payment.resource} httpMethod={decision?.httpMethod} />
+              </Fact>
+              <Fact label={t('payments.deliveryLabel')}>
+                {t(`payments.delivery.${payment.delivery}`)}
+                {httpStatus && <span className="text-muted"> · HTTP {httpStatus}</span>}
+              </Fact>
+            </>
+          )}
+          {payment.method !== 'stripe.card' && (
+            <Fact label={t('payments.idempotencyKey')}>
+              <span className="font-mono text-[13px]">
+                <InertText text={payment.idempotencyKey} />
+              </span>
+            </Fact>
+          )}
         </Facts>
         {sellerReason && (
           <Unverified label={t('payments.sellerReason')}>
@@ -60,7 +67,7 @@ function DetailsCard({ payment }: { payment: PaymentDetail }): ReactNode {
 
 function ChainCard({ payment }: { payment: PaymentDetail }): ReactNode {
   const t = useTranslations()
-  const { network, transaction, reportedTransaction, settledAt, closedAt } = payment
+  const { network, transaction, reportedTransaction, settledAt, closedAt, validBefore, walletAddress } = payment
   return (
     <Card title={t('payments.onChain')}>
       <Facts>
@@ -76,13 +83,17 @@ function ChainCard({ payment }: { payment: PaymentDetail }): ReactNode {
         </Fact>
         <Fact label={t('payments.block')}>{payment.blockNumber}</Fact>
         <Fact label={t('payments.status.settled.title')}>{settledAt && <ExactTime at={settledAt} />}</Fact>
-        <Fact label={t('payments.validUntil')}>{!settledAt && <ExactTime at={payment.validBefore} />}</Fact>
-        <Fact label={t('facts.wallet')}>
-          <Address value={payment.walletAddress} network={network} />
-        </Fact>
+        <Fact label={t('payments.validUntil')}>{!settledAt && validBefore && <ExactTime at={validBefore} />}</Fact>
+        <Fact label={t('facts.wallet')}>{walletAddress && <Address value={walletAddress} network={network} />}</Fact>
       </Facts>
     </Card>
   )
+}
+
+function StatusText({ method, status }: PaymentDetail): ReactNode {
+  const t = useTranslations('payments')
+  const isStripes = method === 'stripe.card' || method === 'stripe.refund'
+  return t(isStripes ? `statusBy.${method}.${status}` : `status.${status}.text`)
 }
 
 export function PaymentPage(): ReactNode {
@@ -94,7 +105,10 @@ export function PaymentPage(): ReactNode {
       {(payment) => (
         <Page
           title={usd(payment.amountUsd)}
-          description={t(`payments.status.${payment.status}.text`)}
+          description={<StatusText {...payment} />}
+          actions={
+            (payment.unseen && <MarkSeen id={id} />) || (payment.refund && payment.inDoubt && <ResolveRefund id={id} />)
+          }
           badges={
             <>
               <TestMark money={payment.money} />
@@ -103,13 +117,24 @@ export function PaymentPage(): ReactNode {
           }
           back={{ href: '/app/payments', label: t('shell.pages.payments') }}
         >
-          {payment.inDoubt && <Notice tone="warn">{t('payments.inDoubtHelp')}</Notice>}
+          {payment.unapprovedUsd && (
+            <Notice
+              tone={payment.unseen ? 'bad' : 'neutral'}
+              action={<Link href="/app/settings/stripe">{t('cards.setUp')}</Link>}
+            >
+              {t('payments.unapprovedHelp', { amount: usd(payment.unapprovedUsd) })}
+            </Notice>
+          )}
+          {payment.inDoubt && (
+            <Notice tone="warn">{t(payment.refund ? 'payments.unknownRefundHelp' : 'payments.inDoubtHelp')}</Notice>
+          )}
           {payment.settledAfterRelease && <Notice tone="warn">{t('payments.late.text')}</Notice>}
           <div className="grid grid-cols-1 gap-4 xl:grid-cols-[minmax(0,3fr)_minmax(0,2fr)]">
             <DetailsCard payment={payment} />
-            <ChainCard payment={payment} />
+            {payment.network ? <ChainCard payment={payment} /> : <StripeCard payment={payment} />}
           </div>
-          <DecisionCard decision={payment.decision} />
+          <IncrementsCard payment={payment} />
+          {payment.decision && <DecisionCard decision={payment.decision} />}
           <Card flush title={t('payments.timeline')}>
             <EventList unlinked events={payment.timeline} />
           </Card>

@@ -4,6 +4,7 @@ import type { Outputs } from '../api/client'
 import { Badge, type Tone } from '../kit/badge'
 
 export type Payment = Outputs['payments']['list']['items'][number]
+export type PaymentDetail = Outputs['payments']['get']
 
 const TONES: Record<Payment['status'], Tone> = {
   authorized: 'accent',
@@ -19,8 +20,9 @@ export function PaymentBadges({ payment }: { payment: Payment }): ReactNode {
   return (
     <span className="inline-flex flex-wrap gap-1.5">
       <Badge tone={TONES[payment.status]}>{t(`status.${payment.status}.title`)}</Badge>
+      {payment.unapprovedUsd && <Badge tone={payment.unseen ? 'bad' : 'neutral'}>{t('concerns.unapproved')}</Badge>}
       {payment.inDoubt && <Badge tone="warn">{t('inDoubt')}</Badge>}
-      {payment.status === 'settled' && payment.delivery === 'not_delivered' && (
+      {payment.host && payment.status === 'settled' && payment.delivery === 'not_delivered' && (
         <Badge tone="warn">{t('delivery.not_delivered')}</Badge>
       )}
       {payment.settledAfterRelease && <Badge tone="warn">{t('late.title')}</Badge>}

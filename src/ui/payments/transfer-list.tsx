@@ -1,16 +1,17 @@
 'use client'
 
-import { useInfiniteQuery, useMutation } from '@tanstack/react-query'
+import { useInfiniteQuery, useMutation, useQuery } from '@tanstack/react-query'
 import { ShieldCheck } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { AgentLink } from '../agents/agent-link'
-import { type Outputs, PAGED, useTRPC } from '../api/client'
+import { LIVE, type Outputs, PAGED, useTRPC } from '../api/client'
 import { Address, NetworkName, Transaction } from '../format/chain'
 import { Money } from '../format/money'
 import { ExactTime } from '../format/time'
 import { Badge } from '../kit/badge'
 import { Button } from '../kit/button'
+import { Card } from '../kit/card'
 import { Confirm } from '../kit/dialog'
 import { Fact, Facts } from '../kit/facts'
 import { FilterBar, SelectFilter, UnlessFiltered, useChoiceFilter } from '../kit/filters'
@@ -18,6 +19,7 @@ import { Notice } from '../kit/notice'
 import { Empty, Paged } from '../kit/states'
 import { useRefusal } from '../shell/viewer'
 import { AgentFilter, MoneyFilter, PeriodFilter, useListFilters } from './list-filters'
+import { PaymentTable } from './payment-list'
 
 type Transfer = Outputs['transfers']['list']['items'][number]
 
@@ -88,6 +90,9 @@ export function TransferList(): ReactNode {
   const status = useChoiceFilter('status', STATUSES)
   const filters = { ...useListFilters(), expected: status && status === 'expected' }
   const transfers = useInfiniteQuery(useTRPC().transfers.list.infiniteQueryOptions(filters, PAGED))
+  const cardFilters = { ...useListFilters(), unapproved: status === 'unexplained' ? 'unseen' : 'all' } as const
+  const anyCard = useQuery(useTRPC().payments.list.queryOptions({ ...cardFilters, limit: 1 }, LIVE)).data?.items[0]
+  const showsCards = anyCard !== undefined && status !== 'expected'
   const empty = (
     <UnlessFiltered>
       <Empty icon={ShieldCheck} title={t('transfers.empty.title')}>
@@ -108,6 +113,11 @@ export function TransferList(): ReactNode {
         <MoneyFilter />
         <PeriodFilter />
       </FilterBar>
+      {showsCards && (
+        <Card flush title={t('transfers.cards.title')} description={t('transfers.cards.text')}>
+          <PaymentTable {...cardFilters} />
+        </Card>
+      )}
       <div className="panel">
         <Paged query={transfers} empty={empty}>
           {(items) => (

@@ -3,14 +3,15 @@ import { Ban } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { type Outputs, PAGED, useTRPC } from '../api/client'
-import { Address, shorten } from '../format/chain'
+import { Address, isHex, shorten } from '../format/chain'
+import { StripeId } from '../format/stripe-id'
 import { RelativeTime } from '../format/time'
 import { Button } from '../kit/button'
 import { Card } from '../kit/card'
 import { Confirm, FormDialog } from '../kit/dialog'
 import { Empty, Paged } from '../kit/states'
 import { type Column, Table } from '../kit/table'
-import { AddressField } from '../kit/typed-fields'
+import { PayeeField } from '../kit/typed-fields'
 import { useRefusal } from '../shell/viewer'
 
 type Blocked = Outputs['payees']['blocked']['list']['items'][number]
@@ -32,7 +33,7 @@ function Block(): ReactNode {
       submitLabel={t('block')}
       onSubmit={(values) => block.mutateAsync(values)}
     >
-      <AddressField anyAddress name="address" label={t('address')} />
+      <PayeeField name="address" label={t('payee')} help={t('payeeHelp')} />
     </FormDialog>
   )
 }
@@ -59,7 +60,10 @@ export function BlockedPayees(): ReactNode {
   const t = useTranslations()
   const blocked = useInfiniteQuery(useTRPC().payees.blocked.list.infiniteQueryOptions({}, PAGED))
   const columns: Column<Blocked>[] = [
-    { header: t('payees.address'), cell: ({ address }) => <Address value={address} /> },
+    {
+      header: t('facts.payee'),
+      cell: ({ address }) => (isHex(address) ? <Address value={address} /> : <StripeId value={address} />),
+    },
     { header: t('facts.time'), secondary: true, cell: ({ createdAt }) => <RelativeTime at={createdAt} /> },
     { header: t('common.actions'), align: 'right', cell: (payee) => <Unblock {...payee} /> },
   ]

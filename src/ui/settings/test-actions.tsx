@@ -1,5 +1,6 @@
 import { useMutation } from '@tanstack/react-query'
 import type { ReactNode } from 'react'
+import type { Permission } from '@/core/roles'
 import { useErrorText } from '../api/errors'
 import { Button } from '../kit/button'
 import { Refusal } from '../kit/form'
@@ -10,16 +11,17 @@ import { useRefusal } from '../shell/viewer'
 interface TestActionsProps {
   label: string
   test(): Promise<Outcome>
+  permission?: Permission
   /** Left out while a failed test says the same. */
   warning?: ReactNode
   /** The other buttons of the row. */
   children: ReactNode
 }
 
-/** An owner's buttons for a connection to another service, and how its test went. */
-export function TestActions({ label, test, warning, children }: TestActionsProps): ReactNode {
+/** The buttons for a connection to another service, and how its test went. */
+export function TestActions({ label, test, permission = 'own', warning, children }: TestActionsProps): ReactNode {
   const errorText = useErrorText()
-  const refusal = useRefusal('own')
+  const refusal = useRefusal(permission)
   const { data, error, isPending, mutate } = useMutation({ mutationFn: test })
   const outcome: Outcome | undefined = error ? { tone: 'bad', text: errorText(error) } : data
   return (

@@ -1,14 +1,14 @@
 'use client'
 
 import clsx from 'clsx'
-import { Check, Download } from 'lucide-react'
+import { Download } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import { type ReactNode, useId, useState } from 'react'
-import { TONES } from '../../kit/badge'
 import { buttonClass } from '../../kit/button'
 import { CodeBlock } from '../../kit/copy'
 import { Notice } from '../../kit/notice'
 import { Segments } from '../../kit/segments'
+import { Step, Steps } from '../../kit/steps'
 import { useViewer } from '../../shell/viewer'
 import { useAgent } from '../agent'
 import { NewKey } from '../new-key'
@@ -17,39 +17,7 @@ import { MCP_CLIENTS, MCP_FILE, type McpClient, quoteForShell } from './snippets
 
 type ClientName = keyof typeof MCP_CLIENTS
 
-const STEPS = ['download', 'wallet', 'key', 'client'] as const
 const EXAMPLE_PATH = `/absolute/path/to/${MCP_FILE}`
-
-function Step({
-  name,
-  done,
-  children,
-}: {
-  name: (typeof STEPS)[number]
-  done?: boolean
-  children: ReactNode
-}): ReactNode {
-  const t = useTranslations()
-  return (
-    <li className="grid grid-cols-1 gap-x-10 gap-y-4 p-4 sm:p-6 lg:grid-cols-[18rem_minmax(0,1fr)]">
-      <div className="flex gap-3">
-        <span
-          className={clsx(
-            'grid size-6 shrink-0 place-items-center rounded-full text-xs font-medium',
-            TONES[done ? 'good' : 'neutral'],
-          )}
-        >
-          {done ? <Check aria-label={t('common.done')} className="size-3.5!" /> : STEPS.indexOf(name) + 1}
-        </span>
-        <div>
-          <h2 className="leading-6 font-semibold">{t(`connect.${name}.title`)}</h2>
-          <p className="mt-0.5 text-muted">{t(`connect.${name}.text`)}</p>
-        </div>
-      </div>
-      <div className="grid grid-cols-1 content-start gap-4">{children}</div>
-    </li>
-  )
-}
 
 export function ConnectTab(): ReactNode {
   const t = useTranslations('connect')
@@ -65,8 +33,8 @@ export function ConnectTab(): ReactNode {
   const isAbsolute = /^(?:[/\\]|[a-z]:)/i.test(filePath)
 
   return (
-    <ol className="divide-y panel">
-      <Step name="download" done={agent.lastSeenAt !== null}>
+    <Steps>
+      <Step title={t('download.title')} text={t('download.text')} done={agent.lastSeenAt !== null}>
         <a href={`/${MCP_FILE}`} download className={buttonClass({ className: 'w-fit' })}>
           <Download />
           {MCP_FILE}
@@ -88,17 +56,19 @@ export function ConnectTab(): ReactNode {
           </p>
         </div>
       </Step>
-      <Step name="wallet" done={agent.walletAddress !== null}>
-        <CodeBlock label={t('terminal')} code={`node ${quoteForShell(filePath)} wallet create`} />
-        <WalletForm />
-      </Step>
-      <Step name="key" done={agent.liveKeyCount > 0}>
+      {agent.policy.methods.includes('x402.exact') && (
+        <Step title={t('wallet.title')} text={t('wallet.text')} done={agent.walletAddress !== null}>
+          <CodeBlock label={t('terminal')} code={`node ${quoteForShell(filePath)} wallet create`} />
+          <WalletForm />
+        </Step>
+      )}
+      <Step title={t('key.title')} text={t('key.text')} done={agent.liveKeyCount > 0}>
         <div>
           <NewKey onCreated={setNewKey} />
         </div>
         {newKey && <Notice tone="good">{t('keyFilledIn')}</Notice>}
       </Step>
-      <Step name="client" done={agent.lastSeenAt !== null}>
+      <Step title={t('client.title')} text={t('client.text')} done={agent.lastSeenAt !== null}>
         <Segments
           label={t('clientLabel')}
           value={clientName}
@@ -117,6 +87,6 @@ export function ConnectTab(): ReactNode {
           {t(agent.lastSeenAt ? 'connected' : 'waiting')}
         </Notice>
       </Step>
-    </ol>
+    </Steps>
   )
 }

@@ -1,11 +1,13 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import { useFormContext } from 'react-hook-form'
+import { useController, useFormContext, useWatch } from 'react-hook-form'
 import { BASE, BASE_SEPOLIA, NETWORKS } from '@/core/networks'
-import { MAX_VELOCITY_WINDOW_SECONDS } from '@/policy/policy'
-import { CheckboxField, Choice } from '../../kit/fields'
+import { MAX_VELOCITY_WINDOW_SECONDS, type Method, METHODS } from '@/policy/policy'
+import { Choice } from '../../kit/fields'
+import { Notice } from '../../kit/notice'
+import { Detail } from '../../kit/table'
 import { CountField, ListField, UsdField } from '../../kit/typed-fields'
-import type { PolicyValues } from './policy-values'
+import { OFFERED_METHODS, type PolicyValues } from './policy-values'
 
 const MAX_VELOCITY_PAYMENTS = 1_000_000_000
 const CHOICE_CARD = 'rounded-lg border border-line-strong p-3 has-checked:border-accent has-checked:bg-accent-soft/40'
@@ -26,7 +28,38 @@ export function FieldGroup({ title, help, children }: { title: string; help: str
   )
 }
 
-export function MainPolicyFields({ offerBoth }: { offerBoth?: boolean }): ReactNode {
+function usePaysOverX402(): boolean {
+  return useWatch<PolicyValues, 'methods'>({ name: 'methods' }).includes('x402.exact')
+}
+
+/** A method that is not offered stays as it was. */
+function MethodFields(): ReactNode {
+  const t = useTranslations('policy')
+  const { field } = useController<PolicyValues, 'methods'>({ name: 'methods' })
+  const toggle = (method: Method, checked: boolean): void =>
+    field.onChange(METHODS.filter((one) => (one === method ? checked : field.value.includes(one))))
+  return (
+    <FieldGroup title={t('fields.methods')} help={t('methodsHelp')}>
+      <div className="grid gap-3 sm:grid-cols-3">
+        {OFFERED_METHODS.map((method) => (
+          <Choice
+            key={method}
+            type="checkbox"
+            className={CHOICE_CARD}
+            label={t(`methods.${method}.title`)}
+            help={t(`methods.${method}.text`)}
+            checked={field.value.includes(method)}
+            onChange={(event) => toggle(method, event.target.checked)}
+          />
+        ))}
+      </div>
+      {field.value.some((method) => method.startsWith('stripe.')) && <Detail>{t('stripeMoney')}</Detail>}
+      {field.value.length === 0 && <Notice tone="warn">{t('noMethods')}</Notice>}
+    </FieldGroup>
+  )
+}
+
+function X402Fields({ offerBoth }: { offerBoth?: boolean }): ReactNode {
   const t = useTranslations('policy')
   const { register } = useFormContext<PolicyValues>()
   const networks = [
@@ -45,8 +78,17 @@ export function MainPolicyFields({ offerBoth }: { offerBoth?: boolean }): ReactN
       </FieldGroup>
       <FieldGroup title={t('sellers')} help={t('sellersHelp')}>
         <ListField of="hosts" name="allowHosts" label={t('fields.allowHosts')} help={t('allowHostsHelp')} />
-        <CheckboxField name="x402" label={t('x402')} help={t('x402Help')} />
       </FieldGroup>
+    </>
+  )
+}
+
+export function MainPolicyFields({ offerBoth }: { offerBoth?: boolean }): ReactNode {
+  const t = useTranslations('policy')
+  return (
+    <>
+      <MethodFields />
+      {usePaysOverX402() && <X402Fields offerBoth={offerBoth} />}
       <FieldGroup title={t('limits')} help={t('limitsHelp')}>
         <div className="grid gap-4 sm:grid-cols-3">
           <UsdField name="maxUsdPerTx" label={t('fields.maxUsdPerTx')} help={t('maxUsdPerTxHelp')} />
@@ -78,13 +120,15 @@ export function FurtherPolicyFields(): ReactNode {
           />
         </div>
       </FieldGroup>
-      <FieldGroup title={t('challenge')} help={t('challengeHelp')}>
-        <div className="grid gap-4 sm:grid-cols-3">
-          <ListField of="hosts" name="challenge.hosts" label={t('fields.challengeHosts')} />
-          <ListField of="paths" name="challenge.pathPrefixes" label={t('fields.challengePaths')} />
-          <UsdField optional name="challenge.maxUsd" label={t('fields.challengeUsd')} />
-        </div>
-      </FieldGroup>
+      {usePaysOverX402() && (
+        <FieldGroup title={t('challenge')} help={t('challengeHelp')}>
+          <div className="grid gap-4 sm:grid-cols-3">
+            <ListField of="hosts" name="challenge.hosts" label={t('fields.challengeHosts')} />
+            <ListField of="paths" name="challenge.pathPrefixes" label={t('fields.challengePaths')} />
+            <UsdField optional name="challenge.maxUsd" label={t('fields.challengeUsd')} />
+          </div>
+        </FieldGroup>
+      )}
     </>
   )
 }

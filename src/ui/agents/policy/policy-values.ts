@@ -1,14 +1,14 @@
 import { parseHostEntry } from '@/core/hosts'
 import { BASE_SEPOLIA, NETWORK_IDS, type NetworkId } from '@/core/networks'
 import { parsePathPrefix } from '@/core/paths'
-import type { PolicyView } from '@/policy/policy'
+import type { Method, PolicyView } from '@/policy/policy'
 import { tidyEntries, tidyUsd } from '../../kit/typed-values'
 
 /** A policy as its form holds it. A blank field is a bound that is off. */
 export interface PolicyValues {
   /** `both` is offered only to keep a policy that was given both through the API. */
   network: NetworkId | 'both'
-  x402: boolean
+  methods: Method[]
   allowHosts: string
   maxUsdPerTx: string
   dailyCapUsd: string
@@ -16,6 +16,8 @@ export interface PolicyValues {
   velocity: { windowSeconds: string; maxPayments: string; maxUsd: string }
   challenge: { hosts: string; pathPrefixes: string; maxUsd: string }
 }
+
+export const OFFERED_METHODS = ['x402.exact', 'stripe.card', 'stripe.refund'] as const
 
 const DEFAULT_WINDOW_SECONDS = 60
 
@@ -30,7 +32,7 @@ export const STARTING_POLICY: PolicyView = {
 export function toPolicyValues({ allowNetworks, velocity, challenge, ...policy }: PolicyView): PolicyValues {
   return {
     network: allowNetworks.length > 1 ? 'both' : (allowNetworks[0] ?? BASE_SEPOLIA),
-    x402: policy.methods.includes('x402.exact'),
+    methods: policy.methods,
     allowHosts: policy.allowHosts.join('\n'),
     maxUsdPerTx: policy.maxUsdPerTx,
     dailyCapUsd: policy.dailyCapUsd,
@@ -63,11 +65,10 @@ export function toPolicy(values: PolicyValues, before: PolicyView): PolicyView {
     pathPrefixes: listOrOff(tidyEntries(values.challenge.pathPrefixes, parsePathPrefix)),
     maxUsd: usdOrOff(values.challenge.maxUsd),
   }
-  const otherMethods = before.methods.filter((method) => method !== 'x402.exact')
   return {
     ...before,
     allowNetworks: values.network === 'both' ? [...NETWORK_IDS] : [values.network],
-    methods: values.x402 ? ['x402.exact', ...otherMethods] : otherMethods,
+    methods: values.methods,
     allowHosts: tidyEntries(values.allowHosts, parseHostEntry),
     maxUsdPerTx: tidyUsd(values.maxUsdPerTx),
     dailyCapUsd: tidyUsd(values.dailyCapUsd),

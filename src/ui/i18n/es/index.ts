@@ -13,6 +13,7 @@ import reasons from './reasons.json'
 import rules from './rules.json'
 import settings from './settings.json'
 import shell from './shell.json'
+import stripe from './stripe.json'
 import teams from './teams.json'
 import webhook from './webhook.json'
 
@@ -32,6 +33,7 @@ export default {
   ...rules,
   ...settings,
   ...shell,
+  ...stripe,
   ...teams,
   ...webhook,
 }

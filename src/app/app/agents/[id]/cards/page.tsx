@@ -1,0 +1,1 @@
+export { CardsTab as default } from '@/ui/agents/cards-tab'

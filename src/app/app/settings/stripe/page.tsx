@@ -1,0 +1,1 @@
+export { StripeTab as default } from '@/ui/stripe/stripe-tab'

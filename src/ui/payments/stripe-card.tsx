@@ -1,0 +1,96 @@
+import { useTranslations } from 'next-intl'
+import Link from 'next/link'
+import type { ReactNode } from 'react'
+import { formatUsd } from '@/core/money'
+import { RuleNames, useReasonTitles } from '../decisions/reasons'
+import { Money } from '../format/money'
+import { StripeId } from '../format/stripe-id'
+import { ExactTime } from '../format/time'
+import { microsOf } from '../format/usd'
+import { Card } from '../kit/card'
+import { Fact, Facts } from '../kit/facts'
+import { type Column, Detail, Table } from '../kit/table'
+import type { PaymentDetail } from './status-badge'
+
+function CardAmounts({ amountUsd, capturedUsd, unapprovedUsd, closedAt, decision, money }: PaymentDetail): ReactNode {
+  const t = useTranslations('payments.stripe')
+  const heldMicros = closedAt ? 0n : microsOf(amountUsd) - microsOf(capturedUsd ?? '0')
+  const amounts = [
+    ['asked', decision?.amountUsd],
+    ['captured', capturedUsd ?? '0'],
+    ['held', heldMicros > 0n && formatUsd(heldMicros)],
+    ['unapproved', unapprovedUsd],
+  ] as const
+  return amounts.map(([name, usd]) => (
+    <Fact key={name} label={t(name)}>
+      {usd && <Money usd={usd} money={money} />}
+    </Fact>
+  ))
+}
+
+function RefundFacts({ stripeId, stripeStatus, problem, attempts }: NonNullable<PaymentDetail['refund']>): ReactNode {
+  const t = useTranslations()
+  return (
+    <>
+      <Fact label={t('methods.stripe.refund')}>
+        {stripeId ? <StripeId value={stripeId} /> : t('payments.stripe.notShown')}
+      </Fact>
+      <Fact label={t('facts.status')}>{stripeStatus && <code className="text-[13px]">{stripeStatus}</code>}</Fact>
+      <Fact label={t('payments.stripe.problem')}>{problem && <code className="text-[13px]">{problem}</code>}</Fact>
+      <Fact label={t('payments.stripe.attempts')}>{attempts > 1 && attempts}</Fact>
+    </>
+  )
+}
+
+export function StripeCard({ payment }: { payment: PaymentDetail }): ReactNode {
+  const t = useTranslations('payments')
+  return (
+    <Card title={t('stripe.title')}>
+      <Facts>
+        {payment.method === 'stripe.card' && <CardAmounts {...payment} />}
+        {payment.refund && <RefundFacts {...payment.refund} />}
+        <Fact label={t('status.settled.title')}>{payment.settledAt && <ExactTime at={payment.settledAt} />}</Fact>
+      </Facts>
+    </Card>
+  )
+}
+
+export function IncrementsCard({ payment: { increments, money } }: { payment: PaymentDetail }): ReactNode {
+  const t = useTranslations()
+  const titles = useReasonTitles()
+  if (increments.length === 0) return null
+  const columns: Column<(typeof increments)[number]>[] = [
+    {
+      header: t('facts.time'),
+      cell: ({ decision: { createdAt, reasons, rules, approvalId, mandateId } }) => (
+        <>
+          <ExactTime at={createdAt} />
+          {(approvalId ?? mandateId) && (
+            <Detail>
+              {titles(reasons)}{' '}
+              <Link href={mandateId ? `/app/mandates/${mandateId}` : `/app/approvals/${approvalId}`} className="link">
+                {t(mandateId ? 'decisions.seeMandate' : 'decisions.seeApproval')}
+              </Link>
+            </Detail>
+          )}
+          <RuleNames rules={rules} />
+        </>
+      ),
+    },
+    {
+      header: t('payments.increments.asked'),
+      align: 'right',
+      cell: ({ decision: { amountUsd } }) => amountUsd && <Money usd={amountUsd} money={money} />,
+    },
+    {
+      header: t('payments.increments.counted'),
+      align: 'right',
+      cell: ({ amountUsd }) => <Money usd={amountUsd} money={money} />,
+    },
+  ]
+  return (
+    <Card flush title={t('payments.increments.title')} description={t('payments.increments.text')}>
+      <Table columns={columns} rows={increments} keyOf={({ decision }) => decision.id} />
+    </Card>
+  )
+}

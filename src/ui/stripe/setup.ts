@@ -1,0 +1,4 @@
+import type { Outputs } from '../api/client'
+
+export type Setup = Outputs['stripe']['get']
+export type Connection = NonNullable<Setup['connection']>
