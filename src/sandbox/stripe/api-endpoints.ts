@@ -14,14 +14,13 @@ function readable<Item extends { id: string; created: number }>(
   itemsOf: (data: AccountData) => Item[],
   filters: Record<string, Filter<Item>> = {},
 ): Endpoint[] {
-  const values = z.union([z.string().transform((value) => [value]), z.array(z.string())]).optional()
-  const filterParams = Object.fromEntries(Object.keys(filters).map((name) => [name, values]))
-  const schema = listParams.extend(filterParams) as z.ZodType<z.output<typeof listParams> & Record<string, unknown>>
+  const isKnown = (name: string): boolean => name in listParams.shape || name in filters
+  const schema = listParams.loose().refine((params) => Object.keys(params).every(isKnown), 'Received unknown parameter')
   return [
     endpoint(`GET /v1/${path}`, permission, schema, ({ data }, params) =>
       pageOf(itemsOf(data), params, (item) =>
         Object.entries(filters).every(
-          ([name, of]) => (params[name] as unknown[] | undefined)?.includes(of(item)) ?? true,
+          ([name, of]) => params[name] === undefined || [params[name]].flat().includes(of(item)),
         ),
       ),
     ),
