@@ -65,7 +65,7 @@ async function decideCard(books: Books, request: CardRequest, record: CardRecord
 
   const allowance = { ...allowanceOf(decision), approval }
   const answer: CardAnswer = { kind: 'answered', approvedMicros: spend.reserveMicros, reasons: [], observed }
-  const index = keepAnswer(books, record, request, answer)
+  const index = keepAnswer(books, record, request, { ...answer, approvalId: approval?.id })
   if (payment && !spend.isNewPayment) {
     await addIncrement(books, request, judgement, allowance, { record, payment, index })
     return { ...answer, intentId: payment.id }

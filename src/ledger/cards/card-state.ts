@@ -14,6 +14,7 @@ export interface Answer {
   /** Null for a decline. */
   approvedMicros: string | null
   reasons: ReasonCode[]
+  /** The approval that a decline opened, or that a yes used up. */
   approvalId?: string
   /** Long after, Stripe knew nothing of the authorization. */
   isVoid?: boolean

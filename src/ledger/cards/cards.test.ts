@@ -196,3 +196,14 @@ test("of two increments that overlap, the outcome of one does not end the other'
   await tell(snapshot('pending', 30, 10, 20))
   expect(await spentToday(agent)).toBe('60.00')
 })
+
+test('an approval whose try was declined for time lets the next one through', async () => {
+  const { agent, ask, request, submit } = await addCardholder({ stepUpUsd: '5' })
+  await answerApproval(agent, (await ask(10)).approvalId, 'approve')
+  const late = request(10, { stripeId: 'iauth_2' })
+  await submit(authorizeCard(late))
+  await submit(withdrawCard(late))
+  const approved = []
+  for (const stripeId of ['iauth_3', 'iauth_4']) approved.push((await ask(10, { stripeId })).approvedMicros)
+  expect(approved).toEqual([usd(10), undefined])
+})

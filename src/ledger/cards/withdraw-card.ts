@@ -1,4 +1,5 @@
 import { STRIPE } from '@/core/audit'
+import type { Books } from '../books/books'
 import type { Caller, Command } from '../command'
 import { answerTo, declineOutright, needsToAnswer, putAnswer } from './answers'
 import { cardRecordNeed, type CardSubject, openCardRecord } from './card-record'
@@ -20,8 +21,17 @@ export function withdrawCard(request: CardRequest): Command<void> {
       if (given && attemptIds.length > 0) return putAnswer(books, record, { ...given, attemptIds })
       await declineOutright(books, record, request, 'decision_timeout')
       await reconcile(books, record, STRIPE)
+      if (given?.approvalId && !record.state.snapshot?.history[given.index]?.approved)
+        await returnApproval(books, given.approvalId)
     },
   }
+}
+
+/** The try that it was for did not pass, so the next one may, within the same ten minutes. */
+async function returnApproval(books: Books, id: string): Promise<void> {
+  await books.load([{ kind: 'approval', id }])
+  const approval = books.approvals.get(id)
+  if (approval) books.approvals.update(approval, { paymentId: null })
 }
 
 /** Gives back the reservation of an authorization that Stripe does not know, unless it has told of it after all. */

@@ -112,6 +112,8 @@ test('a fuel pump is told the most that fits, which stays reserved while Stripe 
   expect(await spentToday(agent)).toBe('60.00')
   for (const amount of [4500, 100]) await showing(amount)
   expect(await spentToday(agent)).toBe('45.00')
+  // A pump that names its price is held for that.
+  expect(await swipe(1500, { merchant_data })).toMatchObject({ approved: true, amount: 1500 })
 })
 
 test('an increment is judged with what Stripe approved without us, even before its event', async () => {

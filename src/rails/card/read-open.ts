@@ -25,15 +25,14 @@ export async function readOpen(source: NewsSource, afterPaymentId: string): Prom
       p.created_at AS "createdAt"
     FROM payments p JOIN card_records r ON r.payment_id = p.id
     WHERE p.organization_id = ${organizationId} AND p.closed_at IS NULL AND p.wallet_address IS NULL
-      AND p.money::text = ${money} AND p.id > ${afterPaymentId}
-    ORDER BY p.id LIMIT ${OPEN_PER_TURN}`
-  let lastId = ''
+      AND p.money::text = ${money}
+    ORDER BY p.id <= ${afterPaymentId}, p.id LIMIT ${OPEN_PER_TURN}`
+  let lastId = afterPaymentId
   try {
     for (const open of turn) {
       lastId = open.paymentId
       await tryToTake(source, () => readOne(source, open))
     }
-    if (turn.length < OPEN_PER_TURN) lastId = ''
   } finally {
     // After a failure too, so that one which always fails cannot take every turn.
     await services.db.cardCursor.update({ where: { organizationId }, data: { afterPaymentId: lastId } })

@@ -63,7 +63,10 @@ export const authorizationSchema = movementSchema.extend({
   transactions: z.array(transactionSchema).default([]),
 })
 
-export const requestSchema = authorizationSchema.extend({
+/** What a request is not judged by may be missing. */
+export const requestSchema = authorizationSchema.omit({ currency: true }).extend({
+  created: timeSchema.default(() => new Date()),
+  status: authorizationSchema.shape.status.default('pending'),
   pending_request: z.object({
     amount: centsSchema(0),
     currency: z.string(),
@@ -80,7 +83,7 @@ export const eventSchema = z
     object: data.object,
   }))
 
-export type Movement = z.output<typeof movementSchema>
+export type Movement = Omit<z.output<typeof movementSchema>, 'currency'>
 export type Transaction = z.output<typeof transactionSchema>
 export type Authorization = z.output<typeof authorizationSchema>
 export type AuthorizationRequest = z.output<typeof requestSchema>

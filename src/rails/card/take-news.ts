@@ -5,7 +5,7 @@ import { recordMerchantRefund } from '@/ledger/cards/merchant-refund'
 import type { Services } from '@/ledger/services'
 import { stripeStatusOf, toStripeFault } from '../stripe/errors'
 import { findOwner, firstLinkedAt, type Owner } from './links'
-import { type Authorization, authorizationSchema, type Movement, type Transaction } from './schemas'
+import { type Authorization, authorizationSchema, type Transaction } from './schemas'
 import { beginningOf, merchantNameOf, newsOfAuthorization, newsOfCapture } from './to-news'
 
 /** Whose news it is, and the way to ask Stripe for more. */
@@ -28,7 +28,7 @@ async function book({ services: { ledger }, organizationId }: NewsSource, owner:
 /** Nobody, too, for a card in another currency: such a card cannot be linked, and its amounts say nothing in USD. */
 async function ownerOf(
   source: NewsSource,
-  movement: Movement,
+  movement: Authorization | Transaction,
   stripeId: string,
   began: Date,
 ): Promise<Owner | undefined> {

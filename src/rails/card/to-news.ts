@@ -2,10 +2,12 @@ import { MICROS_PER_USD } from '@/core/money'
 import type { MoneyKind } from '@/core/networks'
 import type { CardNews } from '@/ledger/cards/card-news'
 import type { Snapshot } from '@/ledger/cards/card-state'
-import type { Authorization, Movement, Transaction } from './schemas'
+import type { AuthorizationRequest, Movement, Transaction } from './schemas'
 
 /** A pump asks for a token amount before it knows the price, and Stripe holds more. */
 export const FUEL_PUMP = { categoryCode: '5542', tokenMicros: MICROS_PER_USD, heldMicros: 100n * MICROS_PER_USD }
+
+type Authorization = Omit<AuthorizationRequest, 'pending_request'>
 
 export interface Spender {
   agentId: string

@@ -22,6 +22,7 @@ export function toCardRequest(
   if (micros === 0n) spend.isCardCheck = true
   const priorMicros = micros === undefined ? 0n : asked.amount
   const isIncrement = priorMicros > 0n && wasApproved(asked)
+  const isPumpToken = micros && micros <= FUEL_PUMP.tokenMicros && !isIncrement && isAtFuelPump(asked)
   const resource = merchantNameOf(asked)
   const isControllable = asked.pending_request.is_amount_controllable
   return {
@@ -39,8 +40,7 @@ export function toCardRequest(
     historyLength: asked.request_history.length,
     priorMicros,
     news: isIncrement && asked.request_history.length > 0 ? newsOfAuthorization(asked, spender) : undefined,
-    wouldHold:
-      micros && !isIncrement && isAtFuelPump(asked) ? { micros: FUEL_PUMP.heldMicros, isControllable } : undefined,
+    wouldHold: isPumpToken ? { micros: FUEL_PUMP.heldMicros, isControllable } : undefined,
     isLate,
     candidates: [{ spend, problems: [] }],
     detail: { resource },
