@@ -11,6 +11,9 @@ CREATE TYPE "role" AS ENUM ('viewer', 'member', 'auditor', 'admin', 'owner');
 CREATE TYPE "rule_scope" AS ENUM ('agent', 'team', 'org');
 
 -- CreateEnum
+CREATE TYPE "seller_status" AS ENUM ('candidate', 'listed', 'suspended');
+
+-- CreateEnum
 CREATE TYPE "money_kind" AS ENUM ('real', 'test');
 
 -- CreateEnum
@@ -285,6 +288,19 @@ CREATE TABLE "chain_statuses" (
     "problem_since" TIMESTAMPTZ(3),
 
     CONSTRAINT "chain_statuses_pkey" PRIMARY KEY ("network")
+);
+
+-- CreateTable
+CREATE TABLE "sellers" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "host" TEXT NOT NULL,
+    "status" "seller_status" NOT NULL,
+    "pay_to" JSONB NOT NULL,
+    "rotates_pay_to" BOOLEAN NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "sellers_pkey" PRIMARY KEY ("id")
 );
 
 -- CreateTable
@@ -701,6 +717,9 @@ CREATE UNIQUE INDEX "wallets_organization_id_address_network_key" ON "wallets"("
 
 -- CreateIndex
 CREATE INDEX "block_marks_created_at_idx" ON "block_marks"("created_at");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "sellers_organization_id_host_key" ON "sellers"("organization_id", "host");
 
 -- CreateIndex
 CREATE UNIQUE INDEX "known_payees_organization_id_host_network_address_key" ON "known_payees"("organization_id", "host", "network", "address");

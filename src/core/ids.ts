@@ -16,6 +16,7 @@ const PREFIXES = {
   approval: 'apr',
   mandate: 'mnd',
   notice: 'ntc',
+  seller: 'sel',
   transfer: 'trf',
 } as const
 
