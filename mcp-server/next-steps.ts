@@ -77,8 +77,8 @@ export const AFTER_MANDATE: Record<MandateProgress['status'], string> = {
     'Nothing is approved yet. Give the user mandateUrl, then call get_mandate_status with waitSeconds. ' +
     'Do not request it again.',
   active:
-    'Pay as usual. Until expiresAt, payments that fit are not held for their amount or by a rule. ' +
-    'Your caps still apply.',
+    'Pay with fetch_paid or stripe_refund as usual. Until expiresAt, payments that fit are not held for their ' +
+    'amount or by a rule. Your caps still apply.',
   exhausted: `It is used up, so payments are held as usual. ${NOT_UNPROMPTED}`,
   rejected: `A person rejected it. ${NOT_UNPROMPTED}`,
   revoked: `It was withdrawn, so stop this task's payments. ${NOT_UNPROMPTED}`,
