@@ -9,6 +9,7 @@ import { packageRoot } from '@/platform/package-root'
 import type { Services } from '@/ledger/services'
 import { sourceAddressOf } from '@/platform/source-address'
 import { bodyFits } from './body-limit'
+import { giveWay } from './give-way'
 
 const MCP_FILE = 'budgetbrake-mcp.mjs'
 
@@ -23,8 +24,12 @@ const SECURITY_HEADERS = new Map([
 type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>
 
 /** Agents' calls and Stripe's events skip Next.js, whose routing would cost more than a decision does. */
-export function createFrontDoor(services: Services, dashboard: Handler): RequestListener {
-  const handleAgent = createAgentHandler(services)
+export function createFrontDoor(
+  services: Services,
+  dashboard: Handler,
+  countConnections: () => number,
+): RequestListener {
+  const handleAgent = giveWay(createAgentHandler(services), countConnections)
   const handleStripe = createStripeWebhookHandler(services)
 
   const handleOther: Handler = async (request, response) => {

@@ -13,6 +13,8 @@ export interface Listener {
   url: URL
   /** Until this is called, requests wait. */
   serve: (handler: RequestListener) => void
+  /** How many connections it has accepted so far. */
+  countConnections: () => number
   /** Lets requests finish for a few seconds, then cuts them off. */
   close: () => Promise<void>
 }
@@ -21,6 +23,8 @@ export async function listen(port: number, host: string): Promise<Listener> {
   const waiting: Parameters<RequestListener>[] = []
   let handle: RequestListener = (...exchange) => waiting.push(exchange)
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => handle(request, response))
+  let connections = 0
+  server.on('connection', () => connections++)
   try {
     await once(server.listen({ port, host, backlog: 4096 }), 'listening')
   } catch (error) {
@@ -35,7 +39,7 @@ export async function listen(port: number, host: string): Promise<Listener> {
     for (const exchange of waiting.splice(0)) handler(...exchange)
   }
   const url = new URL(`http://${hostInUrl(host)}:${(server.address() as AddressInfo).port}`)
-  return { url, serve, close: () => close(server) }
+  return { url, serve, countConnections: () => connections, close: () => close(server) }
 }
 
 function hostInUrl(host: string): string {

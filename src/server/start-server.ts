@@ -61,7 +61,7 @@ async function serve(listener: Listener, services: Services, dev: boolean): Prom
     tend_refunds: () => tendRefunds(services),
     ...notifier.tasks,
   })
-  listener.serve(createFrontDoor(services, startDashboard(listener.url, dev, services.log)))
+  listener.serve(createFrontDoor(services, startDashboard(listener.url, dev, services.log), listener.countConnections))
   return async () => {
     await Promise.allSettled([listener.close(), jobs.stop(), notifier.stop()])
     await finishAftermath(services)
