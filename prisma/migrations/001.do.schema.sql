@@ -8,6 +8,9 @@ CREATE TYPE "language" AS ENUM ('en', 'es');
 CREATE TYPE "role" AS ENUM ('viewer', 'member', 'auditor', 'admin', 'owner');
 
 -- CreateEnum
+CREATE TYPE "wallet_mode" AS ENUM ('client', 'cdp');
+
+-- CreateEnum
 CREATE TYPE "rule_scope" AS ENUM ('agent', 'team', 'org');
 
 -- CreateEnum
@@ -162,6 +165,7 @@ CREATE TABLE "agents" (
     "policy_version" INTEGER NOT NULL,
     "policy" JSONB NOT NULL,
     "wallet_address" TEXT,
+    "wallet_mode" "wallet_mode" NOT NULL DEFAULT 'client',
     "freeze_on_out_of_policy" BOOLEAN NOT NULL DEFAULT false,
     "frozen_at" TIMESTAMPTZ(3),
     "archived_at" TIMESTAMPTZ(3),
@@ -386,6 +390,9 @@ CREATE TABLE "payments" (
     "network" TEXT,
     "pay_to" TEXT,
     "wallet_address" TEXT,
+    "wallet_mode" "wallet_mode",
+    "encrypted_signature" TEXT,
+    "sign_failed" BOOLEAN NOT NULL DEFAULT false,
     "nonce" TEXT,
     "valid_before" TIMESTAMPTZ(3),
     "client_id" TEXT,
@@ -611,6 +618,15 @@ CREATE TABLE "stripe_connections" (
 );
 
 -- CreateTable
+CREATE TABLE "cdp_connections" (
+    "organization_id" TEXT NOT NULL,
+    "encrypted_secrets" TEXT NOT NULL,
+    "connected_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "cdp_connections_pkey" PRIMARY KEY ("organization_id")
+);
+
+-- CreateTable
 CREATE TABLE "transfers" (
     "id" TEXT NOT NULL,
     "organization_id" TEXT NOT NULL,
@@ -761,7 +777,7 @@ CREATE INDEX "payments_unapproved_idx" ON "payments"("organization_id", "created
 CREATE INDEX "payments_organization_id_charge_idx" ON "payments"("organization_id", "charge") WHERE (charge IS NOT NULL);
 
 -- CreateIndex
-CREATE UNIQUE INDEX "payments_agent_id_idempotency_key_key" ON "payments"("agent_id", "idempotency_key");
+CREATE UNIQUE INDEX "payments_agent_id_idempotency_key_key" ON "payments"("agent_id", "idempotency_key") WHERE (NOT sign_failed);
 
 -- CreateIndex
 CREATE INDEX "refunds_organization_id_payment_intent_idx" ON "refunds"("organization_id", "payment_intent");
@@ -900,3 +916,6 @@ ALTER TABLE "decision_webhooks" ADD CONSTRAINT "decision_webhooks_organization_i
 
 -- AddForeignKey
 ALTER TABLE "stripe_connections" ADD CONSTRAINT "stripe_connections_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "cdp_connections" ADD CONSTRAINT "cdp_connections_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;

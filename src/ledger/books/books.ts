@@ -1,5 +1,6 @@
 import { newId } from '@/core/ids'
 import type { Approval, KnownPayee, Mandate, Payment, Refund } from '@/generated/prisma/client'
+import { entryHostsOver, type SellerEntry } from '@/policy/catalog'
 import type { Tally } from '@/policy/decision'
 import type { Notice } from '../notices/notice'
 import { AuditChain, type AuditEntry } from './audit-chain'
@@ -37,7 +38,7 @@ export class Books {
   readonly cardRecords = new RowSet<CardRecordRow, Partial<Pick<CardRecordRow, 'paymentId' | 'state'>>>()
   readonly refunds = new RowSet<Refund, RefundProgress>()
   readonly notices = new Map<string, NoticeRow>()
-  readonly keys = new KeyIndex()
+  readonly keys = new KeyIndex((id) => this.payments.get(id)?.signFailed === true)
   readonly counters: CounterSet
   readonly chain: AuditChain
   readonly decisions: DecisionRow[] = []
@@ -45,6 +46,8 @@ export class Books {
 
   private readonly loaded = new Set<string>()
   private readonly knownPayees = new Set<string>()
+  private readonly sellers = new Map<string, SellerEntry | null>()
+  private readonly notDelivering = new Map<string, boolean>()
   private readonly paces = new Map<string, Tally>()
   private readonly balances = new Map<string, bigint | undefined>()
 
@@ -72,6 +75,8 @@ export class Books {
       if (need.kind === 'counter') this.counters.put(need, toTally(answer))
       else if (need.kind === 'pace') this.paces.set(idOfNeed(need), toTally(answer))
       else if (need.kind === 'balance') this.balances.set(idOfNeed(need), answer ? BigInt(answer as string) : undefined)
+      else if (need.kind === 'seller') this.sellers.set(need.host, answer as SellerEntry | null)
+      else if (need.kind === 'notDelivering') this.notDelivering.set(idOfNeed(need), answer === true)
       else if (need.kind !== 'payee')
         for (const [table, row] of answer as [string, EncodedRow][]) this.remember(table, row, aliased)
       else if (answer) this.knownPayees.add(idOfNeed(need))
@@ -103,6 +108,20 @@ export class Books {
 
   balanceOf(need: NeedOf<'balance'>): bigint | undefined {
     return this.balances.get(idOfNeed(need))
+  }
+
+  /** The catalog's entries that bear on a host. */
+  sellersOver(host: string): SellerEntry[] {
+    return entryHostsOver(host).flatMap((entryHost) => {
+      const entry = this.sellers.get(entryHost)
+      // Taking it for absent would let a suspended seller be paid.
+      if (entry === undefined) throw new Error(`The catalog's entry for ${entryHost} was not loaded`)
+      return entry ?? []
+    })
+  }
+
+  isNotDelivering(need: NeedOf<'notDelivering'>): boolean {
+    return this.notDelivering.get(idOfNeed(need)) === true
   }
 
   knows(payee: Payee): boolean {

@@ -2,21 +2,25 @@ import type { KeyAlias, Payment } from '@/generated/prisma/client'
 
 /** Which payment each idempotency key names, among those that a transaction has seen. */
 export class KeyIndex {
-  readonly addedAliases: KeyAlias[] = []
-  private readonly paymentIds = new Map<string, string>()
+  readonly addedAliases = new Map<string, KeyAlias>()
+  /** All that a key has named, in whatever order they were read. At most one of them still has it. */
+  private readonly paymentIds = new Map<string, string[]>()
+
+  constructor(private readonly hasLeftItsKeys: (paymentId: string) => boolean) {}
 
   find(agentId: string, idempotencyKey: string): string | undefined {
-    return this.paymentIds.get(`${agentId} ${idempotencyKey}`)
+    return this.paymentIds.get(`${agentId} ${idempotencyKey}`)?.find((id) => !this.hasLeftItsKeys(id))
   }
 
   remember(agentId: string, idempotencyKey: string, paymentId: string): void {
-    this.paymentIds.set(`${agentId} ${idempotencyKey}`, paymentId)
+    const key = `${agentId} ${idempotencyKey}`
+    this.paymentIds.set(key, [...(this.paymentIds.get(key) ?? []), paymentId])
   }
 
-  /** Makes a further key name this payment, so that it can never start another. */
+  /** Makes a further key name this payment, so that it cannot start another. */
   addAlias({ id: paymentId, organizationId, agentId }: Payment, idempotencyKey: string): void {
     if (this.find(agentId, idempotencyKey)) return
     this.remember(agentId, idempotencyKey, paymentId)
-    this.addedAliases.push({ organizationId, agentId, idempotencyKey, paymentId })
+    this.addedAliases.set(`${agentId} ${idempotencyKey}`, { organizationId, agentId, idempotencyKey, paymentId })
   }
 }

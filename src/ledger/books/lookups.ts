@@ -1,5 +1,5 @@
 import { LEASE_SECONDS } from '@/core/limits'
-import { ALREADY_PAID_MINUTES, BALANCE_FRESH_SECONDS } from '../terms'
+import { ALREADY_PAID_MINUTES, BALANCE_FRESH_SECONDS, UNDELIVERED_IN_A_ROW } from '../terms'
 import type { Need } from './needs'
 
 export interface Lookup {
@@ -26,7 +26,7 @@ export const LOOKUPS: Record<Need['kind'], Lookup> = {
   purchase: {
     fields: '"agentId" text, "idempotencyKey" text, fingerprint text',
     select: allOf(
-      rows('payments', `${BY_KEY} LIMIT 1`),
+      rows('payments', `${BY_KEY} AND NOT sign_failed LIMIT 1`),
       rows('key_aliases', `${BY_KEY} LIMIT 1`),
       rows('approvals', `${BY_KEY} ORDER BY expires_at DESC LIMIT 1`),
       rows('approvals', 'fingerprint = r.fingerprint AND expires_at > now.at AND payment_id IS NULL OFFSET 0'),
@@ -87,6 +87,22 @@ export const LOOKUPS: Record<Need['kind'], Lookup> = {
     fields: 'host text, network text, address text',
     select: `to_json(EXISTS (SELECT FROM known_payees
       WHERE organization_id = $1 AND host = r.host AND network = r.network AND address = r.address OFFSET 0))`,
+  },
+  seller: {
+    fields: 'host text',
+    select: `(SELECT json_build_object('host', host, 'status', status, 'payTo', pay_to, 'rotatesPayTo', rotates_pay_to)
+      FROM sellers WHERE organization_id = $1 AND host = r.host)`,
+  },
+  notDelivering: {
+    fields: 'host text, money money_kind',
+    select: `(SELECT to_json(CASE WHEN streak.undelivered < ${UNDELIVERED_IN_A_ROW} THEN false ELSE NOT EXISTS (
+        SELECT FROM approvals WHERE organization_id = $1 AND host = r.host AND money = r.money
+          AND 'seller_not_delivering' = ANY (holds) AND decided_at >= streak.since
+          AND status <> 'denied' AND decided_by ->> 'type' <> 'system' OFFSET 0) END)
+      FROM (SELECT count(*) FILTER (WHERE delivery = 'not_delivered') AS undelivered, min(created_at) AS since
+        FROM (SELECT delivery, created_at FROM payments
+          WHERE organization_id = $1 AND host = r.host AND money = r.money AND status = 'settled'
+          ORDER BY created_at DESC LIMIT ${UNDELIVERED_IN_A_ROW}) latest) streak)`,
   },
   balance: {
     fields: 'network text, address text',

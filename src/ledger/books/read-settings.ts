@@ -1,4 +1,6 @@
 import type { MoneyKind } from '@/core/networks'
+import type { Admission } from '@/policy/catalog'
+import type { WalletMode } from '@/generated/prisma/client'
 import { type Policy, policySchema } from '@/policy/policy'
 import type { Rule } from '@/policy/rules/rule'
 import { type StoredRule, toRule } from '../limits/stored-rule'
@@ -13,11 +15,13 @@ export interface StoredAgent {
   memberId?: string
   memberCapMicros?: bigint
   policy: Policy
+  admissions: Admission[]
   policyVersion: number
   teamRulesVersion?: number
   organizationRulesVersion: number
   frozen: boolean
   walletAddress?: string
+  walletMode: WalletMode
   liveKeyIds: string[]
   cardIds: string[]
   /** Left out where Stripe is not connected. */
@@ -33,10 +37,10 @@ const READ_AGENTS: Statement = {
     'agents', ARRAY(
       SELECT json_strip_nulls(json_build_object(
         'agentId', a.id, 'name', a.name, 'teamId', t.id, 'teamName', t.name, 'memberId', m.id, 'memberCapMicros', m.daily_cap_micros::text,
-        'policy', a.policy, 'policyVersion', a.policy_version,
+        'policy', a.policy, 'admissions', a.admissions, 'policyVersion', a.policy_version,
         'teamRulesVersion', t.rules_version, 'organizationRulesVersion', o.rules_version,
         'frozen', coalesce(a.frozen_at, a.archived_at, t.frozen_at, o.frozen_at) IS NOT NULL,
-        'walletAddress', a.wallet_address, 'approvalLifetimeSeconds', o.approval_lifetime_seconds,
+        'walletAddress', a.wallet_address, 'walletMode', a.wallet_mode, 'approvalLifetimeSeconds', o.approval_lifetime_seconds,
         'webhook', (
           SELECT json_build_object('encryptedUrl', encrypted_url, 'encryptedSecret', encrypted_secret, 'mode', mode, 'timeoutMs', timeout_ms)
           FROM decision_webhooks WHERE organization_id = $1),

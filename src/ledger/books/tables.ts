@@ -31,6 +31,9 @@ const PAYMENT_PROGRESS = [
   'seenMicros',
   'status',
   'delivery',
+  'encryptedSignature',
+  'signFailed',
+  'nonce',
   'clientId',
   'leaseAt',
   'inDoubt',
@@ -110,6 +113,9 @@ export const payments = defineTable<Payment>(
     network: 'text',
     payTo: 'text',
     walletAddress: 'text',
+    walletMode: 'wallet_mode',
+    encryptedSignature: 'text',
+    signFailed: 'boolean',
     nonce: 'text',
     validBefore: 'timestamptz',
     clientId: 'text',
@@ -254,12 +260,11 @@ export const decisions = defineTable<DecisionRow>('decisions', {
   createdAt: 'timestamptz',
 })
 
-export const keyAliases = defineTable<KeyAlias>('key_aliases', {
-  organizationId: 'text',
-  agentId: 'text',
-  idempotencyKey: 'text',
-  paymentId: 'text',
-})
+export const keyAliases = defineTable<KeyAlias>(
+  'key_aliases',
+  { organizationId: 'text', agentId: 'text', idempotencyKey: 'text', paymentId: 'text' },
+  { key: ['agentId', 'idempotencyKey'], changing: ['paymentId'] },
+)
 
 export const knownPayees = defineTable<KnownPayee>('known_payees', {
   id: 'text',

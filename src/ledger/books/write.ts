@@ -17,7 +17,7 @@ export function writeOf(books: Books): [Statement, string[]] | undefined {
     change(tables.refunds, books.refunds.changed),
     change(tables.counters, books.counters.changed),
     change(tables.decisions, books.decisions),
-    change(tables.keyAliases, books.keys.addedAliases),
+    change(tables.keyAliases, books.keys.addedAliases.values()),
     change(tables.knownPayees, books.addedPayees),
     change(tables.notices, books.notices.values()),
     change(tables.auditEvents, books.chain.added),

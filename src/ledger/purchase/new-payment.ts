@@ -21,7 +21,7 @@ type Given = Pick<Payment, 'id' | 'idempotencyKey' | 'fingerprint' | 'resource'>
   Partial<
     Pick<
       Payment,
-      'decisionId' | 'approvalId' | 'mandateId' | 'walletAddress' | 'nonce' | 'validBefore' | 'clientId' | 'inDoubt'
+      'decisionId' | 'approvalId' | 'mandateId' | 'walletAddress' | 'walletMode' | 'nonce' | 'validBefore' | 'clientId' | 'inDoubt'
     >
   >
 
@@ -65,6 +65,9 @@ export function newPayment({ organizationId, now }: Books, spend: Spend, given: 
     network,
     payTo,
     walletAddress: given.walletAddress ?? null,
+    walletMode: given.walletMode ?? null,
+    encryptedSignature: null,
+    signFailed: false,
     nonce: given.nonce ?? null,
     validBefore: given.validBefore ?? null,
     clientId: given.clientId ?? null,

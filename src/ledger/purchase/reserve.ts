@@ -65,7 +65,7 @@ export async function reserve(
   const { caller, idempotencyKey, nonce } = purchase
   const { spend, notes, validitySeconds } = judgement
   const { lifted, approval, mandateId } = allowance
-  const { policyVersion, walletAddress } = books.settings.of(caller.agentId)
+  const { policyVersion, walletAddress, walletMode } = books.settings.of(caller.agentId)
   if (purchase.payAgain)
     for (const earlier of findInDoubt(books, purchase)) books.payments.update(earlier, { paidAgain: true })
 
@@ -82,6 +82,7 @@ export async function reserve(
     inDoubt: purchase.isMadeByServer,
     nonce,
     walletAddress: nonce && walletAddress,
+    walletMode: nonce ? walletMode : null,
     validBefore: validitySeconds ? addMs(startOf(books.now, SECOND_MS), validitySeconds * SECOND_MS) : null,
   })
   books.payments.add(payment)
@@ -95,7 +96,10 @@ export async function reserve(
   auditPayment(books, 'payment.authorized', actorOf(caller), payment, data)
   if (mandateId) bookMandateUse(books, mandateId, payment.amountMicros, 1)
   if (lifted.includes('new_pay_to')) await learnPayee(books, payeeOf(payment), 'approval', { type: 'system' })
-  return { kind: 'allowed', payment, candidateIndex: judgement.index }
+  // The seller's text may have changed between the hold and this payment.
+  const wasInstructionLike = approval?.holds.includes('instruction_like_description')
+  const admitsHost = lifted.includes('catalog_new_host') && !wasInstructionLike
+  return { kind: 'allowed', payment, admitsHost, candidateIndex: judgement.index }
 }
 
 export async function useApproval(books: Books, approval: Approval, payment: Payment): Promise<void> {
