@@ -164,6 +164,7 @@ CREATE TABLE "agents" (
     "member_id" TEXT,
     "policy_version" INTEGER NOT NULL,
     "policy" JSONB NOT NULL,
+    "admissions" JSONB NOT NULL DEFAULT '[]',
     "wallet_address" TEXT,
     "wallet_mode" "wallet_mode" NOT NULL DEFAULT 'client',
     "freeze_on_out_of_policy" BOOLEAN NOT NULL DEFAULT false,
@@ -774,6 +775,9 @@ CREATE INDEX "payments_incremented_idx" ON "payments"("organization_id") WHERE (
 CREATE INDEX "payments_unapproved_idx" ON "payments"("organization_id", "created_at", "id") WHERE (unapproved_micros > 0);
 
 -- CreateIndex
+CREATE INDEX "payments_settled_idx" ON "payments"("organization_id", "host", "money", "created_at") WHERE (status = 'settled' AND host IS NOT NULL);
+
+-- CreateIndex
 CREATE INDEX "payments_organization_id_charge_idx" ON "payments"("organization_id", "charge") WHERE (charge IS NOT NULL);
 
 -- CreateIndex
@@ -796,6 +800,9 @@ CREATE INDEX "approvals_organization_id_created_at_id_idx" ON "approvals"("organ
 
 -- CreateIndex
 CREATE INDEX "approvals_open_idx" ON "approvals"("organization_id", "expires_at") WHERE (status IN ('pending', 'approved') AND payment_id IS NULL);
+
+-- CreateIndex
+CREATE INDEX "approvals_not_delivering_idx" ON "approvals"("organization_id", "host", "money", "decided_at") WHERE ('seller_not_delivering' = ANY (holds));
 
 -- CreateIndex
 CREATE INDEX "cards_agent_id_idx" ON "cards"("agent_id");
