@@ -1,8 +1,9 @@
 import { authorize } from '@/features/agent-api/authorize'
 import { checkHost } from '@/features/agent-api/check-host'
+import { diagnose } from '@/features/agent-api/diagnose'
 import { getApprovalStatus } from '@/features/agent-api/get-approval-status'
 import { getBudget } from '@/features/agent-api/get-budget'
-import { listPayments } from '@/features/agent-api/list-payments'
+import { getPayment, listPayments } from '@/features/agent-api/list-payments'
 import { getMandateStatus, requestMandate } from '@/features/agent-api/mandates'
 import { agentApiRouter } from '@/features/agent-api/procedures'
 import { proposeRule } from '@/features/agent-api/propose-rule'
@@ -15,11 +16,13 @@ export const agentRouter = agentApiRouter({
   whoami,
   checkHost,
   authorize,
+  diagnose,
   stripeRefund,
   renewLease,
   reportReceipt,
   getBudget,
   listPayments,
+  getPayment,
   getApprovalStatus,
   proposeRule,
   requestMandate,

@@ -22,6 +22,11 @@ const CASES: Record<string, Case> = {
     input: ({ idempotencyKey }) => ({ idempotencyKey, url: SELLER_URL, paymentRequired: challenge() }),
     other: 'ok',
   },
+  diagnose: {
+    input: ({ idempotencyKey }) => ({ idempotencyKey, url: SELLER_URL, paymentRequired: challenge() }),
+    other: 'ok',
+  },
+  getPayment: { input: (world) => ({ intentId: world.paymentId }), other: 'payment_not_found' },
   stripeRefund: { input: ({ charge }) => ({ charge, idempotencyKey: 'refund' }), other: 'ok' },
   renewLease: { input: (world) => ({ intentId: world.paymentId }), other: 'payment_not_found' },
   reportReceipt: {

@@ -35,6 +35,7 @@ export const AUDIT_TYPES = [
   'mandate.reactivated',
   'mandate.expired',
   'policy.updated',
+  'policy.catalog_host_added',
   'policy.rule_created',
   'policy.rule_updated',
   'policy.rule_deleted',

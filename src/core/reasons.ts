@@ -9,6 +9,9 @@ export const DENIAL_CODES = [
   'no_payable_offer',
   'resource_host_mismatch',
   'pay_to_denied',
+  'pay_to_not_verified',
+  'seller_not_verified',
+  'seller_suspended',
   'challenge_host_not_allowed',
   'challenge_path_not_allowed',
   'challenge_amount_exceeded',
@@ -32,7 +35,9 @@ export type DenialCode = (typeof DENIAL_CODES)[number]
 /** Why a payment waits for a person. The first that applies is its `reason`. */
 export const HOLD_CODES = [
   'instruction_like_description',
+  'catalog_new_host',
   'new_pay_to',
+  'seller_not_delivering',
   'rule',
   'threshold',
   'decision_webhook',

@@ -6,6 +6,9 @@ export const BALANCE_FRESH_SECONDS = 60
 /** A facilitator takes no authorization that has less time left. */
 export const USABLE_MARGIN_SECONDS = 6
 
+/** A host is held once this many of its settled payments in a row bought nothing. */
+export const UNDELIVERED_IN_A_ROW = 3
+
 export const APPROVAL_USE_MINUTES = 10
 export const DENIAL_HOLDS_MINUTES = 60
 export const MAX_PLACES_PER_AGENT = 5

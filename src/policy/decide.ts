@@ -35,7 +35,7 @@ export function decide(spend: Spend, settings: DecisionSettings, state: Decision
   }
 
   const holdingRules = enforcing(hits, 'require_approval')
-  const holds = findHolds(spend, policy, state, holdingRules)
+  const holds = findHolds(spend, settings, state, holdingRules)
   if (holds.length === 0 || (state.grant && liftsHolds(state.grant, holds, holdingRules, spend, now))) {
     return { outcome: 'allow', lifted: holds, hits }
   }

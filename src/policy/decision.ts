@@ -1,5 +1,6 @@
 import type { MoneyKind } from '@/core/networks'
 import type { DenialCode, HoldCode } from '@/core/reasons'
+import type { Admission } from './catalog'
 import type { MandateTerms } from './mandate-cover'
 import type { Policy } from './policy'
 import type { Limit, Rule } from './rules/rule'
@@ -32,6 +33,7 @@ export type Decision = { hits: RuleHit[] } & (
 /** What people have set. */
 export interface DecisionSettings {
   policy: Policy
+  admissions?: readonly Admission[]
   /** The agent or anything above it. */
   frozen: boolean
   blockedPayees: ReadonlySet<string>
@@ -72,6 +74,8 @@ export interface DecisionState {
   usage: Usage
   /** Those of the spend's payees that the organization knows on its host and network. */
   knownPayees: readonly string[]
+  /** The last payments that settled on its host, in its kind of money, all bought nothing. */
+  sellerNotDelivering?: boolean
   /** The wallet's, if it is known. */
   balanceMicros?: bigint
   grant?: Grant

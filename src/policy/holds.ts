@@ -1,16 +1,25 @@
 import type { HoldCode } from '@/core/reasons'
-import type { DecisionState, Grant } from './decision'
-import type { Policy } from './policy'
+import { allowsHost } from './checks/seller'
+import type { DecisionSettings, DecisionState, Grant } from './decision'
 import type { Rule } from './rules/rule'
 import type { Spend } from './spend'
 
-/** Every hold that applies, the weightiest first. */
-export function findHolds(spend: Spend, policy: Policy, state: DecisionState, holdingRules: Rule[]): HoldCode[] {
+/** Every hold that applies to a payment that nothing denies, the weightiest first. */
+export function findHolds(
+  spend: Spend,
+  settings: DecisionSettings,
+  state: DecisionState,
+  holdingRules: Rule[],
+): HoldCode[] {
+  const { policy } = settings
+  const isVouchedFor = spend.payeeStanding === 'pinned' || spend.payeeStanding === 'rotating'
   const holds: HoldCode[] = []
   if (spend.instructionLike) holds.push('instruction_like_description')
-  if (spend.host !== undefined && spend.payees.some((payee) => !state.knownPayees.includes(payee))) {
+  if (!allowsHost(spend, settings)) holds.push('catalog_new_host')
+  if (spend.host !== undefined && !isVouchedFor && spend.payees.some((payee) => !state.knownPayees.includes(payee))) {
     holds.push('new_pay_to')
   }
+  if (state.sellerNotDelivering) holds.push('seller_not_delivering')
   if (holdingRules.length > 0) holds.push('rule')
   if (policy.stepUpMicros !== undefined && spend.judgeMicros >= policy.stepUpMicros) holds.push('threshold')
   if (state.webhookAnswer === 'hold') holds.push('decision_webhook')
@@ -26,7 +35,7 @@ export function liftsHolds(grant: Grant, holds: HoldCode[], holdingRules: Rule[]
     spend.money === grant.money &&
     (spend.host ?? null) === grant.host &&
     (spend.network ?? null) === grant.network &&
-    spend.payees.every((payee) => payee === grant.payTo) &&
+    (spend.payeeStanding === 'rotating' || spend.payees.every((payee) => payee === grant.payTo)) &&
     spend.reserveMicros <= grant.amountMicros
   )
 }

@@ -2,6 +2,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { DENIAL_CODES, HOLD_CODES } from '@/core/reasons'
 import { startOfWindow, WINDOWS } from '@/core/time'
+import { catalogFacts, entryHostsOver } from './catalog'
 import { decide } from './decide'
 import type { Usage } from './decision'
 import { bucketsOf } from './rules/buckets'
@@ -39,7 +40,10 @@ function usageOf({ spend, history, policy, at: now }: Case): Usage {
 }
 
 function decided(given: Case): Verdict {
-  const decision = decide(given.spend, given, { ...given, usage: usageOf(given) }, given.at)
+  const { host } = given.spend
+  const entries = given.sellers.filter((seller) => host && entryHostsOver(host).includes(seller.host))
+  const spend = { ...given.spend, ...(host && catalogFacts(given.spend, entries)) }
+  const decision = decide(spend, given, { ...given, usage: usageOf(given) }, given.at)
   const { outcome } = decision
   const rules = decision.hits.map(({ rule }) => rule.id).sort()
   if (outcome === 'deny') return { outcome, reasons: decision.denials.map(({ code }) => code).sort(), rules }

@@ -6,6 +6,7 @@ import { hostEntrySchema, networkSchema, pathPrefixSchema, usdSchema, wholeNumbe
 export const METHODS = ['x402.exact', 'stripe.card', 'stripe.refund', 'mpp.tempo'] as const
 export type Method = (typeof METHODS)[number]
 
+export const MAX_HOSTS = 500
 export const MAX_VELOCITY_WINDOW_SECONDS = 3600
 
 export interface Policy {
@@ -15,6 +16,8 @@ export interface Policy {
   maxPerPaymentMicros: bigint
   dailyCapMicros: bigint
   stepUpMicros?: bigint
+  verifiedSellersOnly?: boolean
+  allowCatalogHosts?: boolean
   /** Further bounds on the resource and price that a 402 names. */
   challenge?: { hosts?: string[]; pathPrefixes?: string[]; maxMicros?: bigint }
   velocity?: { windowSeconds: number; maxPayments?: number; maxMicros?: bigint }
@@ -28,12 +31,15 @@ export interface PolicyView {
   maxUsdPerTx: string
   dailyCapUsd: string
   stepUpUsd?: string
+  /** These two are left out while they are off. */
+  verifiedSellersOnly?: boolean
+  allowCatalogHosts?: boolean
   challenge?: { hosts?: string[]; pathPrefixes?: string[]; maxUsd?: string }
   velocity?: { windowSeconds: number; maxPayments?: number; maxUsd?: string }
 }
 
 const distinct = <T>(values: T[]): T[] => [...new Set(values)]
-const hostsSchema = z.array(hostEntrySchema).max(500).transform(distinct)
+const hostsSchema = z.array(hostEntrySchema).max(MAX_HOSTS).transform(distinct)
 
 const challengeSchema = z
   .strictObject({
@@ -64,6 +70,8 @@ export const policySchema = z
     maxUsdPerTx: usdSchema,
     dailyCapUsd: usdSchema,
     stepUpUsd: usdSchema.nullish(),
+    verifiedSellersOnly: z.boolean().nullish(),
+    allowCatalogHosts: z.boolean().nullish(),
     challenge: challengeSchema.nullish(),
     velocity: velocitySchema.nullish(),
   })
@@ -74,6 +82,8 @@ export const policySchema = z
     maxPerPaymentMicros: fields.maxUsdPerTx,
     dailyCapMicros: fields.dailyCapUsd,
     stepUpMicros: fields.stepUpUsd ?? undefined,
+    verifiedSellersOnly: fields.verifiedSellersOnly || undefined,
+    allowCatalogHosts: fields.allowCatalogHosts || undefined,
     challenge: fields.challenge ?? undefined,
     velocity: fields.velocity ?? undefined,
   }))
@@ -88,6 +98,8 @@ export function toPolicyView({ challenge, velocity, ...policy }: Policy): Policy
     maxUsdPerTx: formatUsd(policy.maxPerPaymentMicros),
     dailyCapUsd: formatUsd(policy.dailyCapMicros),
     stepUpUsd: formatUsdIfSet(policy.stepUpMicros),
+    verifiedSellersOnly: policy.verifiedSellersOnly,
+    allowCatalogHosts: policy.allowCatalogHosts,
     challenge: challenge && {
       hosts: challenge.hosts,
       pathPrefixes: challenge.pathPrefixes,

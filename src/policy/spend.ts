@@ -51,6 +51,10 @@ export interface Spend extends Facts {
   resources?: { host: string; path: string }[]
   /** Whether the seller's text reads like orders to the agent. */
   instructionLike?: boolean
+  /** What the catalog said when it was judged. It is stored, so that it can be judged again as it was. */
+  sellerSuspended?: boolean
+  /** `pinned` or `rotating` where a listed seller vouches for its payees, `unverified` where a seller pins others. */
+  payeeStanding?: 'pinned' | 'rotating' | 'unverified'
 }
 
 /** A spend as JSON, with its amounts as strings of micro-USD. */

@@ -4,5 +4,5 @@ import { checkX402Host } from '@/rails/x402/check-host'
 import { agentProcedure } from './procedures'
 
 export const checkHost = agentProcedure
-  .input(z.object({ url: urlSchema }))
-  .mutation(({ ctx, input }) => checkX402Host(ctx.services, ctx.caller, input.url))
+  .input(z.object({ url: urlSchema, dryRun: z.boolean().default(false) }))
+  .mutation(({ ctx, input }) => checkX402Host(ctx.services, ctx.caller, input.url, input.dryRun))

@@ -1,11 +1,24 @@
+import { z } from 'zod'
+import { notFound } from '@/core/errors'
 import { formatUsd } from '@/core/money'
+import { idSchema } from '@/core/schemas'
+import type { Payment } from '@/generated/prisma/client'
+import { countsAsSpend, isInDoubt } from '@/ledger/payment-state'
 import { newestFirst, pageSchema, toPage } from '../procedures/page'
 import { agentProcedure } from './procedures'
 
-export const listPayments = agentProcedure.input(pageSchema.prefault({})).query(async ({ ctx, input }) => {
-  const rows = await ctx.services.db.payment.findMany(newestFirst(input, { agentId: ctx.caller.agentId }))
-  const { items, nextCursor } = toPage(rows, input)
-  const payments = items.map((payment) => ({
+interface PaymentItem extends Pick<Payment, 'status' | 'delivery' | 'money' | 'method' | 'host' | 'idempotencyKey'> {
+  intentId: string
+  amountUsd: string
+  charge?: string
+  merchantCategory?: string
+  mandateId?: string
+  transaction?: string
+  createdAt: string
+}
+
+function toItem(payment: Payment): PaymentItem {
+  return {
     intentId: payment.id,
     status: payment.status,
     delivery: payment.delivery,
@@ -19,6 +32,30 @@ export const listPayments = agentProcedure.input(pageSchema.prefault({})).query(
     idempotencyKey: payment.idempotencyKey,
     transaction: payment.transaction ?? undefined,
     createdAt: payment.createdAt.toISOString(),
-  }))
-  return { payments, nextCursor }
+  }
+}
+
+export const listPayments = agentProcedure.input(pageSchema.prefault({})).query(async ({ ctx, input }) => {
+  const rows = await ctx.services.db.payment.findMany(newestFirst(input, { agentId: ctx.caller.agentId }))
+  const { items, nextCursor } = toPage(rows, input)
+  return { payments: items.map(toItem), nextCursor }
+})
+
+export const getPayment = agentProcedure.input(z.object({ intentId: idSchema })).query(async ({ ctx, input }) => {
+  const { db, ledger } = ctx.services
+  const payment = await db.payment.findFirst({ where: { id: input.intentId, agentId: ctx.caller.agentId } })
+  if (!payment) throw notFound('payment')
+  return {
+    ...toItem(payment),
+    resource: payment.resource,
+    network: payment.network ?? undefined,
+    payTo: payment.payTo ?? undefined,
+    httpStatus: payment.httpStatus ?? undefined,
+    countsAsSpend: countsAsSpend(payment),
+    // Nobody delivers a card payment, and one that lapsed leaves no doubt.
+    inDoubt: payment.method !== 'stripe.card' && countsAsSpend(payment) && isInDoubt(payment, await ledger.now()),
+    approvalId: payment.approvalId ?? undefined,
+    validBefore: payment.validBefore?.toISOString(),
+    settledAt: payment.settledAt?.toISOString(),
+  }
 })

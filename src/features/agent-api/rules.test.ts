@@ -3,7 +3,7 @@ import { agentRouter } from '@/api/agent-router'
 import { HOUR_MS } from '@/core/time'
 import { addRefunder } from '@/rails/testing/refunder'
 import { useTestServer } from '@/testing/books'
-import { challenge, offer } from '@/testing/challenges'
+import { challenge, offer, SELLER_URL } from '@/testing/challenges'
 import { addAgent } from '@/testing/factories'
 import { addRule, addTeam, editRule, limit, moveAgent } from '@/testing/rules'
 import { useStripe } from '@/testing/stripe'
@@ -38,6 +38,12 @@ test("no answer to an agent's key holds its team's name or id", async () => {
     getMandateStatus: await api.getMandateStatus.query({ mandateId: mandate.mandateId }),
     authorize: [allowed, held, denied],
     stripeRefund: [await refund({ amountUsd: '0.02' }), await refund({ amountUsd: '0.09' })],
+    diagnose: await Promise.all(
+      ['20000', '90000'].map((amount) =>
+        api.diagnose.mutate({ url: SELLER_URL, paymentRequired: challenge([offer({ amount })]) }),
+      ),
+    ),
+    getPayment: await api.getPayment.query({ intentId: allowed.intentId }),
     whoami: await api.whoami.query(),
     checkHost: await api.checkHost.mutate({ url: 'https://a.example' }),
     renewLease: await api.renewLease.mutate({ intentId: allowed.intentId }),
@@ -50,6 +56,7 @@ test("no answer to an agent's key holds its team's name or id", async () => {
   expect(Object.keys(answers).sort()).toEqual(Object.keys(agentRouter._def.procedures).sort())
   expect(JSON.stringify(answers)).not.toMatch(new RegExp(`zebra|${team.scopeId}`, 'i'))
   expect([held.rules, denied.rules]).toEqual([['ask-team'], ['team-cap']])
+  expect(answers.diagnose.map(({ rules }) => rules)).toEqual([['ask-team'], ['team-cap']])
   expect(answers.stripeRefund.map(({ rules }) => rules)).toEqual([['ask-team'], ['team-cap']])
   expect(answers.getBudget.effectiveCap).toEqual({ remainingUsd: '0.04', scope: 'team', rule: 'team-cap' })
 })

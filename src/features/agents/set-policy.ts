@@ -3,6 +3,7 @@ import type { Actor } from '@/core/audit'
 import { fault } from '@/core/errors'
 import type { Agent } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/transaction'
+import type { Admission } from '@/policy/catalog'
 import { type Policy, policySchema, type PolicyView, toPolicyView } from '@/policy/policy'
 import { adminProcedure } from '../procedures/builders'
 import { changesBetween } from '../procedures/changes'
@@ -38,7 +39,9 @@ export async function setPolicy(
   if (changes.length === 0) return before
 
   const policyVersion = before.policyVersion + 1
-  const agent = await tx.db.agent.update({ where: { id }, data: { policy: { ...view }, policyVersion } })
+  // A host that leaves is no longer the catalog's: if it is typed in again, a person chose it.
+  const admissions = (before.admissions as Admission[]).filter(({ host }) => policy.allowHosts.includes(host))
+  const agent = await tx.db.agent.update({ where: { id }, data: { policy: { ...view }, admissions, policyVersion } })
   await keepPolicyVersion(tx, actor, agent)
   await watchWallet(tx, agent)
   tx.audit({ type: 'policy.updated', actor, agentId: id, subjectId: id, data: { policyVersion, changes } })

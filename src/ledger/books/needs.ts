@@ -1,3 +1,5 @@
+import type { MoneyKind } from '@/core/networks'
+import { entryHostsOver } from '@/policy/catalog'
 import type { CounterKey } from '../counters-for'
 import { idOfCounter } from './counter-set'
 
@@ -28,6 +30,10 @@ export type Need =
   /** The sum of a counter's windows from `since` on, but for the one at `windowStart`. */
   | ({ kind: 'pace'; since: Date } & CounterKey)
   | ({ kind: 'payee' } & Payee)
+  /** The catalog's entry for exactly this host. */
+  | { kind: 'seller'; host: string }
+  /** Whether the last payments that settled on a host all bought nothing, with no approval since. */
+  | { kind: 'notDelivering'; host: string; money: MoneyKind }
   | { kind: 'balance'; network: string; address: string }
 
 export type NeedOf<Kind extends Need['kind']> = Extract<Need, { kind: Kind }>
@@ -53,9 +59,17 @@ export function idOfNeed(need: Need): string {
       return `${need.kind} ${idOfCounter(need)}`
     case 'payee':
       return `payee ${need.host} ${need.network} ${need.address}`
+    case 'seller':
+      return `seller ${need.host}`
+    case 'notDelivering':
+      return `notDelivering ${need.host} ${need.money}`
     case 'balance':
       return `balance ${need.network} ${need.address}`
   }
+}
+
+export function sellerNeeds(host: string | null | undefined): Need[] {
+  return host ? entryHostsOver(host).map((entry) => ({ kind: 'seller', host: entry })) : []
 }
 
 export function counterNeeds(keys: CounterKey[]): Need[] {

@@ -5,7 +5,7 @@ import { readAgents, readRules, type StoredAgent } from './read-settings'
 import type { Sql } from './sql'
 
 /** All that people have set and that an agent's decisions read. */
-export interface AgentSettings extends DecisionSettings, StoredAgent {
+export interface AgentSettings extends Omit<DecisionSettings, 'admissions'>, StoredAgent {
   /** The limits among its rules, each widened to all that it might count before a payment's history is known. */
   possibleLimits: Limit[]
   /** Whether anything that a mandate can lift could hold its payments. */
@@ -68,6 +68,7 @@ export class SettingsCache {
           ...limit.when,
           minMicros: undefined,
           maxMicros: undefined,
+          sellerListed: undefined,
           firstPaymentToHost: undefined,
           firstPaymentToPayee: undefined,
         },

@@ -30,4 +30,6 @@ export type Notice =
   | { kind: 'unapproved_payment'; paymentId: string }
   /** Stripe has not shown for some time whether a refund was made. */
   | { kind: 'unknown_refund'; paymentId: string }
+  /** A seller with pinned addresses named another. With an `agentId`, that is the agent's word. */
+  | { kind: 'payee_changed'; host: string; network: string; payTo: string; agentId?: string }
   | BudgetAlert

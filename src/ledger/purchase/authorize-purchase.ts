@@ -1,10 +1,10 @@
 import type { Payment } from '@/generated/prisma/client'
 import type { Books } from '../books/books'
-import type { Need } from '../books/needs'
+import { type Need, sellerNeeds } from '../books/needs'
 import type { Command } from '../command'
 import { askWebhook } from '../webhook/ask'
 import { deny, denyOutright, refuse } from './deny'
-import { findApproval } from './earlier-approval'
+import { asGrant, findApproval } from './earlier-approval'
 import { findEarlier, findUnheardOf, mayBeRetry, refuseRepeat } from './earlier-payment'
 import { hold, toHeld } from './hold'
 import { goesAhead, judge, needsToJudge } from './judge'
@@ -41,6 +41,8 @@ async function route(books: Books, purchase: Purchase): Promise<PurchaseResult> 
 export async function repeat(books: Books, purchase: Purchase, payment: Payment): Promise<FinalResult> {
   const refusal = refuseRepeat(books, payment, purchase)
   if (refusal) return refuse(books, purchase, judge(books, purchase), refusal)
+  // After a redirect, it may have gone to another host than the one that answers now.
+  await books.load(sellerNeeds(payment.host))
   const denials = denyReplay(books, purchase, payment)
   return denials.length === 0 ? replay(books, purchase, payment) : denyOutright(books, purchase, denials)
 }
@@ -48,7 +50,7 @@ export async function repeat(books: Books, purchase: Purchase, payment: Payment)
 async function decideAfresh(books: Books, purchase: Purchase): Promise<PurchaseResult> {
   const { frozen, walletAddress, webhook } = books.settings.of(purchase.caller.agentId)
   const { live: approval, refusal } = findApproval(books, purchase)
-  const judgement = judge(books, purchase, approval?.status === 'approved' ? approval : undefined)
+  const judgement = judge(books, purchase, asGrant(approval))
   const { decision } = judgement
   if (refusal && !frozen) return refuse(books, purchase, judgement, refusal)
   if (decision.outcome === 'deny') return deny(books, purchase, judgement, decision.denials)

@@ -1,5 +1,7 @@
+import { catalogFacts } from '@/policy/catalog'
 import { mainMoneyOf } from '@/policy/policy'
 import type { Spend } from '@/policy/spend'
+import { sellerNeeds } from '../books/needs'
 import type { Caller, Command } from '../command'
 import type { DecisionDetail } from '../decision-detail'
 import { denialCounter, recordDenial } from './record-decision'
@@ -8,13 +10,14 @@ import { denialCounter, recordDenial } from './record-decision'
 export function denyHost(caller: Caller, spend: Omit<Spend, 'money'>, detail: DecisionDetail): Command<void> {
   return {
     caller,
-    needs: (books) => [{ kind: 'counter', ...denialCounter(caller.agentId, books.now) }],
+    needs: (books) => [{ kind: 'counter', ...denialCounter(caller.agentId, books.now) }, ...sellerNeeds(spend.host)],
     run(books) {
       const { policy, teamId, memberId } = books.settings.of(caller.agentId)
       const code = 'host_not_allowed'
+      const facts = spend.host ? catalogFacts(spend, books.sellersOver(spend.host)) : {}
       return recordDenial(books, {
         caller,
-        spend: { ...spend, money: mainMoneyOf(policy), teamId, memberId },
+        spend: { ...spend, ...facts, money: mainMoneyOf(policy), teamId, memberId },
         reasons: [code],
         detail: { ...detail, denials: [{ code }] },
       })

@@ -5,6 +5,7 @@ import { enforcing } from '@/policy/rules/apply'
 import type { Books } from '../books/books'
 import type { DenialView } from '../decision-detail'
 import { alertOnBudgets } from '../notices/budget-alerts'
+import { alertOnPayee } from '../notices/payee-alert'
 import { nameForAgent } from '../rule-notes'
 import { judge, type Judgement } from './judge'
 import type { FinalResult, Purchase, Refusal } from './purchase'
@@ -40,6 +41,7 @@ export async function deny(
   // Only a payment that nothing but a cap stops says that the cap is in the way.
   if (found.every(({ code }) => CAP_DENIALS.includes(code)))
     alertOnBudgets(books, { facts: spend, at: books.now }, spend.reserveMicros)
+  if (found.some(({ code }) => code === 'pay_to_not_verified')) alertOnPayee(books, spend)
   const { teamName } = books.settings.of(spend.agentId)
   const rules = enforcing(decision.hits, 'deny', 'limit').map((rule) => nameForAgent(rule, teamName))
   return { kind: 'denied', amountMicros: spend.reserveMicros, denials, rules, offers: notes.offers }

@@ -3,6 +3,10 @@ import { approvalStatusAt, isLive } from '../approvals/status'
 import type { Books } from '../books/books'
 import type { Purchase, Refusal } from './purchase'
 
+export function asGrant(live?: Approval): Approval | undefined {
+  return live?.status === 'approved' ? live : undefined
+}
+
 /** What people have been asked about this purchase: a live approval, a reason to go no further, or nothing. */
 export function findApproval(books: Books, purchase: Purchase): { live?: Approval; refusal?: Refusal } {
   const { caller, idempotencyKey, fingerprint } = purchase

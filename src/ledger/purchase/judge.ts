@@ -1,4 +1,5 @@
 import { addMs, SECOND_MS, startOf } from '@/core/time'
+import { catalogFacts } from '@/policy/catalog'
 import { choose, type Judged } from '@/policy/choose'
 import { decide } from '@/policy/decide'
 import type { DecisionState, Grant, Tally, Usage } from '@/policy/decision'
@@ -6,7 +7,7 @@ import { mainMoneyOf } from '@/policy/policy'
 import type { Spend } from '@/policy/spend'
 import type { AgentSettings } from '../books/settings'
 import type { Books } from '../books/books'
-import { counterNeeds, type Need, type NeedOf } from '../books/needs'
+import { counterNeeds, type Need, type NeedOf, sellerNeeds } from '../books/needs'
 import { countersFor, dayCounter, everCounter, limitCounter, secondCounter } from '../counters-for'
 import type { DecisionDetail } from '../decision-detail'
 import { toRuleNote } from '../rule-notes'
@@ -36,6 +37,7 @@ function withHistory(books: Books, spend: Spend): Spend {
   // Its rail knows what others refunded on the charge. Ours may not have reached Stripe yet.
   if (spend.charge && spend.reserveMicros > 0n)
     spend.judgeMicros += books.counters.read(everCounter('charge', spend.charge, money)).micros
+  if (host) Object.assign(spend, catalogFacts(spend, books.sellersOver(host)))
   if (host) spend.firstPaymentToHost = isFirst('host', host)
   if (payees.length > 0) spend.firstPaymentToPayee = payees.some((payee) => isFirst('payee', payee))
   return spend
@@ -54,10 +56,11 @@ function balanceNeed({ network }: Spend, { walletAddress }: AgentSettings): Need
 export function needsToJudge(books: Books, candidate: Candidate): Need[] {
   const settings = books.settings.of(candidate.spend.agentId)
   const spend = spendOf(candidate, settings)
-  const { host, network } = spend
+  const { host, network, money } = spend
   const needs = counterNeeds(countersFor(spend, books.now, settings.possibleLimits, books.now))
   if (settings.policy.velocity) needs.push(paceNeed(spend, settings.policy.velocity.windowSeconds, books.now))
   if (host && network) for (const address of spend.payees) needs.push({ kind: 'payee', host, network, address })
+  if (host) needs.push(...sellerNeeds(host), { kind: 'notDelivering', host, money })
   if (settings.mayBeCovered) needs.push({ kind: 'liveMandates', agentId: spend.agentId })
   const balance = balanceNeed(spend, settings)
   return balance ? [...needs, balance] : needs
@@ -91,11 +94,12 @@ function judgeOne(
 ): Judgement {
   const settings = books.settings.of(candidate.spend.agentId)
   const spend = withHistory(books, spendOf(candidate, settings))
-  const { host, network } = spend
+  const { host, network, money } = spend
   const balance = balanceNeed(spend, settings)
   const balanceMicros = balance && books.balanceOf(balance)
   const knownPayees = spend.payees.filter((address) => host && network && books.knows({ host, network, address }))
-  const state = { usage: usageOf(books, spend, settings), knownPayees, balanceMicros, ...given }
+  const sellerNotDelivering = host !== undefined && books.isNotDelivering({ kind: 'notDelivering', host, money })
+  const state = { usage: usageOf(books, spend, settings), knownPayees, sellerNotDelivering, balanceMicros, ...given }
   const decision = decide(spend, settings, state, books.now)
   return { index, spend, decision, balanceMicros, notes: {}, validitySeconds: candidate.validitySeconds }
 }

@@ -2,6 +2,7 @@ import type { Services } from '../services'
 import { inWaitingRoom } from '../waiting-room'
 import { consultWebhook } from '../webhook/consult'
 import { observeWebhook } from '../webhook/observe'
+import { admitHost } from './admit-host'
 import { authorizePurchase } from './authorize-purchase'
 import { awaitSignOfLife } from './await-sign-of-life'
 import type { FinalResult, Purchase } from './purchase'
@@ -25,6 +26,7 @@ export async function makePurchase(
       const answer = await consultWebhook(services, result.question, signal)
       purchase = { ...purchase, arrivedAt, consulted: { candidateIndex: result.candidateIndex, answer } }
     } else {
+      if (result.kind === 'allowed' && result.admitsHost) await admitHost(services, result.payment)
       if ('observed' in result && result.observed) observeWebhook(services, result.observed)
       return result
     }

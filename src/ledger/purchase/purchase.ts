@@ -49,9 +49,9 @@ export interface Refusal {
   approval?: Approval
 }
 
-/** `observed` is for a webhook that is only to be told afterwards. */
+/** `observed` is for a webhook that is only to be told afterwards. With `admitsHost`, its host is to join `allowHosts`. */
 export type FinalResult =
-  | { kind: 'allowed'; payment: Payment; candidateIndex: number; observed?: Question }
+  | { kind: 'allowed'; payment: Payment; candidateIndex: number; observed?: Question; admitsHost?: boolean }
   | { kind: 'replayed'; payment: Payment }
   | { kind: 'held'; approval: Approval; thresholdMicros?: bigint; rules: NamedRule[]; observed?: Question }
   | {

@@ -1,4 +1,6 @@
 import type { Payment } from '@/generated/prisma/client'
+import { catalogFacts } from '@/policy/catalog'
+import { checkCatalog } from '@/policy/checks/seller'
 import type { Denial } from '@/policy/decision'
 import { auditPayment } from '../audit-payment'
 import type { Books } from '../books/books'
@@ -16,6 +18,9 @@ export function denyReplay(books: Books, { candidates }: Purchase, payment: Paym
   const denials: Denial[] = []
   if (frozen) denials.push({ code: 'frozen' })
   if (payment.payTo && blockedPayees.has(payment.payTo)) denials.push({ code: 'pay_to_denied' })
+  const { host, network, payTo } = payment
+  if (host && network && payTo)
+    denials.push(...checkCatalog(catalogFacts({ host, network, payees: [payTo] }, books.sellersOver(host))))
   if (ceilingMicros !== undefined && payment.amountMicros > ceilingMicros) {
     denials.push({ code: 'max_amount_exceeded', limitMicros: ceilingMicros })
   }

@@ -1,14 +1,14 @@
-import { permitsHost } from '@/core/hosts'
 import { findNetwork } from '@/core/networks'
 import type { Denial, DecisionSettings } from '../decision'
-import type { Policy } from '../policy'
 import type { Spend } from '../spend'
+import { checkSeller } from './seller'
 
 /** Whether the agent may pay this way, there, and to them. */
-export function checkReach(spend: Spend, { policy, blockedPayees }: DecisionSettings): Denial[] {
+export function checkReach(spend: Spend, settings: DecisionSettings): Denial[] {
+  const { policy, blockedPayees } = settings
   const denials: Denial[] = []
   if (!policy.methods.includes(spend.method)) denials.push({ code: 'method_not_allowed' })
-  if (spend.host !== undefined && !allowsHost(policy, spend.host)) denials.push({ code: 'host_not_allowed' })
+  denials.push(...checkSeller(spend, settings))
   if (spend.network !== undefined) {
     if (!policy.allowNetworks.some((id) => id === spend.network)) denials.push({ code: 'network_not_allowed' })
     const usdc = findNetwork(spend.network)?.usdc.address.toLowerCase()
@@ -16,8 +16,4 @@ export function checkReach(spend: Spend, { policy, blockedPayees }: DecisionSett
   }
   if (spend.payees.some((payee) => blockedPayees.has(payee))) denials.push({ code: 'pay_to_denied' })
   return denials
-}
-
-export function allowsHost(policy: Pick<Policy, 'allowHosts'>, host: string): boolean {
-  return policy.allowHosts.some((entry) => permitsHost(entry, host))
 }

@@ -125,7 +125,9 @@ const rule = fc.record({
 })
 
 const policy = fc.record({
-  allowHosts: oneIn(6, fc.subarray(ENTRIES), HOSTS),
+  allowHosts: oneIn(5, fc.subarray(ENTRIES), HOSTS),
+  verifiedSellersOnly: oneIn(12, oneOf(true)),
+  allowCatalogHosts: oneIn(5, oneOf(false), true),
   allowNetworks: oneIn(8, someOf(BASE, BASE_SEPOLIA), [BASE, BASE_SEPOLIA]),
   methods: oneIn(12, fc.subarray([...METHODS]), [...METHODS]),
   maxPerPaymentMicros: oneIn(10, micros(0, 5), 5n),
@@ -172,7 +174,20 @@ const mandate = fc.record({
   expiresInMs: oneOf(0, 1, HOUR_MS, DAY_MS),
 })
 
+const seller = fc.record({
+  status: oneIn(7, oneOf('candidate', 'suspended', undefined, undefined), 'listed'),
+  payTo: oneIn(
+    4,
+    fc.dictionary(oneOf(BASE, BASE_SEPOLIA), oneIn(2, someOf(...PAYEES), PAYEES), { minKeys: 1, maxKeys: 2 }),
+    {},
+  ),
+  rotatesPayTo: oneIn(3, oneOf(true), false),
+})
+
 const parts = fc.record({
+  catalog: fc.tuple(...HOSTS.map(() => seller)),
+  admissions: oneIn(3, someOf(...HOSTS.flatMap((host) => ['real', 'test'].map((money) => ({ host, money })))), []),
+  sellerNotDelivering: oneIn(8, oneOf(true), false),
   tasks: fc.array(mandate, { maxLength: 3 }),
   webhookAnswer: oneIn(5, oneOf('allow', 'hold', 'hold', 'hold', 'deny', 'unavailable')),
   at: moment,
@@ -183,13 +198,15 @@ const parts = fc.record({
   terms: oneIn(2, approval),
   frozen: oneIn(30, oneOf(true), false),
   blockedPayees: oneIn(15, someOf(...PAYEES), []).map((payees) => new Set(payees)),
-  knownPayees: oneIn(4, fc.subarray(PAYEES), PAYEES),
+  knownPayees: oneIn(2, fc.subarray(PAYEES), PAYEES),
   memberCapMicros: oneIn(6, fc.option(micros(0, 12), { nil: undefined }), 100n),
   balanceMicros: oneIn(4, micros(0, 5)),
 })
 
-export const cases = fc.noBias(parts).map(({ earlier, drafts, terms, tasks, ...given }): Case => {
+export const cases = fc.noBias(parts).map(({ earlier, drafts, terms, tasks, catalog, ...given }): Case => {
   const { at, spend } = given
+  const sellers = catalog.map((entry, index) => ({ ...entry, host: HOSTS[index] })).filter(({ status }) => status)
+  if (spend.host) spend.sellerListed = sellers.some(({ host, status }) => host === spend.host && status === 'listed')
   const after = (ms?: number) => (ms === undefined ? undefined : new Date(at.getTime() + ms))
   const holders = { agent: spend.agentId, team: spend.teamId, org: 'org_1' }
   const rules = drafts
@@ -215,6 +232,7 @@ export const cases = fc.noBias(parts).map(({ earlier, drafts, terms, tasks, ...g
   }
   return {
     ...given,
+    sellers,
     rules,
     mandates: tasks.map((task, index) => ({ ...task, id: `mandate_${index}`, expiresAt: after(task.expiresInMs) })),
     history: earlier

@@ -1,5 +1,6 @@
 // What `decide()` must answer, said a second time as plainly as possible. It imports only types, keeps no counters
 // and sums the earlier payments for each question, so that the two cannot share a mistake.
+import type { SellerEntry } from '../catalog'
 import type { DecisionSettings, DecisionState } from '../decision'
 import type { Conditions, LimitAction, Rule } from '../rules/rule'
 import type { Spend } from '../spend'
@@ -12,6 +13,8 @@ export interface Payment {
 export interface Case extends Payment, DecisionSettings, Omit<DecisionState, 'usage'> {
   /** The organization's payments that were allowed before. */
   history: Payment[]
+  /** The whole catalog. */
+  sellers: SellerEntry[]
 }
 
 export interface Verdict {
@@ -110,6 +113,25 @@ function acts(rule: Rule, given: Case) {
   })
 }
 
+/** What the catalog and `allowHosts` say of the payment's host and payees. */
+function standingOf({ spend: { host, network, money, payees }, sellers, policy, admissions }: Case) {
+  const over = sellers.filter((seller) => host && hostMatches(seller.host, host, 'restricts'))
+  const listed = sellers.find((seller) => seller.host === host && seller.status === 'listed')
+  const pinsOf = (seller: SellerEntry) => seller.payTo[network] ?? []
+  const admittedIn = admissions.filter((admission) => admission.host === host).map((admission) => admission.money)
+  const entries = policy.allowHosts.filter((entry) => entry !== host || !admittedIn[0] || admittedIn.includes(money))
+  return {
+    listed,
+    isAllowed: !host || entries.some((entry) => hostMatches(entry, host, 'permits')),
+    isSuspended: over.some(({ status }) => status === 'suspended'),
+    isPinnedToOthers: over
+      .filter((seller) => seller.status !== 'candidate' && pinsOf(seller).length > 0)
+      .some((seller) => !payees.every((payee) => pinsOf(seller).includes(payee))),
+    isPinned: listed && payees.every((payee) => pinsOf(listed).includes(payee)),
+    rotates: listed?.rotatesPayTo && pinsOf(listed).length === 0,
+  }
+}
+
 function denialsOf(given: Case, actions: string[]) {
   const { spend, policy, history, at } = given
   const { challenge = {}, velocity } = policy
@@ -117,6 +139,7 @@ function denialsOf(given: Case, actions: string[]) {
   const permits = (entries: string[], host: string) => entries.some((entry) => hostMatches(entry, host, 'permits'))
   const isBelow = (path: string) => challenge.pathPrefixes.some((prefix) => `${path}/`.startsWith(`${prefix}/`))
   const today = within('day', given)
+  const seller = standingOf(given)
   const recent = [...history, given].filter(
     (payment) =>
       payment.spend.agentId === spend.agentId &&
@@ -127,7 +150,10 @@ function denialsOf(given: Case, actions: string[]) {
   const denials = namesOfTrue({
     frozen: given.frozen,
     method_not_allowed: !policy.methods.includes(spend.method),
-    host_not_allowed: spend.host && !permits(policy.allowHosts, spend.host),
+    host_not_allowed: !seller.isAllowed && !(policy.allowCatalogHosts && seller.listed),
+    seller_not_verified: spend.host && policy.verifiedSellersOnly && !seller.listed,
+    seller_suspended: seller.isSuspended,
+    pay_to_not_verified: seller.isPinnedToOthers,
     network_not_allowed: spend.network && !policy.allowNetworks.some((network) => network === spend.network),
     asset_not_allowed: spend.asset && spend.asset !== USDC[spend.network],
     resource_host_mismatch: resources.some(({ host }) => host !== spend.host),
@@ -153,12 +179,13 @@ function denialsOf(given: Case, actions: string[]) {
   return denials.sort()
 }
 
-function isApproved({ grant, spend, at }: Case, holds: string[], holdingRules: Rule[]) {
+function isApproved(given: Case, holds: string[], holdingRules: Rule[]) {
+  const { grant, spend, at } = given
   return (
     grant !== undefined &&
     at < grant.expiresAt &&
     [grant.money, grant.host, grant.network].join() === [spend.money, spend.host, spend.network].join() &&
-    spend.payees.every((payee) => payee === grant.payTo) &&
+    (standingOf(given).rotates || spend.payees.every((payee) => payee === grant.payTo)) &&
     spend.reserveMicros <= grant.amountMicros &&
     holds.every((hold) => grant.holds.includes(hold)) &&
     holdingRules.every(({ id }) => grant.ruleIds.includes(id))
@@ -198,9 +225,12 @@ export function judge(given: Case): Verdict {
   if (denials.length > 0) return { outcome: 'deny', reasons: denials, rules }
 
   const holdingRules = enforced.filter(({ then }) => then.action === 'require_approval')
+  const { isAllowed, isPinned, rotates } = standingOf(given)
   const holds = namesOfTrue({
     instruction_like_description: spend.instructionLike,
-    new_pay_to: spend.payees.some((payee) => !given.knownPayees.includes(payee)),
+    catalog_new_host: !isAllowed,
+    new_pay_to: !isPinned && !rotates && spend.payees.some((payee) => !given.knownPayees.includes(payee)),
+    seller_not_delivering: given.sellerNotDelivering,
     rule: holdingRules.length > 0,
     threshold: policy.stepUpMicros !== undefined && spend.judgeMicros >= policy.stepUpMicros,
     decision_webhook: given.webhookAnswer === 'hold',

@@ -24,7 +24,6 @@ export function toRequestSpend(agentId: string, url: URL, httpMethod?: string): 
     path: pathOf(url),
     httpMethod,
     payees: [],
-    sellerListed: false,
   }
 }
 

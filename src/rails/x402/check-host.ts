@@ -1,26 +1,47 @@
-import { hostOf } from '@/core/hosts'
+import { hostOf, isLoopback } from '@/core/hosts'
 import type { Statement } from '@/ledger/books/sql'
 import type { Caller } from '@/ledger/command'
 import { denyHost } from '@/ledger/purchase/deny-host'
 import type { Services } from '@/ledger/services'
-import { allowsHost } from '@/policy/checks/reach'
+import type { Admission } from '@/policy/catalog'
+import { allowsHost, catalogAdmits } from '@/policy/checks/seller'
+import type { PolicyView } from '@/policy/policy'
 import { toRequestSpend } from './candidates'
 import { resourceOf } from './to-purchase'
 
 export type HostCheck =
   { allowed: true; requirePublicAddress: boolean } | { allowed: false; host: string; reasons: ['host_not_allowed'] }
 
-const READ_HOSTS: Statement = {
-  name: 'read-hosts',
-  text: `SELECT (policy -> 'allowHosts')::text AS result FROM agents WHERE id = $1`,
+interface Reach {
+  policy: PolicyView
+  admissions: Admission[]
+  sellerListed: boolean
 }
 
-/** Whether an agent may contact a URL at all, paid or not. A refusal is recorded. */
-export async function checkX402Host({ ledger }: Services, caller: Caller, url: URL): Promise<HostCheck> {
+const READ_REACH: Statement = {
+  name: 'read-reach',
+  text: `SELECT json_build_object('policy', policy, 'admissions', admissions, 'sellerListed', EXISTS (
+      SELECT FROM sellers WHERE organization_id = a.organization_id AND host = $2 AND status = 'listed'))::text AS result
+    FROM agents a WHERE id = $1`,
+}
+
+/** Whether an agent may contact a URL at all, paid or not. A refusal is recorded, except in a dry run. */
+export async function checkX402Host(
+  { ledger }: Services,
+  caller: Caller,
+  url: URL,
+  dryRun = false,
+): Promise<HostCheck> {
   const host = hostOf(url)
-  const allowHosts = (await ledger.read<string[]>(READ_HOSTS, [caller.agentId])) ?? []
-  // Nobody chose a host that only a wildcard admits, so it may not lead into a private network.
-  if (allowsHost({ allowHosts }, host)) return { allowed: true, requirePublicAddress: !allowHosts.includes(host) }
-  await ledger.submit(denyHost(caller, toRequestSpend(caller.agentId, url), { resource: resourceOf(url) }))
+  const reach = await ledger.read<Reach>(READ_REACH, [caller.agentId, host])
+  if (reach) {
+    const { policy, admissions } = reach
+    const isNamed = policy.allowHosts.includes(host)
+    const isFromCatalog = isNamed ? admissions.some((one) => one.host === host) : catalogAdmits(reach, policy)
+    // A host that no person typed may not lead into a private network. Only an admin puts loopback in the catalog.
+    const isTyped = isFromCatalog ? isLoopback(url) : isNamed
+    if (isFromCatalog || allowsHost({ host }, reach)) return { allowed: true, requirePublicAddress: !isTyped }
+  }
+  if (!dryRun) await ledger.submit(denyHost(caller, toRequestSpend(caller.agentId, url), { resource: resourceOf(url) }))
   return { allowed: false, host, reasons: ['host_not_allowed'] }
 }

@@ -7,9 +7,8 @@ import type { TypedAuthorization } from '@/wire/authorization'
 import type { OfferProblem, X402Version } from '@/wire/challenge'
 import type { Denied, Held } from '../answer/schemas'
 
-export const authorizeSchema = z
+const requestSchema = z
   .object({
-    idempotencyKey: idempotencyKeySchema,
     /** The URL that answered 402. */
     url: urlSchema,
     /** The URL first asked for, where a redirect led from it. It names the purchase. */
@@ -35,7 +34,11 @@ export const authorizeSchema = z
     message: 'is needed unless the method is GET',
   })
 
+export const authorizeSchema = requestSchema.safeExtend({ idempotencyKey: idempotencyKeySchema })
+export const diagnoseSchema = requestSchema.safeExtend({ idempotencyKey: idempotencyKeySchema.optional() })
+
 export type AuthorizeRequest = z.output<typeof authorizeSchema>
+export type DiagnoseRequest = z.output<typeof diagnoseSchema>
 
 /** Why an offer was passed over. */
 export interface OfferFate {

@@ -32,7 +32,7 @@ export function toAnswer(
   }
 }
 
-function findOffer({ network, payTo, amountMicros }: Payment, { offers }: Challenge): number | null {
+export function findOffer({ network, payTo, amountMicros }: Payment, { offers }: Challenge): number | null {
   const same = offers.find(
     (offer) =>
       isPayable(offer) && offer.network.id === network && offer.payTo === payTo && offer.amountMicros === amountMicros,
