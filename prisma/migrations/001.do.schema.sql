@@ -17,6 +17,9 @@ CREATE TYPE "rule_scope" AS ENUM ('agent', 'team', 'org');
 CREATE TYPE "seller_status" AS ENUM ('candidate', 'listed', 'suspended');
 
 -- CreateEnum
+CREATE TYPE "import_status" AS ENUM ('running', 'done', 'failed', 'cancelled');
+
+-- CreateEnum
 CREATE TYPE "money_kind" AS ENUM ('real', 'test');
 
 -- CreateEnum
@@ -304,8 +307,46 @@ CREATE TABLE "sellers" (
     "pay_to" JSONB NOT NULL,
     "rotates_pay_to" BOOLEAN NOT NULL,
     "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "next_check_at" TIMESTAMPTZ(3),
 
     CONSTRAINT "sellers_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "seller_endpoints" (
+    "seller_id" TEXT NOT NULL,
+    "url" TEXT NOT NULL,
+    "method" TEXT NOT NULL,
+    "query" TEXT NOT NULL DEFAULT '',
+    "description" TEXT NOT NULL DEFAULT '',
+    "offers" JSONB NOT NULL DEFAULT '[]',
+    "cheapest_micros" BIGINT,
+    "confirmed_at" TIMESTAMPTZ(3),
+    "checked_at" TIMESTAMPTZ(3),
+    "problem_code" TEXT,
+    "problem_message" TEXT,
+
+    CONSTRAINT "seller_endpoints_pkey" PRIMARY KEY ("seller_id","url","method")
+);
+
+-- CreateTable
+CREATE TABLE "catalog_imports" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "url" TEXT NOT NULL,
+    "status" "import_status" NOT NULL,
+    "pages" INTEGER NOT NULL DEFAULT 0,
+    "next_offset" INTEGER NOT NULL DEFAULT 0,
+    "total" INTEGER,
+    "added_sellers" INTEGER NOT NULL DEFAULT 0,
+    "added_endpoints" INTEGER NOT NULL DEFAULT 0,
+    "skipped" INTEGER NOT NULL DEFAULT 0,
+    "problem_code" TEXT,
+    "problem_message" TEXT,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "finished_at" TIMESTAMPTZ(3),
+
+    CONSTRAINT "catalog_imports_pkey" PRIMARY KEY ("id")
 );
 
 -- CreateTable
@@ -736,7 +777,19 @@ CREATE UNIQUE INDEX "wallets_organization_id_address_network_key" ON "wallets"("
 CREATE INDEX "block_marks_created_at_idx" ON "block_marks"("created_at");
 
 -- CreateIndex
+CREATE INDEX "sellers_organization_id_created_at_id_idx" ON "sellers"("organization_id", "created_at", "id");
+
+-- CreateIndex
+CREATE INDEX "sellers_status_next_check_at_idx" ON "sellers"("status", "next_check_at");
+
+-- CreateIndex
 CREATE UNIQUE INDEX "sellers_organization_id_host_key" ON "sellers"("organization_id", "host");
+
+-- CreateIndex
+CREATE INDEX "catalog_imports_organization_id_created_at_idx" ON "catalog_imports"("organization_id", "created_at");
+
+-- CreateIndex
+CREATE INDEX "catalog_imports_status_idx" ON "catalog_imports"("status");
 
 -- CreateIndex
 CREATE UNIQUE INDEX "known_payees_organization_id_host_network_address_key" ON "known_payees"("organization_id", "host", "network", "address");
@@ -902,6 +955,9 @@ ALTER TABLE "wallets" ADD CONSTRAINT "wallets_organization_id_fkey" FOREIGN KEY 
 
 -- AddForeignKey
 ALTER TABLE "block_marks" ADD CONSTRAINT "block_marks_wallet_id_fkey" FOREIGN KEY ("wallet_id") REFERENCES "wallets"("id") ON DELETE CASCADE ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "seller_endpoints" ADD CONSTRAINT "seller_endpoints_seller_id_fkey" FOREIGN KEY ("seller_id") REFERENCES "sellers"("id") ON DELETE CASCADE ON UPDATE CASCADE;
 
 -- AddForeignKey
 ALTER TABLE "known_payees" ADD CONSTRAINT "known_payees_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;

@@ -3,6 +3,7 @@ import { approvalsRouter } from '@/features/approvals/router'
 import { auditRouter } from '@/features/audit/router'
 import { budgetsRouter } from '@/features/budgets/router'
 import { cardsRouter } from '@/features/cards/router'
+import { catalogRouter } from '@/features/catalog/router'
 import { invitationsRouter } from '@/features/invitations/router'
 import { linksRouter } from '@/features/links/router'
 import { mandatesRouter } from '@/features/mandates/router'
@@ -32,6 +33,7 @@ export const appRouter = router({
   rules: rulesRouter,
   budgets: budgetsRouter,
   payees: payeesRouter,
+  catalog: catalogRouter,
   approvals: approvalsRouter,
   mandates: mandatesRouter,
   links: linksRouter,

@@ -17,6 +17,7 @@ const PREFIXES = {
   mandate: 'mnd',
   notice: 'ntc',
   seller: 'sel',
+  import: 'imp',
   transfer: 'trf',
 } as const
 

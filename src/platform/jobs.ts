@@ -16,11 +16,13 @@ export interface Tasks {
   read_cards: () => Promise<void>
   tend_notices: () => Promise<void>
   tend_refunds: () => Promise<void>
+  check_sellers: () => Promise<void>
+  import_sellers: () => Promise<void>
   send_notices: (payload: unknown) => void
 }
 
 // One that fails is not retried, since the next minute's does its work.
-const CRONTAB = ['sweep', 'read_cards', 'tend_notices', 'tend_refunds']
+const CRONTAB = ['sweep', 'read_cards', 'tend_notices', 'tend_refunds', 'check_sellers', 'import_sellers']
   .map((task) => `* * * * * ${task} ?max=1&jobKey=${task}`)
   .join('\n')
 

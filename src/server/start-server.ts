@@ -1,3 +1,4 @@
+import { startCatalogJobs } from '@/features/catalog/jobs'
 import { startNotifier } from '@/features/notifications/notifier'
 import { sweep } from '@/ledger/sweep'
 import { finishObserving } from '@/ledger/webhook/observe'
@@ -55,15 +56,17 @@ async function serve(listener: Listener, services: Services, dev: boolean): Prom
   // Or the first card would wait for it.
   if ((await services.db.stripeConnection.count()) > 0) await loadStripe()
   const notifier = startNotifier(services)
+  const catalog = startCatalogJobs(services)
   const jobs = await startJobs(services.pool, services.log, {
     sweep: () => sweep(services),
     read_cards: () => readCards(services),
     tend_refunds: () => tendRefunds(services),
     ...notifier.tasks,
+    ...catalog.tasks,
   })
   listener.serve(createFrontDoor(services, startDashboard(listener.url, dev, services.log), listener.countConnections))
   return async () => {
-    await Promise.allSettled([listener.close(), jobs.stop(), notifier.stop()])
+    await Promise.allSettled([listener.close(), jobs.stop(), notifier.stop(), catalog.stop()])
     await finishAftermath(services)
     await finishObserving(services)
     await services.close()

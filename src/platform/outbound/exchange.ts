@@ -9,12 +9,15 @@ export interface OutboundRequest {
   headers: Record<string, string>
   body?: string
   maxAnswerBytes: number
+  /** Node's own limit, 16 KB, unless given. */
+  maxHeaderBytes?: number
   /** The one deadline: over waiting for a turn, resolving, connecting and reading. */
   signal: AbortSignal
 }
 
 export interface OutboundAnswer {
   status: number
+  headers: http.IncomingHttpHeaders
   /** Left out where it was larger than the limit. */
   body?: Buffer
 }
@@ -22,21 +25,27 @@ export interface OutboundAnswer {
 /** One request and its answer. It follows no redirect, and may arrive twice: send only what is safe to repeat. */
 export async function exchange(agent: http.Agent, request: OutboundRequest): Promise<OutboundAnswer> {
   const response = await open(agent, request)
-  const status = response.statusCode ?? 0
+  const head = { status: response.statusCode ?? 0, headers: response.headers }
   const chunks: Buffer[] = []
   let bytes = 0
   for await (const chunk of response as AsyncIterable<Buffer>) {
-    if ((bytes += chunk.length) > request.maxAnswerBytes) return { status }
+    if ((bytes += chunk.length) > request.maxAnswerBytes) return head
     chunks.push(chunk)
   }
-  return { status, body: Buffer.concat(chunks) }
+  return { ...head, body: Buffer.concat(chunks) }
 }
 
 function open(agent: http.Agent, request: OutboundRequest): Promise<http.IncomingMessage> {
-  const { url, method, headers, body, signal } = request
+  const { url, method, headers, body, signal, maxHeaderBytes: maxHeaderSize } = request
   return new Promise((resolve, reject) => {
     const transport = url.protocol === 'https:' ? https : http
-    const sent = transport.request(url, { agent, method, signal, headers: { 'user-agent': 'budgetbrake', ...headers } })
+    const sent = transport.request(url, {
+      agent,
+      method,
+      signal,
+      maxHeaderSize,
+      headers: { 'user-agent': 'budgetbrake', ...headers },
+    })
     let answered = false
     sent.on('response', (response) => {
       answered = true

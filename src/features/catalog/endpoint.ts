@@ -1,0 +1,59 @@
+import { MAX_MICROS } from '@/core/money'
+import type { NetworkId } from '@/core/networks'
+import { toStorable } from '@/core/text'
+import type { Seller, SellerEndpoint } from '@/generated/prisma/client'
+import { isPayable, type Offer } from '@/wire/challenge'
+import type { Pins } from './schemas'
+
+const MAX_DESCRIPTION_CHARACTERS = 500
+const MAX_OFFERS_PER_ENDPOINT = 20
+
+export type SellerPayee = { network: NetworkId; payTo: string }
+export type StoredOffer = SellerPayee & { amountMicros: string }
+
+/** The columns that say what an endpoint sells. */
+export interface Terms {
+  description: string
+  offers: StoredOffer[]
+  cheapestMicros: bigint
+}
+
+/** Undefined where no offer can be paid. */
+export function toTerms(offers: Offer[], description: string): Terms | undefined {
+  const payable = offers
+    .filter(isPayable)
+    .filter(({ amountMicros }) => amountMicros <= MAX_MICROS)
+    .sort((one, other) => Number(one.amountMicros - other.amountMicros))
+    .slice(0, MAX_OFFERS_PER_ENDPOINT)
+  if (!payable[0]) return undefined
+  return {
+    description: toStorable(description, MAX_DESCRIPTION_CHARACTERS),
+    offers: payable.map(({ network, payTo, amountMicros }) => ({
+      network: network.id,
+      payTo,
+      amountMicros: String(amountMicros),
+    })),
+    cheapestMicros: payable[0].amountMicros,
+  }
+}
+
+export function offersOf({ offers }: Pick<SellerEndpoint, 'offers'>): StoredOffer[] {
+  return offers as StoredOffer[]
+}
+
+export type Confirmable = Pick<SellerEndpoint, 'offers' | 'confirmedAt'>
+
+/** The payees that the seller itself has named. A directory's word does not count. */
+export function offeredPayees(endpoints: Confirmable[]): SellerPayee[] {
+  const offers = endpoints.filter(({ confirmedAt }) => confirmedAt).flatMap(offersOf)
+  return [...new Map(offers.map(({ network, payTo }) => [network + payTo, { network, payTo }])).values()]
+}
+
+export function pinsOf({ payTo }: Seller): Pins {
+  return payTo as Pins
+}
+
+/** Those that the seller's pins would deny. */
+export function changedPayees(seller: Seller, endpoints: Confirmable[]): SellerPayee[] {
+  return offeredPayees(endpoints).filter(({ network, payTo }) => pinsOf(seller)[network]?.includes(payTo) === false)
+}

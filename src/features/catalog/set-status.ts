@@ -1,0 +1,41 @@
+import type { Actor } from '@/core/audit'
+import type { Seller } from '@/generated/prisma/client'
+import type { HeadStart } from '@/ledger/limits/count-limit'
+import type { LedgerTx } from '@/ledger/transaction'
+import { saveLimitRule } from './limit-rule'
+import type { Pins } from './schemas'
+import { auditSeller, requireSeller } from './seller'
+
+export type Listing = { payTo: Pins } | { dailyLimitMicros: bigint }
+
+/** With pinned payees, or as rotating: a stolen key could then name any payee, so a limit bounds the loss. */
+export async function listSeller(
+  tx: LedgerTx,
+  actor: Actor,
+  id: string,
+  listing: Listing,
+  headStart?: HeadStart,
+): Promise<void> {
+  const seller = await requireSeller(tx, id)
+  const payees = 'payTo' in listing ? { payTo: listing.payTo, rotatesPayTo: false } : { payTo: {}, rotatesPayTo: true }
+  await tx.db.seller.update({ where: { id }, data: { ...payees, status: 'listed', nextCheckAt: tx.now } })
+  const before = { status: seller.status, payTo: seller.payTo, rotatesPayTo: seller.rotatesPayTo }
+  auditSeller(tx, actor, 'catalog.seller_listed', seller, { ...payees, before })
+  if ('dailyLimitMicros' in listing) await saveLimitRule(tx, actor, { host: seller.host, ...listing }, headStart)
+}
+
+/** It keeps its pins. */
+export async function suspendSeller(tx: LedgerTx, actor: Actor, id: string): Promise<void> {
+  const seller = await requireSeller(tx, id)
+  if (seller.status === 'suspended') return
+  await tx.db.seller.update({ where: { id }, data: { status: 'suspended' } })
+  auditSeller(tx, actor, 'catalog.seller_suspended', seller)
+}
+
+/** Its limit rule stays, since agents that name the host can still pay it. */
+export async function removeSeller(tx: LedgerTx, actor: Actor, id: string): Promise<Pick<Seller, 'id'>> {
+  const seller = await requireSeller(tx, id)
+  await tx.db.seller.delete({ where: { id } })
+  auditSeller(tx, actor, 'catalog.seller_removed', seller, { status: seller.status, payTo: seller.payTo })
+  return { id }
+}
