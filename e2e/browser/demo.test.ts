@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { stripeClient } from '@/rails/stripe/client'
 import { avoidMidnight } from '../support/market'
 import { startSandbox } from '../support/sandbox'
 import {
@@ -43,7 +44,7 @@ test('the overview shows what the demo did, without a scroll', async () => {
   expect(activity).toContain('analyst paid $0.50 Test')
   expect(activity).toContain('analyst used up its mandate of $1.50 Test')
   await see(page.getByRole('region', { name: 'Waiting for approval' }), '1 payment')
-  await see(page.getByRole('region', { name: 'Spent today' }), '$3.87 of $23.00')
+  await see(page.getByRole('region', { name: 'Spent today' }), '$9.87 of $73.00')
   await see(page.getByRole('region', { name: 'Nearest to their caps' }), '$1.00 of $1.20')
   expect(await page.evaluate(() => document.documentElement.scrollHeight)).toBe(LAPTOP.viewport.height)
 
@@ -84,6 +85,8 @@ test('a filter lives in the URL', async () => {
   await untilLoaded(page)
   expect(await page.getByRole('listitem').allTextContents()).toEqual([
     ...Array(3).fill(expect.stringContaining('analyst paid $0.50')),
+    expect.stringContaining('support refunded $2.50 Test on ch_sandbox_1'),
+    expect.stringContaining('support paid $3.50 Test by card at Example Software'),
     expect.stringContaining('scout paid $0.50'),
     expect.stringContaining('assistant paid $0.01'),
     expect.stringContaining('searcher paid $0.50'),
@@ -102,6 +105,53 @@ test('a transfer that is marked as expected no longer counts as spend', async ()
   await see(page.getByRole('listitem'), /^Expected$/)
 
   await follow(page, 'Overview')
-  await see(page, '$3.02 of $23.00')
+  await see(page, '$9.02 of $73.00')
   expect(await page.getByRole('link', { name: 'Review transfers' }).count()).toBe(0)
+})
+
+test('a card is linked, its declined swipe is approved in the inbox, and the next try passes', async () => {
+  const { page, errors } = await signInAsOwner()
+  const dialog = page.getByRole('dialog')
+  const { issuing } = (await stripeClient({ stripeOrigin: sandbox.stripe.apiUrl }, sandbox.stripe)).testHelpers
+  const merchant = { name: '<b>Hotel</b> http://example.com/a', category: 'hotels_motels_and_resorts', country: 'ES' }
+  const swipe = () => issuing.authorizations.create({ card: 'ic_support', amount: 1200, merchant_data: merchant })
+
+  await page.goto('/app/settings/stripe')
+  await see(page, sandbox.stripe.webhookUrl)
+  await button(page, 'Check the set-up').click()
+  await see(page, 'The key has every permission, and both endpoints')
+
+  await page.goto(`/app/agents/${sandbox.agents.support.id}/cards`)
+  await button(page, 'Unlink').click()
+  await button(dialog, 'Unlink').click()
+  await see(page, 'No cards yet')
+  await button(page, 'Link a card').click()
+  await dialog.getByRole('radio').first().check()
+  await button(dialog, 'Link a card').click()
+  await button(page, 'Unlink').waitFor()
+
+  expect(await swipe()).toMatchObject({ approved: false })
+  await page.goto('/app/approvals')
+  const held = page.getByRole('article').filter({ hasText: 'its next try at this merchant will pass' })
+  for (const fact of ['<b>Hotel</b> [link hidden]', 'Hotels motels and resorts', 'Spain']) await see(held, fact)
+  await button(held, 'Approve').click()
+  await button(dialog, 'Approve').click()
+  await see(page, 'The card can now be tried again')
+  expect(await swipe()).toMatchObject({ approved: true })
+
+  await issuing.transactions.createForceCapture({ card: 'ic_support', amount: 700, merchant_data: { name: 'Tolls' } })
+  await follow(page, 'Overview')
+  await follow(page, 'Review payments')
+  const flagged = page.getByRole('region', { name: 'Card payments without approval' })
+  await see(flagged, 'Tolls')
+  expect(await flagged.getByRole('link').allInnerTexts()).toEqual(['Tolls'])
+  await follow(page, 'Tolls')
+  await see(page, '$7.00 moved without Budgetbrake’s approval')
+  expect([...(await findBarriers(page)), ...errors]).toEqual([])
+  await button(page, 'Mark as seen').click()
+  await button(dialog, 'Mark as seen').click()
+  await see(page, 'Owner marked $7.00 Test')
+  await follow(page, 'Overview')
+  await see(page, '$28.02 of $73.00')
+  await page.getByRole('link', { name: 'Review payments' }).waitFor({ state: 'detached' })
 })

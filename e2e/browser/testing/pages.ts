@@ -11,6 +11,10 @@ export async function listPages(sandbox: SandboxInfo) {
     api.mandates.list.query({}),
     api.teams.list.query({}),
   ])
+  // The newest of each method, so that a card payment and a refund have their pages too.
+  const paymentIds = ['x402.exact', 'stripe.card', 'stripe.refund'].map(
+    (wanted) => payments.items.find(({ method }) => method === wanted).id,
+  )
   const agent = `/app/agents/${sandbox.agents.intern.id}`
   return [
     '/app',
@@ -23,17 +27,18 @@ export async function listPages(sandbox: SandboxInfo) {
     '/app/agents/new',
     agent,
     ...['policy', 'rules', 'keys', 'wallet', 'connect', 'settings'].map((tab) => `${agent}/${tab}`),
+    `/app/agents/${sandbox.agents.support.id}/cards`,
     '/app/teams',
     '/app/teams/rules',
     ...['', '/rules', '/settings'].map((tab) => `/app/teams/${teams.items[0].id}${tab}`),
     '/app/payments',
-    `/app/payments/${payments.items[0].id}`,
+    ...paymentIds.map((id) => `/app/payments/${id}`),
     '/app/payments/denials',
     `/app/payments/denials/${denials.items[0].id}`,
     '/app/payments/transfers',
     '/app/audit',
     '/app/settings',
-    ...['people', 'payees', 'notifications', 'webhook', 'account'].map((tab) => `/app/settings/${tab}`),
+    ...['people', 'payees', 'stripe', 'notifications', 'webhook', 'account'].map((tab) => `/app/settings/${tab}`),
     '/new-organization',
     '/sign-in',
     '/sign-up',

@@ -46,14 +46,21 @@ function LinkNotices(): ReactNode {
   )
 }
 
+function AgentTabs(): ReactNode {
+  const t = useTranslations('agents.tabs')
+  const { id, name, policy, walletAddress } = useAgent()
+  const href = `/app/agents/${id}`
+  const usesWallet = walletAddress !== null || policy.methods.includes('x402.exact')
+  const tabs = TABS.filter((tab) => tab !== 'wallet' || usesWallet).map((tab) => ({
+    href: `${href}/${tab}`,
+    label: t(tab),
+  }))
+  return <Tabs label={name} tabs={[{ href, label: t('activity') }, ...tabs]} />
+}
+
 export function AgentLayout({ children }: { children: ReactNode }): ReactNode {
   const t = useTranslations()
   const { id } = useParams<{ id: string }>()
-  const href = `/app/agents/${id}`
-  const tabs = [
-    { href, label: t('agents.tabs.activity') },
-    ...TABS.map((tab) => ({ href: `${href}/${tab}`, label: t(`agents.tabs.${tab}`) })),
-  ]
   return (
     <Loaded query={useQuery(useTRPC().agents.get.queryOptions({ id }, LIVE))}>
       {(agent) => (
@@ -69,7 +76,7 @@ export function AgentLayout({ children }: { children: ReactNode }): ReactNode {
               <Notice tone={agent.status === 'frozen' ? 'bad' : 'neutral'}>{t(`agents.notice.${agent.status}`)}</Notice>
             )}
             {agent.status !== 'archived' && <LinkNotices />}
-            <Tabs label={agent.name} tabs={tabs} />
+            <AgentTabs />
             {children}
           </Page>
         </AgentContext>

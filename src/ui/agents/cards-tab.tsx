@@ -16,6 +16,7 @@ import { type Column, Detail, Table } from '../kit/table'
 import { useRefusal } from '../shell/viewer'
 import { useAgent } from './agent'
 import { LinkCard } from './link-card'
+import { OutOfPolicyCard } from './out-of-policy-card'
 
 type Linked = Outputs['cards']['list']['items'][number]
 
@@ -77,6 +78,9 @@ export function CardsTab(): ReactNode {
           {(rows) => <Table columns={columns} rows={rows} keyOf={(card) => card.id} />}
         </Paged>
       </Card>
+      <OutOfPolicyCard>
+        <Notice>{t('cards.unstoppable')}</Notice>
+      </OutOfPolicyCard>
     </>
   )
 }

@@ -10,11 +10,11 @@ import { Money } from '../format/money'
 import { RelativeTime } from '../format/time'
 import { Card } from '../kit/card'
 import { Fact, Facts } from '../kit/facts'
-import { CheckboxField } from '../kit/fields'
 import { SaveForm } from '../kit/form'
 import { Notice } from '../kit/notice'
 import { AddressField } from '../kit/typed-fields'
 import { type AgentDetail, useAgent, useAgentRefusal } from './agent'
+import { OutOfPolicyCard } from './out-of-policy-card'
 
 export function WalletForm(): ReactNode {
   const t = useTranslations('wallet')
@@ -61,8 +61,7 @@ function WalletFacts({ network, address, balanceUsd, balanceAt }: AgentDetail['w
 
 export function WalletTab(): ReactNode {
   const t = useTranslations('wallet')
-  const { id, wallets, freezeOnOutOfPolicy } = useAgent()
-  const update = useMutation(useTRPC().agents.update.mutationOptions())
+  const { wallets } = useAgent()
   return (
     <>
       <Card title={t('title')} description={t('description')}>
@@ -73,18 +72,9 @@ export function WalletTab(): ReactNode {
           <WalletForm />
         </div>
       </Card>
-      <Card title={t('outside')}>
-        <div className="grid grid-cols-1 gap-4">
-          <Notice>{t('keyHolder')}</Notice>
-          <SaveForm
-            initial={{ freezeOnOutOfPolicy }}
-            onSubmit={(values) => update.mutateAsync({ id, ...values })}
-            refusal={useAgentRefusal()}
-          >
-            <CheckboxField name="freezeOnOutOfPolicy" label={t('freeze')} help={t('freezeHelp')} />
-          </SaveForm>
-        </div>
-      </Card>
+      <OutOfPolicyCard>
+        <Notice>{t('keyHolder')}</Notice>
+      </OutOfPolicyCard>
     </>
   )
 }

@@ -12,6 +12,7 @@ import type { Messages } from '../i18n/messages'
 import { Detail } from '../kit/table'
 import { RuleChange } from '../rules/rule-change'
 import { useActorName } from './actor'
+import { Cause } from './cause'
 import { ConnectionDetails } from './connection-details'
 import { type AuditEvent, dataOf } from './event'
 import { StripeDetails } from './stripe-details'
@@ -73,10 +74,8 @@ function CapChange({ was, dailyCapUsd }: { was?: string; dailyCapUsd?: string })
 
 /** Why it happened, or what it changed. */
 export function Particulars({ event }: { event: AuditEvent }): ReactNode {
-  const t = useTranslations('audit.causes')
   const titles = useReasonTitles()
-  const { reasons, holds, note, changes = [], ...data } = dataOf(event)
-  const cause = data.cause as keyof Messages['audit']['causes'] | undefined
+  const { reasons, holds, note, cause, changes = [], ...data } = dataOf(event)
   const codes = event.type === 'payment.held' ? holds : reasons
   if (event.type === 'policy.updated') return <PolicyChanges {...sidesOf(changes)} />
   if (event.type === 'member.cap_changed') return <CapChange {...data} />
@@ -87,7 +86,11 @@ export function Particulars({ event }: { event: AuditEvent }): ReactNode {
       {data.rule && <RuleChange before={data.before} after={data.rule} />}
       <ConnectionDetails event={event} />
       <StripeDetails event={event} />
-      {cause && t.has(cause) && <Detail>{t(cause)}</Detail>}
+      {cause && (
+        <Detail>
+          <Cause code={cause} />
+        </Detail>
+      )}
       {note && (
         <Detail>
           <q>

@@ -1,6 +1,6 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import { useUsd } from '../format/usd'
+import { microsOf, useUsd } from '../format/usd'
 import { Detail } from '../kit/table'
 import { type AuditEvent, dataOf } from './event'
 
@@ -17,8 +17,11 @@ export function StripeDetails({ event }: { event: AuditEvent }): ReactNode {
         </Detail>
       )}
       {!event.agentId && cardId && <Detail>{cardId}</Detail>}
-      {wasUsd && capturedUsd && (event.type === 'payment.adjusted' || wasUsd !== amountUsd) && (
-        <Detail>{t('audit.cardChange', { was: usd(wasUsd), captured: usd(capturedUsd) })}</Detail>
+      {wasUsd && wasUsd !== amountUsd && microsOf(wasUsd) > 0n && (
+        <Detail>{t('audit.countedBefore', { was: usd(wasUsd) })}</Detail>
+      )}
+      {capturedUsd && event.type === 'payment.adjusted' && (
+        <Detail>{t('audit.captured', { captured: usd(capturedUsd) })}</Detail>
       )}
       {outcome && <Detail>{t(`payments.resolve.${outcome}.title`)}</Detail>}
     </>

@@ -39,7 +39,7 @@ export function DecisionCard({ decision }: { decision: DecisionView }): ReactNod
     >
       <div className="grid grid-cols-1 gap-4">
         <Reasons reasons={reasons} ruled={decision} />
-        <Offers offers={decision.offers} />
+        {decision.host && <Offers offers={decision.offers} />}
         <Facts>
           <Fact label={t('agents.tabs.policy')}>
             <Link href={`/app/agents/${agentId}/policy`} className="link">

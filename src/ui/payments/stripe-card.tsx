@@ -2,10 +2,11 @@ import { useTranslations } from 'next-intl'
 import Link from 'next/link'
 import type { ReactNode } from 'react'
 import { formatUsd } from '@/core/money'
+import { Cause } from '../audit/cause'
 import { RuleNames, useReasonTitles } from '../decisions/reasons'
 import { Money } from '../format/money'
 import { StripeId } from '../format/stripe-id'
-import { ExactTime } from '../format/time'
+import { ExactTime, RelativeTime } from '../format/time'
 import { microsOf } from '../format/usd'
 import { Card } from '../kit/card'
 import { Fact, Facts } from '../kit/facts'
@@ -28,6 +29,24 @@ function CardAmounts({ amountUsd, capturedUsd, unapprovedUsd, closedAt, decision
   ))
 }
 
+/** A negative one took an earlier refund back. */
+function MerchantRefunds({ merchantRefunds, money }: PaymentDetail): ReactNode {
+  const t = useTranslations('payments.stripe')
+  return (
+    <>
+      {merchantRefunds.map(({ id, amountUsd, createdAt }) => (
+        <div key={id}>
+          <Money usd={amountUsd.replace('-', '')} money={money} />{' '}
+          <span className="text-muted">
+            {amountUsd.startsWith('-') && t('takenBack')} · <RelativeTime at={createdAt} />
+          </span>
+        </div>
+      ))}
+      <Detail>{t('reopensNoCap')}</Detail>
+    </>
+  )
+}
+
 function RefundFacts({ stripeId, stripeStatus, problem, attempts }: NonNullable<PaymentDetail['refund']>): ReactNode {
   const t = useTranslations()
   return (
@@ -36,7 +55,7 @@ function RefundFacts({ stripeId, stripeStatus, problem, attempts }: NonNullable<
         {stripeId ? <StripeId value={stripeId} /> : t('payments.stripe.notShown')}
       </Fact>
       <Fact label={t('facts.status')}>{stripeStatus && <code className="text-[13px]">{stripeStatus}</code>}</Fact>
-      <Fact label={t('payments.stripe.problem')}>{problem && <code className="text-[13px]">{problem}</code>}</Fact>
+      <Fact label={t('payments.stripe.problem')}>{problem && <Cause code={problem} />}</Fact>
       <Fact label={t('payments.stripe.attempts')}>{attempts > 1 && attempts}</Fact>
     </>
   )
@@ -48,8 +67,13 @@ export function StripeCard({ payment }: { payment: PaymentDetail }): ReactNode {
     <Card title={t('stripe.title')}>
       <Facts>
         {payment.method === 'stripe.card' && <CardAmounts {...payment} />}
+        <Fact label={t('stripe.merchantRefunds')}>
+          {payment.merchantRefunds.length > 0 && <MerchantRefunds {...payment} />}
+        </Fact>
         {payment.refund && <RefundFacts {...payment.refund} />}
-        <Fact label={t('status.settled.title')}>{payment.settledAt && <ExactTime at={payment.settledAt} />}</Fact>
+        <Fact label={t('status.settled.title')}>
+          {payment.status === 'settled' && payment.settledAt && <ExactTime at={payment.settledAt} />}
+        </Fact>
       </Facts>
     </Card>
   )

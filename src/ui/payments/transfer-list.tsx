@@ -15,7 +15,6 @@ import { Card } from '../kit/card'
 import { Confirm } from '../kit/dialog'
 import { Fact, Facts } from '../kit/facts'
 import { FilterBar, SelectFilter, UnlessFiltered, useChoiceFilter } from '../kit/filters'
-import { Notice } from '../kit/notice'
 import { Empty, Paged } from '../kit/states'
 import { useRefusal } from '../shell/viewer'
 import { AgentFilter, MoneyFilter, PeriodFilter, useListFilters } from './list-filters'
@@ -118,7 +117,7 @@ export function TransferList(): ReactNode {
           <PaymentTable {...cardFilters} />
         </Card>
       )}
-      <div className="panel">
+      <Card flush title={t('transfers.wallets')} description={t('transfers.description')}>
         <Paged query={transfers} empty={empty}>
           {(items) => (
             <ul className="divide-y">
@@ -128,8 +127,7 @@ export function TransferList(): ReactNode {
             </ul>
           )}
         </Paged>
-      </div>
-      <Notice>{t('transfers.description')}</Notice>
+      </Card>
     </>
   )
 }

@@ -55,7 +55,7 @@ export function SetKey({ connection, openPayments }: Setup): ReactNode {
       onSubmit={({ apiKey, ...choices }) => connect.mutateAsync({ apiKey: apiKey.trim(), ...choices })}
     >
       <KeyFields />
-      <LeaveOpenField count={openPayments} />
+      {connection && <LeaveOpenField count={openPayments} />}
     </FormDialog>
   )
 }

@@ -32,3 +32,13 @@ test('values as people type them make a policy that the server takes', () => {
     dailyCapUsd: '5.00',
   })
 })
+
+test('what was typed for x402 is not saved once x402 is no longer chosen', () => {
+  const typed = {
+    ...toPolicyValues(STARTING_POLICY),
+    network: 'eip155:8453',
+    allowHosts: '!',
+    methods: ['stripe.card'],
+  }
+  expect(toPolicy(typed, STARTING_POLICY)).toEqual({ ...STARTING_POLICY, methods: ['stripe.card'] })
+})

@@ -53,27 +53,33 @@ export function toPolicyValues({ allowNetworks, velocity, challenge, ...policy }
 const usdOrOff = (text: string): string | undefined => tidyUsd(text) || undefined
 const listOrOff = (entries: string[]): string[] | undefined => (entries.length > 0 ? entries : undefined)
 
-/** What the form does not offer stays as it was `before`. */
-export function toPolicy(values: PolicyValues, before: PolicyView): PolicyView {
-  const velocity = {
-    windowSeconds: Number(values.velocity.windowSeconds) || DEFAULT_WINDOW_SECONDS,
-    maxPayments: Number(values.velocity.maxPayments) || undefined,
-    maxUsd: usdOrOff(values.velocity.maxUsd),
-  }
+function toX402Terms(values: PolicyValues): Pick<PolicyView, 'allowNetworks' | 'allowHosts' | 'challenge'> {
   const challenge = {
     hosts: listOrOff(tidyEntries(values.challenge.hosts, parseHostEntry)),
     pathPrefixes: listOrOff(tidyEntries(values.challenge.pathPrefixes, parsePathPrefix)),
     maxUsd: usdOrOff(values.challenge.maxUsd),
   }
   return {
-    ...before,
     allowNetworks: values.network === 'both' ? [...NETWORK_IDS] : [values.network],
-    methods: values.methods,
     allowHosts: tidyEntries(values.allowHosts, parseHostEntry),
+    challenge: Object.values(challenge).some(Boolean) ? challenge : undefined,
+  }
+}
+
+/** What the form does not show stays as it was `before`. */
+export function toPolicy(values: PolicyValues, before: PolicyView): PolicyView {
+  const velocity = {
+    windowSeconds: Number(values.velocity.windowSeconds) || DEFAULT_WINDOW_SECONDS,
+    maxPayments: Number(values.velocity.maxPayments) || undefined,
+    maxUsd: usdOrOff(values.velocity.maxUsd),
+  }
+  return {
+    ...before,
+    ...(values.methods.includes('x402.exact') && toX402Terms(values)),
+    methods: values.methods,
     maxUsdPerTx: tidyUsd(values.maxUsdPerTx),
     dailyCapUsd: tidyUsd(values.dailyCapUsd),
     stepUpUsd: usdOrOff(values.stepUpUsd),
     velocity: velocity.maxPayments || velocity.maxUsd ? velocity : undefined,
-    challenge: Object.values(challenge).some(Boolean) ? challenge : undefined,
   }
 }
