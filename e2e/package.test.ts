@@ -46,6 +46,9 @@ async function snapshotRepository() {
 async function expectToPay() {
   const bin = (name: string) => join(project, 'node_modules', '.bin', name)
   expect(await run(project, bin('budgetbrake'), '--help')).toContain('sandbox')
+  const useClient = "import { wrapFetchWithPayment } from 'budgetbrake/client'; console.log(wrapFetchWithPayment.name)"
+  expect(await run(project, process.execPath, '--input-type=module', '-e', useClient)).toBe('wrapFetchWithPayment\n')
+  expect(existsSync(join(project, 'node_modules/budgetbrake/dist/client/index.d.ts'))).toBe(true)
   const sandbox = await startSandbox({ bin: bin('budgetbrake') })
   onTestFinished(async () => void (await sandbox.stop()))
   const { scout } = sandbox.agents

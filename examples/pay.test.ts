@@ -10,10 +10,10 @@ const world = useWorld()
 let python: string
 beforeAll(async () => void (python = await findPython()), 600_000)
 
-function pay(url: string, settings: Record<string, string>) {
+function pay(url: string, settings: Record<string, string>, [program, example] = [python, 'pay.py']) {
   const env = { PATH: process.env.PATH, HOME: process.env.HOME, ...settings }
   return new Promise<{ code: unknown; stdout: string; stderr: string }>((resolve) => {
-    execFile(python, [join(import.meta.dirname, 'pay.py'), url], { env }, (error, stdout, stderr) =>
+    execFile(program, [join(import.meta.dirname, example), url], { env }, (error, stdout, stderr) =>
       resolve({ code: error?.code ?? 0, stdout, stderr }),
     )
   })
@@ -50,4 +50,13 @@ it("contacts no host that is not allowed, and signs no terms but the seller's", 
   expect(await pay(other.url, settings)).toMatchObject({ code: 1, stderr: expect.stringContaining('host_not_allowed') })
   expect(await pay(shop.url, settings)).toMatchObject({ code: 1, stderr: expect.stringContaining("not the seller's") })
   expect([other.visits, shop.sales]).toEqual([[], []])
+})
+
+it('pays from a program written for @x402/fetch, which ends by itself, and tells it of a denial', async () => {
+  const buyer = await addBuyer(world, [world.seller], { policy: { maxUsdPerTx: '0.10' } })
+  const run = (path: string) => pay(world.seller.url + path, buyer.environment, [process.execPath, 'pay.mjs'])
+  expect(await run('/weather')).toMatchObject({ code: 0, stdout: expect.stringContaining('sunny') })
+  expect(await run('/report')).toMatchObject({ code: 1, stderr: expect.stringContaining('policy_denied') })
+  expect(await buyer.spent()).toBe(10_000n)
+  expect(await buyer.payments()).toMatchObject([{ delivery: 'delivered' }])
 })

@@ -1,6 +1,7 @@
 import { Command } from 'commander'
 import { messageOf } from '@/core/errors'
 import { version } from '../package.json'
+import { doctor } from './doctor'
 import { serve } from './serve'
 import { createWallet, showAddress, showBalance } from './wallet-commands'
 
@@ -12,7 +13,7 @@ Settings, from the environment:
   BUDGETBRAKE_WALLET_FILE  the key file (~/.config/budgetbrake/wallet.key)
   BUDGETBRAKE_RESPONSES    the folder for long and binary responses (a temporary one)
   BUDGETBRAKE_RPC_BASE, BUDGETBRAKE_RPC_BASE_SEPOLIA
-                           RPC URLs for "wallet balance", separated by commas`
+                           RPC URLs for "wallet balance" and "doctor", separated by commas`
 
 const program = new Command('budgetbrake-mcp')
   .description('Lets an agent pay x402 APIs under its Budgetbrake policy. With no command, serves MCP on stdio.')
@@ -34,6 +35,11 @@ wallet
   .command('balance')
   .description("print the wallet's USDC on each network that has an RPC setting, or else on both")
   .action(() => showBalance(process.env))
+
+program
+  .command('doctor')
+  .description('check the server, key, wallet, network, balance and clock, and say how to mend each')
+  .action(() => doctor(process.env))
 
 program.parseAsync().catch((error: unknown) => {
   console.error(`budgetbrake-mcp: ${messageOf(error)}`)

@@ -1,5 +1,7 @@
 import type { MandateProgress } from '@/client/agent-api'
-import type { FailureCode } from '@/client/failure'
+import type { Verdict } from '@/client/diagnose'
+import type { Failure, FailureCode } from '@/client/failure'
+import type { DenialCode } from '@/core/reasons'
 
 const RETRY = 'Repeat the same call, with the idempotencyKey if one is given here'
 const ONLY_IF_ASKED = 'Buy it anew (no idempotencyKey, payAgain: true) only if the user accepts paying twice.'
@@ -41,6 +43,7 @@ export const NEXT_STEPS: Record<FailureCode, string> = {
   wallet_mismatch: "Do not retry. Ask the user to register this machine's wallet on the agent's page of the dashboard.",
   wallet_unavailable: 'Nothing was paid. Ask the user to set up the wallet, as the message says.',
   signing_refused: "Do not retry. Tell the user: the Budgetbrake server, or this machine's clock, is wrong.",
+  sign_failed: `Nothing was paid. Wait a little. ${RETRY}. If it fails again, tell the user the message.`,
   too_many_rules:
     'No rule was added. Tell the user, who can remove one in the dashboard, and keep to their wish yourself.',
   agent_busy: `Nothing was decided. Wait a second. ${RETRY}.`,
@@ -51,6 +54,29 @@ export const NEXT_STEPS: Record<FailureCode, string> = {
   seller_unreachable: 'Check the URL, or try again later.',
   server_unreachable: `This call paid nothing. Wait a little. ${RETRY}. If it fails again, tell the user.`,
   cancelled: `${RETRY}, if it is still wanted.`,
+}
+
+const OTHER_SELLER = 'search_paid_apis may find another seller that you may pay.'
+
+const AFTER_REASON: Partial<Record<DenialCode, string>> = {
+  host_not_allowed: OTHER_SELLER,
+  seller_not_verified: `You may pay only sellers that are listed in the catalog. ${OTHER_SELLER}`,
+  seller_suspended: `This seller is suspended in the catalog. ${OTHER_SELLER}`,
+  pay_to_not_verified:
+    'The seller asks for payment to an address that is not its verified one, which can mean fraud. An admin must check it.',
+}
+
+/** The step for a code, and what its reasons add to it. */
+export function nextStep({ code, details }: Pick<Failure, 'code' | 'details'>, steps = NEXT_STEPS): string {
+  const reasons = (details?.reasons ?? []) as DenialCode[]
+  return [steps[code], ...reasons.flatMap((reason) => AFTER_REASON[reason] ?? [])].join(' ')
+}
+
+export const AFTER_DIAGNOSIS: Record<Verdict['decision'], string> = {
+  allow: 'Nothing was paid or reserved. As things stand, fetch_paid with the same request would go through.',
+  step_up: 'Nothing was paid or requested. fetch_paid with the same request would wait for a person to approve it.',
+  deny: 'Nothing was paid. fetch_paid would be refused for these reasons. Do not work around them: tell the user.',
+  free: 'The seller asked for no payment, so it has carried out the request. fetch_paid would send it again.',
 }
 
 const MAYBE_REFUNDED = `The refund may have been made. ${RETRY}, after retryAfterSeconds if given. That cannot refund twice.`

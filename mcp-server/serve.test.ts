@@ -19,6 +19,8 @@ describe.each(CLIENT_KINDS)('an MCP client of the %s protocol', (kind) => {
       'request_mandate',
       'get_mandate_status',
       'stripe_refund',
+      'search_paid_apis',
+      'diagnose_payment',
     ])
     expect(tools[0].inputSchema).toMatchObject({ required: ['url'], properties: { url: { type: 'string' } } })
 

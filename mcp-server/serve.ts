@@ -7,6 +7,7 @@ import { type Environment, readEnvironment } from '@/core/environment'
 import { MAX_BODY_BYTES } from '@/core/limits'
 import { SealedState } from './prompt/sealed-state'
 import { openWallet, serveSettingsSchema } from './settings'
+import { diagnosePayment } from './tools/diagnose-payment'
 import { fetchPaid } from './tools/fetch-paid'
 import { getApprovalStatus } from './tools/get-approval-status'
 import { getBudget } from './tools/get-budget'
@@ -14,6 +15,7 @@ import { getMandateStatus } from './tools/get-mandate-status'
 import { listPayments } from './tools/list-payments'
 import { proposeRule } from './tools/propose-rule'
 import { requestMandate } from './tools/request-mandate'
+import { searchPaidApis } from './tools/search-paid-apis'
 import { stripeRefund } from './tools/stripe-refund'
 
 const TOOLS = [
@@ -25,6 +27,8 @@ const TOOLS = [
   requestMandate,
   getMandateStatus,
   stripeRefund,
+  searchPaidApis,
+  diagnosePayment,
 ]
 
 // Room for the largest body with its escapes. A longer message ends the connection.

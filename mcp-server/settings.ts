@@ -1,15 +1,12 @@
 import { homedir } from 'node:os'
 import { z } from 'zod'
+import { serverSettingsSchema } from '@/client/settings'
 import { type Wallet, walletFromFile, walletFromKey } from '@/client/wallet'
-import { type Environment, httpUrlSchema, readEnvironment } from '@/core/environment'
+import { type Environment, readEnvironment } from '@/core/environment'
 
 const pathSchema = z.string().transform((path) => path.replace(/^~(?=[/\\])/, () => homedir()))
 
-export const serveSettingsSchema = z.object({
-  BUDGETBRAKE_URL: httpUrlSchema.default('http://127.0.0.1:3000'),
-  BUDGETBRAKE_AGENT_KEY: z.string("is not set. Make a key on the agent's page of the dashboard"),
-  BUDGETBRAKE_RESPONSES: pathSchema.optional(),
-})
+export const serveSettingsSchema = serverSettingsSchema.extend({ BUDGETBRAKE_RESPONSES: pathSchema.optional() })
 
 export const walletSettingsSchema = z.object({
   BUDGETBRAKE_WALLET_KEY: z.string().optional(),

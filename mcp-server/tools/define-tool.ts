@@ -11,7 +11,7 @@ import type { Client } from '@/client/client'
 import { failure, isFailure } from '@/client/failure'
 import { describeIssues } from '@/core/schemas'
 import { SECOND_MS } from '@/core/time'
-import { NEXT_STEPS } from '../next-steps'
+import { NEXT_STEPS, nextStep } from '../next-steps'
 import { type Question, runAndOfferPage } from '../prompt/offer-page'
 import type { SealedState } from '../prompt/sealed-state'
 
@@ -98,7 +98,7 @@ function toSuccess(result: object): CallToolResult {
 function toError(error: unknown, nextSteps: typeof NEXT_STEPS): CallToolResult {
   if (!isFailure(error)) console.error(error)
   const answer = isFailure(error)
-    ? { error: error.code, message: error.message, ...error.details, next: nextSteps[error.code] }
+    ? { error: error.code, message: error.message, ...error.details, next: nextStep(error, nextSteps) }
     : { error: 'internal_error', message: 'The MCP server failed. Its log has the cause.', next: 'Tell the user.' }
   return { isError: true, content: [{ type: 'text', text: JSON.stringify(answer) }] }
 }

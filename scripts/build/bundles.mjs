@@ -27,6 +27,14 @@ export const mcpServer = {
   },
 }
 
+/** `budgetbrake/client`. */
+export const clientLibrary = {
+  ...common,
+  entryPoints: ['src/client/library/index.ts'],
+  outfile: 'dist/client/index.js',
+  packages: 'external',
+}
+
 /** Replaces files whole and entries last, so that a program which starts meanwhile gets one build or the other. */
 export async function writeBundle(options) {
   const { outputFiles } = await build({ ...options, write: false })

@@ -10,6 +10,9 @@ import { withinTime } from './waiting'
 type AgentProcedures = TRPCClient<AgentRouter>
 
 export type AuthorizeAnswer = Awaited<ReturnType<AgentProcedures['authorize']['mutate']>>
+export type AuthorizeInput = Parameters<AgentProcedures['authorize']['mutate']>[0]
+export type Diagnosis = Awaited<ReturnType<AgentProcedures['diagnose']['mutate']>>
+export type Identity = Awaited<ReturnType<AgentProcedures['whoami']['query']>>
 export type Allowed = Extract<AuthorizeAnswer, { decision: 'allow' }>
 export type Held = Extract<AuthorizeAnswer, { decision: 'step_up' }>
 export type Denied = Extract<AuthorizeAnswer, { decision: 'deny' }>

@@ -15,6 +15,8 @@ export interface Body {
   bodyBytes?: number
   /** Why this is not all of it. */
   bodyIncomplete?: 'broke_off' | 'timed_out' | 'too_large' | 'not_saved'
+  /** It went to the caller as it came, and no copy is kept. */
+  bodyStreamed?: true
 }
 
 const PREVIEW_CHARACTERS = 2000

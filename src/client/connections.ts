@@ -6,7 +6,7 @@ import { namesPrivateAddress, type Resolver } from '@/core/public-address'
 import { SECOND_MS } from '@/core/time'
 import type { HttpRequest } from './order'
 import { lookupPublic, notPublic } from './public-address'
-import { HttpResponse } from './http-response'
+import { type HttpResponse, NodeResponse } from './http-response'
 
 export interface GuardedRequest extends HttpRequest {
   requirePublicAddress: boolean
@@ -54,7 +54,7 @@ export class Connections {
         signal,
       })
       request.on('response', (message) => {
-        if ((message.statusCode ?? 0) >= 200) resolve(new HttpResponse(message))
+        if ((message.statusCode ?? 0) >= 200) resolve(new NodeResponse(message))
         else request.destroy(new Error('its status is not one of HTTP'))
       })
       request.on('error', reject)

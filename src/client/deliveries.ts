@@ -17,7 +17,7 @@ export class Deliveries {
   })
 
   keep(order: Order, paid: Paid): void {
-    this.#responses.set(nameOf(order, paid.idempotencyKey), paid)
+    if (!paid.bodyStreamed) this.#responses.set(nameOf(order, paid.idempotencyKey), paid)
   }
 
   /** For a call that was cancelled after its delivery was reported. The agent never saw it, nor learned its key. */

@@ -29,6 +29,7 @@ const KINDS = {
   wallet_mismatch: 'forbidden',
   wallet_unavailable: 'unavailable',
   signing_refused: 'forbidden',
+  sign_failed: 'unavailable',
   too_many_rules: 'conflict',
   agent_busy: 'busy',
   rate_limited: 'busy',

@@ -14,15 +14,33 @@ const DECODERS = new Map([
 ])
 
 /** A response whose body has yet to be read or discarded. Its headers describe the body as `chunks` gives it. */
-export class HttpResponse {
+export interface HttpResponse {
+  status: number
+  statusText: string
+  headers: HttpHeaders
+  /** Each `Set-Cookie` by itself, since they cannot be told apart once joined. */
+  cookies: string[]
+  /** The expanded body. It gives all that arrived, and then throws if the body broke off. */
+  chunks(): AsyncIterable<Buffer>
+  /** Gives up a body that nobody has begun to read. */
+  discard(): void
+  /** Ends the connection, and with it `chunks`. */
+  cut(): void
+}
+
+export class NodeResponse implements HttpResponse {
   readonly status: number
+  readonly statusText: string
   readonly headers: HttpHeaders
+  readonly cookies: string[]
   readonly #message: IncomingMessage
   readonly #body: Transform
 
   constructor(message: IncomingMessage) {
     this.#message = message
     this.status = message.statusCode ?? 0
+    this.statusText = message.statusMessage ?? ''
+    this.cookies = message.headers['set-cookie'] ?? []
     this.headers = Object.fromEntries(
       Object.entries(message.headers).map(([name, value = '']) => [name, [value].flat().join(', ')]),
     )
@@ -43,7 +61,6 @@ export class HttpResponse {
     })
   }
 
-  /** The expanded body. It gives all that arrived, and then throws if the body broke off. */
   async *chunks(): AsyncGenerator<Buffer> {
     try {
       yield* this.#body
@@ -51,6 +68,10 @@ export class HttpResponse {
     } finally {
       this.#message.destroy()
     }
+  }
+
+  cut(): void {
+    this.#message.destroy()
   }
 
   /** Lets a short body pass, which keeps the connection for the next request, and cuts a long one. */

@@ -4,9 +4,12 @@ import { contextSchema, httpMethodSchema, idempotencyKeySchema, urlSchema } from
 import { MAX_BODY_BYTES } from '@/core/limits'
 import { usdSchema } from '@/core/schemas'
 import { type HttpHeaders, PAYMENT_HEADERS } from '@/wire/headers'
+import type { Handling } from './handling'
 
 const DEFAULT_TIMEOUT_SECONDS = 600
 const MAX_TIMEOUT_SECONDS = 86_400
+
+export const BODY_TOO_LARGE = `is larger than the limit of ${MAX_BODY_BYTES / 2 ** 20} MB`
 
 // A payment of the caller's own would go round the policy, and so would another host's name.
 const REFUSED_HEADERS = new Set([...Object.values(PAYMENT_HEADERS), 'host'])
@@ -30,7 +33,7 @@ const headersSchema = z.record(z.string(), z.union([z.string(), z.number()])).tr
   return Object.fromEntries(headers)
 })
 
-const fieldsSchema = z.strictObject({
+export const fieldsSchema = z.strictObject({
   url: urlSchema.describe('The whole https URL'),
   method: httpMethodSchema.optional().describe('GET by default, or POST when there is a body'),
   headers: headersSchema.optional(),
@@ -59,23 +62,26 @@ export type Order = Omit<z.output<typeof fieldsSchema>, keyof HttpRequest> & {
   request: HttpRequest
   /** Of the headers and the body. With the method and the URL, it tells one purchase from another. */
   requestHash: string
+  handling?: Handling
 }
 
-export const orderSchema = fieldsSchema.transform(({ url, method, headers = {}, body = '', ...terms }, ctx): Order => {
+export const orderSchema = fieldsSchema.transform(toOrder)
+
+export function toOrder(fields: z.output<typeof fieldsSchema>, ctx: z.RefinementCtx): Order {
+  const { url, method, headers = {}, body = '', ...terms } = fields
   const text = typeof body === 'string' ? body : JSON.stringify(body)
   const refuse = (message: string): never => {
     ctx.addIssue({ code: 'custom', path: ['body'], message })
     return z.NEVER
   }
-  if (Buffer.byteLength(text) > MAX_BODY_BYTES)
-    return refuse(`is larger than the limit of ${MAX_BODY_BYTES / 2 ** 20} MB`)
+  if (Buffer.byteLength(text) > MAX_BODY_BYTES) return refuse(BODY_TOO_LARGE)
   if (text && (method === 'GET' || method === 'HEAD')) return refuse(`cannot be sent with ${method}`)
 
   const request: HttpRequest = text
     ? { url, method: method ?? 'POST', headers: { 'content-type': typeOf(text), ...headers }, body: Buffer.from(text) }
     : { url, method: method ?? 'GET', headers }
   return { ...terms, request, requestHash: hashRequest(request) }
-})
+}
 
 export type OrderInput = z.input<typeof orderSchema>
 
@@ -84,10 +90,19 @@ function typeOf(body: string): string {
   return /^\s*[[{]/.test(body) ? 'application/json' : 'text/plain; charset=utf-8'
 }
 
-function hashRequest({ headers, body }: HttpRequest): string {
+export function hashRequest(request: HttpRequest): string {
+  const { headers, body } = withFixedBoundary(request)
   const sorted = Object.entries(headers).sort(([a], [b]) => (a < b ? -1 : 1))
   return createHash('sha256')
     .update(JSON.stringify(sorted))
     .update(body ?? '')
     .digest('hex')
+}
+
+/** A form gets a random boundary each time that it is sent, which would make its retry another purchase. */
+function withFixedBoundary({ headers, body }: HttpRequest): Pick<HttpRequest, 'headers' | 'body'> {
+  const [, type, boundary] = /^(multipart\/.*?)boundary="?([^";]+)/i.exec(headers['content-type'] ?? '') ?? []
+  if (!type || !boundary || !body) return { headers, body }
+  const fixed = body.toString('latin1').replaceAll(`--${boundary}`, '--boundary')
+  return { headers: { ...headers, 'content-type': type }, body: Buffer.from(fixed, 'latin1') }
 }

@@ -1,9 +1,10 @@
 import { LEASE_SECONDS } from '@/core/limits'
-import { formatUsd } from '@/core/money'
 import { API_TIMEOUT_SECONDS, type AuthorizeAnswer, type Denied } from './agent-api'
 import type { Client } from './client'
+import { toAuthorizeInput } from './authorize-input'
 import { failure, throwIfCancelled, withDetails } from './failure'
-import { generateKey, isGeneratedKey } from './keys'
+import { findWallet } from './find-wallet'
+import { generateKey } from './keys'
 import type { Order } from './order'
 import { pay } from './pay'
 import { probe, type Quote } from './probe'
@@ -41,7 +42,7 @@ async function purchase(client: Client, order: Order, idempotencyKey: string, si
   const quote = await probe(client, order, signal)
   if (quote.status === 'free') return quote
 
-  const wallet = client.openWallet()
+  const wallet = await findWallet(client, signal)
   const answer = await authorize(client, order, quote, wallet, idempotencyKey, signal)
   if (answer.decision === 'step_up') return toPendingApproval(answer)
   if (answer.decision === 'deny') return refuse(client, order, answer)
@@ -52,26 +53,11 @@ async function authorize(
   client: Client,
   order: Order,
   quote: Quote,
-  wallet: Wallet,
+  wallet: Wallet | undefined,
   idempotencyKey: string,
   signal: AbortSignal,
 ): Promise<AuthorizeAnswer> {
-  const { request, requestHash, maxAmountUsd, context, payAgain } = order
-  const input = {
-    idempotencyKey,
-    keyGenerated: isGeneratedKey(idempotencyKey),
-    url: quote.request.url.href,
-    originalUrl: quote.request.url.href === request.url.href ? undefined : request.url.href,
-    method: quote.request.method,
-    originalMethod: request.method,
-    requestHash,
-    paymentRequired: quote.paymentRequired,
-    maxAmountUsd: maxAmountUsd === undefined ? undefined : formatUsd(maxAmountUsd),
-    context,
-    payAgain,
-    clientId: client.id,
-    walletAddress: wallet.address,
-  }
+  const input = toAuthorizeInput(client, order, quote, wallet, idempotencyKey)
   try {
     await client.receipts.flush()
     throwIfCancelled(signal)

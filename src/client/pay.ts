@@ -16,7 +16,8 @@ import type { Wallet } from './wallet'
 export interface Purchase {
   order: Order
   quote: Quote
-  wallet: Wallet
+  /** None for an agent whose key is at Coinbase. */
+  wallet?: Wallet
   allowed: Allowed
 }
 
@@ -53,16 +54,13 @@ async function signOrReport(
   }
 }
 
-async function deliver(
-  client: Client,
-  { order, quote, allowed }: Purchase,
-  signed: Signed,
-  signal: AbortSignal,
-): Promise<Paid> {
+async function deliver(client: Client, purchase: Purchase, signed: Signed, signal: AbortSignal): Promise<Paid> {
+  const { order, quote, allowed } = purchase
   const { intentId, idempotencyKey, replayed, mandateId } = allowed
   const amountUsd = formatUsd(signed.offer.amountMicros)
   const host = hostOf(quote.request.url)
-  const sent = await sendPayment(client, quote, signed, order.timeoutSeconds, signal)
+  const payment = { intentId, amountUsd, network: signed.offer.network.id, idempotencyKey, replayed, mandateId }
+  const sent = await sendPayment(client, purchase, signed, payment, signal)
 
   if (sent.outcome === 'rejected') {
     const { reason, transaction } = sent
@@ -81,14 +79,13 @@ async function deliver(
   }
 
   const { content, transaction } = sent
-  const network = signed.offer.network.id
-  const payment = { intentId, amountUsd, network, idempotencyKey, replayed, mandateId, transaction }
-  const paid: Paid = { status: 'paid', ...content, ...payment }
+  const paid: Paid = { status: 'paid', ...content, ...payment, transaction }
   const isDelivered = content.httpStatus < 400
   if (isDelivered) client.deliveries.keep(order, paid)
   // At the moment of the cancellation, since the agent's retry does not wait for the receipt.
   const keepUnseen = (): void => client.deliveries.keepUnseen(order, paid)
-  if (isDelivered && order.idempotencyKey === undefined) signal.addEventListener('abort', keepUnseen)
+  const mayGoUnseen = isDelivered && order.idempotencyKey === undefined && !order.handling?.stream
+  if (mayGoUnseen) signal.addEventListener('abort', keepUnseen)
   await client.receipts.report({ intentId, outcome: 'answered', httpStatus: content.httpStatus, transaction })
   signal.removeEventListener('abort', keepUnseen)
   return paid

@@ -7,11 +7,11 @@ import type { Challenge } from '@/wire/challenge'
 import { decodeChallenge } from '@/wire/decode-challenge'
 import type { HttpHeaders } from '@/wire/headers'
 import { challengeTooLarge, readChallenge } from '@/wire/read-challenge'
-import { keepBody } from './body'
 import type { Client } from './client'
 import { denial, failure, throwIfCancelled } from './failure'
+import { readContent, sendToSeller } from './handling'
 import type { HttpRequest, Order } from './order'
-import { type Free, toContent } from './results'
+import type { Free } from './results'
 import type { HttpResponse } from './http-response'
 import type { GuardedRequest } from './connections'
 import { withinTime } from './waiting'
@@ -24,26 +24,28 @@ export interface Quote {
   challenge: Challenge
 }
 
-const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308])
+export const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308])
 
 /** Makes the request without paying, through redirects, and contacts no host that the server has not allowed. */
 export async function probe(client: Client, order: Order, signal: AbortSignal): Promise<Free | Quote> {
-  let request = await admit(client, order.request, signal)
+  let request = await admit(client, order, order.request, signal)
   for (let redirects = 0; ; redirects++) {
-    const answer = await ask(client, request, order.timeoutSeconds, signal)
+    const answer = await ask(client, order, request, signal)
     if (answer.status !== 'redirect') return answer
     if (redirects === MAX_REDIRECTS) {
       throw failure('seller_unreachable', `The seller redirects more than the limit of ${MAX_REDIRECTS} times.`)
     }
     const { requirePublicAddress, url } = request
     const isSameHost = hostOf(answer.request.url) === hostOf(url)
-    request = isSameHost ? { ...answer.request, requirePublicAddress } : await admit(client, answer.request, signal)
+    request = isSameHost
+      ? { ...answer.request, requirePublicAddress }
+      : await admit(client, order, answer.request, signal)
   }
 }
 
-async function admit(client: Client, request: HttpRequest, signal: AbortSignal): Promise<GuardedRequest> {
-  const url = request.url.href
-  const check = await client.api((api, options) => api.checkHost.mutate({ url }, options), { signal })
+async function admit(client: Client, order: Order, request: HttpRequest, signal: AbortSignal): Promise<GuardedRequest> {
+  const input = { url: request.url.href, dryRun: order.handling?.dryRun }
+  const check = await client.api((api, options) => api.checkHost.mutate(input, options), { signal })
   if (check.allowed) return { ...request, requirePublicAddress: check.requirePublicAddress }
   throw denial('host_not_allowed', `This agent's policy does not allow ${check.host}.`, { host: check.host })
 }
@@ -55,22 +57,23 @@ interface Redirect {
 
 function ask(
   client: Client,
+  order: Order,
   request: GuardedRequest,
-  seconds: number,
   signal: AbortSignal,
 ): Promise<Free | Quote | Redirect> {
+  const seconds = order.timeoutSeconds
   return withinTime(seconds, signal, async (deadline): Promise<Free | Quote | Redirect> => {
     try {
-      const response = await client.connections.send(request, deadline)
+      const response = await sendToSeller(client, order, request, deadline)
       const { status, headers } = response
       if (status === 402) return await readQuote(request, response)
-      if (REDIRECT_STATUSES.has(status) && headers.location) {
+      if (REDIRECT_STATUSES.has(status) && headers.location && !order.handling?.keepsRedirects) {
         response.discard()
         return { status: 'redirect', request: redirect(request, status, headers.location) }
       }
-      const body = await keepBody(response.chunks(), deadline, client.responsesFolder)
+      const content = await readContent(client, order, { url: request.url, response, deadline })
       throwIfCancelled(signal)
-      return { status: 'free', ...toContent(response, body) }
+      return { status: 'free', ...content }
     } catch (error) {
       throwIfCancelled(signal)
       if (isFault(error)) throw error

@@ -1,7 +1,6 @@
-import { CHALLENGE_HEADER, type HttpHeaders } from '@/wire/headers'
+import type { HttpHeaders } from '@/wire/headers'
 import type { Held } from './agent-api'
 import type { Body } from './body'
-import type { HttpResponse } from './http-response'
 
 export interface Content extends Body {
   httpStatus: number
@@ -12,8 +11,7 @@ export interface Free extends Content {
   status: 'free'
 }
 
-export interface Paid extends Content {
-  status: 'paid'
+export interface Payment {
   intentId: string
   amountUsd: string
   network: string
@@ -25,6 +23,10 @@ export interface Paid extends Content {
   transaction?: string
 }
 
+export interface Paid extends Content, Payment {
+  status: 'paid'
+}
+
 export type PendingApproval = Omit<Held, 'decision' | 'replayed'> & { status: 'pending_approval' }
 
 export function toPendingApproval({ decision: _decision, replayed: _replayed, ...held }: Held): PendingApproval {
@@ -32,9 +34,3 @@ export function toPendingApproval({ decision: _decision, replayed: _replayed, ..
 }
 
 export type PayResult = Free | Paid | PendingApproval
-
-/** A challenge is for policy to read, so none is passed on, whatever status it came with. */
-export function toContent({ status, headers }: HttpResponse, body: Body): Content {
-  const shown = Object.entries(headers).filter(([name]) => name !== CHALLENGE_HEADER)
-  return { httpStatus: status, headers: Object.fromEntries(shown), ...body }
-}

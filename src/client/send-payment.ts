@@ -3,10 +3,11 @@ import { decodeChallenge } from '@/wire/decode-challenge'
 import { isJsonObject } from '@/wire/json'
 import { readSettlement } from '@/wire/read-settlement'
 import { writePayment } from '@/wire/write-payment'
-import { keepBody } from './body'
 import type { Client } from './client'
-import { describe, type Quote } from './probe'
-import { type Content, toContent } from './results'
+import { readContent, sendToSeller } from './handling'
+import type { Purchase } from './pay'
+import { describe } from './probe'
+import type { Content, Payment } from './results'
 import type { HttpResponse } from './http-response'
 import type { Signed } from './sign'
 import { withinTime } from './waiting'
@@ -21,11 +22,12 @@ const MAX_REASON_CHARACTERS = 300
 /** Repeats the request once, with the payment, and reads the answer to its end. It never throws. */
 export function sendPayment(
   client: Client,
-  quote: Quote,
+  { order, quote }: Purchase,
   signed: Signed,
-  seconds: number,
+  payment: Payment,
   signal: AbortSignal,
 ): Promise<Sent> {
+  const seconds = order.timeoutSeconds
   const { name, value } = writePayment(quote.challenge, signed.offer, signed.payload)
   const request = { ...quote.request, headers: { ...quote.request.headers, [name]: value } }
   // Some sellers repeat the request in their answer, and until it settles a signature is cash.
@@ -34,7 +36,7 @@ export function sendPayment(
 
   return withinTime(seconds, signal, async (deadline): Promise<Sent> => {
     try {
-      const response = await client.connections.send(request, deadline)
+      const response = await sendToSeller(client, order, request, deadline)
       const { transaction, errorReason } = readSettlement(response.headers)
       if (response.status === 402) {
         const reason = errorReason ?? (await readError(response))
@@ -42,9 +44,8 @@ export function sendPayment(
         const shown = reason && !repeatsProse(reason, quote.challenge) ? redact(reason) : undefined
         return { outcome: 'rejected', reason: shown?.slice(0, MAX_REASON_CHARACTERS).toWellFormed(), transaction }
       }
-      const content = toContent(response, await keepBody(response.chunks(), deadline, client.responsesFolder, redact))
-      const headers = Object.entries(content.headers).map(([header, text]) => [header, redact(text)] as const)
-      return { outcome: 'answered', content: { ...content, headers: Object.fromEntries(headers) }, transaction }
+      const arrival = { url: request.url, response, deadline, payment: { ...payment, transaction } }
+      return { outcome: 'answered', content: await readContent(client, order, arrival, redact), transaction }
     } catch (error) {
       const reason = deadline.aborted ? `no answer came within ${seconds} s` : `no answer came (${describe(error)})`
       return { outcome: 'no_answer', reason }

@@ -14,6 +14,7 @@ import type { SignedAuthorization } from '@/wire/write-payment'
 import type { Allowed } from './agent-api'
 import { denial, type Failure, failure } from './failure'
 import type { Quote } from './probe'
+import { checkSignature, signWith, toSignable } from './signature'
 import type { Wallet } from './wallet'
 
 export interface Signed {
@@ -40,29 +41,32 @@ const typedDataSchema = z.object({
 })
 
 function refusal(problem: string): Failure {
-  return failure('signing_refused', `Nothing was signed: the server asked for ${problem}.`)
+  return failure('signing_refused', `Nothing was signed or sent: the server asked for ${problem}.`)
 }
 
-/** Signs what the server allowed, trusting none of it: each term is checked against what the seller itself sent. */
-export async function sign(wallet: Wallet, allowed: Allowed, quote: Quote, maxMicros?: bigint): Promise<Signed> {
+/**
+ * Signs what the server allowed, trusting none of it: each term is checked against what the seller itself sent.
+ * A signature that the server had Coinbase make passes the same checks before it is sent.
+ */
+export async function sign(
+  wallet: Wallet | undefined,
+  allowed: Allowed,
+  quote: Quote,
+  maxMicros?: bigint,
+): Promise<Signed> {
   const offer = findOffer(allowed, quote)
   const asked = typedDataSchema.safeParse(allowed.typedData).data
   if (!asked || !isDeepStrictEqual(asked, toTypedAuthorization(offer.network, asked.message))) {
     throw refusal(`something other than a USDC TransferWithAuthorization on ${offer.network.name}`)
   }
   const authorization = asked.message
-  checkTerms(authorization, offer, wallet, maxMicros)
+  checkTerms(authorization, offer, maxMicros)
   await awaitWindow(authorization)
 
-  const signature = await wallet.signTypedData({
-    ...toTypedAuthorization(offer.network, authorization),
-    message: {
-      ...authorization,
-      value: BigInt(authorization.value),
-      validAfter: BigInt(authorization.validAfter),
-      validBefore: BigInt(authorization.validBefore),
-    },
-  })
+  const typedData = toSignable(offer.network, authorization)
+  const signature = allowed.signature
+    ? await checkSignature(typedData, allowed.signature)
+    : await signWith(wallet, typedData)
   return { offer, payload: { signature, authorization } }
 }
 
@@ -81,13 +85,7 @@ function findOffer({ offerIndex, replayed, typedData }: Allowed, { challenge, re
   return offer
 }
 
-function checkTerms({ from, to, value }: Authorization, offer: PayableOffer, wallet: Wallet, maxMicros?: bigint): void {
-  if (from !== getAddress(wallet.address)) {
-    throw failure(
-      'wallet_mismatch',
-      `The agent's registered wallet is ${from}, but this client holds ${wallet.address}.`,
-    )
-  }
+function checkTerms({ to, value }: Authorization, offer: PayableOffer, maxMicros?: bigint): void {
   if (to.toLowerCase() !== offer.payTo) throw refusal("a payee that is not the seller's")
   if (BigInt(value) !== offer.amountMicros) throw refusal("an amount that is not the seller's price")
   if (maxMicros !== undefined && offer.amountMicros > maxMicros) {

@@ -42,6 +42,16 @@ program
     (await import('@/sandbox/run-sandbox')).runSandbox(options),
   )
 
+program
+  .command('demo-seller')
+  .description("Run the sandbox's seller alone, to try a payment on Base Sepolia for real")
+  .requiredOption('--facilitator <url>', 'an x402 facilitator that settles on Base Sepolia')
+  .requiredOption('--pay-to <address>', 'the address that is paid')
+  .option('--port <number>', 'the port; 0 picks a free one', parsePort, 4021)
+  .action(async (options: { facilitator: string; payTo: string; port: number }) =>
+    (await import('@/sandbox/run-demo-seller')).runDemoSeller(options),
+  )
+
 try {
   await program.parseAsync()
 } catch (error) {

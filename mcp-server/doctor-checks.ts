@@ -1,0 +1,73 @@
+import type { Identity } from '@/client/agent-api'
+import { type Environment, readRpcUrls } from '@/core/environment'
+import { messageOf } from '@/core/errors'
+import { type Address, type Network, NETWORKS } from '@/core/networks'
+import { SECOND_MS } from '@/core/time'
+import { describeBalance, describeUnread, readBalance, RPC_SETTINGS } from './balance'
+import { openWallet } from './settings'
+
+export interface Finding {
+  check: 'server' | 'key' | 'wallet' | 'network' | 'balance' | 'clock'
+  saw: string
+  /** Given when the check failed. */
+  mend?: string
+}
+
+/** Well inside the shortest authorization, and inside what signing waits out. */
+const MAX_CLOCK_DIFFERENCE_SECONDS = 10
+
+export function checkWallet({ walletMode, walletAddress }: Identity, environment: Environment): Finding {
+  const check = 'wallet'
+  if (walletMode === 'cdp') return { check, saw: `Coinbase signs for ${walletAddress}. This machine needs no key.` }
+  let address: Address
+  try {
+    address = openWallet(environment).address
+  } catch (error) {
+    const mend = walletAddress
+      ? `Point BUDGETBRAKE_WALLET_FILE or BUDGETBRAKE_WALLET_KEY at the key of ${walletAddress}, or register a new wallet.`
+      : "Then register its address on the agent's page of the dashboard."
+    return { check, saw: messageOf(error), mend }
+  }
+  if (address.toLowerCase() === walletAddress?.toLowerCase()) return { check, saw: `${address} is the registered one.` }
+  const saw = `This machine holds ${address}, but the agent has ${walletAddress ?? 'no wallet'} registered.`
+  return { check, saw, mend: `Have an admin register ${address} on the agent's page of the dashboard.` }
+}
+
+/** Whether each of the agent's networks can be read, and what its registered wallet holds there. */
+export async function checkNetworks(
+  { networks, walletAddress }: Identity,
+  environment: Environment,
+): Promise<Finding[]> {
+  if (networks.length === 0) {
+    return [{ check: 'network', saw: 'The policy allows none.', mend: "Allow one in the agent's policy." }]
+  }
+  if (!walletAddress) return []
+  const rpcUrls = readRpcUrls(environment)
+  const checks = networks.map((id) => checkNetwork(NETWORKS[id], rpcUrls[id], walletAddress as Address))
+  return (await Promise.all(checks)).flat()
+}
+
+async function checkNetwork(network: Network, rpcUrls: string[], owner: Address): Promise<Finding[]> {
+  const micros = await readBalance(network, rpcUrls, owner)
+  if (micros === undefined) {
+    const mend = `Set ${RPC_SETTINGS[network.id]} to an RPC URL of ${network.name}. Only reading the balance needs it.`
+    return [{ check: 'network', saw: describeUnread(network), mend }]
+  }
+  const faucet = network.money === 'test' ? ' https://faucet.circle.com gives test USDC.' : ''
+  const mend = micros > 0n ? undefined : `Send USDC to ${owner} on ${network.name}. It needs no ETH.${faucet}`
+  return [
+    { check: 'network', saw: `${network.name} is allowed, and answers.` },
+    { check: 'balance', saw: describeBalance(network, micros), mend },
+  ]
+}
+
+export function checkClock(serverTime: Date): Finding {
+  const leadSeconds = Math.round((Date.now() - serverTime.getTime()) / SECOND_MS)
+  if (Math.abs(leadSeconds) <= MAX_CLOCK_DIFFERENCE_SECONDS)
+    return { check: 'clock', saw: "It agrees with the server's." }
+  return {
+    check: 'clock',
+    saw: `This machine is ${Math.abs(leadSeconds)} s ${leadSeconds > 0 ? 'ahead of' : 'behind'} the server.`,
+    mend: "Turn on automatic time (NTP) here and on the server's database. Signing is refused when they differ by much.",
+  }
+}

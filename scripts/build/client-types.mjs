@@ -1,0 +1,18 @@
+import { mkdir, readFile, writeFile } from 'node:fs/promises'
+import ts from 'typescript'
+
+const PUBLIC_FILES = ['index', 'types', 'error']
+
+/** Each file is declared by itself, which takes a second where checking the whole project would take a minute. */
+export async function writeClientTypes() {
+  await mkdir('dist/client', { recursive: true })
+  for (const name of PUBLIC_FILES) {
+    const fileName = `src/client/library/${name}.ts`
+    const options = { fileName, compilerOptions: { stripInternal: true, target: 'ES2022' }, reportDiagnostics: true }
+    const { outputText, diagnostics } = ts.transpileDeclaration(await readFile(fileName, 'utf8'), options)
+    const [problem] = diagnostics
+    if (problem) throw new Error(`${fileName}: ${ts.flattenDiagnosticMessageText(problem.messageText, '\n')}`)
+    // Node's resolution of modules needs the extension.
+    await writeFile(`dist/client/${name}.d.ts`, outputText.replace(/(?<=from '\.\/[\w-]+)'/g, ".js'"))
+  }
+}

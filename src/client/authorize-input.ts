@@ -1,0 +1,32 @@
+import { formatUsd } from '@/core/money'
+import type { AuthorizeInput } from './agent-api'
+import type { Client } from './client'
+import { isGeneratedKey } from './keys'
+import type { Order } from './order'
+import type { Quote } from './probe'
+import type { Wallet } from './wallet'
+
+/** What the server judges, for a payment and for its dry run alike. */
+export function toAuthorizeInput(
+  client: Client,
+  { request, requestHash, maxAmountUsd, context, payAgain }: Order,
+  quote: Quote,
+  wallet: Wallet | undefined,
+  idempotencyKey: string,
+): AuthorizeInput {
+  return {
+    idempotencyKey,
+    keyGenerated: isGeneratedKey(idempotencyKey),
+    url: quote.request.url.href,
+    originalUrl: quote.request.url.href === request.url.href ? undefined : request.url.href,
+    method: quote.request.method,
+    originalMethod: request.method,
+    requestHash,
+    paymentRequired: quote.paymentRequired,
+    maxAmountUsd: maxAmountUsd === undefined ? undefined : formatUsd(maxAmountUsd),
+    context,
+    payAgain,
+    clientId: client.id,
+    walletAddress: wallet?.address,
+  }
+}

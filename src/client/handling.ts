@@ -1,0 +1,52 @@
+import { CHALLENGE_HEADER, type HttpHeaders } from '@/wire/headers'
+import { type Body, keepBody } from './body'
+import type { Client } from './client'
+import type { GuardedRequest } from './connections'
+import type { HttpResponse } from './http-response'
+import type { Order } from './order'
+import type { Content, Payment } from './results'
+
+/** A seller's last answer, as it begins. */
+export interface Arrival {
+  url: URL
+  response: HttpResponse
+  deadline: AbortSignal
+  payment?: Payment
+}
+
+/** How one call departs from the usual way of sending a request and keeping its answer. */
+export interface Handling {
+  /** In place of the client's own connections. */
+  send?: (request: GuardedRequest, signal: AbortSignal) => Promise<HttpResponse>
+  /** Passes the body on as it comes, and never throws. The call, and with it the lease, lasts until this ends. */
+  stream?: (arrival: Arrival, headers: HttpHeaders) => Promise<Body>
+  keepsRedirects?: boolean
+  /** The server records no refusal of the host. */
+  dryRun?: boolean
+}
+
+export function sendToSeller(
+  client: Client,
+  { handling }: Order,
+  request: GuardedRequest,
+  signal: AbortSignal,
+): Promise<HttpResponse> {
+  return handling?.send ? handling.send(request, signal) : client.connections.send(request, signal)
+}
+
+export async function readContent(
+  client: Client,
+  { handling }: Order,
+  arrival: Arrival,
+  redact = (text: string): string => text,
+): Promise<Content> {
+  const { response, deadline, payment } = arrival
+  // A challenge is for policy to read, so none is passed on, whatever status it came with.
+  const shown = Object.entries(response.headers).filter(([name]) => name !== CHALLENGE_HEADER)
+  const headers = Object.fromEntries(shown.map(([name, text]) => [name, redact(text)]))
+  // A caller who saw a paid error before its receipt could retry at once, and that would count as another purchase.
+  const stream = payment && response.status >= 400 ? undefined : handling?.stream
+  const body = await (stream?.(arrival, headers) ??
+    keepBody(response.chunks(), deadline, client.responsesFolder, redact))
+  return { httpStatus: response.status, headers, ...body }
+}

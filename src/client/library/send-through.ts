@@ -1,0 +1,40 @@
+import { lookup } from 'node:dns/promises'
+import { isPublicAddress } from '@/core/public-address'
+import type { Handling } from '../handling'
+import type { HttpResponse } from '../http-response'
+import { notPublic } from '../public-address'
+
+/** Sends to sellers through a program's own `fetch`, which may add a proxy, headers or tracing. */
+export function sendThrough(fetch: typeof globalThis.fetch): Handling['send'] {
+  return async ({ url, method, headers, body, requirePublicAddress }, signal) => {
+    if (requirePublicAddress) await checkPublic(url)
+    const init = { method, headers, body: body as BodyInit | undefined, redirect: 'manual' as const, signal }
+    return toHttpResponse(await fetch(url.href, init))
+  }
+}
+
+/** Another's `fetch` may connect to any of a name's addresses, so all must be public. */
+async function checkPublic({ hostname }: URL): Promise<void> {
+  const found = await lookup(hostname.replace(/^\[|\]$/g, ''), { all: true })
+  if (!found.every(({ address }) => isPublicAddress(address))) throw notPublic(hostname)
+}
+
+function toHttpResponse(response: Response): HttpResponse {
+  const headers = Object.fromEntries(response.headers)
+  // `fetch` has expanded the body.
+  if (headers['content-encoding']) {
+    delete headers['content-encoding']
+    delete headers['content-length']
+  }
+  const reader = response.body?.getReader()
+  const cut = (): void => void reader?.cancel().catch(() => undefined)
+  async function* chunks(): AsyncGenerator<Buffer> {
+    try {
+      for (let read; (read = await reader?.read())?.value;) yield Buffer.from(read?.value ?? [])
+    } finally {
+      cut()
+    }
+  }
+  const { status, statusText } = response
+  return { status, statusText, headers, cookies: response.headers.getSetCookie(), chunks, discard: cut, cut }
+}

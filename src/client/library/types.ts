@@ -1,0 +1,98 @@
+// The library's public types. They import nothing, so that a user's compiler never reads the server's.
+
+type Hex = `0x${string}`
+
+interface Signer {
+  signTypedData(typedData: never): Promise<Hex>
+}
+
+/** A viem account that can sign, or a wallet client that has an account. */
+export type Account = Signer & ({ address: Hex } | { account: { address: Hex } })
+
+export interface ClientOptions {
+  /** The wallet registered for the agent. An agent whose key is at Coinbase needs none. */
+  account?: Account
+  /** By default `BUDGETBRAKE_URL`, or else `http://127.0.0.1:3000`. */
+  serverUrl?: string
+  /** By default `BUDGETBRAKE_AGENT_KEY`. */
+  agentKey?: string
+  /** Where `payFetch` saves long and binary bodies. By default each gets a private temporary folder. */
+  responsesFolder?: string
+}
+
+export interface PaymentTerms {
+  /** The most to pay for this call, such as "0.05". */
+  maxAmountUsd?: string | number
+  /** Names one purchase. By default each call makes its own. */
+  idempotencyKey?: string
+  /** Why you are buying, for the people who review payments. */
+  context?: Record<string, string>
+  /** Buy anew although an earlier attempt may have been charged. */
+  payAgain?: boolean
+  /** For each request to the seller, its body included. 600 by default. */
+  timeoutSeconds?: number
+}
+
+export interface Payment {
+  intentId: string
+  amountUsd: string
+  network: string
+  idempotencyKey: string
+  /** An earlier authorization or response was used again, so nothing more was spent. */
+  replayed: boolean
+  mandateId?: string
+  /** The seller's word, not yet the chain's. */
+  transaction?: string
+}
+
+export interface PayRequest extends PaymentTerms {
+  url: string
+  /** GET by default, or POST when there is a body. */
+  method?: string
+  headers?: Record<string, string>
+  /** Text is sent as it is, an object or array as JSON. */
+  body?: string | object
+  signal?: AbortSignal
+}
+
+interface Content {
+  httpStatus: number
+  headers: Record<string, string>
+  /** The whole body, or how it starts when it is in `bodyFile`. */
+  body: string
+  bodyEncoding?: 'base64'
+  bodyFile?: string
+  bodyBytes?: number
+  bodyIncomplete?: 'broke_off' | 'timed_out' | 'too_large' | 'not_saved'
+}
+
+export type PayResult = Content & ({ status: 'free' } | ({ status: 'paid' } & Payment))
+
+export interface PaidResponse extends Response {
+  /** Absent when the seller asked for none. */
+  readonly payment?: Payment
+}
+
+export type FetchWithPayment = (
+  input: string | URL | Request,
+  init?: RequestInit & { payment?: PaymentTerms },
+) => Promise<PaidResponse>
+
+export type ApprovalOutcome = 'approved' | 'denied' | 'expired'
+
+/** The codes that programs most often act on. There are more, and a newer server may add others. */
+export type ErrorCode =
+  | 'policy_denied'
+  | 'approval_required'
+  | 'approval_denied'
+  | 'approval_expired'
+  | 'payment_outcome_unknown'
+  | 'payment_rejected'
+  | 'already_paid'
+  | 'wallet_unavailable'
+  | 'wallet_mismatch'
+  | 'unauthorized'
+  | 'invalid_request'
+  | 'seller_unreachable'
+  | 'server_unreachable'
+  | (string & {})
