@@ -84,6 +84,7 @@ try {
   const { environment, close } = await openDataFolder(folder, {
     BUDGETBRAKE_RATE_LIMIT_PER_MINUTE: '100000000',
     BUDGETBRAKE_LOG_LEVEL: 'warn',
+    BUDGETBRAKE_CDP_URL: 'http://127.0.0.1:9',
     BUDGETBRAKE_STRIPE_URL: stripe.url,
   })
   stops.unshift(close)

@@ -11,15 +11,18 @@ import { type Dashboard, useDashboard } from '@/features/testing/dashboard'
 import { addStripeTrouble } from '@/rails/testing/refunder'
 import { SLACK_WEBHOOK_URL } from '@/sandbox/slack'
 import { setWebhook } from '@/features/webhook/set-webhook'
+import { connectCdp } from '@/features/cdp/connect-cdp'
+import { useCdp } from '@/testing/cdp'
 import { OPERATOR } from '@/testing/factories'
 import { useStripe } from '@/testing/stripe'
 import { appRouter } from './app-router'
-import { PUBLIC_CASES, TENANT_CASES } from './testing/app-cases'
+import { CDP_CREDENTIALS, PUBLIC_CASES, TENANT_CASES } from './testing/app-cases'
 import { call, furnish, proceduresOf, snapshot, type World } from './testing/world'
 
 const dashboard = useDashboard()
 const { server } = dashboard
 const standIn = useStripe(server)
+const cdp = useCdp(server)
 const procedures = proceduresOf(appRouter)
 const people = {} as Record<Role | 'stranger', Awaited<ReturnType<Dashboard['addPerson']>>>
 
@@ -71,6 +74,10 @@ describe.each(procedures.filter(({ path }) => path in TENANT_CASES))('$path', ({
       account.addCard({ id: 'ic_spare' })
       const secrets = { apiKey: account.restrictedKey }
       await world.agent.change((tx) => connectStripe(tx, server.services.settings, OPERATOR, secrets))
+    }
+    if (path.startsWith('cdp.')) {
+      const { credentials } = cdp.addProject({ credentials: CDP_CREDENTIALS, walletKeys: {} })
+      await world.agent.change((tx) => connectCdp(tx, server.services.settings, OPERATOR, credentials))
     }
     if (/^payments\.(markSeen|resolveRefund)/.test(path)) {
       const { unapprovedId, unknownRefundId } = await addStripeTrouble(server, standIn, world.organizationId)

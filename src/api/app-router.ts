@@ -16,6 +16,7 @@ import { paymentsRouter } from '@/features/payments/router'
 import { router } from '@/features/procedures/trpc'
 import { rulesRouter } from '@/features/rules/router'
 import { sessionRouter } from '@/features/session/router'
+import { cdpRouter } from '@/features/cdp/router'
 import { stripeRouter } from '@/features/stripe/router'
 import { teamsRouter } from '@/features/teams/router'
 import { transfersRouter } from '@/features/transfers/router'
@@ -43,6 +44,7 @@ export const appRouter = router({
   audit: auditRouter,
   webhook: webhookRouter,
   stripe: stripeRouter,
+  cdp: cdpRouter,
   cards: cardsRouter,
 })
 

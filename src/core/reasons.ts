@@ -54,6 +54,7 @@ export const REFUSAL_CODES = [
   'approval_expired',
   'approval_queue_full',
   'wallet_mismatch',
+  'sign_failed',
 ] as const
 export type RefusalCode = (typeof REFUSAL_CODES)[number]
 

@@ -14,6 +14,11 @@ export function countsAsSpend(payment: Pick<Payment, 'status'>): boolean {
   return SPENT_STATUSES.includes(payment.status)
 }
 
+/** Reserved for a wallet at CDP, with no signature that anyone could have been given. */
+export function awaitsSignature(payment: Pick<Payment, 'status' | 'walletMode' | 'encryptedSignature'>): boolean {
+  return payment.walletMode === 'cdp' && payment.encryptedSignature === null && isOpen(payment)
+}
+
 export function isInDoubt(payment: Pick<Payment, 'delivery' | 'inDoubt' | 'leaseAt'>, now: Date): boolean {
   if (payment.delivery === 'delivered') return false
   return payment.inDoubt || now.getTime() - payment.leaseAt.getTime() >= LEASE_SECONDS * SECOND_MS

@@ -2,7 +2,7 @@ import type { Payment } from '@/generated/prisma/client'
 import { auditPayment } from './audit-payment'
 import type { Books } from './books/books'
 import { actorOf, type Caller, type Command } from './command'
-import { isInDoubt, isMadeRefund } from './payment-state'
+import { awaitsSignature, isInDoubt, isMadeRefund } from './payment-state'
 
 // What a client says of its paid request. It is a hint: nothing here settles a payment or gives budget back.
 
@@ -27,7 +27,7 @@ function onOwnPayment(
     run(books) {
       const payment = books.payments.get(id)
       if (payment?.agentId !== caller.agentId) return undefined
-      if (payment.delivery !== 'delivered') apply(books, payment)
+      if (payment.delivery !== 'delivered' && !awaitsSignature(payment)) apply(books, payment)
       return { status: payment.status, delivery: payment.delivery }
     },
   }
@@ -48,7 +48,8 @@ export function takeReport(caller: Caller, paymentId: string, report: Report): C
     if (report.outcome === 'answered') return takeAnswer(books, caller, payment, report)
     if (payment.inDoubt) return
     books.payments.update(payment, { inDoubt: true })
-    const type = report.outcome === 'not_sent' ? 'payment.sign_failed' : 'payment.in_doubt'
+    const type =
+      report.outcome === 'not_sent' && !payment.encryptedSignature ? 'payment.sign_failed' : 'payment.in_doubt'
     auditPayment(books, type, actorOf(caller), payment, { outcome: report.outcome })
   })
 }

@@ -23,6 +23,9 @@ export interface Settings {
   slackOrigin: string
   /** Where Stripe's API is. */
   stripeOrigin: string
+  /** Where Coinbase CDP's API is, under /platform. */
+  cdpOrigin: string
+  cdpTimeoutMs: number
   smtpUrl: string | undefined
   mailFrom: string
   logLevel: string
@@ -40,6 +43,9 @@ const environmentSchema = z.object({
   BUDGETBRAKE_ALLOW_PUBLIC_HOSTS: z.stringbool().default(true),
   BUDGETBRAKE_SLACK_URL: httpUrlSchema.default(SLACK_ORIGIN).transform((url) => new URL(url).origin),
   BUDGETBRAKE_STRIPE_URL: httpUrlSchema.default('https://api.stripe.com').transform((url) => new URL(url).origin),
+  BUDGETBRAKE_CDP_URL: httpUrlSchema.default('https://api.cdp.coinbase.com').transform((url) => new URL(url).origin),
+  // A client waits 15 s for the whole decision.
+  BUDGETBRAKE_CDP_TIMEOUT_MS: z.coerce.number().int().min(100).max(12_000).default(8000),
   BUDGETBRAKE_SMTP_URL: z
     .url({ protocol: /^smtps?$/, hostname: /./, error: 'must look like smtp://user:password@host:587' })
     .optional(),
@@ -62,6 +68,8 @@ export function readSettings(environment: Environment): Settings {
     allowPublicHosts: values.BUDGETBRAKE_ALLOW_PUBLIC_HOSTS,
     slackOrigin: values.BUDGETBRAKE_SLACK_URL,
     stripeOrigin: values.BUDGETBRAKE_STRIPE_URL,
+    cdpOrigin: values.BUDGETBRAKE_CDP_URL,
+    cdpTimeoutMs: values.BUDGETBRAKE_CDP_TIMEOUT_MS,
     smtpUrl: values.BUDGETBRAKE_SMTP_URL,
     mailFrom: values.BUDGETBRAKE_MAIL_FROM ?? `Budgetbrake <budgetbrake@${new URL(values.BUDGETBRAKE_URL).hostname}>`,
     logLevel: values.BUDGETBRAKE_LOG_LEVEL,

@@ -6,6 +6,7 @@ import pg from 'pg'
 import { fault } from '@/core/errors'
 import type { Address } from '@/core/networks'
 import { hasCluster } from '@/server/postgres/cluster'
+import type { ProjectData } from './cdp/project'
 import type { Credentials } from './info'
 
 export interface SandboxFolder {
@@ -20,6 +21,7 @@ export interface SandboxFolder {
 export interface Seed extends Credentials {
   configHash: string
   organizationId: string
+  cdp: ProjectData & { spareAccount: Address }
   /** Policies and known payees name these. */
   seller: { port: number; payTo: Address }
 }

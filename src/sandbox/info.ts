@@ -1,10 +1,11 @@
 import type { Address, Hex } from '@/core/networks'
+import type { CdpCredentials } from '@/rails/x402/cdp/connection'
 
 export interface SandboxAgent {
   id: string
   key: string
   walletAddress: Address
-  /** Missing where the config names a wallet of its own. */
+  /** Missing where the config names a wallet of its own, or asks for one at CDP. */
   walletKey?: Hex
 }
 
@@ -32,6 +33,8 @@ export interface SandboxInfo extends Credentials {
     /** The ids of the charges that can be refunded. */
     charges: string[]
   }
+  /** The stand-in, the credentials that the organization has saved, and a funded account that no agent has. */
+  cdp: CdpCredentials & { apiUrl: string; spareAccount: Address }
   /** All that another `serve`, `indexer` or `verify` needs to work on the same data. */
   env: Record<string, string>
 }

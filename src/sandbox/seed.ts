@@ -3,6 +3,7 @@ import { MICROS_PER_USD } from '@/core/money'
 import type { Address } from '@/core/networks'
 import { createAgent } from '@/features/agents/create-agent'
 import { linkCard } from '@/features/cards/link-card'
+import { connectCdp } from '@/features/cdp/connect-cdp'
 import { mapMembers } from '@/features/config/rules'
 import type { Config } from '@/features/config/schema'
 import { createKey } from '@/features/keys/create-key'
@@ -16,6 +17,7 @@ import { addTeamMember } from '@/features/teams/team-members'
 import type { Services } from '@/ledger/services'
 import type { Work } from '@/ledger/transaction'
 import type { RuleDraft } from '@/policy/rules/rule'
+import { addAccount, type ProjectData } from './cdp/project'
 import type { ChainClient } from './chain-client'
 import type { Credentials, SandboxAgent } from './info'
 import { seedPeople } from './seed-people'
@@ -43,9 +45,9 @@ function idIn(ids: Map<string, string>, name: string): string {
 /** Creates the owner and the config's organization as the dashboard would, so that all of it is in the audit. */
 export async function seedOrganization(
   services: Services,
-  { chain, stripe }: { chain: ChainClient; stripe: StripeAccount },
+  { chain, stripe, cdp }: { chain: ChainClient; stripe: StripeAccount; cdp: ProjectData },
   config: Config,
-): Promise<Credentials & { organizationId: string }> {
+): Promise<Credentials & { organizationId: string; spareAccount: Address }> {
   const { organizationId, actor, owner, memberIds } = await seedPeople(services, config.people)
   const change = <Result>(work: Work<Result>): Promise<Result> => services.ledger.change(organizationId, work)
   const withIds = (rule: RuleDraft): RuleDraft => mapMembers(rule, (email) => idIn(memberIds, email))
@@ -54,6 +56,8 @@ export async function seedOrganization(
   await change((tx) => setEmailEnabled(tx, actor, true))
   const secrets = { apiKey: stripe.restrictedKey, webhookSecrets: [stripe.webhooks.ordinarySecret] }
   await change((tx) => connectStripe(tx, services.settings, actor, secrets))
+  await change((tx) => connectCdp(tx, services.settings, actor, cdp.credentials))
+  const { walletAddress: spareAccount } = await fundWallet(chain, addAccount(cdp))
   for (const payee of config.payees) await change((tx) => addKnownPayee(tx, actor, payee))
   for (let start = 0; start < config.blockedPayees.length; start += BLOCKED_PER_TRANSACTION) {
     const addresses = config.blockedPayees.slice(start, start + BLOCKED_PER_TRANSACTION)
@@ -74,10 +78,17 @@ export async function seedOrganization(
   }
 
   const agents = new Map<string, SandboxAgent>()
-  for (const { name, policy, rules, team, person, walletAddress, cards } of config.agents) {
-    const wallet = await fundWallet(chain, walletAddress)
+  for (const { name, policy, rules, team, person, walletAddress, walletMode, cards } of config.agents) {
+    const wallet = await fundWallet(chain, walletMode === 'cdp' ? addAccount(cdp) : walletAddress)
     const links = { teamId: team && idIn(teamIds, team), memberId: person && idIn(memberIds, person) }
-    const agent = { name, policy, rules: rules?.map(withIds), walletAddress: wallet.walletAddress, ...links }
+    const agent = {
+      name,
+      policy,
+      rules: rules?.map(withIds),
+      walletAddress: wallet.walletAddress,
+      walletMode,
+      ...links,
+    }
     await change(async (tx) => {
       const { id } = await createAgent(tx, actor, agent)
       const { key } = await createKey(tx, actor, { agentId: id, name: 'Sandbox' })
@@ -88,5 +99,5 @@ export async function seedOrganization(
       agents.set(name, { id, key, ...wallet })
     })
   }
-  return { organizationId, owner, agents: Object.fromEntries(agents) }
+  return { organizationId, spareAccount, owner, agents: Object.fromEntries(agents) }
 }

@@ -8,6 +8,7 @@ import { webhookUrlOf } from '@/rails/stripe/events'
 import { type Environment, openDataFolder } from '@/server/data-folder'
 import { startServer } from '@/server/start-server'
 import { superviseIndexer } from '@/server/supervise-indexer'
+import { startCdp } from './cdp/stand-in'
 import { type LocalChain, startChain } from './chain'
 import { DEFAULT_CONFIG } from './default-config'
 import { startFacilitator } from './facilitator'
@@ -103,9 +104,13 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
   defer(mailbox.stop)
   const stripe = await startSandboxStripe(folder.stripeFile, { resumes: earlier !== undefined })
   defer(stripe.stop)
+  const cdp = await startCdp()
+  defer(cdp.stop)
+  const project = cdp.addProject(earlier?.cdp)
 
   const addresses = {
     BUDGETBRAKE_STRIPE_URL: stripe.url,
+    BUDGETBRAKE_CDP_URL: cdp.url,
     BUDGETBRAKE_SLACK_URL: slack.url,
     BUDGETBRAKE_SMTP_URL: mailbox.smtpUrl,
   }
@@ -119,15 +124,22 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
     if (await server.services.db.user.count()) throw damaged(folder, 'its first start was cut short')
     const variables = { seller: seller.host, sellerPayTo: seller.payTo }
     const config = parseConfig(configText, options.config ?? 'The default config', variables)
-    const credentials = await seedOrganization(server.services, { chain, stripe: stripe.account }, config)
+    const parts = { chain, stripe: stripe.account, cdp: project }
+    const { spareAccount, ...credentials } = await seedOrganization(server.services, parts, config)
     await stripe.save()
-    const made = { ...credentials, configHash, seller: { port: seller.port, payTo: seller.payTo } }
+    const kept = { credentials: project.credentials, walletKeys: project.walletKeys, spareAccount }
+    const made = { ...credentials, configHash, cdp: kept, seller: { port: seller.port, payTo: seller.payTo } }
     await writeSeed(folder, made)
     // Or the indexer's first balances would be those from before the wallets were funded.
     await untilConfirmed(chain)
     return made
   }
-  const { organizationId, owner, agents } = earlier ?? (await seed())
+  const {
+    organizationId,
+    owner,
+    agents,
+    cdp: { spareAccount },
+  } = earlier ?? (await seed())
   const { webhooks, secretKey, data } = stripe.account
   webhooks.url = webhookUrlOf(server.services.settings, organizationId)
   defer(superviseIndexer(server.environment, server.services.log).stop)
@@ -136,6 +148,7 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
   const standIns = {
     slack: { webhookUrl: SLACK_WEBHOOK_URL, messagesUrl: slack.messagesUrl },
     email: { messagesUrl: mailbox.messagesUrl },
+    cdp: { apiUrl: cdp.url, ...project.credentials, spareAccount },
     stripe: {
       webhookUrl: webhooks.url,
       webhookSecret: webhooks.ordinarySecret,

@@ -34,6 +34,7 @@ export async function startTestServer(settings: Record<string, string> = {}) {
     BUDGETBRAKE_RPC_BASE: 'http://127.0.0.1:9',
     BUDGETBRAKE_RPC_BASE_SEPOLIA: 'http://127.0.0.1:9',
     BUDGETBRAKE_SLACK_URL: 'http://127.0.0.1:9',
+    BUDGETBRAKE_CDP_URL: 'http://127.0.0.1:9',
     BUDGETBRAKE_STRIPE_URL: 'http://127.0.0.1:9',
     BUDGETBRAKE_LOG_LEVEL: 'silent',
     ...settings,

@@ -11,6 +11,7 @@ export async function startEmptyServer() {
   const env = {
     DATABASE_URL: database.url,
     BUDGETBRAKE_SECRET: randomBytes(32).toString('hex'),
+    BUDGETBRAKE_CDP_URL: 'http://127.0.0.1:9',
     BUDGETBRAKE_STRIPE_URL: 'http://127.0.0.1:9',
   }
   // With a channel to this process, so that it stops by itself if the test run is killed.

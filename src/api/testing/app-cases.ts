@@ -1,6 +1,7 @@
 import type { Role } from '@/core/roles'
 import { newEmail, PASSWORD } from '@/features/testing/dashboard'
 import { limit } from '@/testing/rules'
+import { newCredentials } from '@/sandbox/cdp/project'
 import { newAddress, type World } from './world'
 
 // Written out, and not taken from the product's table, so that a change to that table fails here.
@@ -25,6 +26,8 @@ const team = (world: World) => ({ id: world.teamId })
 const ofTeam = (world: World) => ({ scope: 'team', scopeId: world.teamId })
 const rule = limit({ maxUsd: '3' })
 const policy = { maxUsdPerTx: '7', dailyCapUsd: '70' }
+
+export const CDP_CREDENTIALS = newCredentials()
 
 export const TENANT_CASES: Record<string, TenantCase> = {
   'session.switchOrganization': named(EVERYONE, (world) => ({ id: world.organizationId })),
@@ -115,6 +118,11 @@ export const TENANT_CASES: Record<string, TenantCase> = {
   },
   'stripe.disconnect': { roles: OWNERS, input: () => ({ leaveOpenPayments: true }), stranger: 'stripe_not_connected' },
   'stripe.check': { roles: ADMINS, stranger: 'stripe_not_connected' },
+  'cdp.get': own(AUDITORS),
+  'cdp.connect': { roles: OWNERS, input: () => CDP_CREDENTIALS, stranger: 'ok' },
+  'cdp.disconnect': { roles: OWNERS, stranger: 'cdp_not_connected' },
+  'cdp.check': { roles: OWNERS, stranger: 'cdp_not_connected' },
+  'cdp.accounts': { roles: ADMINS, stranger: 'cdp_not_connected' },
   'cards.list': own(EVERYONE, byAgent),
   'cards.offered': { roles: ADMINS, stranger: 'stripe_not_connected' },
   'cards.link': named(ADMINS, (world) => ({ ...byAgent(world), cardId: 'ic_spare' })),

@@ -3,7 +3,7 @@ import type { Actor } from '@/core/audit'
 import { fault } from '@/core/errors'
 import { newId } from '@/core/ids'
 import { idSchema, nameSchema, payableAddressSchema } from '@/core/schemas'
-import type { Agent } from '@/generated/prisma/client'
+import type { Agent, WalletMode } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/transaction'
 import { type Policy, policySchema, toPolicyView } from '@/policy/policy'
 import { defaultRules } from '@/policy/rules/default-rules'
@@ -27,6 +27,7 @@ export interface NewAgent {
   /** Left out, it gets the default ones. */
   rules?: RuleDraft[]
   walletAddress?: string | null
+  walletMode?: WalletMode
   teamId?: string | null
   memberId?: string | null
   freezeOnOutOfPolicy?: boolean
@@ -49,7 +50,7 @@ export async function createAgent(tx: LedgerTx, actor: Actor, input: NewAgent): 
     await insertRule(tx, actor, { scope: 'agent', scopeId: id }, rule)
   await keepRuleSet(tx, actor, id, 1)
   if (teamId) agent = await setAgentTeam(tx, actor, { agentId: id, teamId })
-  return walletAddress ? setWallet(tx, actor, { id, address: walletAddress }) : agent
+  return walletAddress ? setWallet(tx, actor, { id, address: walletAddress, mode: input.walletMode }) : agent
 }
 
 const inputSchema = z.strictObject({

@@ -1,4 +1,4 @@
-import type { Agent } from '@/generated/prisma/client'
+import type { Agent, WalletMode } from '@/generated/prisma/client'
 import type { CapLevel } from '@/policy/cap-level'
 import { policySchema, type PolicyView, toPolicyView } from '@/policy/policy'
 import { isoOrNull } from '../procedures/view'
@@ -20,6 +20,7 @@ export interface AgentView {
   policy: PolicyView
   policyVersion: number
   walletAddress: string | null
+  walletMode: WalletMode
   freezeOnOutOfPolicy: boolean
   capLevel: CapLevel
   /** In real money wherever it may spend any. */
@@ -69,6 +70,7 @@ export function toAgentView(agent: Agent, links: Links, budgetOf: BudgetOf, now:
     policy: toPolicyView(policy),
     policyVersion: agent.policyVersion,
     walletAddress: agent.walletAddress,
+    walletMode: agent.walletMode,
     freezeOnOutOfPolicy: agent.freezeOnOutOfPolicy,
     capLevel: today.capLevel,
     today,

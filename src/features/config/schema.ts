@@ -3,6 +3,7 @@ import { ROLES } from '@/core/roles'
 import { nameSchema, payableAddressSchema, payeeIdSchema, usdSchema } from '@/core/schemas'
 import { policySchema } from '@/policy/policy'
 import { MAX_AGENTS } from '../agents/create-agent'
+import { walletModeSchema } from '../agents/set-wallet'
 import { cardIdSchema } from '../cards/card-id'
 import { payeeSchema } from '../payees/add-known-payee'
 import { emailSchema } from '../people/users'
@@ -38,16 +39,22 @@ const personSchema = z
   })
   .transform(({ dailyCapUsd, ...person }) => ({ ...person, dailyCapMicros: dailyCapUsd }))
 
-const agentSchema = z.strictObject({
-  name: nameSchema,
-  policy: policySchema,
-  walletAddress: optional(payableAddressSchema),
-  team: optional(nameSchema),
-  person: optional(emailSchema),
-  // Only an agent without the key gets the default rules.
-  rules: rulesSchema('agent').optional(),
-  cards: listOf(cardIdSchema),
-})
+const agentSchema = z
+  .strictObject({
+    name: nameSchema,
+    policy: policySchema,
+    walletAddress: optional(payableAddressSchema),
+    walletMode: optional(walletModeSchema),
+    team: optional(nameSchema),
+    person: optional(emailSchema),
+    // Only an agent without the key gets the default rules.
+    rules: rulesSchema('agent').optional(),
+    cards: listOf(cardIdSchema),
+  })
+  .refine(({ walletMode, walletAddress }) => walletMode !== 'cdp' || !walletAddress, {
+    path: ['walletAddress'],
+    message: 'cannot be given with walletMode: cdp, since the sandbox makes that account itself',
+  })
 
 const partsSchema = z
   .strictObject({

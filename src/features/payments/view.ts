@@ -44,6 +44,8 @@ export interface PaymentView extends Spender, RailFacts {
   transaction: string | null
   blockNumber: string | null
   settledAfterRelease: boolean
+  /** It failed before Coinbase CDP's signature was handed out. */
+  signFailed: boolean
   /** Until when the seller can take the money. */
   validBefore: string | null
   settledAt: string | null
@@ -83,6 +85,7 @@ export function toPaymentView(payment: Payment, nameOf: AgentNames, { team, memb
     transaction: payment.transaction,
     blockNumber: payment.blockNumber?.toString() ?? null,
     settledAfterRelease: payment.settledAfterRelease,
+    signFailed: payment.signFailed,
     validBefore: isoOrNull(payment.validBefore),
     settledAt: isoOrNull(payment.settledAt),
     closedAt: isoOrNull(payment.closedAt),

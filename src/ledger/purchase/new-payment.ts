@@ -21,7 +21,15 @@ type Given = Pick<Payment, 'id' | 'idempotencyKey' | 'fingerprint' | 'resource'>
   Partial<
     Pick<
       Payment,
-      'decisionId' | 'approvalId' | 'mandateId' | 'walletAddress' | 'walletMode' | 'nonce' | 'validBefore' | 'clientId' | 'inDoubt'
+      | 'decisionId'
+      | 'approvalId'
+      | 'mandateId'
+      | 'walletAddress'
+      | 'walletMode'
+      | 'nonce'
+      | 'validBefore'
+      | 'clientId'
+      | 'inDoubt'
     >
   >
 

@@ -53,6 +53,8 @@ export const REFUSALS: Record<RefusalCode, string> = {
   approval_denied: 'A person denied this payment.',
   approval_expired: "This payment's approval has expired.",
   approval_queue_full: `Too many payments wait for approval: the limit is ${MAX_PLACES_PER_AGENT} for an agent and ${MAX_PLACES_PER_ORGANIZATION} for the organization.`,
+  sign_failed:
+    'The payment could not be signed. Nothing was paid, its budget was returned, and the same key may try again.',
   wallet_mismatch:
     "The agent has no registered wallet, or another than this one. An admin registers its address on the agent's page.",
 }

@@ -3,6 +3,7 @@ import { makePurchase } from '@/ledger/purchase/make-purchase'
 import type { Services } from '@/ledger/services'
 import { deriveKey } from '@/platform/secrets'
 import { readChallenge } from '@/wire/read-challenge'
+import { withSignature } from './cdp/sign-payment'
 import type { AuthorizeAnswer, AuthorizeRequest } from './schemas'
 import { toAnswer } from './to-answer'
 import { toPurchase } from './to-purchase'
@@ -18,5 +19,6 @@ export async function authorizeX402(
   const challenge = readChallenge(request.paymentRequired)
   const nonceKey = services.once('nonce-key', () => deriveKey(settings.secret, 'nonce'))
   const purchase = toPurchase(caller, request, challenge, nonceKey)
-  return toAnswer(await makePurchase(services, purchase, signal), request.idempotencyKey, challenge, settings)
+  const result = await withSignature(services, purchase, await makePurchase(services, purchase, signal))
+  return toAnswer(result, request.idempotencyKey, challenge, settings)
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { contextSchema, httpMethodSchema, idempotencyKeySchema, urlSchema } from '@/core/agent-request'
-import type { NetworkId } from '@/core/networks'
+import type { Hex, NetworkId } from '@/core/networks'
 import type { DenialCode } from '@/core/reasons'
 import { addressSchema, idSchema, textSchema, usdSchema } from '@/core/schemas'
 import type { TypedAuthorization } from '@/wire/authorization'
@@ -61,6 +61,8 @@ export interface Allowed {
   /** Which of the challenge's `accepts` to echo. Null for a replay whose terms the seller no longer offers. */
   offerIndex: number | null
   typedData: TypedAuthorization
+  /** Over `typedData`, where the wallet is at Coinbase CDP. Otherwise the client signs. */
+  signature?: Hex
 }
 
 export type AuthorizeAnswer = Allowed | Held | (Denied & { offers?: OfferFate[] })

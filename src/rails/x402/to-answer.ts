@@ -1,29 +1,35 @@
 import { formatUsd } from '@/core/money'
-import { type Address, type Hex, type NetworkId, NETWORKS } from '@/core/networks'
+import type { NetworkId } from '@/core/networks'
 import { toUnixSeconds } from '@/core/time'
 import type { Payment } from '@/generated/prisma/client'
 import type { FinalResult, Refusal } from '@/ledger/purchase/purchase'
 import type { Settings } from '@/platform/settings'
-import { toTypedAuthorization } from '@/wire/authorization'
 import { type Challenge, isPayable } from '@/wire/challenge'
+import { REFUSALS, type Wording } from '../answer/messages'
 import { toDenied, toHeld, toRefused } from '../answer/to-answer'
+import { authorizationOf } from './authorization-of'
+import { type CdpProblem, explainProblem } from './cdp/problems'
+import { signatureOf } from './cdp/sign-payment'
 import type { Allowed, AuthorizeAnswer, OfferFate } from './schemas'
 
 export function toAnswer(
-  result: FinalResult & { at: Date },
+  result: FinalResult & { at: Date; signingProblem?: CdpProblem },
   idempotencyKey: string,
   challenge: Challenge,
   settings: Settings,
 ): AuthorizeAnswer {
   switch (result.kind) {
     case 'allowed':
-      return toAllowed(result.payment, challenge, result.candidateIndex, false)
+      return toAllowed(result.payment, challenge, result.candidateIndex, false, settings)
     case 'replayed':
-      return toAllowed(result.payment, challenge, findOffer(result.payment, challenge), true)
+      return toAllowed(result.payment, challenge, findOffer(result.payment, challenge), true, settings)
     case 'held':
       return toHeld(result, settings)
     case 'refused':
-      return { ...toRefused(result, idempotencyKey), retryAfterSeconds: secondsToKnow(result, settings) }
+      return {
+        ...toRefused(result, idempotencyKey, wordingFor(result.signingProblem)),
+        retryAfterSeconds: secondsToKnow(result, settings),
+      }
     case 'denied':
       return {
         ...toDenied(result, idempotencyKey),
@@ -40,8 +46,13 @@ export function findOffer({ network, payTo, amountMicros }: Payment, { offers }:
   return same?.index ?? null
 }
 
-function toAllowed(payment: Payment, challenge: Challenge, offerIndex: number | null, replayed: boolean): Allowed {
-  const network = NETWORKS[payment.network as NetworkId]
+function toAllowed(
+  payment: Payment,
+  challenge: Challenge,
+  offerIndex: number | null,
+  replayed: boolean,
+  settings: Settings,
+): Allowed {
   return {
     decision: 'allow',
     reasons: [],
@@ -50,18 +61,16 @@ function toAllowed(payment: Payment, challenge: Challenge, offerIndex: number | 
     idempotencyKey: payment.idempotencyKey,
     amountUsd: formatUsd(payment.amountMicros),
     mandateId: payment.mandateId ?? undefined,
-    network: network.id,
+    network: payment.network as NetworkId,
     x402Version: challenge.version,
     offerIndex,
-    typedData: toTypedAuthorization(network, {
-      from: payment.walletAddress as Address,
-      to: payment.payTo as Address,
-      value: payment.amountMicros.toString(),
-      validAfter: '0',
-      validBefore: String(toUnixSeconds(payment.validBefore as Date)),
-      nonce: payment.nonce as Hex,
-    }),
+    typedData: authorizationOf(payment),
+    signature: signatureOf(settings, payment),
   }
+}
+
+function wordingFor(problem?: CdpProblem): Wording | undefined {
+  return problem && { sign_failed: `${explainProblem(problem)} ${REFUSALS.sign_failed}` }
 }
 
 const INDEXER_SLACK_SECONDS = 3

@@ -13,6 +13,7 @@ export function launch(args: string[], settings: Record<string, string> = {}) {
     PATH: process.env.PATH,
     ...NO_RPC,
     BUDGETBRAKE_SLACK_URL: 'http://127.0.0.1:1',
+    BUDGETBRAKE_CDP_URL: 'http://127.0.0.1:1',
     BUDGETBRAKE_STRIPE_URL: 'http://127.0.0.1:1',
     ...settings,
   }

@@ -1,0 +1,95 @@
+import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
+import { Hono } from 'hono'
+import { HTTPException } from 'hono/http-exception'
+import { getAddress, parseSignature, toHex, type TypedDataDefinition } from 'viem'
+import { generatePrivateKey, signTypedData } from 'viem/accounts'
+import { z } from 'zod'
+import { messageOf } from '@/core/errors'
+import type { Hex } from '@/core/networks'
+import { CURVE_ORDER } from '@/rails/x402/cdp/sign-typed-data'
+import { type Listening, serveApp } from '../listen'
+import { authenticate, authenticateWallet, hashRequest } from './authenticate'
+import { type CdpProject, type Mishap, newCredentials, type ProjectData } from './project'
+
+export interface CdpStandIn extends Listening {
+  addProject: (data?: ProjectData) => CdpProject
+}
+
+function refuse(status: HTTPException['status'], errorType: string, errorMessage: string): never {
+  throw new HTTPException(status, { res: Response.json({ errorType, errorMessage, correlationId: randomUUID() }) })
+}
+
+const unauthorized = (error: unknown): never => refuse(401, 'unauthorized', `Invalid JWT: ${messageOf(error)}`)
+
+const typedDataSchema = z.strictObject({
+  domain: z.looseObject({ chainId: z.number().optional() }),
+  types: z.looseObject({ EIP712Domain: z.array(z.unknown()) }),
+  primaryType: z.string(),
+  message: z.looseObject({}),
+})
+
+function keyOf({ walletKeys }: CdpProject, address: string): Hex {
+  return walletKeys[address.toLowerCase()] ?? refuse(404, 'not_found', 'EVM account with the given address not found.')
+}
+
+async function sign(walletKey: Hex, body: unknown, mishap?: Mishap): Promise<Hex> {
+  const asked = typedDataSchema.safeParse(body).data ?? refuse(400, 'invalid_request', 'The body is not typed data.')
+  const typedData = mishap === 'other_data' ? { ...asked, message: { ...asked.message, value: '1' } } : asked
+  const privateKey = mishap === 'other_signer' ? generatePrivateKey() : walletKey
+  const signature = await signTypedData({ ...(typedData as TypedDataDefinition), privateKey })
+  if (mishap !== 'high_s') return signature
+  const { r, s, yParity } = parseSignature(signature)
+  return `${r}${toHex(CURVE_ORDER - BigInt(s), { size: 32 }).slice(2)}0${1 - yParity}`
+}
+
+async function answerSigning(project: CdpProject, address: string, request: Request): Promise<Hex> {
+  const body: unknown = await request.json()
+  await authenticateWallet(project, request, body).catch(unauthorized)
+  const walletKey = keyOf(project, address)
+  const key = request.headers.get('x-idempotency-key') ?? randomUUID()
+  if (!z.uuidv4().safeParse(key).success) refuse(400, 'invalid_request', 'X-Idempotency-Key must be a UUID v4.')
+
+  const next = project.upcoming.shift()
+  const mishap = typeof next === 'function' ? await next() : next
+  if (mishap === 'rate_limit') refuse(429, 'rate_limit_exceeded', 'Rate limit exceeded.')
+  if (mishap === 'server_error') refuse(500, 'internal_server_error', 'An internal server error occurred.')
+  if (mishap === 'in_progress') refuse(409, 'already_exists', 'A request with this idempotency key is being processed.')
+
+  const requestHash = hashRequest([address, body])
+  let answer = project.answers.get(key)
+  if (!answer) {
+    answer = { requestHash, signature: await sign(walletKey, body, mishap) }
+    project.answers.set(key, answer)
+    project.signatures.push(answer.signature)
+  }
+  if (answer.requestHash !== requestHash) refuse(422, 'idempotency_error', 'The key was used for another request.')
+  if (mishap === 'timeout' && !request.signal.aborted) await once(request.signal, 'abort')
+  return answer.signature
+}
+
+/** The part of Coinbase CDP's API that reads accounts and signs typed data. Its signatures are real. */
+export async function startCdp(): Promise<CdpStandIn> {
+  const projects: CdpProject[] = []
+  const projectOf = (request: Request): Promise<CdpProject> => authenticate(projects, request).catch(unauthorized)
+
+  const app = new Hono().basePath('/platform/v2/evm/accounts')
+  app.get('/', async (c) => {
+    const { walletKeys } = await projectOf(c.req.raw)
+    return c.json({ accounts: Object.keys(walletKeys).map((address) => ({ address: getAddress(address) })) })
+  })
+  app.get('/:address', async (c) => {
+    keyOf(await projectOf(c.req.raw), c.req.param('address'))
+    return c.json({ address: getAddress(c.req.param('address')) })
+  })
+  app.post('/:address/sign/typed-data', async (c) =>
+    c.json({ signature: await answerSigning(await projectOf(c.req.raw), c.req.param('address'), c.req.raw) }),
+  )
+
+  function addProject(data: ProjectData = { credentials: newCredentials(), walletKeys: {} }): CdpProject {
+    const project: CdpProject = { ...data, upcoming: [], signatures: [], answers: new Map() }
+    projects.push(project)
+    return project
+  }
+  return { ...(await serveApp(app)), addProject }
+}
