@@ -1,11 +1,11 @@
 import { z } from 'zod'
-import { notFound } from '@/core/errors'
 import { formatUsd } from '@/core/money'
 import { idSchema } from '@/core/schemas'
 import type { Payment } from '@/generated/prisma/client'
 import { countsAsSpend, isInDoubt } from '@/ledger/payment-state'
 import { newestFirst, pageSchema, toPage } from '../procedures/page'
 import { agentProcedure } from './procedures'
+import { found } from './report'
 
 interface PaymentItem extends Pick<Payment, 'status' | 'delivery' | 'money' | 'method' | 'host' | 'idempotencyKey'> {
   intentId: string
@@ -43,8 +43,7 @@ export const listPayments = agentProcedure.input(pageSchema.prefault({})).query(
 
 export const getPayment = agentProcedure.input(z.object({ intentId: idSchema })).query(async ({ ctx, input }) => {
   const { db, ledger } = ctx.services
-  const payment = await db.payment.findFirst({ where: { id: input.intentId, agentId: ctx.caller.agentId } })
-  if (!payment) throw notFound('payment')
+  const payment = found(await db.payment.findFirst({ where: { id: input.intentId, agentId: ctx.caller.agentId } }))
   return {
     ...toItem(payment),
     resource: payment.resource,

@@ -8,9 +8,9 @@ import { ledgerProcedure } from './procedures'
 
 const KEPT_REASON_CHARACTERS = 500
 
-function found(progress: reports.Progress | undefined): reports.Progress {
-  if (!progress) throw fault('not_found', 'payment_not_found', 'This agent has no such payment.')
-  return progress
+export function found<Found>(payment: Found | null | undefined): Found {
+  if (!payment) throw fault('not_found', 'payment_not_found', 'This agent has no such payment.')
+  return payment
 }
 
 export const renewLease = ledgerProcedure

@@ -1,6 +1,5 @@
 import { permitsHost } from '@/core/hosts'
-import type { DenialCode } from '@/core/reasons'
-import { type CatalogFacts, catalogFacts, type SellerEntry } from '../catalog'
+import type { CatalogFacts } from '../catalog'
 import type { DecisionSettings, Denial } from '../decision'
 import type { Policy } from '../policy'
 import type { Spend } from '../spend'
@@ -37,10 +36,4 @@ export function checkSeller(visit: Visit, settings: HostSettings): Denial[] {
   if (!allowsHost(visit, settings) && !catalogAdmits(visit, policy)) denials.push({ code: 'host_not_allowed' })
   if (policy.verifiedSellersOnly && !visit.sellerListed) denials.push({ code: 'seller_not_verified' })
   return [...denials, ...checkCatalog(visit)]
-}
-
-/** The denials that a seller's host has whatever its price and payee. */
-export function reachOf(policy: HostPolicy, host: string, seller: Pick<SellerEntry, 'host' | 'status'>): DenialCode[] {
-  const facts = catalogFacts({ host, payees: [] }, [{ ...seller, payTo: {}, rotatesPayTo: false }])
-  return checkSeller({ host, ...facts }, { policy }).map(({ code }) => code)
 }
