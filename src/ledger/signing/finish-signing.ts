@@ -19,12 +19,17 @@ export type Attempt = { encryptedSignature: string } | { problem: string }
  */
 export function finishSigning(
   purchase: Purchase,
-  { id, host }: Payment,
+  { id, host, approvalId }: Payment,
   attempt: Attempt,
 ): Command<(FinalResult | { kind: 'signed'; payment: Payment }) & { at: Date }> {
   return {
     caller: purchase.caller,
-    needs: (books) => [{ kind: 'payment', id }, ...sellerNeeds(host), ...authorizePurchase(purchase).needs(books)],
+    needs: (books) => [
+      { kind: 'payment', id },
+      ...(approvalId ? [{ kind: 'approval' as const, id: approvalId }] : []),
+      ...sellerNeeds(host),
+      ...authorizePurchase(purchase).needs(books),
+    ],
     async run(books) {
       const payment = books.payments.get(id)
       if (!payment) throw new Error(`Payment ${id} is missing`)
@@ -41,7 +46,8 @@ async function storeOrWithhold(
   attempt: Attempt,
 ): Promise<FinalResult | undefined> {
   const actor = actorOf(purchase.caller)
-  const refuse = (code: Refusal['code']): Refusal => ({ kind: 'refused', code, payment })
+  const approval = payment.approvalId ? books.approvals.get(payment.approvalId) : undefined
+  const refuse = (code: Refusal['code']): Refusal => ({ kind: 'refused', code, payment, approval })
   if (payment.signFailed) return refuse('sign_failed')
   if (!countsAsSpend(payment)) return refuse('payment_expired')
 
@@ -63,7 +69,7 @@ async function storeOrWithhold(
     return refuse('sign_failed')
   }
   const { encryptedSignature } = attempt
-  books.payments.update(payment, { encryptedSignature, status: 'submitted', leaseAt: books.now })
+  books.payments.update(payment, { encryptedSignature, status: 'submitted' })
   auditPayment(books, 'payment.signed', actor, payment, { signer: 'cdp' })
   return undefined
 }

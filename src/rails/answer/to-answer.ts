@@ -54,7 +54,8 @@ export function toRefused({ code, payment, approval }: Refusal, idempotencyKey: 
     replayed: false,
     error: code,
     message: wording?.[code] ?? REFUSALS[code],
-    idempotencyKey: payment?.idempotencyKey ?? idempotencyKey,
+    // The next try finds a returned approval by that approval's own key.
+    idempotencyKey: ((payment?.signFailed && approval) || payment)?.idempotencyKey ?? idempotencyKey,
     amountUsd: payment && formatUsd(payment.amountMicros),
     intentId: payment?.id,
     approvalId: approval?.id,

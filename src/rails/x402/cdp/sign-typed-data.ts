@@ -1,5 +1,12 @@
-import type { TypedDataDefinition, TypedDataDomain } from 'viem'
-import { getTypesForEIP712Domain, parseSignature, recoverTypedDataAddress, serializeSignature, toHex } from 'viem/utils'
+import {
+  getTypesForEIP712Domain,
+  parseSignature,
+  recoverTypedDataAddress,
+  serializeSignature,
+  toHex,
+  type TypedDataDefinition,
+  type TypedDataDomain,
+} from 'viem'
 import { z } from 'zod'
 import type { Hex } from '@/core/networks'
 import type { Settings } from '@/platform/settings'
