@@ -8,6 +8,7 @@ import { getMandateStatus, requestMandate } from '@/features/agent-api/mandates'
 import { agentApiRouter } from '@/features/agent-api/procedures'
 import { proposeRule } from '@/features/agent-api/propose-rule'
 import { renewLease, reportReceipt } from '@/features/agent-api/report'
+import { searchPaidApis } from '@/features/agent-api/search-paid-apis'
 import { stripeRefund } from '@/features/agent-api/stripe-refund'
 import { whoami } from '@/features/agent-api/whoami'
 
@@ -27,6 +28,7 @@ export const agentRouter = agentApiRouter({
   proposeRule,
   requestMandate,
   getMandateStatus,
+  searchPaidApis,
 })
 
 export type AgentRouter = typeof agentRouter

@@ -83,6 +83,13 @@ describe.each(procedures.filter(({ path }) => path in TENANT_CASES))('$path', ({
       const { unapprovedId, unknownRefundId } = await addStripeTrouble(server, standIn, world.organizationId)
       Object.assign(world, { unapprovedId, unknownRefundId })
     }
+    if (path.startsWith('catalog.imports.')) {
+      const { organizationId } = world
+      const [id, status] = [`imp_${organizationId}`, path.endsWith('start') ? 'done' : 'running'] as const
+      const data = { id, status, organizationId, url: dashboard.url(), createdAt: new Date() }
+      await server.services.db.catalogImport.create({ data })
+      Object.assign(world, { importId: id })
+    }
     const given = input?.(world)
     const callWith = (headers: Record<string, string>) =>
       call(`${dashboard.url()}/api/trpc/${path}`, type, given, headers)

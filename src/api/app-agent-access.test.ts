@@ -33,6 +33,7 @@ const CASES: Record<string, Case> = {
     input: (world) => ({ intentId: world.paymentId, outcome: 'answered', httpStatus: 200 }),
     other: 'payment_not_found',
   },
+  searchPaidApis: { input: () => ({ query: '' }), other: 'ok' },
   getBudget: { other: 'ok' },
   proposeRule: { input: () => ({ name: 'pause', then: { action: 'deny' } }), other: 'ok' },
   listPayments: { other: 'ok' },

@@ -4,6 +4,8 @@ import type { Address } from '@/core/networks'
 import { createAgent } from '@/features/agents/create-agent'
 import { linkCard } from '@/features/cards/link-card'
 import { connectCdp } from '@/features/cdp/connect-cdp'
+import { checkDueSellers } from '@/features/catalog/check-due'
+import { saveSeller } from '@/features/catalog/save-seller'
 import { mapMembers } from '@/features/config/rules'
 import type { Config } from '@/features/config/schema'
 import { createKey } from '@/features/keys/create-key'
@@ -66,6 +68,9 @@ export async function seedOrganization(
   for (const rule of config.rules.map(withIds)) {
     await change((tx) => createRule(tx, actor, { scope: 'org', scopeId: organizationId, rule }))
   }
+  for (const seller of config.catalog) await change((tx) => saveSeller(tx, actor, seller))
+  // So that agents find the listed sellers' prices at once.
+  await checkDueSellers(services)
 
   const teamIds = new Map<string, string>()
   for (const { name, rules } of config.teams) {

@@ -9,6 +9,7 @@ import { type Environment, openDataFolder } from '@/server/data-folder'
 import { startServer } from '@/server/start-server'
 import { superviseIndexer } from '@/server/supervise-indexer'
 import { startCdp } from './cdp/stand-in'
+import { readListings, startBazaar } from './bazaar'
 import { type LocalChain, startChain } from './chain'
 import { DEFAULT_CONFIG } from './default-config'
 import { startFacilitator } from './facilitator'
@@ -97,6 +98,8 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
     ? resumeSeller(facilitator.url, earlier)
     : startSeller({ facilitatorUrl: facilitator.url }))
   defer(seller.stop)
+  const bazaar = await startBazaar(await readListings(seller.url))
+  defer(bazaar.stop)
 
   const slack = await startSlack()
   defer(slack.stop)
@@ -146,6 +149,7 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
 
   const urls = { url: server.url, rpcUrl: chain.rpcUrl, facilitatorUrl: facilitator.url, sellerUrl: seller.url }
   const standIns = {
+    bazaarUrl: bazaar.url,
     slack: { webhookUrl: SLACK_WEBHOOK_URL, messagesUrl: slack.messagesUrl },
     email: { messagesUrl: mailbox.messagesUrl },
     cdp: { apiUrl: cdp.url, ...project.credentials, spareAccount },

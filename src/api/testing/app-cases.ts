@@ -24,6 +24,7 @@ const agent = (world: World) => ({ id: world.agent.id })
 const byAgent = (world: World) => ({ agentId: world.agent.id })
 const team = (world: World) => ({ id: world.teamId })
 const ofTeam = (world: World) => ({ scope: 'team', scopeId: world.teamId })
+const seller = (world: World) => ({ id: world.sellerId })
 const rule = limit({ maxUsd: '3' })
 const policy = { maxUsdPerTx: '7', dailyCapUsd: '70' }
 
@@ -89,6 +90,18 @@ export const TENANT_CASES: Record<string, TenantCase> = {
   'payees.blocked.list': own(EVERYONE),
   'payees.blocked.add': own(ADMINS, () => ({ address: newAddress() })),
   'payees.blocked.remove': named(ADMINS, (world) => ({ address: world.blockedAddress })),
+  'catalog.list': own(EVERYONE),
+  'catalog.get': named(EVERYONE, seller),
+  'catalog.add': own(ADMINS, () => ({ url: 'https://example.com/data' })),
+  'catalog.verify': named(ADMINS, seller),
+  'catalog.pin': named(ADMINS, (world) => ({ ...seller(world), payTo: { 'eip155:8453': [newAddress()] } })),
+  'catalog.markRotating': named(ADMINS, (world) => ({ ...seller(world), dailyLimitUsd: '5' })),
+  'catalog.suspend': named(ADMINS, seller),
+  'catalog.remove': named(ADMINS, seller),
+  'catalog.removeEndpoint': named(ADMINS, (world) => ({ ...seller(world), url: world.endpointUrl })),
+  'catalog.imports.start': own(ADMINS, () => ({ url: 'https://example.com/' })),
+  'catalog.imports.latest': own(EVERYONE),
+  'catalog.imports.cancel': named(ADMINS, (world) => ({ id: world.importId })),
   'approvals.list': own(EVERYONE, byAgent),
   'approvals.get': named(EVERYONE, (world) => ({ id: world.approvalId })),
   'approvals.pendingCount': own(EVERYONE),

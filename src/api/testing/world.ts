@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto'
 import { BASE_SEPOLIA } from '@/core/networks'
 import { updateAgent } from '@/features/agents/update-agent'
 import { linkCard } from '@/features/cards/link-card'
+import { saveSeller } from '@/features/catalog/save-seller'
 import { createInvitation } from '@/features/invitations/create-invitation'
 import { blockPayees } from '@/features/payees/block-payee'
 import { createTeam } from '@/features/teams/create-team'
@@ -42,6 +43,12 @@ export async function furnish(server: TestServer, organizationId: string, member
     ])
     return createInvitation(tx, OPERATOR, { email: newEmail(), role: 'viewer' })
   })
+  // The test's own server, which the address guard does not let it call.
+  const endpointUrl = `${server.url}/${randomUUID()}`
+  const url = new URL(endpointUrl)
+  const sellerId = await agent.change((tx) =>
+    saveSeller(tx, OPERATOR, { host: url.host, status: 'candidate', endpoints: [{ url, method: 'GET' }] }),
+  )
   const denial = await db.decision.findFirstOrThrow({ where: { organizationId, outcome: 'deny' } })
   const transfer = await db.transfer.findFirstOrThrow({ where: { organizationId } })
   const payee = await db.knownPayee.findFirstOrThrow({ where: { organizationId } })
@@ -58,6 +65,8 @@ export async function furnish(server: TestServer, organizationId: string, member
     transferId: transfer.id,
     blockedAddress,
     cardId,
+    sellerId,
+    endpointUrl,
     denialId: denial.id,
     payeeId: payee.id,
     invitationId: invitation.id,

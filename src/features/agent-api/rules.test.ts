@@ -7,6 +7,7 @@ import { challenge, offer, SELLER_URL } from '@/testing/challenges'
 import { addAgent } from '@/testing/factories'
 import { addRule, addTeam, editRule, limit, moveAgent } from '@/testing/rules'
 import { useStripe } from '@/testing/stripe'
+import { addListedSeller } from '../catalog/testing/sellers'
 
 const server = useTestServer()
 const standIn = useStripe(server)
@@ -33,6 +34,7 @@ test("no answer to an agent's key holds its team's name or id", async () => {
     maxUsd: '1',
     durationMinutes: 5,
   })
+  await addListedSeller(agent, SELLER_URL, [offer({ amount: '90000' })])
   const answers = {
     requestMandate: mandate,
     getMandateStatus: await api.getMandateStatus.query({ mandateId: mandate.mandateId }),
@@ -48,6 +50,7 @@ test("no answer to an agent's key holds its team's name or id", async () => {
     checkHost: await api.checkHost.mutate({ url: 'https://a.example' }),
     renewLease: await api.renewLease.mutate({ intentId: allowed.intentId }),
     reportReceipt: await api.reportReceipt.mutate({ intentId: allowed.intentId, outcome: 'no_answer' }),
+    searchPaidApis: await api.searchPaidApis.query({ query: '' }),
     getBudget: await api.getBudget.query(),
     listPayments: await api.listPayments.query(),
     getApprovalStatus: await api.getApprovalStatus.query({ approvalId: held.approvalId }),
@@ -58,6 +61,7 @@ test("no answer to an agent's key holds its team's name or id", async () => {
   expect([held.rules, denied.rules]).toEqual([['ask-team'], ['team-cap']])
   expect(answers.diagnose.map(({ rules }) => rules)).toEqual([['ask-team'], ['team-cap']])
   expect(answers.stripeRefund.map(({ rules }) => rules)).toEqual([['ask-team'], ['team-cap']])
+  expect(answers.searchPaidApis.endpoints).toMatchObject([{ reasons: ['rule_limit_exceeded'] }])
   expect(answers.getBudget.effectiveCap).toEqual({ remainingUsd: '0.04', scope: 'team', rule: 'team-cap' })
 })
 

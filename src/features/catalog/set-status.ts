@@ -2,11 +2,24 @@ import type { Actor } from '@/core/audit'
 import type { Seller } from '@/generated/prisma/client'
 import type { HeadStart } from '@/ledger/limits/count-limit'
 import type { LedgerTx } from '@/ledger/transaction'
+import { offersOf, pinsOf } from './endpoint'
 import { saveLimitRule } from './limit-rule'
 import type { Pins } from './schemas'
 import { auditSeller, requireSeller } from './seller'
 
 export type Listing = { payTo: Pins } | { dailyLimitMicros: bigint }
+
+/** Or an address that was pinned until now would show as a change, under endpoints that have not been asked since. */
+async function doubtFormerPayees({ db }: LedgerTx, seller: Seller, pins: Pins): Promise<void> {
+  const endpoints = await db.sellerEndpoint.findMany({ where: { sellerId: seller.id, confirmedAt: { not: null } } })
+  const stale = endpoints.filter((endpoint) =>
+    offersOf(endpoint).some(
+      ({ network, payTo }) => pinsOf(seller)[network]?.includes(payTo) && !pins[network]?.includes(payTo),
+    ),
+  )
+  const where = { sellerId: seller.id, OR: stale.map(({ url, method }) => ({ url, method })) }
+  if (stale.length > 0) await db.sellerEndpoint.updateMany({ where, data: { confirmedAt: null, checkedAt: null } })
+}
 
 /** With pinned payees, or as rotating: a stolen key could then name any payee, so a limit bounds the loss. */
 export async function listSeller(
@@ -19,6 +32,7 @@ export async function listSeller(
   const seller = await requireSeller(tx, id)
   const payees = 'payTo' in listing ? { payTo: listing.payTo, rotatesPayTo: false } : { payTo: {}, rotatesPayTo: true }
   await tx.db.seller.update({ where: { id }, data: { ...payees, status: 'listed', nextCheckAt: tx.now } })
+  if ('payTo' in listing) await doubtFormerPayees(tx, seller, listing.payTo)
   const before = { status: seller.status, payTo: seller.payTo, rotatesPayTo: seller.rotatesPayTo }
   auditSeller(tx, actor, 'catalog.seller_listed', seller, { ...payees, before })
   if ('dailyLimitMicros' in listing) await saveLimitRule(tx, actor, { host: seller.host, ...listing }, headStart)

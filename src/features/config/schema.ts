@@ -8,6 +8,7 @@ import { cardIdSchema } from '../cards/card-id'
 import { payeeSchema } from '../payees/add-known-payee'
 import { emailSchema } from '../people/users'
 import { MAX_TEAMS } from '../teams/team'
+import { catalogSchema } from './catalog'
 import { checkReferences } from './check-references'
 import { keyedListOf, listOf } from './lists'
 import { rulesSchema } from './rules'
@@ -17,15 +18,6 @@ const MAX_PEOPLE = 1000
 function optional<Value extends z.ZodType>(value: Value): z.ZodType<z.output<Value> | undefined> {
   return value.nullish().transform((given) => given ?? undefined)
 }
-
-// Ignoring it would drop a limit that the file's author relies on.
-const unsupported = z
-  .unknown()
-  .refine(
-    (value) => value === null || (Array.isArray(value) && value.length === 0),
-    'is not supported by this version. Remove it, or leave it empty',
-  )
-  .optional()
 
 const teamSchema = z.strictObject({ name: nameSchema, rules: rulesSchema('team') })
 
@@ -64,9 +56,9 @@ const partsSchema = z
     teams: keyedListOf(teamSchema, { key: 'name', most: MAX_TEAMS, what: 'teams' }),
     people: keyedListOf(personSchema, { key: 'email', most: MAX_PEOPLE, what: 'people' }),
     agents: keyedListOf(agentSchema, { key: 'name', most: MAX_AGENTS, what: 'agents' }),
-    catalog: unsupported,
+    catalog: catalogSchema,
   })
-  .transform(({ payees, blockedPayees, catalog: _catalog, ...others }) => ({
+  .transform(({ payees, blockedPayees, ...others }) => ({
     payees: [...new Map(payees.map((payee) => [`${payee.host} ${payee.network} ${payee.address}`, payee])).values()],
     blockedPayees: [...new Set(blockedPayees)],
     ...others,

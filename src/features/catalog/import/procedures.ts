@@ -7,19 +7,21 @@ import { adminProcedure, readerProcedure } from '../../procedures/builders'
 import { byIdSchema } from '../../procedures/page'
 import { typedUrlSchema } from '../schemas'
 import { toImportView } from '../view'
-import { COINBASE_BAZAAR, toListingUrl } from './read-page'
+import { COINBASE_BAZAAR_PATH, toListingUrl } from './read-page'
 import { endImport } from './run-import'
 
 export const start = adminProcedure
-  .input(z.strictObject({ url: typedUrlSchema.prefault(COINBASE_BAZAAR) }).prefault({}))
+  .input(z.strictObject({ url: typedUrlSchema.optional() }).prefault({}))
   .mutation(({ ctx, input }) => {
-    guardUrl(ctx.services.settings, input.url)
+    const { settings } = ctx.services
+    const url = toListingUrl(input.url ?? new URL(COINBASE_BAZAAR_PATH, settings.cdpOrigin))
+    guardUrl(settings, url)
     return ctx.ledger.record(async (tx) => {
       const { db, organizationId } = tx
       const running = { organizationId, status: 'running' as const }
       if (await db.catalogImport.count({ where: running }))
         throw fault('conflict', 'import_running', 'An import is under way. Wait for it, or cancel it.')
-      const data = { id: newId('import'), url: toListingUrl(input.url).href, createdAt: tx.now, ...running }
+      const data = { id: newId('import'), url: url.href, createdAt: tx.now, ...running }
       const view = toImportView(await db.catalogImport.create({ data }))
       tx.audit({ type: 'catalog.import_started', actor: ctx.actor, subjectId: view.id, data: { url: view.url } })
       await scheduleJob(db, 'import_sellers', {}, 0)

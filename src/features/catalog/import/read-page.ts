@@ -7,7 +7,8 @@ import { parseJson } from '@/wire/json'
 import { fetchGuarded } from '../fetch-guarded'
 
 const LISTING_PATH = '/discovery/resources'
-export const COINBASE_BAZAAR = `https://api.cdp.coinbase.com/platform/v2/x402${LISTING_PATH}`
+/** Under the address of Coinbase's CDP. */
+export const COINBASE_BAZAAR_PATH = '/platform/v2/x402'
 
 // Round, since a directory rounds the limit to tens and snaps the offset down to a multiple of it.
 const PAGE_SIZE = 200

@@ -1,8 +1,9 @@
 import { formatUsd } from '@/core/money'
 import { findNetwork, NETWORKS } from '@/core/networks'
 import type { Payment, Transfer } from '@/generated/prisma/client'
-import type { BudgetAlert } from '@/ledger/notices/notice'
+import type { BudgetAlert, Notice } from '@/ledger/notices/notice'
 import { isUnknownRefund } from '@/ledger/payment-state'
+import { pinsOf } from '../../catalog/endpoint'
 import type { ChainOutage } from '../chain-outages'
 import { type Fact, formatTime, type Message, toFacts } from './message'
 import { describePayee } from './payee'
@@ -77,6 +78,27 @@ export async function writeUnknownRefund(writer: Writer, id: string): Promise<Me
   const payment = await writer.db.payment.findUniqueOrThrow({ where: { id } })
   if (!isUnknownRefund(payment)) return undefined
   return writeAboutPayment(writer, payment, writer.words.unknownRefund(`$${formatUsd(payment.amountMicros)}`))
+}
+
+export async function writePayeeChanged(
+  writer: Writer,
+  { host, network, payTo, agentId }: Extract<Notice, { kind: 'payee_changed' }>,
+): Promise<Message | undefined> {
+  const { db, organizationId, words } = writer
+  const seller = await db.seller.findFirst({ where: { organizationId, host } })
+  if (!seller || (pinsOf(seller)[network]?.includes(payTo) ?? true)) return undefined
+  const { name, money = 'real' } = findNetwork(network) ?? {}
+  return {
+    headline: markMoney(writer, money, words.payeeChanged),
+    facts: toFacts(words, {
+      organization: writer.organizationName,
+      host,
+      recipient: payTo,
+      network: name,
+      reportedBy: await readName(writer, agentId ?? null),
+    }),
+    links: [{ label: words.open, path: `/app/catalog/${seller.id}` }],
+  }
 }
 
 export async function writeChainOutage(writer: Writer, outage: ChainOutage): Promise<Message | undefined> {

@@ -11,6 +11,7 @@ export const en = {
   lateSettlement: (amount: string) => `A payment of ${amount} settled after its budget was given back`,
   unapprovedPayment: (amount: string) => `A card was charged ${amount} without approval`,
   unknownRefund: (amount: string) => `Stripe has not shown whether a refund of ${amount} was made`,
+  payeeChanged: 'A seller asks to be paid at an address that is not pinned',
   chain: (network: string) => `${network} cannot be read, so budget stays reserved`,
   digest: (count: number) => (count === 1 ? 'A notice from Budgetbrake' : `${count} notices from Budgetbrake`),
   more: (count: number) => `Up to ${count} more`,
@@ -29,6 +30,8 @@ export const en = {
   holds: {
     instruction_like_description: 'Seller text reads like orders',
     new_pay_to: 'New payee',
+    catalog_new_host: 'First payment to this catalog seller',
+    seller_not_delivering: 'The seller has been paid without delivering',
     rule: 'A rule asks for approval',
     threshold: 'At or above the approval threshold',
     decision_webhook: 'Your decision webhook asks for approval',
@@ -70,6 +73,7 @@ export const en = {
     resets: 'Resets',
     wallet: 'Wallet',
     transaction: 'Transaction',
+    reportedBy: 'Reported by the agent, unverified',
     lastRead: 'Last read',
   },
 }

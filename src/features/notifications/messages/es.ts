@@ -14,6 +14,7 @@ export const es: Words = {
   lateSettlement: (amount) => `Un pago de ${amount} se liquidó después de devolverse su presupuesto`,
   unapprovedPayment: (amount) => `Se cargaron ${amount} a una tarjeta sin aprobación`,
   unknownRefund: (amount) => `Stripe no ha indicado si se hizo un reembolso de ${amount}`,
+  payeeChanged: 'Un vendedor pide el pago a una dirección que no está fijada',
   chain: (network) => `No se puede leer ${network}, y el presupuesto sigue reservado`,
   digest: (count) => (count === 1 ? 'Un aviso de Budgetbrake' : `${count} avisos de Budgetbrake`),
   more: (count) => `Hasta ${count} más`,
@@ -32,6 +33,8 @@ export const es: Words = {
   holds: {
     instruction_like_description: 'El texto del vendedor parece dar órdenes',
     new_pay_to: 'Beneficiario nuevo',
+    catalog_new_host: 'Primer pago a este vendedor del catálogo',
+    seller_not_delivering: 'El vendedor ha cobrado sin entregar',
     rule: 'Una regla pide aprobación',
     threshold: 'Alcanza el umbral de aprobación',
     decision_webhook: 'Tu webhook de decisión pide aprobación',
@@ -73,6 +76,7 @@ export const es: Words = {
     resets: 'Se reinicia',
     wallet: 'Billetera',
     transaction: 'Transacción',
+    reportedBy: 'Informado por el agente, sin verificar',
     lastRead: 'Última lectura',
   },
 }

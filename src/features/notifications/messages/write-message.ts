@@ -4,6 +4,7 @@ import {
   writeBudget,
   writeChainOutage,
   writeLateSettlement,
+  writePayeeChanged,
   writeTransfer,
   writeUnapprovedPayment,
   writeUnknownRefund,
@@ -31,6 +32,8 @@ export function writeMessage(writer: Writer, notice: AnyNotice): Promise<Message
       return writeUnapprovedPayment(writer, notice.paymentId)
     case 'unknown_refund':
       return writeUnknownRefund(writer, notice.paymentId)
+    case 'payee_changed':
+      return writePayeeChanged(writer, notice)
     case 'chain':
       return writeChainOutage(writer, notice)
   }

@@ -1,0 +1,74 @@
+import { unescape } from 'node:querystring'
+import PQueue from 'p-queue'
+import { z } from 'zod'
+import { formatUsd } from '@/core/money'
+import { type NetworkId, NETWORKS } from '@/core/networks'
+import type { ReasonCode } from '@/core/reasons'
+import { textSchema, usdSchema } from '@/core/schemas'
+import type { Caller } from '@/ledger/command'
+import type { Services } from '@/ledger/services'
+import { isInstructionLike } from '@/policy/instruction-like'
+import { diagnoseX402 } from '@/rails/x402/diagnose'
+import { diagnoseSchema } from '@/rails/x402/schemas'
+import { offersOf } from '../catalog/endpoint'
+import { type Hit, searchEndpoints } from '../catalog/search-endpoints'
+import { isoOrNull } from '../procedures/view'
+import { agentProcedure } from './procedures'
+
+const MAX_RESULTS = 20
+// A dry run reads on the payments' connections, which a search must not use up.
+const DRY_RUNS_AT_ONCE = 2
+
+export interface PaidApi {
+  url: string
+  method: string
+  host: string
+  /** The seller's words, left out where they read like orders. */
+  description?: string
+  priceUsd: string
+  network: NetworkId
+  /** Now, and without asking a person. */
+  mayPay: boolean
+  decision: 'allow' | 'step_up' | 'deny'
+  reasons: ReasonCode[]
+  /** When the seller itself last named this price. */
+  checkedAt: string | null
+}
+
+/** A path is the seller's text too, with punctuation for its spaces. */
+function hasPlainUrl({ url }: Hit): boolean {
+  const text = unescape(url)
+  return !isInstructionLike(text) && !isInstructionLike(text.replace(/[-_+/.]/g, ' '))
+}
+
+/** A dry run of the payment, on the offers that the catalog has. */
+async function judge(services: Services, caller: Caller, hit: Hit, maxMicros?: bigint): Promise<PaidApi[]> {
+  const { url, method, host, description } = hit
+  const offers = offersOf(hit).filter(
+    ({ amountMicros }) => maxMicros === undefined || BigInt(amountMicros) <= maxMicros,
+  )
+  const accepts = offers.map(({ network, payTo, amountMicros: amount }) => {
+    return { scheme: 'exact', network, payTo, amount, asset: NETWORKS[network].usdc.address }
+  })
+  const paymentRequired = { x402Version: 2, resource: { url, description }, accepts }
+  // Its own hash, so that no earlier payment is taken for this one.
+  const request = diagnoseSchema.parse({ url, method, paymentRequired, requestHash: 'catalog search' })
+  const { decision, reasons, offerIndex, amountUsd } = await diagnoseX402(services, caller, request)
+  const judged = offers.find(({ amountMicros }) => formatUsd(BigInt(amountMicros)) === amountUsd) ?? offers[0]
+  const offer = offerIndex === null ? judged : offers[offerIndex]
+  if (!offer) return []
+  const shown = description && !isInstructionLike(description) ? description : undefined
+  const price = { priceUsd: formatUsd(BigInt(offer.amountMicros)), network: offer.network }
+  const verdict = { mayPay: decision === 'allow', decision, reasons }
+  return [{ url, method, host, description: shown, ...price, ...verdict, checkedAt: isoOrNull(hit.confirmedAt) }]
+}
+
+export const searchPaidApis = agentProcedure
+  .input(z.object({ query: textSchema(500), maxUsd: usdSchema.optional() }))
+  .query(async ({ ctx: { services, caller }, input }): Promise<{ endpoints: PaidApi[]; more: boolean }> => {
+    const scope = { db: services.db, organizationId: caller.organizationId }
+    const hits = (await searchEndpoints(scope, input.query, input.maxUsd, 2 * MAX_RESULTS)).filter(hasPlainUrl)
+    const runs = hits.slice(0, MAX_RESULTS).map((hit) => () => judge(services, caller, hit, input.maxUsd))
+    const judged = await new PQueue({ concurrency: DRY_RUNS_AT_ONCE }).addAll(runs)
+    return { endpoints: judged.flat(), more: hits.length > MAX_RESULTS }
+  })

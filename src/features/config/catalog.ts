@@ -1,0 +1,59 @@
+import { z } from 'zod'
+import { isLoopback } from '@/core/hosts'
+import { MICROS_PER_USD } from '@/core/money'
+import {
+  dailyLimitSchema,
+  type EndpointAddress,
+  endpointUrlSchema,
+  MAX_ENDPOINTS_PER_SELLER,
+  MAX_SELLERS,
+  methodSchema,
+  pinsSchema,
+  sellerHostSchema,
+  statusSchema,
+} from '../catalog/schemas'
+import type { SellerDraft } from '../catalog/save-seller'
+import { keyedListOf, listOf } from './lists'
+
+const DEFAULT_DAILY_LIMIT_MICROS = 10n * MICROS_PER_USD
+
+function readEndpoint(host: string, line: string): EndpointAddress | undefined {
+  const [, named = 'GET', path] = /^(?:(\w+)\s+)?(\/\S*)$/.exec(line.trim()) ?? []
+  const scheme = isLoopback(new URL(`https://${host}`)) ? 'http' : 'https'
+  const url = path && endpointUrlSchema.safeParse(`${scheme}://${host}${path}`).data
+  const method = methodSchema.safeParse(named).data
+  return url && method ? { url, method } : undefined
+}
+
+const sellerSchema = z
+  .strictObject({
+    host: sellerHostSchema,
+    status: statusSchema.nullish(),
+    payTo: pinsSchema.nullish(),
+    rotatesPayTo: z.boolean().nullish(),
+    dailyLimitUsd: dailyLimitSchema.nullish(),
+    endpoints: listOf(z.string()),
+  })
+  .transform(({ host, payTo, rotatesPayTo, dailyLimitUsd, ...given }, ctx): SellerDraft => {
+    const refuse = (message: string, ...path: (string | number)[]): [] => {
+      ctx.addIssue({ code: 'custom', path, message })
+      return []
+    }
+    const status = given.status ?? 'candidate'
+    const pinned = payTo && Object.keys(payTo).length > 0 ? { payTo } : undefined
+    const rotating = rotatesPayTo ? { dailyLimitMicros: dailyLimitUsd ?? DEFAULT_DAILY_LIMIT_MICROS } : undefined
+    const listing = pinned ?? rotating
+    if (pinned && rotating) refuse('cannot be true for a seller with pinned addresses', 'rotatesPayTo')
+    if (dailyLimitUsd && !rotating) refuse('is only for a seller with rotatesPayTo. Write a rule', 'dailyLimitUsd')
+    if (status === 'listed' && !listing) refuse('a listed seller needs payTo, or rotatesPayTo: true', 'status')
+    if (status === 'candidate' && listing) refuse('must be listed or suspended, for its payees to count', 'status')
+    if (given.endpoints.length > MAX_ENDPOINTS_PER_SELLER)
+      refuse(`must not list more than ${MAX_ENDPOINTS_PER_SELLER} endpoints`, 'endpoints')
+    const endpoints = given.endpoints.flatMap(
+      (line, index) =>
+        readEndpoint(host, line) ?? refuse('must look like /weather or POST /search', 'endpoints', index),
+    )
+    return { host, status, listing, endpoints }
+  })
+
+export const catalogSchema = keyedListOf(sellerSchema, { key: 'host', most: MAX_SELLERS, what: 'sellers' })
