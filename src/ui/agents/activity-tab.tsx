@@ -48,7 +48,7 @@ export function ActivityTab(): ReactNode {
           {t(paysOverX402 ? 'agents.notConnected' : 'agents.needsKey')}
         </Notice>
       )}
-      {status === 'active' && paysOverX402 && policy.allowHosts.length === 0 && (
+      {status === 'active' && paysOverX402 && policy.allowHosts.length === 0 && !policy.allowCatalogHosts && (
         <Notice tone="accent" action={<Link href={`/app/agents/${id}/policy`}>{t('decisions.remedies.policy')}</Link>}>
           {t('agents.noHosts')}
         </Notice>

@@ -4,7 +4,7 @@ import type { Messages } from '../i18n/messages'
 import { Detail } from '../kit/table'
 import { type AuditEvent, dataOf } from './event'
 
-/** How a message to Slack or by email, or a request to the decision webhook, went. */
+/** How a message to Slack or by email, or a request to the decision webhook, went, or where a wallet signs. */
 export function ConnectionDetails({ event }: { event: AuditEvent }): ReactNode {
   const t = useTranslations()
   const { failure, detail, decision, mode, timeoutMs } = dataOf(event)
@@ -19,7 +19,8 @@ export function ConnectionDetails({ event }: { event: AuditEvent }): ReactNode {
         </Detail>
       )}
       {decision && <Detail>{t(`webhook.answers.${decision}`)}</Detail>}
-      {mode && timeoutMs && (
+      {(mode === 'client' || mode === 'cdp') && <Detail>{t(`wallet.modes.${mode}.title`)}</Detail>}
+      {(mode === 'enforce' || mode === 'observe') && timeoutMs && (
         <Detail>
           {t(`webhook.modes.${mode}.title`)} · {t('webhook.milliseconds', { ms: timeoutMs })}
         </Detail>

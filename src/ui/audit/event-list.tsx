@@ -8,6 +8,7 @@ import {
   type LucideIcon,
   Settings2,
   Snowflake,
+  Store,
   TriangleAlert,
   Undo2,
 } from 'lucide-react'
@@ -43,6 +44,9 @@ const LOOKS: Partial<Record<AuditType, [LucideIcon, Tone]>> = {
   'mandate.exhausted': [Check, 'neutral'],
   'mandate.reactivated': [Undo2, 'neutral'],
   'mandate.expired': [Undo2, 'neutral'],
+  'catalog.seller_listed': [Store, 'accent'],
+  'catalog.seller_suspended': [Ban, 'bad'],
+  'catalog.payee_changed': [TriangleAlert, 'bad'],
   'agent.frozen': [Snowflake, 'bad'],
   'team.frozen': [Snowflake, 'bad'],
   'organization.frozen': [Snowflake, 'bad'],

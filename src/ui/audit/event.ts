@@ -9,7 +9,7 @@ import { rulesHref } from '../rules/href'
 export type AuditEvent = Outputs['audit']['list']['items'][number]
 
 /** Events are kept for good, in the shape of the version that wrote them, so no field is counted on. */
-const maybe = <Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOptional<Schema>> =>
+export const maybe = <Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOptional<Schema>> =>
   schema.optional().catch(undefined)
 const text = maybe(z.string())
 
@@ -41,6 +41,7 @@ const dataSchema = z.object({
   email: text,
   note: text,
   cause: text,
+  signer: maybe(z.literal('cdp')),
   role: maybe(z.enum(ROLES)),
   policyVersion: maybe(z.number()),
   count: maybe(z.number()),
@@ -55,7 +56,7 @@ const dataSchema = z.object({
   failure: text,
   detail: text,
   decision: maybe(z.enum(['allow', 'deny', 'hold'])),
-  mode: maybe(z.enum(['enforce', 'observe'])),
+  mode: maybe(z.enum(['enforce', 'observe', 'client', 'cdp'])),
   timeoutMs: maybe(z.number()),
   rule,
   before: rule,
@@ -72,6 +73,7 @@ const PAGES_BY_ID_PREFIX: Record<string, string> = {
   dec: '/app/payments/denials',
   apr: '/app/approvals',
   mnd: '/app/mandates',
+  sel: '/app/catalog',
   agt: '/app/agents',
 }
 
@@ -85,6 +87,9 @@ export function hrefOf(event: AuditEvent): string | undefined {
   if (type.startsWith('notifications.')) return '/app/settings/notifications'
   if (type.startsWith('webhook.')) return '/app/settings/webhook'
   if (type.startsWith('stripe.')) return '/app/settings/stripe'
+  if (type.startsWith('cdp.')) return '/app/settings/cdp'
+  if (type.startsWith('catalog.import_') || type === 'catalog.seller_removed') return '/app/catalog'
+  if (type === 'policy.catalog_host_added') return `/app/agents/${agentId}/policy`
   const [prefix = ''] = subjectId?.split('_') ?? []
   if (prefix === 'trf') return '/app/payments/transfers'
   if (prefix === 'ic' && agentId) return `/app/agents/${agentId}/cards`

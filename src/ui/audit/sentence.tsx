@@ -12,7 +12,8 @@ import type { Messages } from '../i18n/messages'
 import { Detail } from '../kit/table'
 import { RuleChange } from '../rules/rule-change'
 import { useActorName } from './actor'
-import { Cause } from './cause'
+import { CatalogDetails } from './catalog-details'
+import { Cause, SigningCause } from './cause'
 import { ConnectionDetails } from './connection-details'
 import { type AuditEvent, dataOf } from './event'
 import { StripeDetails } from './stripe-details'
@@ -30,9 +31,9 @@ export function Sentence({ event }: { event: AuditEvent }): ReactNode {
   const amount = (): ReactNode => usd && <Money usd={usd} money={money} />
   if (event.type === 'payment.denied' && !event.agentId) return t.rich('audit.deniedUnlinked', { payee })
   if (event.type === 'payment.denied' && !amountUsd) return t.rich('audit.deniedUnpriced', { agent, payee, b })
-  // A card or a refund has its own sentence where the general one would not fit.
+  // A card, a refund or a signature by CDP has its own sentence where the general one would not fit.
   const general = `events.${event.type}.text` as const
-  const own = `eventsBy.${data.method}.${event.type}` as typeof general
+  const own = `eventsBy.${data.signer ?? data.method}.${event.type}` as typeof general
   return t.rich(t.has(own) ? own : general, {
     b,
     agent,
@@ -78,6 +79,7 @@ export function Particulars({ event }: { event: AuditEvent }): ReactNode {
   const { reasons, holds, note, cause, changes = [], ...data } = dataOf(event)
   const codes = event.type === 'payment.held' ? holds : reasons
   if (event.type === 'policy.updated') return <PolicyChanges {...sidesOf(changes)} />
+  if (event.type.startsWith('catalog.')) return <CatalogDetails event={event} />
   if (event.type === 'member.cap_changed') return <CapChange {...data} />
   return (
     <>
@@ -86,11 +88,7 @@ export function Particulars({ event }: { event: AuditEvent }): ReactNode {
       {data.rule && <RuleChange before={data.before} after={data.rule} />}
       <ConnectionDetails event={event} />
       <StripeDetails event={event} />
-      {cause && (
-        <Detail>
-          <Cause code={cause} />
-        </Detail>
-      )}
+      {cause && <Detail>{data.signer ? <SigningCause code={cause} /> : <Cause code={cause} />}</Detail>}
       {note && (
         <Detail>
           <q>

@@ -4,7 +4,8 @@ import type { OfferProblem } from '@/wire/challenge'
 /** Every code that a decision gives, for the payment or for one of its offers. */
 export type ExplainedCode = ReasonCode | OfferProblem | 'offer_not_chosen'
 
-export type Remedy = 'policy' | 'agent' | 'wallet' | 'payees' | 'people' | 'inbox' | 'webhook' | 'cards'
+export type Remedy =
+  'policy' | 'agent' | 'wallet' | 'payees' | 'people' | 'inbox' | 'webhook' | 'cards' | 'catalog' | 'cdp'
 
 /** Where a person can change what caused it. Only the seller or the agent can change the others. */
 export const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
@@ -25,6 +26,11 @@ export const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
   wallet_mismatch: 'wallet',
   pay_to_denied: 'payees',
   new_pay_to: 'payees',
+  pay_to_not_verified: 'catalog',
+  seller_not_verified: 'catalog',
+  seller_suspended: 'catalog',
+  catalog_new_host: 'catalog',
+  sign_failed: 'cdp',
   approval_queue_full: 'inbox',
   card_not_linked: 'cards',
   approval_required: 'inbox',
@@ -42,6 +48,8 @@ export function remedyHref(remedy: Remedy, agentId: string): string {
     cards: `${agent}/cards`,
     payees: '/app/settings/payees',
     people: '/app/settings/people',
+    catalog: '/app/catalog',
+    cdp: '/app/settings/cdp',
     inbox: '/app/approvals',
     webhook: '/app/settings/webhook',
   }[remedy]

@@ -66,7 +66,7 @@ export function TextField({ name, label, help, check, tidy, prefix, className, .
   )
 }
 
-export function LinesField({ placeholder, ...field }: FieldProps & { placeholder: string }): ReactNode {
+export function LinesField({ placeholder, ...field }: FieldProps & { placeholder?: string }): ReactNode {
   return (
     <Field {...field}>
       {(wiring) => (
@@ -105,6 +105,9 @@ export function Select({ options, className, ...select }: ComponentProps<'select
 export function SelectField({ options, ...field }: FieldProps & { options: Option[] }): ReactNode {
   return <Field {...field}>{(wiring) => <Select {...wiring} options={options} />}</Field>
 }
+
+export const CHOICE_CARD =
+  'rounded-lg border border-line-strong p-3 has-checked:border-accent has-checked:bg-accent-soft/40'
 
 interface ChoiceProps extends ComponentProps<'input'> {
   type: 'checkbox' | 'radio'

@@ -1,7 +1,8 @@
-import { SearchX } from 'lucide-react'
+import { Search, SearchX } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import { useSearchParams } from 'next/navigation'
-import type { ReactNode } from 'react'
+import { type ReactNode, useEffect, useRef } from 'react'
+import { useDebouncedCallback } from 'use-debounce'
 import { Button } from './button'
 import { type Option, Select } from './fields'
 import { Empty } from './states'
@@ -46,6 +47,35 @@ export function SelectFilter({ name, label, any, options }: SelectFilterProps): 
       options={[{ value: '', label: any }, ...options]}
       className="sm:w-40"
     />
+  )
+}
+
+const TYPING_PAUSE_MS = 300
+const MAX_SEARCH_CHARACTERS = 200
+
+export function SearchFilter({ name, label }: { name: string; label: string }): ReactNode {
+  const value = useTextFilter(name) ?? ''
+  const input = useRef<HTMLInputElement>(null)
+  const search = useDebouncedCallback((text: string) => setFilter(name, text), TYPING_PAUSE_MS)
+  // It follows the URL, as when the filters are cleared, but never over what someone is typing.
+  useEffect(() => {
+    if (input.current && input.current !== document.activeElement) input.current.value = value
+  }, [value])
+  return (
+    <div className="relative col-span-2 flex items-center sm:w-80">
+      <Search className="pointer-events-none absolute left-2.5 text-muted" />
+      <input
+        ref={input}
+        type="search"
+        aria-label={label}
+        placeholder={label}
+        defaultValue={value}
+        maxLength={MAX_SEARCH_CHARACTERS}
+        onChange={(event) => search(event.target.value.trim())}
+        onBlur={() => search.flush()}
+        className="control pl-8"
+      />
+    </div>
   )
 }
 

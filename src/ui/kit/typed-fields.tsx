@@ -12,6 +12,8 @@ import { splitEntries, tidyEntries, tidyHost, tidyUsd } from './typed-values'
 
 type Props = TextFieldProps & { optional?: boolean }
 
+export const SECRET_INPUT = { spellCheck: false, autoCapitalize: 'none', className: 'font-mono' }
+
 export function FilledField({ optional, check, ...props }: Props): ReactNode {
   const t = useTranslations('fields')
   const ifBlank = optional ? undefined : t('required')
@@ -77,6 +79,14 @@ export function ExactHostField(props: Props): ReactNode {
     return host && !host.startsWith('*') ? undefined : t('badExactHost')
   }
   return <FilledField placeholder="api.example.com" autoCapitalize="none" check={check} tidy={tidyHost} {...props} />
+}
+
+/** It may lack its scheme. */
+export function UrlField(props: Props): ReactNode {
+  const t = useTranslations('fields')
+  const check = (text: string): string | undefined =>
+    /^(https?:\/\/|(?![a-z]+:\/\/))[^\s/*]+(\/.*)?$/i.test(text.trim()) ? undefined : t('badUrl')
+  return <FilledField inputMode="url" spellCheck={false} autoCapitalize="none" check={check} {...props} />
 }
 
 const LISTS = {

@@ -5,7 +5,7 @@ import type { ReactNode } from 'react'
 import { Page } from '../kit/page'
 import { Tabs } from '../kit/tabs'
 
-const TABS = ['people', 'payees', 'stripe', 'notifications', 'webhook', 'account'] as const
+const TABS = ['people', 'payees', 'stripe', 'cdp', 'notifications', 'webhook', 'account'] as const
 
 export function SettingsLayout({ children }: { children: ReactNode }): ReactNode {
   const t = useTranslations()

@@ -1,4 +1,4 @@
-import { ArrowLeftRight, Bot, Inbox, LayoutDashboard, Menu, ScrollText, Settings, Users, X } from 'lucide-react'
+import { ArrowLeftRight, Bot, Inbox, LayoutDashboard, Menu, ScrollText, Settings, Store, Users, X } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import Link from 'next/link'
 import { usePathname } from 'next/navigation'
@@ -16,6 +16,7 @@ const ENTRIES = [
   { name: 'teams', href: '/app/teams', icon: Users },
   { name: 'payments', href: '/app/payments', icon: ArrowLeftRight },
   { name: 'audit', href: '/app/audit', icon: ScrollText },
+  { name: 'catalog', href: '/app/catalog', icon: Store },
   { name: 'settings', href: '/app/settings', icon: Settings },
 ] as const
 

@@ -7,11 +7,9 @@ import { Button } from '../kit/button'
 import { FormDialog } from '../kit/dialog'
 import { CheckboxField } from '../kit/fields'
 import { Notice } from '../kit/notice'
-import { FilledField } from '../kit/typed-fields'
+import { FilledField, SECRET_INPUT } from '../kit/typed-fields'
 import { useRefusal } from '../shell/viewer'
 import type { Setup } from './setup'
-
-const SECRET_INPUT = { spellCheck: false, autoCapitalize: 'none', className: 'font-mono' }
 
 /** Leaving an account keeps its open payments reserved, which an owner must choose knowingly. */
 export function LeaveOpenField({ count }: { count: number }): ReactNode {

@@ -3,6 +3,7 @@
 import clsx from 'clsx'
 import { Download } from 'lucide-react'
 import { useTranslations } from 'next-intl'
+import Link from 'next/link'
 import { type ReactNode, useId, useState } from 'react'
 import { buttonClass } from '../../kit/button'
 import { CodeBlock } from '../../kit/copy'
@@ -12,8 +13,8 @@ import { Step, Steps } from '../../kit/steps'
 import { useViewer } from '../../shell/viewer'
 import { useAgent } from '../agent'
 import { NewKey } from '../new-key'
-import { WalletForm } from '../wallet-tab'
-import { MCP_CLIENTS, MCP_FILE, type McpClient, quoteForShell } from './snippets'
+import { WalletForm } from '../wallet-form'
+import { MCP_CLIENTS, MCP_FILE, type McpClient, quoteForShell, toDoctorCommand } from './snippets'
 
 type ClientName = keyof typeof MCP_CLIENTS
 
@@ -30,6 +31,7 @@ export function ConnectTab(): ReactNode {
   const client: McpClient = MCP_CLIENTS[clientName]
   // File managers copy a path with quotes around it.
   const filePath = typedPath.trim().replace(/^(["'])(.*)\1$/, '$2') || EXAMPLE_PATH
+  const connection = { serverUrl, filePath, agentKey: newKey ?? 'bb_agent_YOUR_KEY' }
   const isAbsolute = /^(?:[/\\]|[a-z]:)/i.test(filePath)
 
   return (
@@ -56,10 +58,13 @@ export function ConnectTab(): ReactNode {
           </p>
         </div>
       </Step>
-      {agent.policy.methods.includes('x402.exact') && (
+      {agent.policy.methods.includes('x402.exact') && agent.walletMode === 'client' && (
         <Step title={t('wallet.title')} text={t('wallet.text')} done={agent.walletAddress !== null}>
           <CodeBlock label={t('terminal')} code={`node ${quoteForShell(filePath)} wallet create`} />
           <WalletForm />
+          <Link href={`/app/agents/${agent.id}/wallet`} className="w-fit link text-[13px]">
+            {t('cdpInstead')}
+          </Link>
         </Step>
       )}
       <Step title={t('key.title')} text={t('key.text')} done={agent.liveKeyCount > 0}>
@@ -80,12 +85,15 @@ export function ConnectTab(): ReactNode {
         />
         <CodeBlock
           label={client.file ? t('addTo', { file: client.file }) : t('terminal')}
-          code={client.snippet({ serverUrl, filePath, agentKey: newKey ?? 'bb_agent_YOUR_KEY' })}
+          code={client.snippet(connection)}
         />
         {clientName === 'claudeDesktop' && <p className="text-[13px] text-muted">{t('claudeDesktop')}</p>}
         <Notice role="status" tone={agent.lastSeenAt ? 'good' : 'neutral'}>
           {t(agent.lastSeenAt ? 'connected' : 'waiting')}
         </Notice>
+      </Step>
+      <Step title={t('doctor.title')} text={t('doctor.text')}>
+        <CodeBlock label={t('terminal')} code={toDoctorCommand(connection)} />
       </Step>
     </Steps>
   )

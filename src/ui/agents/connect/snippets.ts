@@ -32,6 +32,11 @@ function toCommand(connection: Connection): string {
   return ['claude mcp add budgetbrake', ...settings, `-- node ${quoteForShell(connection.filePath)}`].join(' \\\n  ')
 }
 
+export function toDoctorCommand(connection: Connection): string {
+  const settings = Object.entries(toEnvironment(connection)).map(([name, value]) => `${name}=${quoteForShell(value)}`)
+  return [...settings, `node ${quoteForShell(connection.filePath)} doctor`].join(' \\\n  ')
+}
+
 function toJson(connection: Connection): string {
   const budgetbrake = { command: 'node', args: [connection.filePath], env: toEnvironment(connection) }
   return JSON.stringify({ mcpServers: { budgetbrake } }, null, 2)

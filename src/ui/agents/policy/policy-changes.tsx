@@ -14,15 +14,20 @@ interface Sides {
 
 type FieldName = keyof Messages['policy']['fields']
 
+const SWITCHES: FieldName[] = ['allowCatalogHosts', 'verifiedSellersOnly']
+
 function useDescription(policy: Partial<PolicyView>): Record<FieldName, string | undefined> {
-  const t = useTranslations('methods')
+  const t = useTranslations()
   const display = useUsd()
   const usd = (amount?: string): string | undefined => amount && display(amount)
   const list = (values?: string[]): string | undefined => values?.toSorted().join(', ') || undefined
+  const on = (isOn?: boolean): string | undefined => (isOn ? t('audit.on') : undefined)
   return {
     allowNetworks: list(policy.allowNetworks?.map(networkName)),
     allowHosts: list(policy.allowHosts),
-    methods: list(policy.methods?.map((method) => t(method))),
+    allowCatalogHosts: on(policy.allowCatalogHosts),
+    verifiedSellersOnly: on(policy.verifiedSellersOnly),
+    methods: list(policy.methods?.map((method) => t(`methods.${method}`))),
     maxUsdPerTx: usd(policy.maxUsdPerTx),
     dailyCapUsd: usd(policy.dailyCapUsd),
     stepUpUsd: usd(policy.stepUpUsd),
@@ -43,7 +48,8 @@ export function sidesOf(changes: Partial<Change>[]): Required<Sides> {
 
 /** The fields that differ, or without `before`, all that are set. */
 export function PolicyChanges({ before, after }: Sides): ReactNode {
-  const t = useTranslations('policy')
+  const t = useTranslations()
+  const unset = (field: FieldName): string => t(SWITCHES.includes(field) ? 'audit.off' : 'policy.none')
   const was = useDescription(before ?? {})
   const is = useDescription(after)
   const changed = (Object.keys(is) as FieldName[]).filter((field) => is[field] !== was[field])
@@ -51,14 +57,14 @@ export function PolicyChanges({ before, after }: Sides): ReactNode {
     <ul className="space-y-0.5 text-[13px] wrap-anywhere">
       {changed.map((field) => (
         <li key={field}>
-          <span className="text-muted">{t(`fields.${field}`)}: </span>
+          <span className="text-muted">{t(`policy.fields.${field}`)}: </span>
           {before && (
             <>
-              <del className="text-muted">{was[field] ?? t('none')}</del>
+              <del className="text-muted">{was[field] ?? unset(field)}</del>
               <ArrowRight className="mx-1 inline size-3! text-muted" />
             </>
           )}
-          {is[field] ?? t('none')}
+          {is[field] ?? unset(field)}
         </li>
       ))}
     </ul>

@@ -3,14 +3,13 @@ import type { ReactNode } from 'react'
 import { useController, useFormContext, useWatch } from 'react-hook-form'
 import { BASE, BASE_SEPOLIA, NETWORKS } from '@/core/networks'
 import { MAX_VELOCITY_WINDOW_SECONDS, type Method, METHODS } from '@/policy/policy'
-import { Choice } from '../../kit/fields'
+import { CheckboxField, Choice, CHOICE_CARD } from '../../kit/fields'
 import { Notice } from '../../kit/notice'
 import { Detail } from '../../kit/table'
 import { CountField, ListField, UsdField } from '../../kit/typed-fields'
 import { OFFERED_METHODS, type PolicyValues } from './policy-values'
 
 const MAX_VELOCITY_PAYMENTS = 1_000_000_000
-const CHOICE_CARD = 'rounded-lg border border-line-strong p-3 has-checked:border-accent has-checked:bg-accent-soft/40'
 
 export function FieldGroup({ title, help, children }: { title: string; help: string; children: ReactNode }): ReactNode {
   return (
@@ -78,6 +77,9 @@ function X402Fields({ offerBoth }: { offerBoth?: boolean }): ReactNode {
       </FieldGroup>
       <FieldGroup title={t('sellers')} help={t('sellersHelp')}>
         <ListField of="hosts" name="allowHosts" label={t('fields.allowHosts')} help={t('allowHostsHelp')} />
+        {(['allowCatalogHosts', 'verifiedSellersOnly'] as const).map((name) => (
+          <CheckboxField key={name} name={name} label={t(`fields.${name}`)} help={t(`${name}Help`)} />
+        ))}
       </FieldGroup>
     </>
   )

@@ -7,6 +7,8 @@ test('saving the form untouched changes nothing, also of what it does not offer'
     allowHosts: ['api.example.com', '*.example.org:8443'],
     allowNetworks: ['eip155:8453', 'eip155:84532'],
     methods: ['x402.exact', 'stripe.card'],
+    allowCatalogHosts: true,
+    verifiedSellersOnly: true,
     maxUsdPerTx: '0.007',
     dailyCapUsd: '1000.00',
     stepUpUsd: '0.00',

@@ -10,6 +10,8 @@ export interface PolicyValues {
   network: NetworkId | 'both'
   methods: Method[]
   allowHosts: string
+  allowCatalogHosts: boolean
+  verifiedSellersOnly: boolean
   maxUsdPerTx: string
   dailyCapUsd: string
   stepUpUsd: string
@@ -34,6 +36,8 @@ export function toPolicyValues({ allowNetworks, velocity, challenge, ...policy }
     network: allowNetworks.length > 1 ? 'both' : (allowNetworks[0] ?? BASE_SEPOLIA),
     methods: policy.methods,
     allowHosts: policy.allowHosts.join('\n'),
+    allowCatalogHosts: policy.allowCatalogHosts ?? false,
+    verifiedSellersOnly: policy.verifiedSellersOnly ?? false,
     maxUsdPerTx: policy.maxUsdPerTx,
     dailyCapUsd: policy.dailyCapUsd,
     stepUpUsd: policy.stepUpUsd ?? '',
@@ -53,7 +57,7 @@ export function toPolicyValues({ allowNetworks, velocity, challenge, ...policy }
 const usdOrOff = (text: string): string | undefined => tidyUsd(text) || undefined
 const listOrOff = (entries: string[]): string[] | undefined => (entries.length > 0 ? entries : undefined)
 
-function toX402Terms(values: PolicyValues): Pick<PolicyView, 'allowNetworks' | 'allowHosts' | 'challenge'> {
+function toX402Terms(values: PolicyValues): Partial<PolicyView> {
   const challenge = {
     hosts: listOrOff(tidyEntries(values.challenge.hosts, parseHostEntry)),
     pathPrefixes: listOrOff(tidyEntries(values.challenge.pathPrefixes, parsePathPrefix)),
@@ -62,6 +66,8 @@ function toX402Terms(values: PolicyValues): Pick<PolicyView, 'allowNetworks' | '
   return {
     allowNetworks: values.network === 'both' ? [...NETWORK_IDS] : [values.network],
     allowHosts: tidyEntries(values.allowHosts, parseHostEntry),
+    allowCatalogHosts: values.allowCatalogHosts || undefined,
+    verifiedSellersOnly: values.verifiedSellersOnly || undefined,
     challenge: Object.values(challenge).some(Boolean) ? challenge : undefined,
   }
 }

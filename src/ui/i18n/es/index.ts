@@ -1,6 +1,8 @@
 import agents from './agents.json'
 import approvals from './approvals.json'
 import audit from './audit.json'
+import catalog from './catalog.json'
+import cdp from './cdp.json'
 import common from './common.json'
 import entry from './entry.json'
 import errors from './errors.json'
@@ -21,6 +23,8 @@ export default {
   ...agents,
   ...approvals,
   ...audit,
+  ...catalog,
+  ...cdp,
   ...common,
   ...entry,
   ...errors,

@@ -1,0 +1,1 @@
+export { SellerPage as default } from '@/ui/catalog/seller-page'

@@ -1,0 +1,1 @@
+export { CatalogPage as default } from '@/ui/catalog/catalog-page'

@@ -1,0 +1,1 @@
+export { CdpTab as default } from '@/ui/cdp/cdp-tab'

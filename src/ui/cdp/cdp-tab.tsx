@@ -1,0 +1,118 @@
+'use client'
+
+import { useMutation, useQuery } from '@tanstack/react-query'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import { type Outputs, useTRPC, useTRPCClient } from '../api/client'
+import { RelativeTime } from '../format/time'
+import { Badge } from '../kit/badge'
+import { Button, LinkButton } from '../kit/button'
+import { Card } from '../kit/card'
+import { Confirm } from '../kit/dialog'
+import { Fact, Facts } from '../kit/facts'
+import { Notice } from '../kit/notice'
+import { Loaded } from '../kit/states'
+import { Step, Steps } from '../kit/steps'
+import type { Outcome } from '../kit/use-confirming'
+import { TestActions } from '../settings/test-actions'
+import { Permitted } from '../shell/permitted'
+import { useRefusal } from '../shell/viewer'
+import { ConnectCdp } from './connect-cdp'
+
+type Setup = Outputs['cdp']['get']
+
+function Disconnect({ agents }: Pick<Setup, 'agents'>): ReactNode {
+  const t = useTranslations('cdp.disconnect')
+  const disconnect = useMutation(useTRPC().cdp.disconnect.mutationOptions())
+  return (
+    <Confirm
+      danger
+      trigger={<Button refusal={useRefusal('own')}>{t('label')}</Button>}
+      title={t('title')}
+      description={t('text', { count: agents })}
+      label={t('label')}
+      onConfirm={() => disconnect.mutateAsync()}
+    />
+  )
+}
+
+function useCheck(): () => Promise<Outcome> {
+  const t = useTranslations()
+  const api = useTRPCClient()
+  return async () => {
+    const { apiKey, walletSecret } = await api.cdp.check.query()
+    if (apiKey !== 'ok') return { tone: 'bad', text: t(`errors.${apiKey}`) }
+    if (walletSecret === 'ok') return { tone: 'good', text: t('cdp.check.ok') }
+    if (walletSecret === 'untested') return { tone: 'warn', text: t('cdp.check.untested') }
+    return { tone: 'bad', text: `${t('cdp.check.cannotSign')} ${t(`errors.${walletSecret}`)}` }
+  }
+}
+
+function ConnectionCard({ connection, agents }: Setup): ReactNode {
+  const t = useTranslations('cdp')
+  const check = useCheck()
+  const badge = <Badge tone={connection ? 'good' : 'neutral'}>{t(connection ? 'connected' : 'notConnected')}</Badge>
+  return (
+    <Card title="Coinbase CDP" description={t('text')} action={badge}>
+      {connection ? (
+        <div className="grid grid-cols-1 gap-4">
+          <Facts>
+            <Fact label={t('facts.key')}>
+              <span className="font-mono text-[13px]">{connection.keyHint}</span>
+            </Fact>
+            <Fact label={t('facts.saved')}>
+              <RelativeTime at={connection.connectedAt} />
+            </Fact>
+            <Fact label={t('facts.usedBy')}>{t('agentCount', { count: agents })}</Fact>
+          </Facts>
+          <TestActions key={connection.connectedAt} label={t('check.label')} test={check}>
+            <Disconnect agents={agents} />
+          </TestActions>
+        </div>
+      ) : (
+        agents > 0 && <Notice tone="bad">{t('stranded', { count: agents })}</Notice>
+      )}
+    </Card>
+  )
+}
+
+function SetupSteps({ connection, agents }: Setup): ReactNode {
+  const t = useTranslations('cdp.steps')
+  return (
+    <Steps>
+      <Step title={t('credentials.title')} text={t('credentials.text')} done={connection !== null}>
+        <Notice tone="warn">{t('credentials.advice')}</Notice>
+        <div>
+          <ConnectCdp isConnected={connection !== null} />
+        </div>
+      </Step>
+      <Step title={t('agents.title')} text={t('agents.text')} done={agents > 0}>
+        <Notice>{t('agents.advice')}</Notice>
+        <LinkButton href="/app/agents" className="w-fit">
+          {t('agents.open')}
+        </LinkButton>
+      </Step>
+    </Steps>
+  )
+}
+
+function CdpSetup(): ReactNode {
+  return (
+    <Loaded query={useQuery(useTRPC().cdp.get.queryOptions())}>
+      {(setup) => (
+        <>
+          <ConnectionCard {...setup} />
+          <SetupSteps {...setup} />
+        </>
+      )}
+    </Loaded>
+  )
+}
+
+export function CdpTab(): ReactNode {
+  return (
+    <Permitted permission="readAll">
+      <CdpSetup />
+    </Permitted>
+  )
+}
