@@ -10,5 +10,6 @@ export const whoami = agentProcedure.query(async ({ ctx }) => {
     frozen,
     policy,
   } = await readAgentSettings(ctx.services, ctx.caller)
-  return { id: agentId, name, walletAddress, walletMode, frozen, networks: policy.allowNetworks }
+  const now = (await ctx.services.ledger.now()).toISOString()
+  return { id: agentId, name, walletAddress, walletMode, frozen, networks: policy.allowNetworks, now }
 })

@@ -48,13 +48,15 @@ export async function repeat(books: Books, purchase: Purchase, payment: Payment)
 }
 
 async function decideAfresh(books: Books, purchase: Purchase): Promise<PurchaseResult> {
-  const { frozen, walletAddress, webhook } = books.settings.of(purchase.caller.agentId)
+  const { frozen, walletAddress, walletMode, webhook } = books.settings.of(purchase.caller.agentId)
   const { live: approval, refusal } = findApproval(books, purchase)
   const judgement = judge(books, purchase, asGrant(approval))
   const { decision } = judgement
   if (refusal && !frozen) return refuse(books, purchase, judgement, refusal)
   if (decision.outcome === 'deny') return deny(books, purchase, judgement, decision.denials)
-  if (purchase.nonce && (!walletAddress || (purchase.walletAddress ?? walletAddress) !== walletAddress)) {
+  // Where CDP signs, a wallet that the client happens to hold plays no part.
+  const signer = walletMode === 'cdp' ? walletAddress : (purchase.walletAddress ?? walletAddress)
+  if (purchase.nonce && (!walletAddress || signer !== walletAddress)) {
     return refuse(books, purchase, judgement, { kind: 'refused', code: 'wallet_mismatch' })
   }
   // The service's hold stands until a person answers, so that retries cannot fish for another answer.

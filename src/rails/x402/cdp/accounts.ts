@@ -1,4 +1,3 @@
-import { getAddress } from 'viem/utils'
 import { z } from 'zod'
 import type { Address } from '@/core/networks'
 import { addressSchema } from '@/core/schemas'
@@ -14,7 +13,11 @@ export interface CdpAccounts {
 const accountSchema = z.object({ address: addressSchema, name: z.string().nullable().default(null) })
 const pageSchema = z.object({ accounts: z.array(accountSchema), nextPageToken: z.string().nullish() })
 
-export const accountPath = (address: string): string => `/v2/evm/accounts/${getAddress(address)}`
+/** CDP names an account by its checksummed address. */
+export async function accountPath(address: string): Promise<string> {
+  const { getAddress } = await import('./signature')
+  return `/v2/evm/accounts/${getAddress(address)}`
+}
 
 export async function listAccounts(settings: Settings, credentials: CdpCredentials): Promise<CdpAccounts> {
   const page = await callCdp(settings, credentials, { path: '/v2/evm/accounts?pageSize=100' }, pageSchema)
@@ -22,5 +25,5 @@ export async function listAccounts(settings: Settings, credentials: CdpCredentia
 }
 
 export async function requireAccount(settings: Settings, credentials: CdpCredentials, address: string): Promise<void> {
-  await callCdp(settings, credentials, { path: accountPath(address) }, accountSchema)
+  await callCdp(settings, credentials, { path: await accountPath(address) }, accountSchema)
 }
