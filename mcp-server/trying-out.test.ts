@@ -1,9 +1,13 @@
 import { generatePrivateKey } from 'viem/accounts'
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, onTestFinished } from 'vitest'
+import { BudgetbrakeClient, payFetch } from '@/client/library'
 import { serve } from '@/client/testing/serve'
 import { startShop } from '@/client/testing/shop'
-import { addBuyer, useWorld } from '@/client/testing/world'
+import { addBuyer, startRelay, useWorld } from '@/client/testing/world'
+import { addListedSeller } from '@/features/catalog/testing/sellers'
+import { startCdp } from '@/sandbox/cdp/stand-in'
 import { launch, run } from '@/server/testing/command'
+import { addCdpAgent } from '@/testing/cdp'
 import { offer, OTHER_PAY_TO } from '@/testing/challenges'
 import { addAgent } from '@/testing/factories'
 import { temporaryFolder } from '@/testing/folder'
@@ -11,6 +15,14 @@ import { checkClock } from './doctor-checks'
 import { connectMcp, runMcp } from './testing/launch'
 
 const world = useWorld()
+
+async function doctor(settings: Record<string, string>) {
+  const { rpcUrl } = world.chain
+  const local = { HOME: temporaryFolder(), BUDGETBRAKE_RPC_BASE: rpcUrl, BUDGETBRAKE_RPC_BASE_SEPOLIA: rpcUrl }
+  const { code, stdout } = await runMcp(['doctor'], { ...local, ...settings })
+  const marked = (mark: string) => [...stdout.matchAll(new RegExp(`^${mark} +(\\w+)`, 'gm'))].map(([, check]) => check)
+  return { code, stdout, passed: marked('ok'), failed: marked('FAIL') }
+}
 
 describe('diagnose_payment', () => {
   it('agrees with what fetch_paid then does, and reserves and records nothing', async () => {
@@ -64,16 +76,19 @@ describe('diagnose_payment', () => {
   })
 })
 
-describe('doctor', () => {
-  async function doctor(settings: Record<string, string>) {
-    const { rpcUrl } = world.chain
-    const local = { HOME: temporaryFolder(), BUDGETBRAKE_RPC_BASE: rpcUrl, BUDGETBRAKE_RPC_BASE_SEPOLIA: rpcUrl }
-    const { code, stdout } = await runMcp(['doctor'], { ...local, ...settings })
-    const marked = (mark: string) =>
-      [...stdout.matchAll(new RegExp(`^${mark} +(\\w+)`, 'gm'))].map(([, check]) => check)
-    return { code, stdout, passed: marked('ok'), failed: marked('FAIL') }
-  }
+it('search_paid_apis finds a listed endpoint that fetch_paid then buys, and a denial points to it', async () => {
+  const [shop, other] = await Promise.all([startShop(world), startShop(world)])
+  const buyer = await addBuyer(world, [shop])
+  await addListedSeller(buyer, `${shop.url}/weather`, [offer()], 'Forecasts')
+  const { call } = await connectMcp('old', buyer.environment)
+  expect((await call('fetch_paid', { url: other.url })).next).toContain('search_paid_apis')
+  expect(await call('search_paid_apis', { query: 'weather', maxUsd: 0.001 })).toMatchObject({ endpoints: [] })
+  const { endpoints } = await call('search_paid_apis', { query: 'weather' })
+  expect(endpoints).toMatchObject([{ priceUsd: '0.01', mayPay: true }])
+  expect(await call('fetch_paid', { url: endpoints[0].url })).toMatchObject({ status: 'paid', amountUsd: '0.01' })
+})
 
+describe('doctor', () => {
   it('passes a good set-up, and fails each bad part by its name with how to mend it', async () => {
     const { environment, walletKey } = await addBuyer(world, [world.seller])
     const broken = (await serve((_, response) => response.writeHead(500).end())).origin
@@ -131,5 +146,40 @@ describe('demo-seller', () => {
       const ended = await run(['demo-seller', '--port', '0', '--facilitator', none, ...payee])
       expect(ended).toMatchObject({ code: 1, stderr: expect.stringContaining(named) })
     }
+  })
+})
+
+describe('an agent whose key is at Coinbase', () => {
+  async function setUp() {
+    const cdp = await startCdp()
+    onTestFinished(cdp.stop)
+    world.server.services.settings.cdpOrigin = cdp.url
+    const [shop, relay] = await Promise.all([startShop(world), startRelay(world)])
+    const options = { policy: { allowHosts: [shop.host] }, payees: [{ host: shop.host, address: shop.payTo }] }
+    const { agent } = await addCdpAgent(world.server, cdp, options)
+    await world.chain.mint(agent.walletAddress, 50_000n)
+    return { shop, relay, agent, settings: { BUDGETBRAKE_URL: world.server.url, BUDGETBRAKE_AGENT_KEY: agent.key } }
+  }
+
+  it("pays from a machine with no wallet, or with another agent's", async () => {
+    const { shop, agent, settings } = await setUp()
+    for (const wallet of [{}, { BUDGETBRAKE_WALLET_KEY: generatePrivateKey() }]) {
+      const { call } = await connectMcp('new', { ...settings, ...wallet })
+      expect(await call('diagnose_payment', { url: shop.url })).toMatchObject({ decision: 'allow' })
+      expect(await call('fetch_paid', { url: shop.url })).toMatchObject({ status: 'paid', body: 'the goods' })
+    }
+    expect(await world.chain.balanceOf(agent.walletAddress)).toBe(30_000n)
+    expect(await doctor(settings)).toMatchObject({ code: 0 })
+  })
+
+  it("sends no signature for terms that are not the seller's, or that it is not a signature of", async () => {
+    const { shop, relay, agent } = await setUp()
+    const client = new BudgetbrakeClient({ serverUrl: relay.serverUrl, agentKey: agent.key })
+    onTestFinished(() => client.close())
+    for (const change of [{ to: OTHER_PAY_TO }, { nonce: `0x${'1'.repeat(64)}` }]) {
+      relay.alter = (procedure, answer) => procedure === 'authorize' && Object.assign(answer.typedData.message, change)
+      await expect(payFetch(client, { url: shop.url })).rejects.toMatchObject({ code: 'signing_refused' })
+    }
+    expect(shop.sales).toEqual([])
   })
 })

@@ -7,7 +7,8 @@ import { Hono } from 'hono'
 import { streamText } from 'hono/streaming'
 import { createWalletClient, http } from 'viem'
 import { privateKeyToAccount } from 'viem/accounts'
-import { describe, expect, it, onTestFinished } from 'vitest'
+import { describe, expect, it, onTestFinished, vi } from 'vitest'
+import { LEASE_RENEWAL_SECONDS } from '@/core/limits'
 import { BASE_SEPOLIA } from '@/core/networks'
 import { serveApp } from '@/sandbox/listen'
 import { PAY_TO } from '@/testing/challenges'
@@ -198,4 +199,17 @@ it('takes a wallet client, and names what is wrong with any other set-up', async
   await expect(buy(buyer.walletKey)).rejects.toMatchObject({ code: 'wallet_unavailable' })
   expect(() => wrapFetchWithPayment(fetch, signer)).toThrow('new BudgetbrakeClient')
   expect(() => new BudgetbrakeClient({ ...settings, agentKey: '' })).toThrow('BUDGETBRAKE_AGENT_KEY')
+})
+
+it('renews the lease while the program reads a stream', async () => {
+  const relay = await startRelay(world)
+  const { shop, pay, url } = await setUp({ serverUrl: relay.serverUrl })
+  shop.sell = ({ response }) => response.write('slow ')
+  relay.alter = (procedure) => procedure === 'renewLease' && shop.sales[0].response.end('goods')
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] })
+  onTestFinished(() => void vi.useRealTimers())
+  const response = await pay(url)
+  vi.advanceTimersByTime(LEASE_RENEWAL_SECONDS * 1000)
+  expect(await response.text()).toBe('slow goods')
+  expect(relay.calls).toEqual(['checkHost', 'authorize', 'renewLease', 'reportReceipt'])
 })

@@ -90,7 +90,11 @@ export async function startRelay(world: World) {
     if (relay.down.has(procedure)) return void response.destroy()
     relay.calls.push(procedure)
     const headers = { authorization: request.headers.authorization!, 'content-type': 'application/json' }
-    const answer = await fetch(world.server.url + request.url, { method: 'POST', headers, body })
+    const answer = await fetch(world.server.url + request.url, {
+      method: request.method,
+      headers,
+      body: body || undefined,
+    })
     const json = await answer.json()
     await relay.alter(procedure, json.result?.data)
     response.writeHead(answer.status).end(JSON.stringify(json))
