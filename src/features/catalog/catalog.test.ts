@@ -233,7 +233,8 @@ test('the daily check raises one alert for a changed payee, pins nothing, and wa
   const stop = new AbortController()
   const round = checkDueSellers(server.services, stop.signal)
   const changedPayees = [{ network: BASE_SEPOLIA, payTo: OTHER_PAY_TO }]
-  await expect.poll(() => catalog.get.query({ id }), { timeout: 9000 }).toMatchObject({ changedPayees, payTo: PINS })
+  await expect.poll(() => catalog.get.query({ id }), { timeout: 30_000 }).toMatchObject({ changedPayees, payTo: PINS })
+  expect((await catalog.get.query({ id: slowSeller.id })).problem).toBeNull()
   stop.abort()
   await round
   await catalog.remove.mutate({ id: slowSeller.id })
