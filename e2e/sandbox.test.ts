@@ -126,6 +126,7 @@ test('a config with a mistake is named, and the corrected one is created and aud
   const agents = [
     { name: 'scout', policy },
     { name: 'own wallet', policy, walletAddress },
+    { name: 'custodial', policy, walletMode: 'cdp' },
   ]
   const sandbox = await start({ args, config: { blockedPayees: ['$sellerPayTo'], agents } })
 
@@ -136,7 +137,10 @@ test('a config with a mistake is named, and the corrected one is created and aud
   expect(sandbox.agents['own wallet']).toEqual({ id: expect.any(String), key: expect.any(String), walletAddress })
   expect(await sandbox.chain.balanceOf(walletAddress)).toBe(1_000_000_000n)
   const owner = await signIn(sandbox.url, sandbox.owner)
-  expect((await owner.audit.list.query({ type: 'agent.created' })).items).toHaveLength(2)
+  expect((await owner.audit.list.query({ type: 'agent.created' })).items).toHaveLength(3)
+  expect(sandbox.agents.custodial.walletKey).toBeUndefined()
+  expect(await sandbox.chain.balanceOf(sandbox.agents.custodial.walletAddress)).toBe(1_000_000_000n)
+  expect(await owner.cdp.check.query()).toEqual({ apiKey: 'ok', walletSecret: 'ok' })
 })
 
 test("a config's rules, teams and people are created", async () => {
