@@ -56,6 +56,79 @@ test('the overview shows what the demo did, without a scroll', async () => {
   expect(await page.getByLabel('Most per payment').inputValue()).toBe('0.10')
 })
 
+test('a seller is imported, verified, pinned and found, then limited, suspended and removed', async () => {
+  const { page, errors } = await signInAsOwner()
+  const dialog = page.getByRole('dialog')
+  const { host } = new URL(sandbox.sellerUrl)
+
+  await follow(page, 'Catalog')
+  await see(page, 'No sellers yet')
+  await button(page, 'Import').click()
+  await dialog.getByLabel('Directory URL').fill(sandbox.bazaarUrl)
+  await button(dialog, 'Start the import').click()
+  await see(page.getByRole('region', { name: 'Latest import' }), 'Added 1 seller')
+
+  await follow(page, host)
+  await see(page, 'As the directory says')
+  await button(page, 'Verify').first().click()
+  await see(page, 'The seller has named its payees')
+  await button(page, 'Pin and list').click()
+  await button(dialog, 'Pin and list').click()
+  await see(dialog, 'Choose or enter at least one address')
+  await dialog.getByRole('checkbox', { name: sandbox.sellerPayTo }).check()
+  await button(dialog, 'Pin and list').click()
+  await see(page, 'A listed seller is checked every day')
+
+  await follow(page, 'Catalog')
+  await page.getByLabel('Status').selectOption('Listed')
+  await page.getByRole('searchbox').fill('no such thing')
+  await see(page, 'Nothing matches these filters')
+  await page.getByRole('searchbox').fill('weather')
+  await page.waitForURL('**/app/catalog?status=listed&search=weather')
+  await see(page.getByRole('table'), '1 pinned')
+
+  await follow(page, host)
+  await button(page, 'It rotates its payee').click()
+  await dialog.getByLabel('Daily limit for this host').fill('50')
+  await button(dialog, 'List with this limit').click()
+  await see(page, 'to limit what goes to this host each day')
+  await button(page, 'Suspend').click()
+  await button(dialog, 'Suspend').click()
+  await see(page, 'This seller is suspended')
+  expect(errors).toEqual([])
+  await button(page, 'Remove from the catalog').click()
+  await button(dialog, 'Remove from the catalog').click()
+  await see(page, 'No sellers yet')
+})
+
+test('CDP is connected anew, an agent gets one of its accounts, and the check signs with it', async () => {
+  const { page, errors } = await signInAsOwner()
+  const dialog = page.getByRole('dialog')
+
+  await page.goto('/app/settings/cdp')
+  await button(page, 'Disconnect').click()
+  await button(dialog, 'Disconnect').click()
+  await button(page, 'Connect CDP').click()
+  for (const name of ['apiKeyId', 'apiKeySecret', 'walletSecret'])
+    await dialog.locator(`[name=${name}]`).fill(sandbox.cdp[name])
+  await button(dialog, 'Connect CDP').click()
+  await see(page, /^Connected$/)
+
+  await page.goto(`/app/agents/${sandbox.agents.searcher.id}/wallet`)
+  await page.getByLabel('A Coinbase CDP account').check()
+  await page.getByLabel('Account at CDP').selectOption(sandbox.cdp.spareAccount.toLowerCase())
+  await button(page, 'Save').first().click()
+  await see(page, 'The private key stays at Coinbase')
+  await follow(page, 'Connect')
+  await see(page, 'budgetbrake-mcp.mjs doctor')
+  expect(await page.getByText('wallet create').count()).toBe(0)
+
+  await page.goto('/app/settings/cdp')
+  await button(page, 'Check the connection').click()
+  await see(page, 'signed a test message')
+  expect(errors).toEqual([])
+})
+
 test.each([
   ['on a laptop, in English', LAPTOP],
   ['on a phone, in Spanish and dark', { ...PHONE, locale: 'es-MX', colorScheme: 'dark' }],

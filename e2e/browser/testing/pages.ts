@@ -1,7 +1,7 @@
 import { signIn } from '@/sandbox/sign-in'
 import type { SandboxInfo } from '@/sandbox/info'
 
-/** The path of every page, for a sandbox in which the demo has played. */
+/** The path of every page, for a sandbox in which the demo has played. It adds a candidate to the catalog. */
 export async function listPages(sandbox: SandboxInfo) {
   const api = await signIn(sandbox.url, sandbox.owner)
   const [payments, denials, approvals, mandates, teams] = await Promise.all([
@@ -15,6 +15,8 @@ export async function listPages(sandbox: SandboxInfo) {
   const paymentIds = ['x402.exact', 'stripe.card', 'stripe.refund'].map(
     (wanted) => payments.items.find(({ method }) => method === wanted).id,
   )
+  const seller = await api.catalog.add.mutate({ url: `${sandbox.sellerUrl}/weather` })
+  await api.catalog.verify.mutate({ id: seller.id })
   const agent = `/app/agents/${sandbox.agents.intern.id}`
   return [
     '/app',
@@ -37,8 +39,12 @@ export async function listPages(sandbox: SandboxInfo) {
     `/app/payments/denials/${denials.items[0].id}`,
     '/app/payments/transfers',
     '/app/audit',
+    '/app/catalog',
+    `/app/catalog/${seller.id}`,
     '/app/settings',
-    ...['people', 'payees', 'stripe', 'notifications', 'webhook', 'account'].map((tab) => `/app/settings/${tab}`),
+    ...['people', 'payees', 'stripe', 'cdp', 'notifications', 'webhook', 'account'].map(
+      (tab) => `/app/settings/${tab}`,
+    ),
     '/new-organization',
     '/sign-in',
     '/sign-up',

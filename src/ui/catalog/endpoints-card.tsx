@@ -45,14 +45,14 @@ function RemoveEndpoint(target: Target): ReactNode {
 function Prices({ offers }: Pick<Endpoint, 'offers'>): ReactNode {
   const distinct = new Map(offers.map((offer) => [offer.network + offer.amountUsd, offer]))
   return (
-    <div className="empty:hidden sm:text-right">
+    <div className="space-y-1.5 empty:hidden sm:text-right">
       {[...distinct].map(([key, { network, amountUsd }]) => (
-        <p key={key}>
+        <div key={key}>
           <span className="font-medium">
             <Money usd={amountUsd} money={NETWORKS[network].money} />
           </span>
-          <span className="text-[13px] text-muted"> · {networkName(network)}</span>
-        </p>
+          <Detail>{networkName(network)}</Detail>
+        </div>
       ))}
     </div>
   )
@@ -78,7 +78,7 @@ function EndpointRow({ sellerId, endpoint }: { sellerId: string; endpoint: Endpo
           </Detail>
         </div>
         <Prices offers={offers} />
-        <div className="-my-1 ml-auto flex flex-wrap items-center gap-1">
+        <div className="ml-auto flex flex-wrap items-center gap-1">
           <VerifyButton {...target} size="small" />
           <RemoveEndpoint {...target} />
         </div>

@@ -23,7 +23,9 @@ function PayeeList({ seller }: { seller: Seller }): ReactNode {
             <Address whole value={payee.payTo} network={payee.network} />
           </span>
           <NetworkName network={payee.network} />
-          <Badge tone={STANDING_TONES[standing]}>{t(`standings.${standing}`)}</Badge>
+          <span className="sm:w-32 sm:text-right">
+            <Badge tone={STANDING_TONES[standing]}>{t(`standings.${standing}`)}</Badge>
+          </span>
         </li>
       ))}
     </ul>

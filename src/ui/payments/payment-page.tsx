@@ -90,8 +90,9 @@ function ChainCard({ payment }: { payment: PaymentDetail }): ReactNode {
   )
 }
 
-function StatusText({ method, status }: PaymentDetail): ReactNode {
+function StatusText({ method, status, signFailed }: PaymentDetail): ReactNode {
   const t = useTranslations('payments')
+  if (signFailed) return t('neverSigned')
   const isStripes = method === 'stripe.card' || method === 'stripe.refund'
   return t(isStripes ? `statusBy.${method}.${status}` : `status.${status}.text`)
 }
