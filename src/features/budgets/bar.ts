@@ -1,6 +1,6 @@
 import { formatUsd, formatUsdIfSet, leftUnder } from '@/core/money'
 import type { MoneyKind } from '@/core/networks'
-import { addMs, endOfWindow, startOfWindow, type Window } from '@/core/time'
+import { addMs, endOfWindow, HOUR_MS, startOfWindow, type Window } from '@/core/time'
 import { type CapLevel, capLevelOf } from '@/policy/cap-level'
 import type { Tally } from '@/policy/decision'
 import type { LimitAction, LimitGroup } from '@/policy/rules/rule'
@@ -48,8 +48,9 @@ export function fullnessOf({ maxMicros, maxPayments }: LimitAction, { micros, co
 }
 
 export function runsOutAt(share: number, window: Window, now: Date): string | null {
-  if (share <= 0 || share >= 1) return null
   const start = startOfWindow(now, window)
+  // A window's first minutes show no pace yet.
+  if (share <= 0 || share >= 1 || now < addMs(start, HOUR_MS)) return null
   const lastsMs = (now.getTime() - start.getTime()) / share
   return start.getTime() + lastsMs < endOfWindow(now, window).getTime() ? addMs(start, lastsMs).toISOString() : null
 }

@@ -6,6 +6,7 @@ import { PAY_TO, SELLER_HOST } from '@/testing/challenges'
 import { addAgent } from '@/testing/factories'
 import { addPerson, limit } from '@/testing/rules'
 import { costing, pay, useDashboard } from '../testing/dashboard'
+import { runsOutAt } from './bar'
 
 const dashboard = useDashboard()
 const { server } = dashboard
@@ -40,6 +41,7 @@ it('shows settled, reserved and left, and when a cap runs out at this pace', asy
     runsOutAt: inHours(4),
   })
   expect(await barOf({ maxUsd: '2' })).toMatchObject({ runsOutAt: null })
+  expect(runsOutAt(0.5, 'day', new Date('2030-01-01T00:59:00Z'))).toBeNull()
   expect(await barOf({ maxPayments: 5 })).toMatchObject({ capUsd: null, payments: 5, share: 1, capLevel: 'exhausted' })
 })
 
