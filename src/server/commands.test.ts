@@ -130,7 +130,9 @@ describe('the front door', () => {
     )
     await launchServer(['serve'], settings)
 
-    await expect.poll(() => sql('SELECT identifier FROM graphile_worker._private_known_crontabs')).toHaveLength(2)
+    await expect
+      .poll(() => sql('SELECT identifier FROM graphile_worker._private_known_crontabs'))
+      .toContainEqual({ identifier: 'sweep' })
     await sql(`SELECT graphile_worker.add_job('sweep')`)
 
     await expect.poll(() => sql('SELECT FROM counters')).toEqual([])

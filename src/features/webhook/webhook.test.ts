@@ -165,7 +165,12 @@ test('past its bound, observing counts the payments that it left out', async () 
   const { agent, events } = await consulting(says('allow'), { mode: 'observe' })
   const { organizationId, id: agentId } = agent
   const webhook = await server.services.db.decisionWebhook.findUniqueOrThrow({ where: { organizationId } })
-  const question = { webhook, caller: { organizationId, agentId }, spend: { judgeMicros: 1n, payees: [] }, detail: {} }
+  const question = {
+    webhook,
+    caller: { organizationId, agentId },
+    spend: { reserveMicros: 1n, judgeMicros: 1n, payees: [] },
+    detail: {},
+  }
   for (let n = 0; n < MAX_OBSERVATIONS_PER_ORGANIZATION + 7; n++) observeWebhook(server.services, question)
   await finishObserving(server.services)
   const all = await events()
