@@ -8,6 +8,9 @@ import { join } from 'node:path'
 import { parseEventLogs } from 'viem'
 import { generatePrivateKey, privateKeyToAccount } from 'viem/accounts'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { readEntry } from '@/features/catalog/import/read-entry'
+import { allowedHostsSchema } from '@/platform/outbound/allowed-hosts'
+import { readListings } from './bazaar'
 import { startChain } from './chain'
 import { NETWORK, USDC } from './chain-client'
 import { startFacilitator } from './facilitator'
@@ -122,4 +125,12 @@ test('the chain ends when the process that started it is killed', async () => {
   parent.kill('SIGKILL')
 
   await expect.poll(isUp, { timeout: 20_000 }).toBe(false)
+})
+
+test("the directory's entries for the seller can be imported", async () => {
+  const settings = { allowedHosts: allowedHostsSchema.parse(seller.host), allowPublicHosts: false }
+  expect((await readListings(seller.url)).map((item) => readEntry(settings, item))).toMatchObject([
+    { url: `${seller.url}/weather`, description: 'The weather now', cheapestMicros: 10_000n },
+    { url: `${seller.url}/report`, cheapestMicros: 500_000n },
+  ])
 })
