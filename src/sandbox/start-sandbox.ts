@@ -120,8 +120,6 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
   const env = { DATABASE_URL, BUDGETBRAKE_SECRET, ...chainSettings(chain), ...addresses }
   const server = await startServer({ environment: { ...harmlessSettings(), ...env }, port: options.port })
   defer(server.stop)
-  // Answered once Next.js has loaded, which stalls this process: on a busy machine, long enough to time a query out.
-  await fetch(server.url, { method: 'HEAD', redirect: 'manual' })
 
   async function seed(): Promise<Seed> {
     if (await server.services.db.user.count()) throw damaged(folder, 'its first start was cut short')

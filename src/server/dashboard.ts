@@ -6,10 +6,10 @@ import { packageRoot } from '@/platform/package-root'
 
 type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>
 
-/** Next.js. It is prepared in the background, so that payments never wait for it. */
-export function startDashboard(url: URL, dev: boolean, log: Log): Handler {
+/** Next.js. If it cannot start, its pages fail and payments go on. */
+export async function startDashboard(url: URL, dev: boolean, log: Log): Promise<Handler> {
   const prepared = prepareNext(url, dev)
-  prepared.catch((err: unknown) => log.error({ err }, 'The dashboard could not start'))
+  await prepared.catch((err: unknown) => log.error({ err }, 'The dashboard could not start'))
   return async (request, response) => (await prepared)(request, response)
 }
 

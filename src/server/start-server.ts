@@ -53,6 +53,8 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 
 async function serve(listener: Listener, services: Services, dev: boolean): Promise<() => Promise<void>> {
   shareServices(services)
+  // Before any query or deadline runs, since loading it stalls the process.
+  const dashboard = await startDashboard(listener.url, dev, services.log)
   // Or the first card would wait for it.
   if ((await services.db.stripeConnection.count()) > 0) await loadStripe()
   const notifier = startNotifier(services)
@@ -64,7 +66,7 @@ async function serve(listener: Listener, services: Services, dev: boolean): Prom
     ...notifier.tasks,
     ...catalog.tasks,
   })
-  listener.serve(createFrontDoor(services, startDashboard(listener.url, dev, services.log), listener.countConnections))
+  listener.serve(createFrontDoor(services, dashboard, listener.countConnections))
   return async () => {
     await Promise.allSettled([listener.close(), jobs.stop(), notifier.stop(), catalog.stop()])
     await finishAftermath(services)
