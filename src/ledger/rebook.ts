@@ -1,6 +1,6 @@
 import type { Payment } from '@/generated/prisma/client'
 import type { Books } from './books/books'
-import type { PaymentProgress } from './books/tables'
+import type { PaymentProgress } from './books/progress'
 import { bookMandateUse } from './mandates/use-mandate'
 import { countsAsSpend } from './payment-state'
 import { countersOf, loadCountersOf, partsOf } from './spent'

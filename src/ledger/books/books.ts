@@ -8,21 +8,14 @@ import { CounterSet } from './counter-set'
 import { KeyIndex } from './key-index'
 import type { Locked } from './lock'
 import { idOfNeed, type Need, type NeedOf, type Payee } from './needs'
+import type { ApprovalProgress, MandateProgress, PaymentProgress, RefundProgress } from './progress'
 import { readNeeds } from './read'
 import { RowSet } from './row-set'
 import type { Settings, SettingsCache } from './settings'
 import type { Sql } from './sql'
 import type { EncodedRow } from './table'
 import * as tables from './tables'
-import type {
-  ApprovalProgress,
-  CardRecordRow,
-  DecisionRow,
-  MandateProgress,
-  NoticeRow,
-  PaymentProgress,
-  RefundProgress,
-} from './tables'
+import type { CardRecordRow, DecisionRow, NoticeRow } from './tables'
 
 /**
  * An organization's books while its lock is held: what was loaded, and what has changed in memory since.

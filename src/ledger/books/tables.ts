@@ -14,65 +14,13 @@ import type { StoredSpend } from '@/policy/spend'
 import type { CardState } from '../cards/card-state'
 import type { DecisionDetail } from '../decision-detail'
 import type { Notice } from '../notices/notice'
+import { APPROVAL_PROGRESS, MANDATE_PROGRESS, PAYMENT_PROGRESS, REFUND_PROGRESS } from './progress'
 import { defineTable } from './table'
 
 export type DecisionRow = Omit<Decision, 'spend' | 'detail'> & { spend: StoredSpend; detail: DecisionDetail }
 export type NoticeRow = { id: string; organizationId: string; subject: string; content: Notice; createdAt: Date }
 export type CardRecordRow = Omit<CardRecord, 'state'> & { state: CardState }
 export type AuditRow = Omit<AuditEvent, 'actor' | 'data'> & { actor: unknown; data: unknown }
-
-/** A payment's terms never change, but for a card's amount. These fields do. */
-const PAYMENT_PROGRESS = [
-  'amountMicros',
-  'increments',
-  'incrementsMicros',
-  'capturedMicros',
-  'unapprovedMicros',
-  'seenMicros',
-  'status',
-  'delivery',
-  'encryptedSignature',
-  'signFailed',
-  'nonce',
-  'clientId',
-  'leaseAt',
-  'inDoubt',
-  'paidAgain',
-  'replays',
-  'httpStatus',
-  'sellerReason',
-  'reportedTransaction',
-  'transaction',
-  'blockNumber',
-  'settledAt',
-  'closedAt',
-  'settledAfterRelease',
-] satisfies (keyof Payment)[]
-export type PaymentProgress = Partial<Pick<Payment, (typeof PAYMENT_PROGRESS)[number]>>
-
-const APPROVAL_PROGRESS = [
-  'status',
-  'decidedBy',
-  'note',
-  'paymentId',
-  'decidedAt',
-  'expiresAt',
-] satisfies (keyof Approval)[]
-export type ApprovalProgress = Partial<Pick<Approval, (typeof APPROVAL_PROGRESS)[number]>>
-
-const MANDATE_PROGRESS = [
-  'status',
-  'spentMicros',
-  'usedPayments',
-  'decidedBy',
-  'note',
-  'decidedAt',
-  'expiresAt',
-] satisfies (keyof Mandate)[]
-export type MandateProgress = Partial<Pick<Mandate, (typeof MANDATE_PROGRESS)[number]>>
-
-const REFUND_PROGRESS = ['attempts', 'stripeId', 'stripeStatus', 'problem', 'lookAt'] satisfies (keyof Refund)[]
-export type RefundProgress = Partial<Pick<Refund, (typeof REFUND_PROGRESS)[number]>>
 
 export const payments = defineTable<Payment>(
   'payments',
