@@ -64,7 +64,6 @@ test('a seller is imported, verified, pinned and found, then limited, suspended 
   await follow(page, 'Catalog')
   await see(page, 'No sellers yet')
   await button(page, 'Import').click()
-  await dialog.getByLabel('Directory URL').fill(sandbox.bazaarUrl)
   await button(dialog, 'Start the import').click()
   await see(page.getByRole('region', { name: 'Latest import' }), 'Added 1 seller')
 

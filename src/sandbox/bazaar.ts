@@ -1,17 +1,15 @@
 import { Hono } from 'hono'
 import { CHALLENGE_HEADER } from '@/wire/headers'
 import { decodeHeader } from '@/wire/json'
-import { type Listening, serveApp } from './listen'
 
 /** A Bazaar directory that pages as Coinbase's does: the limit is rounded to tens, and the offset snaps to a page. */
-export function startBazaar(items: unknown[]): Promise<Listening> {
-  const app = new Hono().get('/discovery/resources', (c) => {
+export function createBazaar(items: unknown[]): Hono {
+  return new Hono().get('/discovery/resources', (c) => {
     const limit = Math.min(Math.max(Math.round((Number(c.req.query('limit')) || 100) / 10) * 10, 10), 1000)
     const offset = Math.max(Math.floor((Number(c.req.query('offset')) || 0) / limit), 0) * limit
     const pagination = { limit, offset, total: items.length }
     return c.json({ x402Version: 2, items: items.slice(offset, offset + limit), pagination })
   })
-  return serveApp(app)
 }
 
 /** The directory's entries for the sandbox's seller, made from its own challenges. */

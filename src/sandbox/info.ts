@@ -21,8 +21,6 @@ export interface SandboxInfo extends Credentials {
   facilitatorUrl: string
   sellerUrl: string
   sellerPayTo: Address
-  /** A directory that lists the seller, for the catalog to import. */
-  bazaarUrl: string
   /** `webhookUrl` is what the organization has saved. A GET of `messagesUrl` lists what the stand-in received. */
   slack: { webhookUrl: string; messagesUrl: string }
   email: { messagesUrl: string }

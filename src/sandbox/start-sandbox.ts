@@ -9,7 +9,7 @@ import { type Environment, openDataFolder } from '@/server/data-folder'
 import { startServer } from '@/server/start-server'
 import { superviseIndexer } from '@/server/supervise-indexer'
 import { startCdp } from './cdp/stand-in'
-import { readListings, startBazaar } from './bazaar'
+import { readListings } from './bazaar'
 import { type LocalChain, startChain } from './chain'
 import { DEFAULT_CONFIG } from './default-config'
 import { startFacilitator } from './facilitator'
@@ -98,8 +98,6 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
     ? resumeSeller(facilitator.url, earlier)
     : startSeller({ facilitatorUrl: facilitator.url }))
   defer(seller.stop)
-  const bazaar = await startBazaar(await readListings(seller.url))
-  defer(bazaar.stop)
 
   const slack = await startSlack()
   defer(slack.stop)
@@ -107,7 +105,7 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
   defer(mailbox.stop)
   const stripe = await startSandboxStripe(folder.stripeFile, { resumes: earlier !== undefined })
   defer(stripe.stop)
-  const cdp = await startCdp()
+  const cdp = await startCdp(await readListings(seller.url))
   defer(cdp.stop)
   const project = cdp.addProject(earlier?.cdp)
 
@@ -147,7 +145,6 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
 
   const urls = { url: server.url, rpcUrl: chain.rpcUrl, facilitatorUrl: facilitator.url, sellerUrl: seller.url }
   const standIns = {
-    bazaarUrl: bazaar.url,
     slack: { webhookUrl: SLACK_WEBHOOK_URL, messagesUrl: slack.messagesUrl },
     email: { messagesUrl: mailbox.messagesUrl },
     cdp: { apiUrl: cdp.url, ...project.credentials, spareAccount },

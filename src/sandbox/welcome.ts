@@ -24,7 +24,6 @@ export function welcome(info: SandboxInfo): string {
     `  Email      ${info.owner.email}`,
     `  Password   ${info.owner.password}`,
     `  Seller     ${info.sellerUrl}`,
-    `  Bazaar     ${info.bazaarUrl}`,
     `  Chain      ${info.rpcUrl}`,
     `  Stripe     ${info.stripe.apiUrl}, with the key ${info.stripe.apiKey}`,
     `  Slack      ${info.slack.messagesUrl}`,

@@ -4,7 +4,8 @@ import { serve } from '@/client/testing/serve'
 import { BASE, BASE_SEPOLIA } from '@/core/networks'
 import { DAY_MS } from '@/core/time'
 import { createOutbound } from '@/platform/outbound/outbound'
-import { startBazaar } from '@/sandbox/bazaar'
+import { createBazaar } from '@/sandbox/bazaar'
+import { serveApp } from '@/sandbox/listen'
 import { challenge, offer, OTHER_PAY_TO, PAY_TO, SELLER_URL } from '@/testing/challenges'
 import { addAgent, OPERATOR } from '@/testing/factories'
 import { encodeHeader } from '@/wire/json'
@@ -57,7 +58,7 @@ async function setScene() {
   }
   const importFrom = (url: string | URL) => catalog.imports.start.mutate({ url: String(url) }).then(resume)
   async function importItems(items: unknown[]) {
-    const bazaar = await startBazaar(items)
+    const bazaar = await serveApp(createBazaar(items))
     onTestFinished(bazaar.stop)
     return importFrom(bazaar.url)
   }

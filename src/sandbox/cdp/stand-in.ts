@@ -8,6 +8,7 @@ import { z } from 'zod'
 import { messageOf } from '@/core/errors'
 import type { Hex } from '@/core/networks'
 import { CURVE_ORDER } from '@/rails/x402/cdp/signature'
+import { createBazaar } from '../bazaar'
 import { type Listening, serveApp } from '../listen'
 import { authenticate, authenticateWallet, hashRequest } from './authenticate'
 import { type CdpProject, type Mishap, newCredentials, type ProjectData } from './project'
@@ -69,11 +70,12 @@ async function answerSigning(project: CdpProject, address: string, request: Requ
 }
 
 /** The part of Coinbase CDP's API that reads accounts and signs typed data. Its signatures are real. */
-export async function startCdp(): Promise<CdpStandIn> {
+/** `listings` are the entries of its Bazaar directory. */
+export async function startCdp(listings: unknown[] = []): Promise<CdpStandIn> {
   const projects: CdpProject[] = []
   const projectOf = (request: Request): Promise<CdpProject> => authenticate(projects, request).catch(unauthorized)
 
-  const app = new Hono().basePath('/platform/v2/evm/accounts')
+  const app = new Hono().route('/platform/v2/x402', createBazaar(listings)).basePath('/platform/v2/evm/accounts')
   app.get('/', async (c) => {
     const { walletKeys } = await projectOf(c.req.raw)
     return c.json({ accounts: Object.keys(walletKeys).map((address) => ({ address: getAddress(address) })) })
