@@ -14,6 +14,7 @@ import { writeMessage } from '../notifications/messages/write-message'
 import { readWriter } from '../notifications/messages/writer'
 import { costing, outcomeOf, useDashboard } from '../testing/dashboard'
 import { checkDueSellers } from './check-due'
+import { savePage } from './import/save-page'
 import { startCatalogJobs } from './jobs'
 import { saveSeller } from './save-seller'
 import { addListedSeller } from './testing/sellers'
@@ -166,6 +167,17 @@ describe('importing', () => {
     expect(endpoints.map(({ method, description }) => `${method} ${description.length}`)).toEqual(['GET 500', 'POST 0'])
     expect(offeredPayees).toEqual([])
     expect((await catalog.list.query({ search: '%' })).items).toEqual([])
+  })
+
+  test('takes a loopback seller only from a directory on loopback', async () => {
+    const { catalog, importItems } = await setScene()
+    const items = [entry('http://127.0.0.1:8080/admin'), entry('https://a.test/')]
+    const { id } = await catalog.imports.start.mutate({ url: 'https://directory.test' })
+    const job = await server.services.db.catalogImport.findUniqueOrThrow({ where: { id } })
+    await savePage(server.services, job, { items, nextOffset: 2, total: 2, isLast: true })
+    await catalog.imports.cancel.mutate({ id })
+    expect((await catalog.list.query({})).items.map(({ host }) => host)).toEqual(['a.test'])
+    expect(await importItems(items)).toMatchObject({ addedSellers: 1 })
   })
 
   test('takes 20,000 entries, all as candidates', { timeout: 120_000 }, async () => {

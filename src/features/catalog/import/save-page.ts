@@ -1,3 +1,4 @@
+import { isLoopback } from '@/core/hosts'
 import type { CatalogImport } from '@/generated/prisma/client'
 import type { Services } from '@/ledger/services'
 import type { Queries } from '@/platform/database'
@@ -38,10 +39,14 @@ async function addEndpoints(db: Queries, organizationId: string, hosts: string[]
  */
 export async function savePage(
   services: Services,
-  { id, organizationId, pages }: CatalogImport,
+  { id, organizationId, pages, url }: CatalogImport,
   { items, nextOffset, total }: DirectoryPage,
 ): Promise<CatalogImport | undefined> {
-  const entries = items.flatMap((item) => readEntry(services.settings, item) ?? [])
+  // Once listed, a loopback entry leads agents to their own machines, so no directory elsewhere may suggest one.
+  const isLocal = isLoopback(new URL(url))
+  const entries = items
+    .flatMap((item) => readEntry(services.settings, item) ?? [])
+    .filter((entry) => isLocal || !isLoopback(new URL(entry.url)))
   const hosts = [...new Set(entries.map(({ host }) => host))]
   const now = await services.ledger.now()
   const save = async (db: Queries): Promise<CatalogImport | undefined> => {
