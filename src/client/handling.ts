@@ -1,4 +1,4 @@
-import { CHALLENGE_HEADER, type HttpHeaders } from '@/wire/headers'
+import { CHALLENGE_HEADER } from '@/wire/headers'
 import { type Body, keepBody } from './body'
 import type { Client } from './client'
 import type { GuardedRequest } from './connections'
@@ -14,12 +14,15 @@ export interface Arrival {
   payment?: Payment
 }
 
+/** What a caller may see of a response before its body. */
+export type Head = Pick<HttpResponse, 'statusText' | 'headers' | 'cookies'>
+
 /** How one call departs from the usual way of sending a request and keeping its answer. */
 export interface Handling {
   /** In place of the client's own connections. */
   send?: (request: GuardedRequest, signal: AbortSignal) => Promise<HttpResponse>
   /** Passes the body on as it comes, and never throws. The call, and with it the lease, lasts until this ends. */
-  stream?: (arrival: Arrival, headers: HttpHeaders) => Promise<Body>
+  stream?: (arrival: Arrival, head: Head) => Promise<Body>
   keepsRedirects?: boolean
   /** The server records no refusal of the host. */
   dryRun?: boolean
@@ -46,7 +49,7 @@ export async function readContent(
   const headers = Object.fromEntries(shown.map(([name, text]) => [name, redact(text)]))
   // A caller who saw a paid error before its receipt could retry at once, and that would count as another purchase.
   const stream = payment && response.status >= 400 ? undefined : handling?.stream
-  const body = await (stream?.(arrival, headers) ??
-    keepBody(response.chunks(), deadline, client.responsesFolder, redact))
+  const head = { statusText: redact(response.statusText), headers, cookies: response.cookies.map(redact) }
+  const body = await (stream?.(arrival, head) ?? keepBody(response.chunks(), deadline, client.responsesFolder, redact))
   return { httpStatus: response.status, headers, ...body }
 }

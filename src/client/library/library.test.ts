@@ -102,6 +102,14 @@ describe.each([
     expect(await buyer.payments()).toMatchObject([{ delivery: 'delivered' }])
   })
 
+  it('blanks the signature wherever the head of a response repeats it', async () => {
+    const { shop, pay, url } = await setUp({ send })
+    shop.sell = ({ response, payment: { payload } }) =>
+      response.writeHead(200, payload.signature, { 'set-cookie': `paid=${payload.signature}` }).end()
+    const { statusText, headers } = await pay(url)
+    expect([statusText, headers.getSetCookie()]).toEqual(['0x[signature]', ['paid=0x[signature]']])
+  })
+
   it('counts a body that is cancelled or never read as delivered, and keeps none that was cut', async () => {
     const { shop, buyer, pay, url } = await setUp({ send })
     const init = { payment: { idempotencyKey: 'cut' } }

@@ -61,10 +61,9 @@ async function readWhole(body: ReadableStream<Uint8Array>): Promise<Buffer> {
 function respond(client: Client, request: Request, order: Order, send: Handling['send']): Promise<PaidResponse> {
   return new Promise((resolve, reject) => {
     let relay: Relay | undefined
-    const stream: Handling['stream'] = ({ url, response, deadline, payment }, headers) => {
+    const stream: Handling['stream'] = ({ url, response, deadline, payment }, shown) => {
       relay = new Relay(response, deadline)
-      const { status, statusText, cookies } = response
-      const head = { status, statusText, headers, cookies, url, payment }
+      const head = { ...shown, status: response.status, url, payment }
       try {
         resolve(toResponse(order.request, head, () => (relay as Relay).open()))
       } catch (error) {
