@@ -2,8 +2,10 @@ import type { Actor } from '@/core/audit'
 import type { Payment } from '@/generated/prisma/client'
 import { auditPayment } from './audit-payment'
 import type { Books } from './books/books'
+import { alertOnBudgets } from './notices/budget-alerts'
 import { countsAsSpend, isOpen } from './payment-state'
 import { loadToRebook, rebook } from './rebook'
+import { partsOf } from './spent'
 
 // Only the chain ends a payment that was signed for it. Each of these does nothing to a payment that it has already been done to.
 
@@ -14,6 +16,8 @@ export async function loadPayments(books: Books, ids: string[]): Promise<Payment
   await books.load(ids.map((id) => ({ kind: 'payment', id })))
   const payments = ids.flatMap((id) => books.payments.get(id) ?? [])
   await loadToRebook(books, payments)
+  // One that comes to count again can fill a cap.
+  await books.settings.loadAgents(payments.flatMap((payment) => (countsAsSpend(payment) ? [] : payment.agentId)))
   return payments
 }
 
@@ -39,6 +43,7 @@ export function settlePayment(
     settledAt,
     settledAfterRelease,
   })
+  if (settledAfterRelease) alertOnCountingAgain(books, payment)
   auditPayment(books, 'payment.settled', INDEXER, payment, {
     transaction,
     blockNumber: blockNumber.toString(),
@@ -72,5 +77,10 @@ export function reopenPayment(books: Books, payment: Payment): void {
     settledAt: null,
     settledAfterRelease: false,
   })
+  if (was !== 'settled') alertOnCountingAgain(books, payment)
   auditPayment(books, 'payment.reopened', INDEXER, payment, { was })
+}
+
+function alertOnCountingAgain(books: Books, payment: Payment): void {
+  for (const part of partsOf(payment)) alertOnBudgets(books, part)
 }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { DAY_MS } from '@/core/time'
-import { lapse, useTestServer } from '@/testing/books'
+import { lapse, settle, useTestServer } from '@/testing/books'
 import { addAgent, type TestAgent } from '@/testing/factories'
 import { addRule, limit } from '@/testing/rules'
 
@@ -32,6 +32,15 @@ test('a cap that is nearly full counts as full once it turns a payment away', as
   expect(await noticesOf(agent)).toMatchObject([{ percent: 80 }])
   await agent.authorize()
   expect(await noticesOf(agent)).toMatchObject([{ percent: 80 }, { percent: 100, usedUsd: '0.01' }])
+})
+
+test('a cap is announced when money that was given back moves after all', async () => {
+  const agent = await addAgent(server, { policy: { dailyCapUsd: '0.02' } })
+  const { intentId } = await agent.authorize()
+  await lapse(agent, intentId)
+  await agent.authorize()
+  await settle(agent, intentId)
+  expect(await noticesOf(agent)).toContainEqual(expect.objectContaining({ percent: 100, usedUsd: '0.02' }))
 })
 
 test('an enforced limit is announced, and an observed one is not', async () => {
