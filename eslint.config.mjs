@@ -25,6 +25,15 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       'max-lines': ['error', 300],
+      // Next bundles its own copy of Prisma's classes, which the shared client does not recognize.
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            "TaggedTemplateExpression[tag.property.name=/^\\$(query|execute)Raw$/] MemberExpression[object.name='Prisma']",
+          message: 'Pass the whole statement as one Prisma.sql to $queryRaw(…).',
+        },
+      ],
       '@typescript-eslint/await-thenable': 'error',
       '@typescript-eslint/no-floating-promises': 'error',
       '@typescript-eslint/no-misused-promises': ['error', { checksVoidReturn: { attributes: false } }],
