@@ -10,8 +10,10 @@ const NOT_IN_THE_DASHBOARD = ['client', 'sandbox', 'server']
 const steps = {
   async generate() {
     // Prisma would download an engine that `generate` never runs, unless it is told of a file that exists.
-    await whenStale({ output: 'src/generated/prisma', inputs: ['prisma/schema.prisma'] }, () =>
-      run(['node_modules/.bin/prisma', 'generate', '--no-hints'], { PRISMA_SCHEMA_ENGINE_BINARY: process.execPath }),
+    await whenStale({ output: 'src/generated/prisma', inputs: ['prisma/schema'] }, () =>
+      run(['node_modules/.bin/prisma', 'generate', '--schema', 'prisma/schema', '--no-hints'], {
+        PRISMA_SCHEMA_ENGINE_BINARY: process.execPath,
+      }),
     )
     run([process.execPath, 'scripts/compile-token.mjs'])
   },

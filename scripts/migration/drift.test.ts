@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs'
 import { expect, onTestFinished, test } from 'vitest'
 import { createEmptyDatabase, createTestDatabase } from '@/testing/database'
 import { runSql } from '@/testing/sql'
 import { diffSchemas } from './diff-schemas'
+import { readSchema } from './read-schema'
 
 // Check constraints and triggers are left out: only the migrations have them.
 const CATALOG = `
@@ -26,7 +26,7 @@ test('the migrations build the database that the Prisma schema describes', async
   onTestFinished(migrated.drop)
   onTestFinished(described.drop)
 
-  await runSql(described.url, await diffSchemas(undefined, readFileSync('prisma/schema.prisma', 'utf8'), migrated.url))
+  await runSql(described.url, await diffSchemas(undefined, readSchema(), migrated.url))
 
   const expected = await catalogOf(described.url)
   expect(expected).toContain('payments amount_micros bigint t')

@@ -1,12 +1,12 @@
 import { execFileSync } from 'node:child_process'
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { program } from 'commander'
 import { startPrivatePostgres } from '@/server/postgres/private-postgres'
 import { diffSchemas } from './diff-schemas'
+import { readSchema, SCHEMA } from './read-schema'
 
-const SCHEMA = 'prisma/schema.prisma'
 const MIGRATIONS = 'prisma/migrations'
 
 await program
@@ -19,7 +19,8 @@ await program
     if (!name || !/^[a-z0-9-]+$/.test(name)) return program.error('Name the migration in lower case, with hyphens.')
     const number = String(readdirSync(MIGRATIONS).length + 1).padStart(3, '0')
     const commit = git('log', '-1', '--format=%H', '--', MIGRATIONS).trim()
-    return draft(`${number}.do.${name}.sql`, git('show', `${commit}:${SCHEMA}`))
+    const files = git('ls-tree', '-r', '--name-only', commit, SCHEMA).trim().split('\n')
+    return draft(`${number}.do.${name}.sql`, git('show', ...files.map((file) => `${commit}:${file}`)))
   })
   .parseAsync()
 
@@ -27,7 +28,7 @@ async function draft(fileName: string, previousSchema: string | undefined): Prom
   const folder = mkdtempSync(join(tmpdir(), 'budgetbrake-draft-'))
   const postgres = await startPrivatePostgres(folder)
   try {
-    const sql = await diffSchemas(previousSchema, readFileSync(SCHEMA, 'utf8'), postgres.url)
+    const sql = await diffSchemas(previousSchema, readSchema(), postgres.url)
     writeFileSync(join(MIGRATIONS, fileName), sql)
     console.log(`Wrote ${MIGRATIONS}/${fileName}`)
   } finally {
