@@ -15,6 +15,11 @@ import { payeesRouter } from '@/features/payees/router'
 import { paymentsRouter } from '@/features/payments/router'
 import { router } from '@/features/procedures/trpc'
 import { rulesRouter } from '@/features/rules/router'
+import { savingsRouter } from '@/features/savings/router'
+import { statementsRouter } from '@/features/statements/router'
+import { exposureRouter } from '@/features/exposure/router'
+import { undeliveredRouter } from '@/features/undelivered/router'
+import { plansRouter } from '@/features/plans/router'
 import { sessionRouter } from '@/features/session/router'
 import { cdpRouter } from '@/features/cdp/router'
 import { stripeRouter } from '@/features/stripe/router'
@@ -46,6 +51,11 @@ export const appRouter = router({
   stripe: stripeRouter,
   cdp: cdpRouter,
   cards: cardsRouter,
+  savings: savingsRouter,
+  statements: statementsRouter,
+  exposure: exposureRouter,
+  undelivered: undeliveredRouter,
+  plans: plansRouter,
 })
 
 export type AppRouter = typeof appRouter

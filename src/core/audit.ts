@@ -105,6 +105,9 @@ export const AUDIT_TYPES = [
   'member.removed',
   'invitation.created',
   'invitation.revoked',
+  'statement.closed',
+  'config.applied',
+  'plan.assigned',
 ] as const
 export type AuditType = (typeof AUDIT_TYPES)[number]
 

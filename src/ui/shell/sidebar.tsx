@@ -1,4 +1,17 @@
-import { ArrowLeftRight, Bot, Inbox, LayoutDashboard, Menu, ScrollText, Settings, Store, Users, X } from 'lucide-react'
+import {
+  ArrowLeftRight,
+  Bot,
+  Inbox,
+  LayoutDashboard,
+  Menu,
+  PiggyBank,
+  ReceiptText,
+  ScrollText,
+  Settings,
+  Store,
+  Users,
+  X,
+} from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import Link from 'next/link'
 import { usePathname } from 'next/navigation'
@@ -15,6 +28,8 @@ const ENTRIES = [
   { name: 'agents', href: '/app/agents', icon: Bot },
   { name: 'teams', href: '/app/teams', icon: Users },
   { name: 'payments', href: '/app/payments', icon: ArrowLeftRight },
+  { name: 'report', href: '/app/report', icon: PiggyBank },
+  { name: 'statements', href: '/app/statements', icon: ReceiptText },
   { name: 'audit', href: '/app/audit', icon: ScrollText },
   { name: 'catalog', href: '/app/catalog', icon: Store },
   { name: 'settings', href: '/app/settings', icon: Settings },

@@ -16,6 +16,10 @@ import rules from './rules.json'
 import settings from './settings.json'
 import shell from './shell.json'
 import stripe from './stripe.json'
+import savings from './savings.json'
+import statements from './statements.json'
+import exposure from './exposure.json'
+import plans from './plans.json'
 import teams from './teams.json'
 import webhook from './webhook.json'
 
@@ -38,6 +42,10 @@ export default {
   ...settings,
   ...shell,
   ...stripe,
+  ...savings,
+  ...statements,
+  ...exposure,
+  ...plans,
   ...teams,
   ...webhook,
 }
