@@ -4,16 +4,11 @@ import { type Verification, verifyBooks } from '@/ledger/verify'
 import { createDatabase, createGeneralPool } from '@/platform/database'
 import { createLog } from '@/platform/log'
 import { checkMigrated } from '@/platform/migrate'
-import { chooseDataFolder, openPostgres } from '../data-folder'
-import { hasCluster } from '../postgres/cluster'
+import { openPostgres } from '../data-folder'
+import { findDataFolder } from './installation'
 
 export async function verify(options: { data?: string }): Promise<void> {
-  const folder = chooseDataFolder(options.data, process.env)
-  // A mistyped folder must not pass as empty books.
-  if (!process.env.DATABASE_URL?.trim() && !hasCluster(folder)) {
-    throw fault('not_found', 'no_database', `${folder} holds no database. Name another with --data or DATABASE_URL.`)
-  }
-  const postgres = await openPostgres(folder, process.env)
+  const postgres = await openPostgres(findDataFolder(options.data), process.env)
   const verifications = await verifyDatabase(postgres.url).finally(postgres.stop)
 
   console.log(verifications.map(describe).join('\n') || 'There is no organization yet.')
