@@ -1,0 +1,79 @@
+import type { Month } from '@/core/month'
+import type { MoneyKind } from '@/core/networks'
+import type { Category, Figure, LeftOutReason } from './method'
+
+/** Never to be added together. */
+export interface Figures {
+  certainUsd: string
+  containedUsd: string
+}
+
+export interface CategoryView {
+  id: Category
+  figure: Figure
+  usd: string
+  /** The blocks that add an amount. */
+  count: number
+}
+
+export interface BlockView {
+  /** A denial's decision, a rejected hold's approval, or the payment that was repeated. */
+  id: string
+  kind: 'denial' | 'rejected_hold' | 'double_charge'
+  decisionId: string | null
+  createdAt: string
+  agentId: string
+  agentName: string
+  method: string
+  network: string | null
+  /** The host, merchant or charge. */
+  counterparty: string
+  resource: string
+  codes: string[]
+  category: Category | null
+  figure: Figure | null
+  /** Null where no price was known. */
+  askedUsd: string | null
+  /** What it adds to its figure: less than was asked where the wallet had less left, and 0 if it is left out. */
+  usd: string
+  leftOut: LeftOutReason | null
+}
+
+export interface SavingsPlan {
+  id: string
+  /** For a month, and never converted. Null where the operator has set none. */
+  priceEur: string | null
+}
+
+export interface SavingsReport extends Figures {
+  month: Month
+  money: MoneyKind
+  methodVersion: number
+  /** False where the plan gives only this month's two figures. What follows is then null or empty. */
+  isComplete: boolean
+  escapedUsd: string | null
+  /** Blocks that count and add no amount: `no_price` and `balance_unknown`. */
+  unpricedBlocks: number
+  /** All seven, in the method's order. */
+  categories: CategoryView[]
+  /** Only the reasons that occur. */
+  leftOut: { reason: LeftOutReason; count: number }[]
+  /** Up to five, the largest first. */
+  largest: BlockView[]
+  /** Null where that month lies before what the report covers. */
+  previous: (Figures & { month: Month }) | null
+  /** Contained blocks from this moment on may still turn out to be delays. Null once the month has none left. */
+  provisionalFrom: string | null
+  /** The month's first moment, or a later one where the organization or the audit shown begins. */
+  countsFrom: string
+  /** The earliest month that can be asked for. */
+  firstMonth: Month
+  /** Null where plans are off. */
+  plan: SavingsPlan | null
+}
+
+/** The current month, up to a minute old. */
+export interface SavingsSummary extends Figures {
+  month: Month
+  money: MoneyKind
+}
