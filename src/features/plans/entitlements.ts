@@ -1,0 +1,60 @@
+import { addMs, DAY_MS, startOf } from '@/core/time'
+import type { Services } from '@/ledger/services'
+import type { Queries } from '@/platform/database'
+import { isOnTrial, type Plan, PLAN_TERMS, planAt, type Subscription, subscriptionOf } from '@/policy/plan'
+import { formatEuros } from './euros'
+
+export interface PlanView {
+  name: Plan
+  /** For a month, such as `49.00`. Null where the operator has set none. */
+  priceEur: string | null
+  /** Set only during the trial, which has Team's name and price. */
+  trialEndsAt: string | null
+}
+
+export interface Entitlements {
+  /** Null while plans are off. */
+  plan: PlanView | null
+  /** The start of a UTC day. Older events are hidden. Null where all are shown. */
+  auditFrom: Date | null
+  /** Otherwise the report has only this month's two figures. */
+  fullSavings: boolean
+  slack: boolean
+  monthlyLimitMicros: bigint | null
+}
+
+const WITHOUT_PLANS: Entitlements = {
+  plan: null,
+  auditFrom: null,
+  fullSavings: true,
+  slack: true,
+  monthlyLimitMicros: null,
+}
+
+/** What an organization's plan gives it at this moment. */
+export async function entitlementsOf(
+  { db, ledger }: Pick<Services, 'db' | 'ledger'>,
+  organizationId: string,
+): Promise<Entitlements> {
+  const subscription = await readSubscription(db, organizationId)
+  if (!subscription) return WITHOUT_PLANS
+  const now = await ledger.now()
+  const name = planAt(subscription, now)
+  const price = await db.planPrice.findUnique({ where: { plan: name } })
+  const { auditDays, fullSavings, slack, monthlyLimitMicros = null } = PLAN_TERMS[name]
+  const trialEndsAt = isOnTrial(subscription, now) ? subscription.trialEndsAt : undefined
+  return {
+    plan: { name, priceEur: price && formatEuros(price.euroCents), trialEndsAt: trialEndsAt?.toISOString() ?? null },
+    auditFrom: startOf(addMs(now, -auditDays * DAY_MS), DAY_MS),
+    fullSavings,
+    slack,
+    monthlyLimitMicros,
+  }
+}
+
+async function readSubscription(db: Queries, organizationId: string): Promise<Subscription | undefined> {
+  const plansOn = await db.plansOn.findFirst()
+  if (!plansOn) return undefined
+  const { plan, createdAt } = await db.organization.findUniqueOrThrow({ where: { id: organizationId } })
+  return subscriptionOf(plan, createdAt, plansOn.since)
+}
