@@ -19,6 +19,7 @@ const PREFIXES = {
   seller: 'sel',
   import: 'imp',
   transfer: 'trf',
+  statement: 'stm',
 } as const
 
 /** Ids sort by the millisecond of their making, so that new rows land together in an index. */
