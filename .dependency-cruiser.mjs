@@ -18,7 +18,7 @@ const LAYERS = {
   ui: [...BELOW_API, 'api'],
   app: [...BELOW_API, 'api', 'ui'],
   server: [...BELOW_API, 'api', 'indexer', 'sandbox'],
-  sandbox: [...BELOW_API, 'api', 'server', 'client'],
+  sandbox: [...BELOW_API, 'api', 'server', 'client', 'indexer'],
   client: ['core', 'wire', 'api'],
   'mcp-server': ['core', 'wire', 'api', 'client'],
 }

@@ -6,7 +6,6 @@ import { welcome } from './welcome'
 
 export interface SandboxOptions extends StartOptions {
   json?: boolean
-  demo?: boolean
 }
 
 /** Runs the product beside its stand-ins until the process is told to stop, and then stops all that it started. */
@@ -29,7 +28,7 @@ export async function runSandbox(options: SandboxOptions): Promise<void> {
 }
 
 async function serve(options: SandboxOptions, stopping: AbortSignal, defer: Defer): Promise<void> {
-  const { info, chain, isNew } = await startSandbox(options, defer)
+  const { info, chain, isNew } = await startSandbox(options, defer, stopping)
   const say = console.log
   stopping.throwIfAborted()
   if (options.demo && isNew) await playDemo({ info, chain, say, stopping, defer })

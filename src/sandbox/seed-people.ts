@@ -18,7 +18,11 @@ export interface SeededPeople extends Founded {
 }
 
 /** Founds the organization with its owner, and adds the config's people. They all sign in with one password. */
-export async function seedPeople(services: Services, people: Config['people']): Promise<SeededPeople> {
+export async function seedPeople(
+  services: Services,
+  people: Config['people'],
+  organizationName: string,
+): Promise<SeededPeople> {
   const ownerIndex = people.findIndex(({ email }) => email === OWNER_EMAIL)
   const { name: ownerName = 'Owner', role: ownerRole = 'owner' } = people[ownerIndex] ?? {}
   if (ownerRole !== 'owner') {
@@ -27,7 +31,7 @@ export async function seedPeople(services: Services, people: Config['people']): 
 
   const owner = { email: OWNER_EMAIL, password: randomBytes(12).toString('hex') }
   const account = await prepareUser({ name: ownerName, ...owner })
-  const founded = await createOrganization(services, await insertUser(services.db, account), 'Sandbox')
+  const founded = await createOrganization(services, await insertUser(services.db, account), organizationName)
   const { organizationId, actor } = founded
 
   const memberIds = new Map([[OWNER_EMAIL, founded.memberId]])

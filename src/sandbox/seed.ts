@@ -1,4 +1,5 @@
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
+import type { Actor } from '@/core/audit'
 import { MICROS_PER_USD } from '@/core/money'
 import type { Address } from '@/core/networks'
 import { createAgent } from '@/features/agents/create-agent'
@@ -29,6 +30,19 @@ import type { StripeAccount } from './stripe/account'
 const STARTING_MICROS = 1000n * MICROS_PER_USD
 const BLOCKED_PER_TRANSACTION = 2000
 
+export interface SeedParts {
+  chain: ChainClient
+  stripe: StripeAccount
+  cdp: ProjectData
+}
+
+export interface Seeded extends Credentials {
+  organizationId: string
+  /** The owner. */
+  actor: Actor
+  spareAccount: Address
+}
+
 type Wallet = Pick<SandboxAgent, 'walletAddress' | 'walletKey'>
 
 async function fundWallet(chain: ChainClient, givenAddress: Address | undefined): Promise<Wallet> {
@@ -47,15 +61,14 @@ function idIn(ids: Map<string, string>, name: string): string {
 /** Creates the owner and the config's organization as the dashboard would, so that all of it is in the audit. */
 export async function seedOrganization(
   services: Services,
-  { chain, stripe, cdp }: { chain: ChainClient; stripe: StripeAccount; cdp: ProjectData },
+  { chain, stripe, cdp }: SeedParts,
   config: Config,
-): Promise<Credentials & { organizationId: string; spareAccount: Address }> {
-  const { organizationId, actor, owner, memberIds } = await seedPeople(services, config.people)
+  organizationName: string,
+): Promise<Seeded> {
+  const { organizationId, actor, owner, memberIds } = await seedPeople(services, config.people, organizationName)
   const change = <Result>(work: Work<Result>): Promise<Result> => services.ledger.change(organizationId, work)
   const withIds = (rule: RuleDraft): RuleDraft => mapMembers(rule, (email) => idIn(memberIds, email))
 
-  await change((tx) => saveSlack(tx, actor, services.settings.secret, SLACK_WEBHOOK_URL))
-  await change((tx) => setEmailEnabled(tx, actor, true))
   const secrets = { apiKey: stripe.restrictedKey, webhookSecrets: [stripe.webhooks.ordinarySecret] }
   await change((tx) => connectStripe(tx, services.settings, actor, secrets))
   await change((tx) => connectCdp(tx, services.settings, actor, cdp.credentials))
@@ -104,5 +117,15 @@ export async function seedOrganization(
       agents.set(name, { id, key, ...wallet })
     })
   }
-  return { organizationId, spareAccount, owner, agents: Object.fromEntries(agents) }
+  return { organizationId, actor, spareAccount, owner, agents: Object.fromEntries(agents) }
+}
+
+export async function connectChannels(
+  { ledger, settings }: Services,
+  { organizationId, actor }: Seeded,
+): Promise<void> {
+  await ledger.change(organizationId, async (tx) => {
+    await saveSlack(tx, actor, settings.secret, SLACK_WEBHOOK_URL)
+    await setEmailEnabled(tx, actor, true)
+  })
 }

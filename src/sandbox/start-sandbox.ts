@@ -4,8 +4,12 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { fault, messageOf } from '@/core/errors'
 import { parseConfig } from '@/features/config/parse-config'
 import { readConfigText } from '@/features/config/read-config-text'
+import type { Services } from '@/ledger/services'
+import { readSettings } from '@/platform/settings'
 import { webhookUrlOf } from '@/rails/stripe/events'
 import { type Environment, openDataFolder } from '@/server/data-folder'
+import { listen } from '@/server/listener'
+import { openServices } from '@/server/open-services'
 import { startServer } from '@/server/start-server'
 import { superviseIndexer } from '@/server/supervise-indexer'
 import { startCdp } from './cdp/stand-in'
@@ -13,10 +17,12 @@ import { readListings } from './bazaar'
 import { type LocalChain, startChain } from './chain'
 import { DEFAULT_CONFIG } from './default-config'
 import { startFacilitator } from './facilitator'
+import { fillBooks } from './first-start'
 import { damaged, lockFolder, openFolder, readSeed, type Seed, writeSeed } from './folder'
+import { historyBeginsAt } from './history/past'
+import { demoConfig } from './history/sample-config'
 import type { SandboxInfo } from './info'
 import { startMailbox } from './mailbox'
-import { seedOrganization } from './seed'
 import { type Seller, startSeller } from './seller'
 import { SLACK_WEBHOOK_URL, startSlack } from './slack'
 import { startSandboxStripe } from './stripe/sandbox-account'
@@ -25,6 +31,8 @@ export interface StartOptions {
   config?: string
   port: number
   data?: string
+  /** A first start then makes the sample history. */
+  demo?: boolean
 }
 
 export interface Sandbox {
@@ -48,8 +56,7 @@ function harmlessSettings({ env } = process): Environment {
 
 const CONFIRMATION_SECONDS = 2n
 
-async function untilConfirmed({ client }: LocalChain): Promise<void> {
-  const { timestamp } = await client.getBlock()
+async function untilConfirmed({ client }: LocalChain, timestamp: bigint): Promise<void> {
   while ((await client.getBlock()).timestamp < timestamp + CONFIRMATION_SECONDS) await sleep(100)
 }
 
@@ -71,8 +78,24 @@ async function resumeSeller(facilitatorUrl: string, { seller }: Seed): Promise<S
   })
 }
 
-export async function startSandbox(options: StartOptions, defer: Defer): Promise<Sandbox> {
-  const configText = options.config ? await readConfigText(options.config) : DEFAULT_CONFIG
+/** It tries the port first, so that a start which cannot serve does not count as the folder's first. */
+async function beforeServing<Result>(
+  environment: Environment,
+  port: number,
+  work: (services: Services) => Promise<Result>,
+): Promise<Result> {
+  await (await listen(port, '127.0.0.1')).close()
+  const services = await openServices(readSettings(environment))
+  return work(services).finally(() => services.close())
+}
+
+async function chooseConfig({ config, demo }: StartOptions): Promise<string> {
+  if (config) return readConfigText(config)
+  return demo ? demoConfig() : DEFAULT_CONFIG
+}
+
+export async function startSandbox(options: StartOptions, defer: Defer, stopping: AbortSignal): Promise<Sandbox> {
+  const configText = await chooseConfig(options)
   const configHash = hash('sha256', configText)
 
   const folder = await openFolder(options.data)
@@ -88,7 +111,8 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
     throw fault('conflict', 'config_changed', message)
   }
 
-  const chain = await startChain({ stateFile: options.data && folder.chainFile })
+  const beginsAt = options.demo && !earlier ? historyBeginsAt(new Date()) : undefined
+  const chain = await startChain({ stateFile: options.data && folder.chainFile, beginsAt })
   defer(chain.stop)
   // The chain writes it again as it stops. If it cannot, no file is better than one that is behind the books.
   await rm(folder.chainFile, { force: true })
@@ -116,21 +140,26 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
     BUDGETBRAKE_SMTP_URL: mailbox.smtpUrl,
   }
   const env = { DATABASE_URL, BUDGETBRAKE_SECRET, ...chainSettings(chain), ...addresses }
-  const server = await startServer({ environment: { ...harmlessSettings(), ...env }, port: options.port })
-  defer(server.stop)
+  const environment = { ...harmlessSettings(), ...env }
 
-  async function seed(): Promise<Seed> {
-    if (await server.services.db.user.count()) throw damaged(folder, 'its first start was cut short')
+  async function seed(services: Services): Promise<Seed> {
+    if (await services.db.user.count()) throw damaged(folder, 'its first start was cut short')
     const variables = { seller: seller.host, sellerPayTo: seller.payTo }
     const config = parseConfig(configText, options.config ?? 'The default config', variables)
     const parts = { chain, stripe: stripe.account, cdp: project }
-    const { spareAccount, ...credentials } = await seedOrganization(server.services, parts, config)
+    const history = beginsAt && { beginsAt, stripeClock: stripe.clock, stopping }
+    const { organizationId, owner, agents, spareAccount } = await fillBooks(services, parts, config, history)
     await stripe.save()
     const kept = { credentials: project.credentials, walletKeys: project.walletKeys, spareAccount }
-    const made = { ...credentials, configHash, cdp: kept, seller: { port: seller.port, payTo: seller.payTo } }
+    const made = {
+      organizationId,
+      owner,
+      agents,
+      configHash,
+      cdp: kept,
+      seller: { port: seller.port, payTo: seller.payTo },
+    }
     await writeSeed(folder, made)
-    // Or the indexer's first balances would be those from before the wallets were funded.
-    await untilConfirmed(chain)
     return made
   }
   const {
@@ -138,7 +167,12 @@ export async function startSandbox(options: StartOptions, defer: Defer): Promise
     owner,
     agents,
     cdp: { spareAccount },
-  } = earlier ?? (await seed())
+  } = earlier ?? (await beforeServing(environment, options.port, seed))
+  const { timestamp: fundedAt } = await chain.client.getBlock()
+  const server = await startServer({ environment, port: options.port })
+  defer(server.stop)
+  // Or the indexer's first balances would be those from before the wallets were funded.
+  if (!earlier) await untilConfirmed(chain, fundedAt)
   const { webhooks, secretKey, data } = stripe.account
   webhooks.url = webhookUrlOf(server.services.settings, organizationId)
   defer(superviseIndexer(server.environment, server.services.log).stop)

@@ -2,6 +2,8 @@ import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
 import { messageOf } from '@/core/errors'
 import { MAX_APPROVAL_WAIT_SECONDS } from '@/core/limits'
 import { formatUsd } from '@/core/money'
+import { monthOf } from '@/core/month'
+import { historyBeginsAt } from '../history/past'
 import { signIn } from '../sign-in'
 import { type Actor, approval, budget, denied, held, paid, payments, type Stage, startActor, waitFor } from './actor'
 import { workUnderAMandate } from './mandate'
@@ -15,6 +17,10 @@ const STRAY_MICROS = 850_000n
 
 /** Each way in which a payment can end. The last is left for the person to decide. */
 export async function playDemo(stage: Stage): Promise<void> {
+  stage.say(
+    `Sample data: the books since ${monthOf(historyBeginsAt(new Date()))}-01 hold made-up payments of the agents named sample-*.`,
+  )
+  stage.say('The real ledger decided them, with its clock set back. The savings report and the statement show them.\n')
   stage.say('Scripted agents now buy from an x402 seller, each through its own Budgetbrake MCP server.')
   const scout = await startActor(stage, 'scout')
   await payAndSettle(stage, scout)
@@ -80,7 +86,10 @@ async function goRoundThePolicy(stage: Stage, intern: Actor, owner: Owner): Prom
   stage.say(`   intern uses its wallet's key directly, and sends $${formatUsd(STRAY_MICROS)} to a stranger.`)
 
   await waitFor(stage, 'The report of the transfer', async () => {
-    const { items } = await owner.audit.list.query({ type: 'payment.out_of_policy' })
+    const { items } = await owner.audit.list.query({
+      type: 'payment.out_of_policy',
+      agentId: stage.info.agents[intern.name]?.id,
+    })
     return items[0]
   })
   const { spentTodayUsd, dailyCapUsd } = await intern.call(budget, 'get_budget')

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import { readFile, writeFile } from 'node:fs/promises'
 import type { StripeAccount } from './account'
 import type { AccountData } from './objects'
-import { startStripe } from './stand-in'
+import { startStripe, type StripeStandIn } from './stand-in'
 
 /** What agents can refund. Amounts are in cents. */
 const CHARGES = [
@@ -15,6 +15,7 @@ const CHARGES = [
 export interface SandboxStripe {
   url: string
   account: StripeAccount
+  clock: StripeStandIn['clock']
   /** Writes the account to its file. */
   save: () => Promise<void>
   stop: () => Promise<void>
@@ -31,5 +32,5 @@ export async function startSandboxStripe(file: string, { resumes }: { resumes: b
     for (const charge of CHARGES) account.addCharge(charge)
   }
   const save = (): Promise<void> => writeFile(file, JSON.stringify(account.data), { mode: 0o600 })
-  return { url: standIn.url, account, save, stop: () => standIn.stop().then(save) }
+  return { url: standIn.url, account, clock: standIn.clock, save, stop: () => standIn.stop().then(save) }
 }

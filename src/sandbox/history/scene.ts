@@ -1,0 +1,42 @@
+import type { Actor } from '@/core/audit'
+import type { Address, Hex } from '@/core/networks'
+import type { KeyCaller } from '@/ledger/command'
+import type { ChainClient } from '../chain-client'
+import type { StripeAccount } from '../stripe/account'
+import type { Past } from './past'
+import type { SampleAgent } from './sample-config'
+
+export interface Spender {
+  caller: KeyCaller
+  walletAddress: Address
+  walletKey: Hex
+}
+
+/** What the sample history is played with. */
+export interface Scene {
+  past: Past
+  chain: ChainClient
+  stripe: StripeAccount
+  owner: Actor
+  spenders: Record<SampleAgent, Spender>
+  /** An account of the chain's own, which submits authorizations as a facilitator would. */
+  relayer: Address
+  /** A whole number, both bounds included. */
+  between: (least: number, most: number) => number
+  nextKey: () => string
+}
+
+export const SAMPLE_CONTEXT = { source: 'sample data' }
+
+export function oneOf<Choice>({ between }: Scene, choices: readonly Choice[]): Choice {
+  return choices[between(0, choices.length - 1)] as Choice
+}
+
+/** Park and Miller's generator: the same numbers at every start. */
+export function seededNumbers(seed: number): Scene['between'] {
+  let state = seed
+  return (least, most) => {
+    state = (state * 48_271) % 2_147_483_647
+    return least + (state % (most - least + 1))
+  }
+}
