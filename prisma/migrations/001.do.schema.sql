@@ -26,6 +26,9 @@ CREATE TYPE "webhook_mode" AS ENUM ('enforce', 'observe');
 CREATE TYPE "outcome" AS ENUM ('allow', 'deny', 'hold');
 
 -- CreateEnum
+CREATE TYPE "block_kind" AS ENUM ('denial', 'outright', 'hold', 'replay');
+
+-- CreateEnum
 CREATE TYPE "channel_kind" AS ENUM ('slack', 'email');
 
 -- CreateEnum
@@ -186,6 +189,18 @@ CREATE TABLE "card_records" (
 );
 
 -- CreateTable
+CREATE TABLE "card_captures" (
+    "payment_id" TEXT NOT NULL,
+    "stripe_id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "amount_micros" BIGINT NOT NULL,
+    "captured_at" TIMESTAMPTZ(3) NOT NULL,
+    "updated_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "card_captures_pkey" PRIMARY KEY ("payment_id","stripe_id")
+);
+
+-- CreateTable
 CREATE TABLE "past_card_links" (
     "id" BIGSERIAL NOT NULL,
     "organization_id" TEXT NOT NULL,
@@ -203,6 +218,11 @@ CREATE TABLE "card_refunds" (
     "stripe_id" TEXT NOT NULL,
     "card_id" TEXT NOT NULL,
     "agent_id" TEXT NOT NULL,
+    "team_id" TEXT,
+    "member_id" TEXT,
+    "payment_id" TEXT,
+    "merchant_name" TEXT NOT NULL,
+    "pay_to" TEXT,
     "authorization_id" TEXT,
     "money" "money_kind" NOT NULL,
     "amount_micros" BIGINT NOT NULL,
@@ -285,6 +305,7 @@ CREATE TABLE "wallets" (
     "logged_micros" DECIMAL(80,0),
     "checked_block" BIGINT,
     "checked_micros" DECIMAL(80,0),
+    "folded_block" BIGINT,
     "balance_micros" BIGINT,
     "balance_at" TIMESTAMPTZ(3),
 
@@ -299,6 +320,34 @@ CREATE TABLE "block_marks" (
     "created_at" TIMESTAMPTZ(3) NOT NULL,
 
     CONSTRAINT "block_marks_pkey" PRIMARY KEY ("wallet_id","number")
+);
+
+-- CreateTable
+CREATE TABLE "wallet_balances" (
+    "wallet_id" TEXT NOT NULL,
+    "month" TEXT NOT NULL,
+    "is_opening" BOOLEAN NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "network" TEXT NOT NULL,
+    "address" TEXT NOT NULL,
+    "block_number" BIGINT NOT NULL,
+    "block_time" TIMESTAMPTZ(3) NOT NULL,
+    "micros" DECIMAL(80,0),
+
+    CONSTRAINT "wallet_balances_pkey" PRIMARY KEY ("wallet_id","month","is_opening")
+);
+
+-- CreateTable
+CREATE TABLE "wallet_flows" (
+    "wallet_id" TEXT NOT NULL,
+    "block_number" BIGINT NOT NULL,
+    "in_micros" DECIMAL(80,0) NOT NULL,
+    "in_count" INTEGER NOT NULL,
+    "out_micros" DECIMAL(80,0) NOT NULL,
+    "out_at" TIMESTAMPTZ(3),
+    "is_unwatched" BOOLEAN NOT NULL,
+
+    CONSTRAINT "wallet_flows_pkey" PRIMARY KEY ("wallet_id","block_number")
 );
 
 -- CreateTable
@@ -388,6 +437,27 @@ CREATE TABLE "decisions" (
     "created_at" TIMESTAMPTZ(3) NOT NULL,
 
     CONSTRAINT "decisions_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "blocks" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "agent_id" TEXT NOT NULL,
+    "decision_id" TEXT NOT NULL,
+    "kind" "block_kind" NOT NULL,
+    "codes" TEXT NOT NULL,
+    "money" "money_kind" NOT NULL,
+    "counterparty" TEXT NOT NULL,
+    "resource_hash" BIGINT NOT NULL,
+    "amount_micros" BIGINT NOT NULL,
+    "network" TEXT,
+    "wallet_address" TEXT,
+    "balance_micros" BIGINT,
+    "allowance_micros" BIGINT NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "blocks_pkey" PRIMARY KEY ("id")
 );
 
 -- CreateTable
@@ -739,6 +809,50 @@ CREATE TABLE "blocked_payees" (
     CONSTRAINT "blocked_payees_pkey" PRIMARY KEY ("organization_id","address")
 );
 
+-- CreateTable
+CREATE TABLE "statements" (
+    "id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "month" TEXT NOT NULL,
+    "closed_at" TIMESTAMPTZ(3) NOT NULL,
+    "closed_by" JSONB NOT NULL,
+    "audit_sequence" BIGINT NOT NULL,
+    "audit_head" TEXT NOT NULL,
+    "names" JSONB NOT NULL,
+    "contents" JSONB NOT NULL,
+
+    CONSTRAINT "statements_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "statement_lines" (
+    "statement_id" TEXT NOT NULL,
+    "organization_id" TEXT NOT NULL,
+    "month" TEXT NOT NULL,
+    "cause" TEXT,
+    "kind" TEXT NOT NULL,
+    "source_id" TEXT NOT NULL,
+    "reference" TEXT NOT NULL,
+    "at" TIMESTAMPTZ(3) NOT NULL,
+    "money" "money_kind" NOT NULL,
+    "amount_micros" BIGINT NOT NULL,
+    "out_of_policy_micros" BIGINT NOT NULL,
+    "expected_micros" BIGINT NOT NULL,
+    "method" TEXT NOT NULL,
+    "agent_id" TEXT,
+    "team_id" TEXT,
+    "member_id" TEXT,
+    "seller" TEXT,
+    "resource" TEXT,
+    "network" TEXT,
+    "wallet_address" TEXT,
+    "pay_to" TEXT,
+    "payment_id" TEXT,
+    "decision_id" TEXT,
+
+    CONSTRAINT "statement_lines_pkey" PRIMARY KEY ("source_id","statement_id","reference","at")
+);
+
 -- CreateIndex
 CREATE INDEX "agents_organization_id_wallet_address_idx" ON "agents"("organization_id", "wallet_address");
 
@@ -779,10 +893,19 @@ CREATE INDEX "cards_agent_id_idx" ON "cards"("agent_id");
 CREATE UNIQUE INDEX "card_records_payment_id_key" ON "card_records"("payment_id");
 
 -- CreateIndex
+CREATE INDEX "card_captures_organization_id_captured_at_idx" ON "card_captures"("organization_id", "captured_at");
+
+-- CreateIndex
+CREATE INDEX "card_captures_organization_id_updated_at_idx" ON "card_captures"("organization_id", "updated_at");
+
+-- CreateIndex
 CREATE INDEX "past_card_links_organization_id_card_id_idx" ON "past_card_links"("organization_id", "card_id");
 
 -- CreateIndex
 CREATE INDEX "card_refunds_organization_id_authorization_id_idx" ON "card_refunds"("organization_id", "authorization_id");
+
+-- CreateIndex
+CREATE INDEX "card_refunds_organization_id_created_at_idx" ON "card_refunds"("organization_id", "created_at");
 
 -- CreateIndex
 CREATE INDEX "sellers_organization_id_created_at_id_idx" ON "sellers"("organization_id", "created_at", "id");
@@ -806,6 +929,9 @@ CREATE UNIQUE INDEX "wallets_organization_id_address_network_key" ON "wallets"("
 CREATE INDEX "block_marks_created_at_idx" ON "block_marks"("created_at");
 
 -- CreateIndex
+CREATE INDEX "wallet_balances_organization_id_address_network_idx" ON "wallet_balances"("organization_id", "address", "network");
+
+-- CreateIndex
 CREATE INDEX "transfers_organization_id_wallet_address_network_block_numb_idx" ON "transfers"("organization_id", "wallet_address", "network", "block_number");
 
 -- CreateIndex
@@ -819,6 +945,9 @@ CREATE INDEX "decisions_organization_id_created_at_id_idx" ON "decisions"("organ
 
 -- CreateIndex
 CREATE INDEX "decisions_organization_id_outcome_created_at_id_idx" ON "decisions"("organization_id", "outcome", "created_at", "id") WHERE (outcome <> 'allow');
+
+-- CreateIndex
+CREATE INDEX "blocks_organization_id_money_created_at_idx" ON "blocks"("organization_id", "money", "created_at");
 
 -- CreateIndex
 CREATE INDEX "counters_expires_at_idx" ON "counters"("expires_at") WHERE (expires_at IS NOT NULL);
@@ -878,6 +1007,15 @@ CREATE INDEX "payments_unapproved_idx" ON "payments"("organization_id", "created
 CREATE INDEX "payments_settled_idx" ON "payments"("organization_id", "host", "money", "created_at") WHERE (status = 'settled' AND host IS NOT NULL);
 
 -- CreateIndex
+CREATE INDEX "payments_bought_nothing_idx" ON "payments"("organization_id", "host", "created_at", "id", "money", "amount_micros") WHERE (status = 'settled' AND delivery = 'not_delivered');
+
+-- CreateIndex
+CREATE INDEX "payments_by_settlement_idx" ON "payments"("organization_id", "money", "settled_at") WHERE (settled_at IS NOT NULL);
+
+-- CreateIndex
+CREATE INDEX "payments_learned_late_idx" ON "payments"("organization_id", "closed_at") WHERE (timezone('UTC', settled_at) < date_trunc('month', timezone('UTC', closed_at)));
+
+-- CreateIndex
 CREATE INDEX "payments_organization_id_charge_idx" ON "payments"("organization_id", "charge") WHERE (charge IS NOT NULL);
 
 -- CreateIndex
@@ -924,6 +1062,12 @@ CREATE UNIQUE INDEX "rules_scope_id_name_key" ON "rules"("scope_id", "name");
 
 -- CreateIndex
 CREATE UNIQUE INDEX "known_payees_organization_id_host_network_address_key" ON "known_payees"("organization_id", "host", "network", "address");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "statements_organization_id_month_key" ON "statements"("organization_id", "month");
+
+-- CreateIndex
+CREATE INDEX "statement_lines_organization_id_month_statement_id_money_idx" ON "statement_lines"("organization_id", "month", "statement_id", "money");
 
 -- AddForeignKey
 ALTER TABLE "agents" ADD CONSTRAINT "agents_organization_id_fkey" FOREIGN KEY ("organization_id") REFERENCES "organizations"("id") ON DELETE RESTRICT ON UPDATE CASCADE;

@@ -1,6 +1,7 @@
 import type {
   Approval,
   AuditEvent,
+  CardCapture,
   CardRecord,
   Counter,
   Decision,
@@ -158,6 +159,19 @@ export const cardRecords = defineTable<CardRecordRow>(
     createdAt: 'timestamptz',
   },
   { key: ['id'], changing: ['paymentId', 'state'] },
+)
+
+export const cardCaptures = defineTable<CardCapture>(
+  'card_captures',
+  {
+    paymentId: 'text',
+    stripeId: 'text',
+    organizationId: 'text',
+    amountMicros: 'bigint',
+    capturedAt: 'timestamptz',
+    updatedAt: 'timestamptz',
+  },
+  { key: ['paymentId', 'stripeId'], changing: ['amountMicros', 'updatedAt'] },
 )
 
 export const refunds = defineTable<Refund>(

@@ -1,3 +1,4 @@
+import type { CardCapture } from '@/generated/prisma/client'
 import type { Books } from './books'
 import type { Statement } from './sql'
 import type { Table } from './table'
@@ -7,6 +8,16 @@ function change<Row>(table: Table<Row>, rows: Iterable<Row>): { table: Table<Row
   return { table, rows: table.encode(rows) }
 }
 
+function* capturesOf({ cardRecords, organizationId, now }: Books): Iterable<CardCapture> {
+  for (const { paymentId, state } of cardRecords.changed) {
+    if (!paymentId) continue
+    for (const [stripeId, micros] of Object.entries(state.captures)) {
+      const capturedAt = new Date(state.capturedAt?.[stripeId] ?? now)
+      yield { paymentId, stripeId, organizationId, amountMicros: BigInt(micros), capturedAt, updatedAt: now }
+    }
+  }
+}
+
 /** The one statement that stores every change, if there is any. It opens no table that it has nothing for. */
 export function writeOf(books: Books): [Statement, string[]] | undefined {
   const changes = [
@@ -14,6 +25,7 @@ export function writeOf(books: Books): [Statement, string[]] | undefined {
     change(tables.approvals, books.approvals.changed),
     change(tables.mandates, books.mandates.changed),
     change(tables.cardRecords, books.cardRecords.changed),
+    change(tables.cardCaptures, capturesOf(books)),
     change(tables.refunds, books.refunds.changed),
     change(tables.counters, books.counters.changed),
     change(tables.decisions, books.decisions),

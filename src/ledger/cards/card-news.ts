@@ -16,6 +16,8 @@ export interface CardNews extends CardSubject {
   snapshot?: Snapshot
   /** Micro-USD by the transaction's id. */
   captures: CardState['captures']
+  /** When Stripe says that each was made. */
+  capturedAt?: Record<string, Date>
   /** For money that moved without us: the merchant's facts, its name, and when Stripe says that it began. */
   spend: Required<Pick<Candidate['spend'], 'money'>> & Candidate['spend']
   merchantName: string
@@ -53,10 +55,14 @@ export async function takeCardNewsWarily(tx: LedgerTx, caller: Caller, news: Car
 export async function bookNews(books: Books, record: CardRecordRow, news: CardNews): Promise<void> {
   const { state: known } = record
   const captures = { ...known.captures }
+  const capturedAt = { ...known.capturedAt }
   // Of two words on one capture the larger counts, whichever came last.
-  for (const [id, micros] of Object.entries(news.captures))
+  for (const [id, micros] of Object.entries(news.captures)) {
     if (BigInt(micros) > BigInt(captures[id] ?? 0)) captures[id] = micros
-  const state = { ...known, snapshot: laterOf(known.snapshot, news.snapshot), captures }
+    const at = news.capturedAt?.[id] ?? books.now
+    capturedAt[id] ??= (at < books.now ? at : books.now).toISOString()
+  }
+  const state = { ...known, snapshot: laterOf(known.snapshot, news.snapshot), captures, capturedAt }
   books.cardRecords.update(record, { state })
   // One that Stripe approved and has since reversed is shown too, as it would be had its events come in order.
   const micros = standingOf(state).totalMicros || authorizedOf(state)

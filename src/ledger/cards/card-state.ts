@@ -36,6 +36,8 @@ export interface CardState {
   snapshot?: Snapshot
   /** By the transaction's id. */
   captures: Record<string, string>
+  /** The ISO time of each capture, which decides its month. */
+  capturedAt?: Record<string, string>
   /** The most unapproved money that news has told of, so that the same news freezes an agent only once. */
   toldMicros?: string
 }

@@ -3,18 +3,22 @@ import { formatUsd } from '@/core/money'
 import type { CardRefund } from '@/generated/prisma/client'
 import type { LedgerTx } from '../transaction'
 
-export interface MerchantRefund extends Omit<CardRefund, 'organizationId'> {
+export interface MerchantRefund extends Omit<
+  CardRefund,
+  'organizationId' | 'teamId' | 'memberId' | 'paymentId' | 'payTo'
+> {
   paymentId?: string
-  merchantName: string
   payTo?: string
 }
 
 /** Once for each transaction. No counter moves, or an agent could spend its budget twice by returning what it bought. */
-export async function recordMerchantRefund(
-  tx: LedgerTx,
-  { paymentId, merchantName, payTo, ...refund }: MerchantRefund,
-): Promise<void> {
-  const row = { ...refund, organizationId: tx.organizationId }
+export async function recordMerchantRefund(tx: LedgerTx, refund: MerchantRefund): Promise<void> {
+  const { paymentId, merchantName, payTo } = refund
+  const select = { teamId: true, memberId: true }
+  const spender = paymentId
+    ? await tx.db.payment.findUnique({ where: { id: paymentId }, select })
+    : await tx.db.agent.findUnique({ where: { id: refund.agentId }, select })
+  const row = { ...refund, ...spender, organizationId: tx.organizationId }
   const { count } = await tx.db.cardRefund.createMany({ data: row, skipDuplicates: true })
   if (count === 0) return
   const { agentId, cardId, stripeId: transactionId, money, amountMicros } = refund

@@ -56,8 +56,12 @@ function toSnapshot(authorization: Authorization): Snapshot {
 
 const isCapture = ({ type, amount }: Transaction): boolean => type === 'capture' && amount < 0n
 
-function toCaptures(transactions: Transaction[]): CardNews['captures'] {
-  return Object.fromEntries(transactions.filter(isCapture).map(({ id, amount }) => [id, `${-amount}`]))
+function toCaptures(transactions: Transaction[]): Pick<CardNews, 'captures' | 'capturedAt'> {
+  const captures = transactions.filter(isCapture)
+  return {
+    captures: Object.fromEntries(captures.map(({ id, amount }) => [id, `${-amount}`])),
+    capturedAt: Object.fromEntries(captures.map(({ id, created }) => [id, created])),
+  }
 }
 
 /** What was forced through a declined authorization began with its first capture. */
@@ -75,7 +79,7 @@ export function newsOfAuthorization(authorization: Authorization, spender: Spend
     ...aboutMerchant(authorization, spender),
     stripeId: authorization.id,
     snapshot: toSnapshot(authorization),
-    captures: toCaptures(authorization.transactions),
+    ...toCaptures(authorization.transactions),
     createdAt: beginningOf(authorization),
   }
 }
@@ -84,7 +88,7 @@ export function newsOfCapture(capture: Transaction, spender: Spender): CardNews 
   return {
     ...aboutMerchant(capture, spender),
     stripeId: capture.authorization ?? capture.id,
-    captures: toCaptures([capture]),
+    ...toCaptures([capture]),
     createdAt: capture.created,
   }
 }
