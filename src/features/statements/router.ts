@@ -1,3 +1,27 @@
+import { z } from 'zod'
+import { addMonths, monthOf, monthSchema } from '@/core/month'
+import { adminProcedure, auditorProcedure } from '../procedures/builders'
 import { router } from '../procedures/trpc'
+import { closeMonth } from './close-month'
+import { readMonths, toMonthView } from './months'
+import { readStatement, wantedSchema } from './read-statement'
+import type { MonthView } from './view'
 
-export const statementsRouter = router({})
+const get = auditorProcedure
+  .input(wantedSchema.partial().default({}))
+  .query(({ ctx, input }) => readStatement(ctx.services, ctx.organizationId, input))
+
+/** From the current month back to the first. */
+const list = auditorProcedure.query(async ({ ctx }): Promise<MonthView[]> => {
+  const [months, now] = await Promise.all([readMonths(ctx.db, ctx.organizationId), ctx.ledger.now()])
+  const views = [toMonthView(months, monthOf(now), now)]
+  for (let month = addMonths(monthOf(now), -1); month >= months.first; month = addMonths(month, -1))
+    views.push(toMonthView(months, month, now))
+  return views
+})
+
+const close = adminProcedure
+  .input(z.object({ month: monthSchema }))
+  .mutation(({ ctx, input }) => closeMonth(ctx, input.month))
+
+export const statementsRouter = router({ get, list, close })

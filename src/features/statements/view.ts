@@ -1,5 +1,6 @@
 import type { Month } from '@/core/month'
 import type { MoneyKind } from '@/core/networks'
+import type { WalletReconciliation } from './wallets/reconciliation'
 
 /** A payment on a chain or a Stripe refund; a card's capture; a merchant's refund; a transfer that we never authorized. */
 export type LineKind = 'payment' | 'capture' | 'merchant_refund' | 'transfer'
@@ -91,6 +92,9 @@ export interface MonthView {
 
 export interface StatementView extends MonthView, Figures {
   money: MoneyKind
+  /** The earliest month that has a statement. */
+  firstMonth: Month
+  wallets: WalletReconciliation[]
   /** For a plain link, which the session's cookie signs in. */
   csvUrl: string
 }

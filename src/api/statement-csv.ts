@@ -1,0 +1,61 @@
+import { z } from 'zod'
+import { fault, type FaultKind, isFault } from '@/core/errors'
+import { describeIssues } from '@/core/schemas'
+import { createAppContext } from '@/features/procedures/context'
+import { enterTenant } from '@/features/procedures/tenant'
+import { exportCsv } from '@/features/statements/export-csv'
+import { wantedSchema } from '@/features/statements/read-statement'
+import type { Services } from '@/ledger/services'
+import { refuseCrossSite } from '@/platform/auth/cross-site'
+
+const STATUSES: Record<FaultKind, number> = {
+  invalid: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  busy: 429,
+  unavailable: 503,
+}
+
+const querySchema = wantedSchema.extend({
+  separator: z.enum(['comma', 'semicolon']).default('comma'),
+  /** The one that the link was made in. It grants nothing: the session's organization is the one that is read. */
+  organization: z.string().optional(),
+})
+
+/** Serves /api/statements/csv. */
+export async function handleStatementCsv(services: Services, request: Request): Promise<Response> {
+  // Compressing it would drop its length.
+  const headers = new Headers({ 'cache-control': 'no-store, no-transform' })
+  try {
+    return await download(services, request, headers)
+  } catch (err) {
+    if (isFault(err)) return new Response(`${err.message}\n`, { status: STATUSES[err.kind], headers })
+    if (!request.signal.aborted) services.log.error({ err }, 'A statement could not be exported')
+    return new Response('The server failed. Its log says why.\n', { status: 500, headers })
+  }
+}
+
+async function download(services: Services, request: Request, headers: Headers): Promise<Response> {
+  // As a GET, which a HEAD is too.
+  refuseCrossSite(new Request(request.url, { headers: request.headers }), services.settings.publicUrl)
+  const ctx = createAppContext(services, request, headers)
+  const session = await ctx.readSession()
+  if (!session) throw fault('unauthorized', 'unauthorized', 'Sign in first.')
+  const { organizationId } = await enterTenant(ctx, session, 'readAll')
+  const query = querySchema.safeParse(Object.fromEntries(new URL(request.url).searchParams))
+  if (!query.success) throw fault('invalid', 'invalid_request', describeIssues(query.error))
+  const { organization = organizationId, ...wanted } = query.data
+  if (organization !== organizationId)
+    throw fault('conflict', 'organization_changed', 'This link is for another organization than the one you are in.')
+
+  const { isClosed, bytes, body } = await exportCsv(services, organizationId, wanted, request.signal)
+  const name = `statement-${wanted.month}-${wanted.money}-${isClosed ? 'closed' : 'open'}.csv`
+  headers.set('content-type', 'text/csv; charset=utf-8')
+  headers.set('content-disposition', `attachment; filename="${name}"`)
+  headers.set('content-length', `${bytes}`)
+  if (request.method !== 'HEAD') return new Response(body, { headers })
+  await body.cancel()
+  return new Response(null, { headers })
+}

@@ -1,0 +1,124 @@
+import type { Actor } from '@/core/audit'
+import { fault, isFault } from '@/core/errors'
+import { newId } from '@/core/ids'
+import { type Month, spanOf } from '@/core/month'
+import { type MoneyKind, NETWORKS } from '@/core/networks'
+import { Prisma } from '@/generated/prisma/client'
+import type { Services } from '@/ledger/services'
+import type { LedgerTx, Work } from '@/ledger/transaction'
+import type { Queries } from '@/platform/database'
+import { LINE_COLUMNS, linesOf } from './lines'
+import { type Months, readMonths, requireBegun, toClosing } from './months'
+import { type Names, readNames } from './names'
+import { type Contents, readContents } from './read-statement'
+import { inTurnToCopy } from './snapshot'
+import type { MonthView } from './view'
+import type { WalletBehind } from './wallets/reconciliation'
+import { findWalletsBehind } from './wallets/wallets-behind'
+
+export interface Closer {
+  services: Services
+  organizationId: string
+  actor: Actor
+  ledger: { record<Result>(work: Work<Result>): Promise<Result> }
+}
+
+/** A statement whose lines are written, and that is not yet in force. */
+interface Draft {
+  id: string
+  month: Month
+  auditSequence: bigint
+  auditHead: string
+  names: Names
+  contents: Record<MoneyKind, Contents>
+}
+
+/**
+ * Fixes a month's statement, for both kinds of money. The lines are copied from a snapshot without the lock, and whatever
+ * happens after that snapshot is an adjustment in the next month.
+ */
+export async function closeMonth(closer: Closer, month: Month): Promise<MonthView> {
+  const { services, organizationId, ledger } = closer
+  // Under the lock, so that all that was booked before the month's end has committed and is in the snapshot.
+  const now = await ledger.record((tx) => Promise.resolve(tx.now))
+  requireBegun(month, now)
+  if (now < spanOf(month).until)
+    throw fault('conflict', 'month_not_ended', `${month} can be closed only once it has ended, in UTC.`)
+  requireNext(await readMonths(services.db, organizationId), month)
+
+  const draft = await inTurnToCopy(services, organizationId, (snapshot) => writeDraft(snapshot, organizationId, month))
+  const closed = await ledger
+    .record((tx) => publish(tx, closer.actor, draft))
+    .catch(async (error: unknown) => {
+      // Any other failure may hide a commit.
+      if (isFault(error))
+        await services.db.statementLine.deleteMany({ where: { organizationId, month, statementId: draft.id } })
+      throw error
+    })
+  // Left by closes that died between the two steps. None of them can be published now.
+  await services.db.statementLine
+    .deleteMany({ where: { organizationId, month, statementId: { not: draft.id } } })
+    .catch((err: unknown) => services.log.warn({ err }, 'The lines of an abandoned close could not be removed'))
+  return closed
+}
+
+function requireNext({ closed, firstOpen }: Months, month: Month): void {
+  if (closed.has(month)) throw fault('conflict', 'month_closed', `${month} is already closed.`)
+  if (month !== firstOpen)
+    throw fault('conflict', 'month_out_of_order', `Months are closed in order, and the next is ${firstOpen}.`)
+}
+
+async function writeDraft(snapshot: Queries, organizationId: string, month: Month): Promise<Draft> {
+  // Only to spare a second copy of the lines. That a month closes once is settled under the ledger's lock.
+  const [{ isAlone }] = await snapshot.$queryRaw<[{ isAlone: boolean }]>`
+    SELECT pg_try_advisory_xact_lock(hashtextextended(${`close ${organizationId}`}, 0)) AS "isAlone"`
+  if (!isAlone)
+    throw fault('conflict', 'month_closing', 'Someone is closing a month right now. Look again in a moment.')
+  const months = await readMonths(snapshot, organizationId)
+  requireNext(months, month)
+  requireCaughtUp(month, await findWalletsBehind(snapshot, organizationId, month))
+
+  const id = newId('statement')
+  const names = await readNames(snapshot, organizationId)
+  const fix = async (money: MoneyKind): Promise<Contents> => {
+    await snapshot.$executeRaw(Prisma.sql`
+      INSERT INTO statement_lines (statement_id, organization_id, month, cause, ${LINE_COLUMNS})
+      SELECT ${id}, ${organizationId}, ${month}, * FROM (${linesOf(months, month, money)}) AS lines`)
+    return readContents(snapshot, months, { month, money }, names)
+  }
+  const { auditSequence, auditHead } = await snapshot.ledger.findUniqueOrThrow({ where: { organizationId } })
+  return { id, month, auditSequence, auditHead, names, contents: { real: await fix('real'), test: await fix('test') } }
+}
+
+function requireCaughtUp(month: Month, [wallet, ...others]: WalletBehind[]): void {
+  if (!wallet) return
+  const state = {
+    not_started: 'It has not begun to read',
+    behind: `It has read only until ${wallet.readUntil} for`,
+    missing_logs: 'It is still looking for missing logs of',
+  }[wallet.reason]
+  const more = others.length > 0 ? `, and is behind for ${others.length} more` : ''
+  const where = `${state} the wallet ${wallet.address} on ${NETWORKS[wallet.network].name}${more}.`
+  throw fault(
+    'conflict',
+    'chain_behind',
+    `The indexer has not passed the end of ${month}. ${where} Try again once it has.`,
+  )
+}
+
+async function publish(tx: LedgerTx, actor: Actor, draft: Draft): Promise<MonthView> {
+  const { organizationId, now: closedAt } = tx
+  const { id, month, contents } = draft
+  if (await tx.db.statement.count({ where: { organizationId, month } }))
+    throw fault('conflict', 'month_closed', `${month} is already closed.`)
+  const closedBy = actor.type === 'user' ? { id: actor.id, name: actor.name } : { id: actor.type, name: actor.type }
+  const statement = await tx.db.statement.create({
+    data: { ...draft, organizationId, closedAt, closedBy, contents: contents as unknown as Prisma.InputJsonObject },
+    omit: { names: true, contents: true },
+  })
+  const closing = toClosing(statement)
+  const sums = { realUsd: contents.real.totals.spentUsd, testUsd: contents.test.totals.spentUsd }
+  const head = { auditSequence: closing.audit.sequence, auditHead: closing.audit.head }
+  tx.audit({ type: 'statement.closed', actor, subjectId: id, data: { name: month, ...sums, ...head } })
+  return { month, closing, hasEnded: true, canClose: false }
+}

@@ -1,0 +1,166 @@
+import { formatUsd } from '@/core/money'
+import { type Month, monthOf } from '@/core/month'
+import type { MoneyKind } from '@/core/networks'
+import { Prisma } from '@/generated/prisma/client'
+import type { Queries } from '@/platform/database'
+import { adjustmentsOf, linesOf } from './lines'
+import type { Months } from './months'
+import { nameOf, type Names } from './names'
+import type { Adjustment, Breakdown, Figures, LineKind, Sum, Totals } from './view'
+
+const MOST_ROWS = 20
+const MOST_CONTEXT_KEYS = 20
+const MOST_ADJUSTMENTS = 50
+
+/** One of the largest shares of a dimension, or all the others as one. Sums are text, since they can outgrow a bigint. */
+interface ShareRow {
+  dimension: string
+  id: string | null
+  isOthers: boolean
+  count: number
+  micros: string
+  lines: number
+}
+
+type SpendRow = ShareRow & { outOfPolicyMicros: string; expectedMicros: string }
+
+/** Sums up an open month. */
+export async function readFigures(
+  snapshot: Queries,
+  months: Months,
+  { month, money }: { month: Month; money: MoneyKind },
+  names: Names,
+): Promise<Figures> {
+  const lines = linesOf(months, month, money)
+  const shares = await readShares(snapshot, lines)
+  const of = (wanted: string): SpendRow[] => shares.filter(({ dimension }) => dimension === wanted)
+  const named = (id: string | null): string | null => nameOf(names, id)
+  const adjustments = adjustmentsOf(months, month, money)
+  const adjusted = of('part').find(({ id }) => id === 'adjustment')
+  return {
+    totals: toTotals(of('part')),
+    byTeam: toBreakdown(of('team'), named),
+    byAgent: toBreakdown(of('agent'), named),
+    byPerson: toBreakdown(of('person'), named),
+    bySeller: toBreakdown(of('seller')),
+    byMethod: toBreakdown(of('method')),
+    byContext: await readContexts(snapshot, lines),
+    adjustments:
+      adjustments && adjusted
+        ? await readAdjustments(snapshot, adjustments, adjusted, names)
+        : { rows: [], others: null },
+  }
+}
+
+/** Keeps the largest of `shares` in each dimension, and adds up the rest. `more` are further sums to give. */
+function largestShares(shares: string, more = ''): Prisma.Sql {
+  return Prisma.raw(`
+    SELECT dimension, CASE WHEN place <= ${MOST_ROWS} THEN max(id) END AS id, place > ${MOST_ROWS} AS "isOthers",
+      count(*)::int AS count, sum(micros)::text AS micros, sum(lines)::int AS lines ${more}
+    FROM (
+      SELECT *, least(${MOST_ROWS + 1},
+        row_number() OVER (PARTITION BY dimension ORDER BY abs(micros) DESC, id COLLATE "C")) AS place
+      FROM ${shares}) AS ranked
+    GROUP BY dimension, place ORDER BY place`)
+}
+
+/** One pass over the lines serves every dimension. */
+function readShares(snapshot: Queries, lines: Prisma.Sql): Promise<SpendRow[]> {
+  const more = ', sum(out_of_policy)::text AS "outOfPolicyMicros", sum(expected)::text AS "expectedMicros"'
+  return snapshot.$queryRaw(Prisma.sql`
+    WITH groups AS MATERIALIZED (
+      SELECT CASE WHEN cause IS NULL THEN kind ELSE 'adjustment' END AS part, amount_micros <> 0 AS is_spend,
+        team_id, agent_id, member_id, seller, method, count(*) AS lines, sum(amount_micros) AS micros,
+        sum(out_of_policy_micros) AS out_of_policy, sum(expected_micros) AS expected
+      FROM (${lines}) AS lines GROUP BY 1, 2, 3, 4, 5, 6, 7),
+    shares AS (
+      SELECT dimension, id, sum(lines) AS lines, sum(micros) AS micros,
+        sum(out_of_policy) AS out_of_policy, sum(expected) AS expected
+      FROM groups, LATERAL (VALUES ('part', part), ('team', team_id), ('agent', agent_id), ('person', member_id),
+        ('seller', seller), ('method', method)) AS dimensions(dimension, id)
+      WHERE is_spend OR dimension = 'part' GROUP BY 1, 2)
+    ${largestShares('shares', more)}`)
+}
+
+async function readContexts(snapshot: Queries, lines: Prisma.Sql): Promise<Figures['byContext']> {
+  // A search of the text spares the parsing of each decision that has no context.
+  const rows = await snapshot.$queryRaw<(ShareRow & { keys: number })[]>(Prisma.sql`
+    WITH contexts AS MATERIALIZED (
+      SELECT (detail->'context')::text AS context, count(*) AS lines, sum(amount_micros) AS micros
+      FROM (${lines}) AS lines JOIN decisions ON decisions.id = decision_id
+      WHERE detail::text LIKE '%"context":%' GROUP BY 1),
+    shares AS MATERIALIZED (
+      SELECT key AS dimension, value AS id, sum(lines) AS lines, sum(micros) AS micros
+      FROM contexts, json_each_text(context::json) GROUP BY 1, 2),
+    keys AS (
+      SELECT dimension, count(*) OVER () AS keys FROM shares GROUP BY 1
+      ORDER BY abs(sum(micros)) DESC, dimension COLLATE "C" LIMIT ${MOST_CONTEXT_KEYS})
+    ${largestShares('shares JOIN keys USING (dimension)', ', max(keys)::int AS keys')}`)
+  const keys = [...Map.groupBy(rows, ({ dimension }) => dimension)]
+    .map(([key, shares]) => ({ key, shares, micros: total(shares) }))
+    .sort((one, other) => Number(other.micros - one.micros) || (one.key < other.key ? -1 : 1))
+    .map(({ key, shares }) => ({ key, ...toSum(shares), ...toBreakdown(shares) }))
+  return { keys, otherKeys: (rows[0]?.keys ?? 0) - keys.length }
+}
+
+type AdjustmentRow = Pick<Adjustment, 'cause' | 'kind' | 'paymentId' | 'seller'> & {
+  sourceId: string
+  reference: string
+  at: Date
+  micros: string
+  agentId: string | null
+}
+
+async function readAdjustments(
+  snapshot: Queries,
+  adjustments: Prisma.Sql,
+  all: ShareRow,
+  names: Names,
+): Promise<Figures['adjustments']> {
+  const largest = await snapshot.$queryRaw<AdjustmentRow[]>(Prisma.sql`
+    SELECT cause, kind, source_id AS "sourceId", reference, at, amount_micros::text AS micros,
+      payment_id AS "paymentId", agent_id AS "agentId", seller
+    FROM (${adjustments}) AS lines ORDER BY abs(amount_micros) DESC, at, source_id, reference LIMIT ${MOST_ADJUSTMENTS}`)
+  const rows = largest.map(({ sourceId, reference, at, micros, agentId, ...facts }) => ({
+    ...facts,
+    id: `${sourceId} ${reference} ${at.getTime()}`,
+    month: monthOf(at),
+    at: at.toISOString(),
+    usd: formatUsd(BigInt(micros)),
+    agentName: nameOf(names, agentId),
+  }))
+  const others = { usd: formatUsd(BigInt(all.micros) - total(largest)), lines: all.lines - rows.length }
+  return { rows, others: others.lines > 0 ? others : null }
+}
+
+function total(rows: { micros: string }[]): bigint {
+  return rows.reduce((sum, { micros }) => sum + BigInt(micros), 0n)
+}
+
+function toSum(rows: ShareRow[]): Sum {
+  return { usd: formatUsd(total(rows)), lines: rows.reduce((sum, { lines }) => sum + lines, 0) }
+}
+
+function toBreakdown(shares: ShareRow[], name = (id: string | null): string | null => id): Breakdown {
+  const others = shares.find(({ isOthers }) => isOthers)
+  return {
+    rows: shares.filter((row) => row !== others).map((row) => ({ id: row.id, name: name(row.id), ...toSum([row]) })),
+    others: others ? { ...toSum([others]), count: others.count } : null,
+  }
+}
+
+function toTotals(parts: SpendRow[]): Totals {
+  const usdOf = (...wanted: (LineKind | 'adjustment')[]): string =>
+    toSum(parts.filter(({ id }) => wanted.some((part) => part === id))).usd
+  const { usd: spentUsd, lines } = toSum(parts)
+  return {
+    spentUsd,
+    paymentsUsd: usdOf('payment', 'capture'),
+    merchantRefundsUsd: usdOf('merchant_refund'),
+    transfersUsd: usdOf('transfer'),
+    adjustmentsUsd: usdOf('adjustment'),
+    outOfPolicyUsd: formatUsd(total(parts.map((part) => ({ micros: part.outOfPolicyMicros })))),
+    expectedUsd: formatUsd(total(parts.map((part) => ({ micros: part.expectedMicros })))),
+    lines,
+  }
+}

@@ -1,0 +1,91 @@
+import { addMonths, type Month, spanOf } from '@/core/month'
+import type { MoneyKind } from '@/core/networks'
+import { Prisma } from '@/generated/prisma/client'
+import type { ClosedMonth, Months } from './months'
+
+const KEY = ['kind', 'source_id', 'reference', 'at', 'money']
+const AMOUNTS = ['amount_micros', 'out_of_policy_micros', 'expected_micros']
+const FACTS = [
+  ...['method', 'agent_id', 'team_id', 'member_id', 'seller', 'resource'],
+  ...['network', 'wallet_address', 'pay_to', 'payment_id', 'decision_id'],
+]
+
+/** Every query of lines gives `cause`, and then these. */
+export const LINE_COLUMNS: Prisma.Sql = Prisma.raw([...KEY, ...AMOUNTS, ...FACTS].join(', '))
+
+/** The query of a statement's lines: those that were fixed, or else what the books now hold for it. */
+export function linesOf(months: Months, month: Month, money: MoneyKind): Prisma.Sql {
+  const { organizationId, closed, first } = months
+  const statement = closed.get(month)
+  if (statement)
+    return Prisma.sql`
+      SELECT cause, ${LINE_COLUMNS} FROM statement_lines
+      WHERE organization_id = ${organizationId} AND month = ${month} AND statement_id = ${statement.id}
+        AND money = ${money}::money_kind`
+  const { from, until } = spanOf(month)
+  // News of a time before the first statement is an adjustment, as if that time were closed.
+  const own = Prisma.sql`
+    SELECT NULL::text AS cause, ${LINE_COLUMNS} FROM book_lines
+    WHERE organization_id = ${organizationId} AND money = ${money}::money_kind
+      AND at >= ${from} AND at < ${month < first ? from : until}`
+  const adjustments = adjustmentsOf(months, month, money)
+  return adjustments ? Prisma.sql`${own} UNION ALL ${adjustments}` : own
+}
+
+/**
+ * What the books now say of the closed months, less all that statements have said of them. Only the first open month
+ * has adjustments.
+ */
+export function adjustmentsOf(
+  { organizationId, closed }: Months,
+  month: Month,
+  money: MoneyKind,
+): Prisma.Sql | undefined {
+  const last = closed.get(addMonths(month, -1))
+  if (!last || closed.has(month)) return undefined
+  const differences = AMOUNTS.map((column) => `sum(sign * ${column})::bigint AS ${column}`)
+  const facts = FACTS.map((column) => `max(${column}) AS ${column}`)
+  const key = Prisma.raw(KEY.join(', '))
+  // OFFSET keeps each a lookup by key, whatever the planner believes of the tables.
+  return Prisma.sql`
+    SELECT CASE
+        WHEN max(sign) < 0 THEN 'reversed'
+        WHEN coalesce(sum(amount_micros + expected_micros) FILTER (WHERE sign < 0), 0) = 0 THEN 'late'
+        WHEN sum(sign * expected_micros) > 0 THEN 'marked_expected'
+        ELSE 'changed' END AS cause,
+      ${key}, ${Prisma.raw([...differences, ...facts].join(', '))}
+    FROM (${sourcesChangedSince(last)}) AS changed, LATERAL (
+      SELECT 1 AS sign, NULL AS statement_id, ${LINE_COLUMNS} FROM book_lines
+      WHERE organization_id = ${organizationId} AND source_id = changed.id
+      UNION ALL
+      SELECT -1, statement_id, ${LINE_COLUMNS} FROM statement_lines WHERE source_id = changed.id
+      OFFSET 0) AS sides
+    WHERE money = ${money}::money_kind AND at < ${spanOf(month).from}
+      AND (sign > 0 OR statement_id = ANY(${[...closed.values()].map(({ id }) => id)}::text[]))
+    GROUP BY ${key}
+    HAVING sum(sign * amount_micros) <> 0 OR sum(sign * expected_micros) <> 0`
+}
+
+/**
+ * Each payment, transfer and merchant's refund whose lines in the closed months may have changed since the last close.
+ * So the work grows with the news, and not with the history. One too many does no harm.
+ */
+function sourcesChangedSince({ organizationId, month, auditSequence }: ClosedMonth): Prisma.Sql {
+  const { until } = spanOf(month)
+  const isNews = Prisma.sql`organization_id = ${organizationId} AND sequence > ${auditSequence}`
+  return Prisma.sql`
+    SELECT id FROM payments
+    WHERE organization_id = ${organizationId} AND closed_at >= ${until}
+      AND timezone('UTC', settled_at) < date_trunc('month', timezone('UTC', closed_at))
+    UNION
+    SELECT payment_id FROM card_captures
+    WHERE organization_id = ${organizationId} AND updated_at >= ${until} AND captured_at < ${until}
+    UNION
+    SELECT subject_id FROM audit_events WHERE ${isNews}
+      AND type IN ('payment.reopened', 'payment.out_of_policy', 'transfer.marked_expected', 'transfer.reverted')
+    UNION
+    SELECT subject_id FROM audit_events WHERE ${isNews} AND type = 'payment.failed' AND data->>'wasSettled' = 'true'
+    UNION
+    SELECT data->>'transactionId' FROM audit_events WHERE ${isNews}
+      AND type IN ('payment.merchant_refunded', 'payment.merchant_refund_reversed')`
+}
