@@ -19,5 +19,8 @@ export default {
     // A server that only takes payments never loads the pages.
     preloadEntriesOnStart: false,
   },
-  redirects: async () => [{ source: '/', destination: '/app', permanent: false }],
+  redirects: async () => [
+    { source: '/', destination: '/app', permanent: false },
+    { source: '/app/informe', destination: '/app/report', permanent: false },
+  ],
 }

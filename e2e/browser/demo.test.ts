@@ -1,4 +1,6 @@
+import { readFile } from 'node:fs/promises'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { addMonths, monthOf } from '@/core/month'
 import { stripeClient } from '@/rails/stripe/client'
 import { avoidMidnight } from '../support/market'
 import { startSandbox } from '../support/sandbox'
@@ -44,7 +46,7 @@ test('the overview shows what the demo did, without a scroll', async () => {
   expect(activity).toContain('analyst paid $0.50 Test')
   expect(activity).toContain('analyst used up its mandate of $1.50 Test')
   await see(page.getByRole('region', { name: 'Waiting for approval' }), '1 payment')
-  await see(page.getByRole('region', { name: 'Spent today' }), '$9.87 of $73.00')
+  await see(page.getByRole('region', { name: 'Spent today' }), '$9.87 of $248.00')
   await see(page.getByRole('region', { name: 'Nearest to their caps' }), '$1.00 of $1.20')
   expect(await page.evaluate(() => document.documentElement.scrollHeight)).toBe(LAPTOP.viewport.height)
 
@@ -54,6 +56,38 @@ test('the overview shows what the demo did, without a scroll', async () => {
   await see(page, 'The limit was $0.10.')
   await follow(page, 'Change the policy')
   expect(await page.getByLabel('Most per payment').inputValue()).toBe('0.10')
+})
+
+test('a saving opens into its denial, and a month’s statement is downloaded and closed', async () => {
+  const { page, errors } = await signInAsOwner()
+  const region = (name) => page.getByRole('region', { name, exact: true })
+  const firstMonth = addMonths(monthOf(new Date()), -2)
+
+  await page.goto('/app/informe')
+  await see(page, 'may still turn out to be only a delay')
+  await page.getByRole('combobox', { name: 'Month' }).selectOption(firstMonth)
+  await page.waitForURL(`**/app/report?month=${firstMonth}`)
+  await see(region('Certainly avoided'), /^\$[1-9][\d.]+ Test$/)
+  await follow(page, 'Part of a loop')
+  await see(page.getByRole('table'), /asked$/)
+  await page.getByLabel('Blocks to show').selectOption('false_address')
+  await see(page.getByRole('table'), 'False addresses')
+  await page.getByRole('table').getByRole('link').first().click()
+  await page.waitForURL('**/app/payments/denials/*')
+
+  await follow(page, 'Statements')
+  await page.getByRole('button', { name: /^Go to/ }).click()
+  await page.waitForURL(`**/app/statements?month=${firstMonth}`)
+  await see(region('Wallets'), /^(\d+) of \1 reconciled$/)
+  await page.getByRole('radio', { name: 'Seller' }).click()
+  await see(region('Breakdown'), 'news.example.com')
+  const [download] = await Promise.all([page.waitForEvent('download'), follow(page, 'Download the CSV')])
+  expect(await readFile(await download.path(), 'utf8')).toContain('news.example.com')
+  await button(page, 'Close the month').click()
+  await button(page.getByRole('dialog'), 'Close the month').click()
+  await see(region('Month close'), 'Owner closed this month')
+  await see(region('Month close'), /^[0-9a-f]{64}$/)
+  expect([...(await findBarriers(page)), ...errors]).toEqual([])
 })
 
 test('a seller is imported, verified, pinned and found, then limited, suspended and removed', async () => {
@@ -155,7 +189,8 @@ test('a filter lives in the URL', async () => {
   await page.waitForURL('**/app/audit?type=payment.settled')
   await page.reload()
   await untilLoaded(page)
-  expect(await page.getByRole('listitem').allTextContents()).toEqual([
+  // The sample history's payments follow.
+  expect((await page.getByRole('listitem').allTextContents()).slice(0, 10)).toEqual([
     ...Array(3).fill(expect.stringContaining('analyst paid $0.50')),
     expect.stringContaining('support refunded $2.50 Test on ch_sandbox_1'),
     expect.stringContaining('support paid $3.50 Test by card at Example Software'),
@@ -172,13 +207,17 @@ test('a filter lives in the URL', async () => {
 test('a transfer that is marked as expected no longer counts as spend', async () => {
   const { page } = await signInAsOwner()
   await follow(page, 'Review transfers')
-  await button(page, 'Mark as expected').click()
+  const transfer = page.getByRole('listitem').filter({ hasText: 'intern' })
+  await button(transfer, 'Mark as expected').click()
   await button(page.getByRole('dialog'), 'Mark as expected').click()
-  await see(page.getByRole('listitem'), /^Expected$/)
+  await see(transfer, /^Expected$/)
+
+  const left = await page.getByRole('button', { name: 'Mark as expected' }).count()
 
   await follow(page, 'Overview')
-  await see(page, '$9.02 of $73.00')
-  expect(await page.getByRole('link', { name: 'Review transfers' }).count()).toBe(0)
+  await see(page, '$9.02 of $248.00')
+  // Those of the sample history remain.
+  await see(page, new RegExp(`^${left} transfers? left a wallet`))
 })
 
 test('a card is linked, its declined swipe is approved in the inbox, and the next try passes', async () => {
@@ -198,7 +237,7 @@ test('a card is linked, its declined swipe is approved in the inbox, and the nex
   await button(dialog, 'Unlink').click()
   await see(page, 'No cards yet')
   await button(page, 'Link a card').click()
-  await dialog.getByRole('radio').first().check()
+  await dialog.getByRole('radio', { disabled: false }).first().check()
   await button(dialog, 'Link a card').click()
   await button(page, 'Unlink').waitFor()
 
@@ -224,6 +263,6 @@ test('a card is linked, its declined swipe is approved in the inbox, and the nex
   await button(dialog, 'Mark as seen').click()
   await see(page, 'Owner marked $7.00 Test')
   await follow(page, 'Overview')
-  await see(page, '$28.02 of $73.00')
+  await see(page, '$28.02 of $248.00')
   await page.getByRole('link', { name: 'Review payments' }).waitFor({ state: 'detached' })
 })

@@ -11,5 +11,11 @@ test.each([
 })
 
 test('an amount of the API is read exactly', () => {
-  expect(['0.007', '12.50', '3'].map(microsOf)).toEqual([7000n, 12_500_000n, 3_000_000n])
+  expect(['0.007', '12.50', '3', '-0.25', '-1.50'].map(microsOf)).toEqual([
+    7000n,
+    12_500_000n,
+    3_000_000n,
+    -250_000n,
+    -1_500_000n,
+  ])
 })

@@ -3,6 +3,7 @@ import { MICROS_PER_USD } from '@/core/money'
 
 /** Reads an amount as the API gives it. A seller can ask for more than `parseUsd` lets a person type. */
 export function microsOf(usd: string): bigint {
+  if (usd.startsWith('-')) return -microsOf(usd.slice(1))
   const [whole = '0', fraction = ''] = usd.split('.')
   return BigInt(whole) * MICROS_PER_USD + BigInt(fraction.padEnd(6, '0'))
 }

@@ -95,6 +95,8 @@ interface ConfirmProps {
   label: string
   danger?: boolean
   onConfirm(): Promise<unknown>
+  /** What to know before confirming. */
+  children?: ReactNode
 }
 
 export function Confirm({ label, danger, onConfirm, ...dialog }: ConfirmProps): ReactNode {

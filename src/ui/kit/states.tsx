@@ -94,3 +94,11 @@ export function Paged<Item>({ query, empty, children }: PagedProps<Item>): React
     </Loaded>
   )
 }
+
+/**
+ * For a query that keeps its previous data, so that its pickers stay while another choice loads. The old figures must
+ * not stand under the new choice's name.
+ */
+export function withoutPlaceholder<Data>(query: Query<Data> & { isPlaceholderData: boolean }): Query<Data | undefined> {
+  return { data: query.isPlaceholderData ? undefined : query.data, error: query.error, refetch: query.refetch }
+}

@@ -15,7 +15,7 @@ import { Empty } from '../kit/states'
 export type Overview = Outputs['overview']['get']
 
 // As many as fit a laptop's screen without a scroll.
-const EVENTS_SHOWN = 7
+const EVENTS_SHOWN = { alone: 7, aboveSavings: 5 }
 
 // The chart's library is large, and the server never needs it.
 const SpendChart = dynamic(() => import('./spend-chart').then((module) => module.SpendChart), { ssr: false })
@@ -67,12 +67,12 @@ export function SpendCard({ spendByDay, money }: Overview & { money: MoneyKind }
   )
 }
 
-export function ActivityCard({ activity }: Overview): ReactNode {
+export function ActivityCard({ activity, place }: Overview & { place: keyof typeof EVENTS_SHOWN }): ReactNode {
   const t = useTranslations('overview')
   return (
-    <Card flush title={t('activity')} action={<ViewAll href="/app/payments" />}>
+    <Card flush title={t('activity')} action={<ViewAll href="/app/payments" />} className="flex-1">
       {activity.length > 0 ? (
-        <EventList brief events={activity.slice(0, EVENTS_SHOWN)} />
+        <EventList brief events={activity.slice(0, EVENTS_SHOWN[place])} />
       ) : (
         <Empty icon={Activity} title={t('noActivity.title')}>
           {t('noActivity.text')}

@@ -6,13 +6,15 @@ import type { ReactNode } from 'react'
 import { NewAgentButton } from '../agents/agents-page'
 import { LIVE, useTRPC } from '../api/client'
 import { BudgetCard } from '../budget/budget-card'
-import { setFilter, useChoiceFilter } from '../kit/filters'
+import { useChoiceFilter } from '../kit/filters'
 import { Page } from '../kit/page'
-import { Segments } from '../kit/segments'
 import { Loaded } from '../kit/states'
 import { MONEY_KINDS } from '../payments/list-filters'
+import { SavingsCard } from '../savings/savings-card'
+import { useRefusal } from '../shell/viewer'
 import { Banners } from './banners'
 import { ActivityCard, SpendCard, WaitingCard } from './cards'
+import { MoneySwitch } from './money-switch'
 import { NearestCaps } from './nearest-caps'
 
 const FIRST_STEPS = ['create', 'connect', 'approve'] as const
@@ -45,14 +47,8 @@ export function OverviewPage(): ReactNode {
   // The two kinds of money are never added together.
   const kinds = MONEY_KINDS.filter((kind) => query.data?.today[kind])
   const money = useChoiceFilter('money', kinds) ?? kinds[0]
-  const switcher = money && kinds.length > 1 && (
-    <Segments
-      label={t('filters.money')}
-      value={money}
-      options={kinds.map((value) => ({ value, label: t(`common.money.${value}`) }))}
-      onChange={(kind) => setFilter('money', kind)}
-    />
-  )
+  const switcher = money && kinds.length > 1 && <MoneySwitch money={money} />
+  const showsSavings = !useRefusal('readAll')
   return (
     <Page title={t('shell.pages.overview')} actions={switcher}>
       <Loaded query={query}>
@@ -65,7 +61,10 @@ export function OverviewPage(): ReactNode {
                 <div className="grid grid-cols-1 gap-4 md:grid-cols-2">
                   <WaitingCard {...overview} />
                   <BudgetCard title={t('budget.today')} budget={today} />
-                  <ActivityCard {...overview} />
+                  <div className="flex min-w-0 flex-col gap-4">
+                    <ActivityCard {...overview} place={showsSavings ? 'aboveSavings' : 'alone'} />
+                    {showsSavings && <SavingsCard money={today.money} />}
+                  </div>
                   <div className="flex min-w-0 flex-col gap-4">
                     <NearestCaps {...overview} />
                     <SpendCard {...overview} money={today.money} />

@@ -1,0 +1,1 @@
+export { StatementPage as default } from '@/ui/statements/statement-page'

@@ -1,0 +1,23 @@
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import type { MoneyKind } from '@/core/networks'
+import { setFilter, useChoiceFilter } from '../kit/filters'
+import { Segments } from '../kit/segments'
+import { MONEY_KINDS } from '../payments/list-filters'
+
+/** Without one, the server answers with the kind that the organization has. */
+export function useMoneyFilter(): MoneyKind | undefined {
+  return useChoiceFilter('money', MONEY_KINDS)
+}
+
+export function MoneySwitch({ money }: { money: MoneyKind }): ReactNode {
+  const t = useTranslations()
+  return (
+    <Segments
+      label={t('filters.money')}
+      value={money}
+      options={MONEY_KINDS.map((value) => ({ value, label: t(`common.money.${value}`) }))}
+      onChange={(kind) => setFilter('money', kind)}
+    />
+  )
+}

@@ -1,0 +1,43 @@
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import type { Adjustment, StatementView } from '@/features/statements/view'
+import { Money } from '../format/money'
+import { useMonthName } from '../format/month'
+import { InertText } from '../format/unverified'
+import { useUsd } from '../format/usd'
+import { Card } from '../kit/card'
+import { type Column, Detail, RowLink, Table } from '../kit/table'
+
+export function AdjustmentsCard({ statement: { adjustments, money } }: { statement: StatementView }): ReactNode {
+  const t = useTranslations()
+  const monthName = useMonthName()
+  const usd = useUsd()
+  const { rows, others } = adjustments
+  const columns: Column<Adjustment>[] = [
+    {
+      header: t('statements.adjustments.cause'),
+      cell: ({ cause, kind, paymentId, agentName, seller }) => (
+        <>
+          <RowLink href={paymentId ? `/app/payments/${paymentId}` : `/app/payments/transfers?money=${money}`}>
+            {t(`statements.adjustments.causes.${cause}`)}
+          </RowLink>
+          <Detail>
+            <InertText text={[t(`statements.kinds.${kind}`), agentName, seller].filter(Boolean).join(' · ')} />
+          </Detail>
+        </>
+      ),
+    },
+    { header: t('statements.adjustments.corrects'), cell: ({ month }) => monthName(month) },
+    { header: t('facts.amount'), align: 'right', cell: (adjustment) => <Money usd={adjustment.usd} money={money} /> },
+  ]
+  return (
+    <Card flush title={t('statements.totals.adjustments')} description={t('statements.adjustments.text')}>
+      <Table columns={columns} rows={rows} keyOf={({ id }) => id} />
+      {others && (
+        <p className="border-t px-4 py-3 text-[13px] text-muted sm:px-5">
+          {t('statements.adjustments.others', { count: others.lines, amount: usd(others.usd) })}
+        </p>
+      )}
+    </Card>
+  )
+}

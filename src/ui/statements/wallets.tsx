@@ -1,0 +1,121 @@
+import { Wallet } from 'lucide-react'
+import { useTranslations } from 'next-intl'
+import type { ReactNode } from 'react'
+import type { MoneyKind } from '@/core/networks'
+import type { ChainBalance, Total, WalletReconciliation } from '@/features/statements/wallets/reconciliation'
+import { AgentLink } from '../agents/agent-link'
+import { Address, NetworkName } from '../format/chain'
+import { useUtcTime } from '../format/month'
+import { useUsd } from '../format/usd'
+import { Badge } from '../kit/badge'
+import { Card } from '../kit/card'
+import { Notice } from '../kit/notice'
+import { Empty } from '../kit/states'
+
+/** In the order in which they need attention. */
+const STATUSES = ['differs', 'unknown', 'reconciled'] as const
+const STATUS_TONES = { differs: 'bad', unknown: 'warn', reconciled: 'good' } as const
+
+function Sums({ wallet }: { wallet: WalletReconciliation }): ReactNode {
+  const t = useTranslations('statements.wallets')
+  const usd = useUsd()
+  const cell = (label: string, amount: string | null | undefined, note?: string): ReactNode => (
+    <div className="min-w-0">
+      <dt className="text-xs text-muted">{label}</dt>
+      <dd className="mt-0.5 wrap-anywhere tabular-nums">
+        {amount ? usd(amount) : <span className="text-muted">{t('notKnown')}</span>}
+        <span className="block text-xs text-muted">{note}</span>
+      </dd>
+    </div>
+  )
+  const balance = (label: string, known: ChainBalance | null): ReactNode =>
+    cell(label, known?.usd, known ? t(`sources.${known.source}`, { block: known.block }) : undefined)
+  const flow = (label: string, { usd: amount, count }: Total): ReactNode =>
+    cell(label, amount, count > 0 ? t('transfers', { count }) : undefined)
+  return (
+    <dl className="grid grid-cols-2 gap-x-4 gap-y-2.5 sm:grid-cols-4 xl:grid-cols-7">
+      {balance(t('opening'), wallet.opening)}
+      {flow(`+ ${t('moneyIn')}`, wallet.moneyIn)}
+      {flow(`− ${t('settled')}`, wallet.settled)}
+      {flow(`− ${t('outOfPolicy')}`, wallet.outOfPolicy)}
+      {flow(`− ${t('expected')}`, wallet.expected)}
+      {cell(`= ${t('byBooks')}`, wallet.closingByBooksUsd)}
+      {balance(t('onChain'), wallet.closing)}
+    </dl>
+  )
+}
+
+function Mismatches({ wallet: { differenceUsd, mismatches } }: { wallet: WalletReconciliation }): ReactNode {
+  const t = useTranslations('statements.wallets')
+  const usd = useUsd()
+  const utcTime = useUtcTime()
+  return (
+    <Notice tone="bad">
+      {differenceUsd && <p className="font-medium">{t('difference', { amount: usd(differenceUsd) })}</p>}
+      <ul className="space-y-1 text-[13px]">
+        {mismatches.map(({ cause, fromBlock, toBlock, at, ...mismatch }, index) => (
+          <li key={index}>
+            <span className="font-medium tabular-nums">{usd(mismatch.usd)}</span> · {t(`causes.${cause}`)}{' '}
+            {t('where', { fromBlock, toBlock, when: utcTime(at) })}
+          </li>
+        ))}
+      </ul>
+    </Notice>
+  )
+}
+
+function WalletItem({ wallet }: { wallet: WalletReconciliation }): ReactNode {
+  const t = useTranslations('statements.wallets')
+  const { address, network, agents, status, begins, ends } = wallet
+  const limits = [begins !== 'month_start' && t(begins), ends !== 'month_end' && t(ends)].filter(Boolean)
+  return (
+    <li className="space-y-3 p-4 sm:px-5">
+      <div className="flex items-start justify-between gap-3">
+        <div className="flex min-w-0 flex-wrap items-center gap-x-3 gap-y-1 wrap-anywhere">
+          {agents.map(({ id, name }) => (
+            <AgentLink key={id} agentId={id} agentName={name} />
+          ))}
+          <Address value={address} network={network} />
+          <span className="text-[13px] text-muted">
+            <NetworkName network={network} />
+          </span>
+          <span className="text-[13px] text-muted empty:hidden">{limits.join(' · ')}</span>
+        </div>
+        <Badge tone={STATUS_TONES[status]}>{t(`status.${status}`)}</Badge>
+      </div>
+      <Sums wallet={wallet} />
+      {status === 'unknown' && <Notice tone="warn">{t('unknownHelp')}</Notice>}
+      {(status === 'differs' || wallet.mismatches.length > 0) && <Mismatches wallet={wallet} />}
+    </li>
+  )
+}
+
+export function WalletsCard({ wallets, money }: { wallets: WalletReconciliation[]; money: MoneyKind }): ReactNode {
+  const t = useTranslations('statements.wallets')
+  const ordered = STATUSES.flatMap((status) => wallets.filter((wallet) => wallet.status === status))
+  const reconciled = wallets.filter(({ status }) => status === 'reconciled').length
+  return (
+    <Card
+      flush
+      title={t('title')}
+      description={t('text')}
+      action={
+        wallets.length > 0 && (
+          <span className="text-[13px] text-muted">{t('summary', { reconciled, count: wallets.length })}</span>
+        )
+      }
+    >
+      {wallets.length === 0 ? (
+        <Empty icon={Wallet} title={t(`empty.${money}`)}>
+          {t('emptyHelp')}
+        </Empty>
+      ) : (
+        <ul className="divide-y">
+          {ordered.map((wallet, index) => (
+            <WalletItem key={`${wallet.address} ${index}`} wallet={wallet} />
+          ))}
+        </ul>
+      )}
+    </Card>
+  )
+}
