@@ -43,7 +43,7 @@ async function readOn(pass: Pass, { cursor, wallets, isAlone }: Group, tip: Tip)
   const { services, network } = pass
   const openings = wallets.map(({ address, position }) => ({ address, openingMicros: position.loggedMicros }))
   const query = { network, wallets: openings, from: cursor.number + 1n, until: tip.confirmed, cursor }
-  const found = await scan(tip.endpoint, query)
+  const found = await scan(tip.endpoint, { ...query, withinMonth: true })
   const caughtUp = found.end.number === tip.confirmed.number
   const news = wallets.map((wallet) => toNews(wallet, found, caughtUp))
 
@@ -63,7 +63,7 @@ async function readOn(pass: Pass, { cursor, wallets, isAlone }: Group, tip: Tip)
 
 function toNews(wallet: Followed, { end, activityOf }: Scan, caughtUp: boolean): WalletNews {
   const activity = activityOf(wallet.address)
-  const { events, balanceMicros } = activity
+  const { events, flows, balanceMicros } = activity
   const { loggedMicros: opening, checked } = wallet.position
   const loggedAt = ({ number }: BlockId): bigint | undefined =>
     opening === undefined ? undefined : opening + netMicros(activity, number)
@@ -75,7 +75,8 @@ function toNews(wallet: Followed, { end, activityOf }: Scan, caughtUp: boolean):
     to.loggedMicros = explained ? balanceMicros : undefined
     if (explained) to.checked = { number: end.number, micros: balanceMicros }
   }
-  return { wallet, to, events, positionAt, balanceMicros: caughtUp ? balanceMicros : undefined }
+  const reading = { block: end, micros: balanceMicros }
+  return { wallet, to, events, flows, reading, positionAt, balanceMicros: caughtUp ? balanceMicros : undefined }
 }
 
 function canWait(pass: Pass, { wallet, to, events, balanceMicros }: WalletNews, end: Block, staleAt: Date): boolean {

@@ -49,7 +49,7 @@ export async function lookAgain(pass: Pass, wallet: Followed, look: SecondLook, 
     to.checked = { number: end.number, micros }
     if (isAtCursor) to.loggedMicros = micros
   }
-  const news = { wallet, to, events: activity.events, positionAt: () => position }
+  const news = { wallet, to, events: activity.events, flows: activity.flows, positionAt: () => position }
   if ((await bookNews(pass.services, [news], tip.clockOffsetMs)).size === 0) return 'more'
   look.at = { number: end.number, micros }
   return isAtCursor ? 'done' : 'more'

@@ -1,8 +1,9 @@
 import { addMs, MINUTE_MS, SECOND_MS, startOf } from '@/core/time'
 import { moveCursors } from '@/rails/x402/chain/move-cursors'
-import type { Watched } from '@/rails/x402/chain/wallets'
+import { findEarlierWatchEnds, type Watched } from '@/rails/x402/chain/wallets'
 import { findBlockAt } from '../locate/find-block'
 import type { Tip } from '../locate/source'
+import { readBlock } from '../rpc/blocks'
 import { readBalances } from '../rpc/state'
 import type { Pass, Progress } from './context'
 
@@ -20,14 +21,26 @@ export async function startWallets(pass: Pass, wallets: Watched[], tip: Tip): Pr
   // A chain's clock that is ahead may have jumped since, and a payment made before the jump must still be found.
   const mayHavePaid = starting.some(({ id }) => pass.deadlines.has(id))
   const shiftMs = mayHavePaid ? Math.min(clockOffsetMs, 0) : clockOffsetMs
-  const cursor = await findBlockAt(tip.endpoint, tip.confirmed, addMs(new Date(minute), shiftMs - MARGIN_MS))
-  const addresses = starting.map(({ address }) => address)
-  const balances = await readBalances(tip.endpoint, network, cursor, addresses)
-  const moves = starting.map((wallet) => {
-    const micros = balances.get(wallet.address)
-    const checked = micros === undefined ? undefined : { number: cursor.number, micros }
-    return { wallet, to: { cursor, loggedMicros: micros, checked }, clockOffsetMs }
-  })
-  await moveCursors(services.db, moves, await services.ledger.now())
+  const first = await findBlockAt(tip.endpoint, tip.confirmed, addMs(new Date(minute), shiftMs - MARGIN_MS))
+  // An address that is registered again goes on where its last watch ended, so that no block is in two.
+  const ends = await findEarlierWatchEnds(services.db, starting, first.number, tip.confirmed.number)
+  const startOfWatch = ({ id }: Watched): bigint => ends.get(id) ?? first.number
+  for (const number of new Set(starting.map(startOfWatch))) {
+    const cursor = number === first.number ? first : await readBlock(tip.endpoint, number)
+    const group = starting.filter((wallet) => startOfWatch(wallet) === number)
+    const addresses = group.map(({ address }) => address)
+    const balances = await readBalances(tip.endpoint, network, cursor, addresses)
+    const moves = group.map((wallet) => {
+      const micros = balances.get(wallet.address)
+      const checked = micros === undefined ? undefined : { number, micros }
+      return {
+        wallet,
+        to: { cursor, loggedMicros: micros, checked },
+        clockOffsetMs,
+        reading: { block: cursor, micros },
+      }
+    })
+    await moveCursors(services.db, moves, await services.ledger.now(), clockOffsetMs)
+  }
   return 'more'
 }

@@ -3,7 +3,7 @@ import type { BlockId } from '@/rails/x402/chain/news'
 import { type Fork, undoFork } from '@/rails/x402/chain/undo-fork'
 import type { Followed } from '@/rails/x402/chain/wallets'
 import type { Tip } from '../locate/source'
-import { assertUnmoved, hasBlock } from '../rpc/blocks'
+import { assertUnmoved, hasBlock, readBlock } from '../rpc/blocks'
 import { readBalances } from '../rpc/state'
 import type { Pass } from './context'
 
@@ -24,8 +24,9 @@ export async function undoReorg(pass: Pass, wallets: Followed[], { endpoint, hea
     const fork = await findFork(pass, wallet, isLeft)
     const { number, hash } = fork
     const balances = hash && (await readBalances(endpoint, network, { number, hash }, [wallet.address]))
+    const time = hash && (await readBlock(endpoint, number)).time
     await assertUnmoved(endpoint, head)
-    await undoFork(services, wallet, { ...fork, balanceMicros: balances?.get(wallet.address) })
+    await undoFork(services, wallet, { ...fork, time, balanceMicros: balances?.get(wallet.address) })
     const blocks = { from: Number(wallet.position.cursor.number), to: Number(number) }
     services.log.warn({ network: network.id, walletId: wallet.id, ...blocks }, 'A reorg took a wallet back')
   }

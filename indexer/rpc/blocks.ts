@@ -42,6 +42,8 @@ export async function assertUnmoved(endpoint: Endpoint, block: BlockId): Promise
 }
 
 /** Fails unless a block that the books rest on is on the node's chain. */
-export async function assertSameFork(endpoint: Endpoint, cursor: BlockId): Promise<void> {
-  if (!(await hasBlock(endpoint, cursor))) throw rpcProblem(endpoint.label, 'other_fork')
+export async function assertSameFork(endpoint: Endpoint, cursor: BlockId): Promise<Block> {
+  const block = await readBlock(endpoint, cursor.number)
+  if (block.hash !== cursor.hash) throw rpcProblem(endpoint.label, 'other_fork')
+  return block
 }

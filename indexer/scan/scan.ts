@@ -1,10 +1,14 @@
+import { monthOf, spanOf } from '@/core/month'
 import type { Address, Network } from '@/core/networks'
-import type { Block, BlockId, ChainEvent } from '@/rails/x402/chain/news'
+import { addMs } from '@/core/time'
+import type { Block, BlockId, ChainEvent, Flow } from '@/rails/x402/chain/news'
+import { findBlockAt } from '../locate/find-block'
 import { assertSameFork, assertUnmoved, readBlock } from '../rpc/blocks'
 import type { Endpoint } from '../rpc/endpoint'
-import { addressIn, type Log, readIncoming, readOutgoing, TRANSFER } from '../rpc/logs'
+import { readIncoming, readOutgoing } from '../rpc/logs'
 import { isRpcProblem, rpcProblem } from '../rpc/problem'
 import { readBalances } from '../rpc/state'
+import { byRecipient, sumFlows } from './flows'
 import { readEvents } from './read-events'
 
 export interface ScanQuery {
@@ -17,13 +21,15 @@ export interface ScanQuery {
   mostBlocks?: bigint
   /** A block of the books, which the answer must share a chain with. */
   cursor: BlockId
+  /** For a range that follows the cursor: end at a month's last block, so that its balance is read. */
+  withinMonth?: boolean
 }
 
 /** What a range of blocks holds for one address. */
 export interface Activity {
   events: ChainEvent[]
-  /** What its transfers in and out changed its balance by. */
-  flows: { blockNumber: bigint; micros: bigint }[]
+  /** In the order of their blocks. */
+  flows: Flow[]
   /** At the end of the range, if the node has that state. */
   balanceMicros?: bigint
 }
@@ -41,7 +47,7 @@ export async function scan(endpoint: Endpoint, query: ScanQuery): Promise<Scan> 
     const blocks = limits.reduce((least, limit) => (limit < least ? limit : least))
     try {
       const result = await scanTo(endpoint, query, query.from + blocks - 1n)
-      range.answered(blocks)
+      range.answered(result.end.number - query.from + 1n)
       return result
     } catch (error) {
       if (!isRpcProblem(error, 'too_much', 'timeout') || blocks === 1n) throw error
@@ -52,18 +58,22 @@ export async function scan(endpoint: Endpoint, query: ScanQuery): Promise<Scan> 
 }
 
 export function netMicros({ flows }: Activity, throughBlock: bigint): bigint {
-  return flows.reduce((sum, { blockNumber, micros }) => (blockNumber <= throughBlock ? sum + micros : sum), 0n)
+  return flows.reduce(
+    (sum, flow) => (flow.blockNumber <= throughBlock ? sum + flow.inMicros - flow.outMicros : sum),
+    0n,
+  )
 }
 
-async function scanTo(endpoint: Endpoint, query: ScanQuery, to: bigint): Promise<Scan> {
+async function scanTo(endpoint: Endpoint, query: ScanQuery, furthest: bigint): Promise<Scan> {
   const { network, wallets, from, until } = query
-  const end = to === until.number ? until : await readBlock(endpoint, to)
-  if (end.time > until.time) throw rpcProblem(endpoint.label, 'moved')
-  await assertSameFork(endpoint, query.cursor)
+  const last = furthest === until.number ? until : await readBlock(endpoint, furthest)
+  if (last.time > until.time) throw rpcProblem(endpoint.label, 'moved')
+  const cursor = await assertSameFork(endpoint, query.cursor)
+  const end = query.withinMonth ? await findEndWithinMonth(endpoint, cursor, last) : last
+  const to = end.number
 
   const addresses = [...new Set(wallets.map(({ address }) => address))]
-  const outgoing = await readOutgoing(endpoint, { network, addresses, from, to })
-  const events = await readEvents(endpoint, outgoing, end)
+  const events = await readEvents(endpoint, await readOutgoing(endpoint, { network, addresses, from, to }), end)
   const balances = await readBalances(endpoint, network, end, addresses)
   const activities = new Map<string, Activity>()
   const activityOf = (address: string): Activity => {
@@ -71,23 +81,30 @@ async function scanTo(endpoint: Endpoint, query: ScanQuery, to: bigint): Promise
     activities.set(address, activity)
     return activity
   }
-  const addFlow = ({ blockNumber, data }: Log, address: Address, sign: bigint): void => {
-    activityOf(address).flows.push({ blockNumber, micros: sign * BigInt(data) })
-  }
   for (const event of events) activityOf(event.address).events.push(event)
-  for (const log of outgoing) if (log.topics[0] === TRANSFER) addFlow(log, addressIn(log.topics[1]), -1n)
+  for (const activity of activities.values()) activity.flows = sumFlows(activity.events, [])
 
-  // Money that came in is in no book. It is read only where it is needed to explain a balance.
+  // Where what left explains the balance, nothing came in.
   const unexplained = wallets.flatMap(({ address, openingMicros }) => {
     const activity = activityOf(address)
-    return openingMicros === undefined || openingMicros + netMicros(activity, to) === activity.balanceMicros
+    return openingMicros !== undefined && openingMicros + netMicros(activity, to) === activity.balanceMicros
       ? []
       : address
   })
   const incoming = await readIncoming(endpoint, { network, addresses: [...new Set(unexplained)], from, to })
-  for (const log of incoming) addFlow(log, addressIn(log.topics[2]), 1n)
+  for (const [address, logs] of byRecipient(incoming))
+    activityOf(address).flows = sumFlows(activityOf(address).events, logs)
 
   // The last block was the same before and after, so no reorg came between the requests.
-  await assertUnmoved(endpoint, end)
+  await assertUnmoved(endpoint, last)
   return { end, activityOf }
+}
+
+/** `last`, or sooner the last block of the month that the block after the cursor is in. */
+async function findEndWithinMonth(endpoint: Endpoint, cursor: Block, last: Block): Promise<Block> {
+  if (monthOf(cursor.time) === monthOf(last.time)) return last
+  const first = await readBlock(endpoint, cursor.number + 1n)
+  const end = await findBlockAt(endpoint, last, addMs(spanOf(monthOf(first.time)).until, -1))
+  if (end.number < first.number) throw rpcProblem(endpoint.label, 'moved')
+  return end
 }

@@ -1,11 +1,29 @@
-import type { Month } from '@/core/month'
+import { type Month, spanOf } from '@/core/month'
 import type { MoneyKind } from '@/core/networks'
 import type { Queries } from '@/platform/database'
 import type { WalletBehind } from './reconciliation'
+import { hasPassed, isCheckedThrough, loadWatches, type Watch } from './watches'
 
-export const findWalletsBehind: (
+/** The watched wallets for which more news of the month can come, in one kind of money or in both. */
+export async function findWalletsBehind(
   db: Queries,
   organizationId: string,
   month: Month,
-  money: MoneyKind,
-) => Promise<WalletBehind[]> = () => Promise.resolve([])
+  money?: MoneyKind,
+): Promise<WalletBehind[]> {
+  return (await loadWatches(db, organizationId, money)).flatMap((watch) => {
+    const { network, address, balances } = watch
+    const reason = reasonOf(watch, month)
+    return reason ? { network, address, reason, readUntil: balances.at(-1)?.blockTime.toISOString() ?? null } : []
+  })
+}
+
+function reasonOf(watch: Watch, month: Month): WalletBehind['reason'] | undefined {
+  const { wallet, balances } = watch
+  if (!wallet) return undefined
+  if (balances.length === 0) return wallet.registeredAt < spanOf(month).until ? 'not_started' : undefined
+  if (!hasPassed(watch, month)) return 'behind'
+  const last = balances.findLast((balance) => balance.month <= month)
+  if (!last || isCheckedThrough(watch, last.blockNumber)) return undefined
+  return wallet.checkedBlock !== null && wallet.loggedMicros === null ? 'missing_logs' : 'behind'
+}

@@ -1,7 +1,8 @@
 import type { Services } from '@/ledger/services'
 import { bookEvents } from './book-events'
+import { foldDeposits } from './fold-deposits'
 import { type Move, moveCursors } from './move-cursors'
-import { type BlockId, type ChainEvent, EFFECTS_PER_TRANSACTION } from './news'
+import { type BlockId, type ChainEvent, EFFECTS_PER_TRANSACTION, type Flow } from './news'
 import { tryEach } from './try-each'
 import { type Followed, loadWallets, type Position } from './wallets'
 
@@ -9,6 +10,7 @@ import { type Followed, loadWallets, type Position } from './wallets'
 export interface WalletNews extends Move {
   wallet: Followed
   events: ChainEvent[]
+  flows: Flow[]
   /** Where the wallet stands once the events up to this block are booked. */
   positionAt(block: BlockId): Position
 }
@@ -16,7 +18,7 @@ export interface WalletNews extends Move {
 /** Books each wallet's events with its cursor, and gives the ids of those that no other indexer moved first. */
 export async function bookNews(services: Services, news: WalletNews[], clockOffsetMs: number): Promise<Set<string>> {
   const quiet = news.filter(({ events }) => events.length === 0)
-  const arrived = await moveCursors(services.db, quiet, await services.ledger.now())
+  const arrived = await moveCursors(services.db, quiet, await services.ledger.now(), clockOffsetMs)
   const eventful = news.filter(({ events }) => events.length > 0)
   await tryEach(new Set(eventful.map(({ wallet }) => wallet.organizationId)), async (organizationId) => {
     let waiting = eventful.filter(({ wallet }) => wallet.organizationId === organizationId)
@@ -26,7 +28,15 @@ export async function bookNews(services: Services, news: WalletNews[], clockOffs
       waiting = [...booked.rests, ...waiting.slice(booked.tried)]
     }
   })
+  for (const { wallet, to } of news.filter((item) => arrived.has(item.wallet.id) && mayHaveDepositsToFold(item)))
+    await foldDeposits(services.db, wallet.id, to.cursor)
   return arrived
+}
+
+/** The balance has just vouched for this range's deposits, or for earlier blocks too. */
+function mayHaveDepositsToFold({ wallet: { position }, to, flows }: WalletNews): boolean {
+  if (to.checked?.number === position.checked?.number) return false
+  return position.checked?.number !== position.cursor.number || flows.some(({ inCount }) => inCount > 0)
 }
 
 interface Slice extends Move {
@@ -43,8 +53,10 @@ function takeSlices(waiting: WalletNews[]): Slice[] {
     const end = last ? news.events.findIndex(({ block }) => block.number > last.number) : -1
     if (last && end !== -1) {
       const to = news.positionAt(last)
-      const rest = { ...news, wallet: { ...news.wallet, position: to }, events: news.events.slice(end) }
-      return [...slices, { wallet: news.wallet, to, events: news.events.slice(0, end), rest }]
+      const flows = news.flows.filter(({ blockNumber }) => blockNumber <= last.number)
+      const later = { events: news.events.slice(end), flows: news.flows.slice(flows.length) }
+      const rest = { ...news, ...later, wallet: { ...news.wallet, position: to } }
+      return [...slices, { wallet: news.wallet, to, events: news.events.slice(0, end), flows, rest }]
     }
     slices.push(news)
     // A wallet's own statements cost about as much as this many events.
@@ -61,7 +73,7 @@ function bookSlices(
   clockOffsetMs: number,
 ): Promise<{ tried: number; finished: Slice[]; rests: WalletNews[] }> {
   return ledger.record(organizationId, async (tx) => {
-    const moved = await moveCursors(tx.db, slices, tx.now)
+    const moved = await moveCursors(tx.db, slices, tx.now, clockOffsetMs)
     const won = slices.filter(({ wallet }) => moved.has(wallet.id))
     for (const { wallet, events } of won) {
       // Read again under the lock, since it may have been retired or taken up again meanwhile.

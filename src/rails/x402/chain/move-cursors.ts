@@ -1,6 +1,7 @@
+import { monthOf } from '@/core/month'
 import type { Queries } from '@/platform/database'
-import type { BlockId } from './news'
-import type { Position, Watched } from './wallets'
+import type { BlockId, Flow, Reading } from './news'
+import { type Position, wasWatchedAt, type Watched } from './wallets'
 
 export interface Move {
   /** As it was read. The move is made only if its cursor is still there. */
@@ -9,17 +10,21 @@ export interface Move {
   /** The wallet's balance now, where the move catches up with the chain. */
   balanceMicros?: bigint
   clockOffsetMs?: number
+  /** Those of the blocks that it passes. */
+  flows?: Flow[]
+  /** The balance at the new cursor. It opens the watch, or is its month's last so far. */
+  reading?: Reading
 }
 
 const MAX_BIGINT = 2n ** 63n - 1n
 
 /**
- * Compares and sets each cursor, and gives the ids of the wallets that moved. It passes over a row that another
- * indexer is moving, so that two can neither wait for each other nor book the same blocks.
+ * Compares and sets each cursor, with its flows and its reading, and gives the ids of the wallets that moved. It passes
+ * over a row that another indexer is moving, so that two can neither wait for each other nor book the same blocks.
  */
-export async function moveCursors(db: Queries, moves: Move[], now: Date): Promise<Set<string>> {
+export async function moveCursors(db: Queries, moves: Move[], now: Date, offsetNowMs: number): Promise<Set<string>> {
   if (moves.length === 0) return new Set()
-  const rows = moves.map(({ wallet, to, balanceMicros, clockOffsetMs }) => ({
+  const rows = moves.map(({ wallet, to, balanceMicros, clockOffsetMs, flows = [], reading }) => ({
     id: wallet.id,
     was: wallet.position?.cursor.hash,
     number: to.cursor.number.toString(),
@@ -29,11 +34,24 @@ export async function moveCursors(db: Queries, moves: Move[], now: Date): Promis
     checked_micros: to.checked?.micros.toString(),
     balance: balanceMicros === undefined ? undefined : String(balanceMicros < MAX_BIGINT ? balanceMicros : MAX_BIGINT),
     offset_ms: clockOffsetMs,
+    month: reading && monthOf(reading.block.time),
+    read_at: reading?.block.time,
+    read_micros: reading?.micros?.toString(),
+    flows: flows.map(({ blockNumber, inMicros, inCount, outMicros, outAt }) => ({
+      number: blockNumber.toString(),
+      in_micros: inMicros.toString(),
+      in_count: inCount,
+      out_micros: outMicros.toString(),
+      out_at: outAt,
+      is_unwatched: outAt !== undefined && !wasWatchedAt(wallet, outAt, offsetNowMs),
+    })),
   }))
   const moved = await db.$queryRaw<{ id: string }[]>`
     WITH free AS MATERIALIZED (
-      SELECT m.* FROM json_to_recordset(${JSON.stringify(rows)}::json) AS m(id text, was text, number bigint,
-        hash text, logged numeric, checked bigint, checked_micros numeric, balance bigint, offset_ms bigint)
+      SELECT m.*, w.organization_id, w.network, w.address, coalesce(w.folded_block, -1) AS folded
+      FROM json_to_recordset(${JSON.stringify(rows)}::json) AS m(id text, was text, number bigint,
+        hash text, logged numeric, checked bigint, checked_micros numeric, balance bigint, offset_ms bigint,
+        month text, read_at timestamptz, read_micros numeric, flows json)
       JOIN wallets w ON w.id = m.id AND w.cursor_hash IS NOT DISTINCT FROM m.was
       FOR NO KEY UPDATE OF w SKIP LOCKED
     ), marked AS (
@@ -42,6 +60,22 @@ export async function moveCursors(db: Queries, moves: Move[], now: Date): Promis
       WHERE coalesce((SELECT created_at FROM block_marks WHERE wallet_id = free.id ORDER BY number DESC LIMIT 1), '-infinity')
         < ${now}::timestamptz - interval '1 hour'
       ON CONFLICT DO NOTHING
+    ), balances AS (
+      INSERT INTO wallet_balances (wallet_id, month, is_opening, organization_id, network, address, block_number, block_time, micros)
+      SELECT id, month, was IS NULL, organization_id, network, address, number, read_at, read_micros FROM free WHERE month IS NOT NULL
+      ON CONFLICT (wallet_id, month, is_opening)
+        DO UPDATE SET block_number = excluded.block_number, block_time = excluded.block_time, micros = excluded.micros
+    ), flowed AS (
+      -- A block can be read twice. Nodes leave logs out and make none up, so the larger sum is the truer one.
+      INSERT INTO wallet_flows AS old (wallet_id, block_number, in_micros, in_count, out_micros, out_at, is_unwatched)
+      SELECT m.id, f.number, CASE WHEN f.number > m.folded THEN f.in_micros ELSE 0 END,
+        CASE WHEN f.number > m.folded THEN f.in_count ELSE 0 END, f.out_micros, f.out_at, f.is_unwatched
+      FROM free m, json_to_recordset(m.flows)
+        AS f(number bigint, in_micros numeric, in_count int, out_micros numeric, out_at timestamptz, is_unwatched boolean)
+      WHERE f.number > m.folded OR f.out_micros > 0
+      ON CONFLICT (wallet_id, block_number) DO UPDATE SET in_micros = greatest(old.in_micros, excluded.in_micros),
+        in_count = greatest(old.in_count, excluded.in_count), out_micros = greatest(old.out_micros, excluded.out_micros),
+        out_at = coalesce(old.out_at, excluded.out_at), is_unwatched = old.is_unwatched OR excluded.is_unwatched
     )
     UPDATE wallets w SET cursor_block = m.number, cursor_hash = m.hash, logged_micros = m.logged,
       checked_block = m.checked, checked_micros = m.checked_micros,

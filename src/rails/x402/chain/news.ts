@@ -21,5 +21,21 @@ export interface ChainEvent {
   transfer?: { payTo: string; amountMicros: bigint; logIndex: number }
 }
 
+/** What one block moved between a wallet and other addresses. */
+export interface Flow {
+  blockNumber: bigint
+  inMicros: bigint
+  inCount: number
+  outMicros: bigint
+  /** The block's time, if money left in it. */
+  outAt?: Date
+}
+
+/** A wallet's balance at the end of a block. It has no amount where the node no longer had that state. */
+export interface Reading {
+  block: Block
+  micros?: bigint
+}
+
 /** About how many payments and transfers one transaction takes, so that decisions never wait long for the lock. */
 export const EFFECTS_PER_TRANSACTION = 250

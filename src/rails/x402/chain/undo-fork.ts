@@ -1,3 +1,4 @@
+import { monthOf } from '@/core/month'
 import type { Hex } from '@/core/networks'
 import { loadPayments, reopenPayment } from '@/ledger/close-payment'
 import type { Services } from '@/ledger/services'
@@ -11,6 +12,7 @@ import type { Followed } from './wallets'
 export interface Fork {
   number: bigint
   hash?: Hex
+  time?: Date
   /** The wallet's balance there, if the node still knows it. */
   balanceMicros?: bigint
 }
@@ -24,6 +26,7 @@ export async function undoFork({ ledger }: Services, wallet: Followed, fork: For
       if (!(await holdCursor(tx.db, wallet.id, from))) return undefined
       const stop = await findStop(tx, wallet, fork)
       await undoAfter(tx, wallet, stop ?? fork)
+      await undoReadings(tx, wallet, stop ?? fork)
       return stop
     })
   }
@@ -64,5 +67,30 @@ async function undoAfter(tx: LedgerTx, wallet: Followed, { number, hash, balance
   await tx.db.wallet.update({
     where: { id: wallet.id },
     data: { ...cursor, ...check, loggedMicros: micros, balanceMicros: null, balanceAt: null },
+  })
+}
+
+async function undoReadings(
+  { db }: LedgerTx,
+  wallet: Followed,
+  { number, hash, time, balanceMicros }: Fork,
+): Promise<void> {
+  const { id: walletId, organizationId, network, address } = wallet
+  // A wallet that starts over reads all its blocks again.
+  const kept = hash ? number : -1n
+  const where = { walletId, blockNumber: { gt: kept } }
+  await db.walletFlow.deleteMany({ where })
+  await db.walletBalance.deleteMany({ where })
+  await db.wallet.updateMany({ where: { id: walletId, foldedBlock: { gt: kept } }, data: { foldedBlock: kept } })
+  if (!time) return
+
+  // On the new chain, the fork can be the last block of its month.
+  const key = { walletId, month: monthOf(time), isOpening: false }
+  const was = await db.walletBalance.findFirst({ where: { walletId, blockNumber: number, micros: { not: null } } })
+  const reading = { blockNumber: number, blockTime: time, micros: balanceMicros?.toString() ?? was?.micros ?? null }
+  await db.walletBalance.upsert({
+    where: { walletId_month_isOpening: key },
+    create: { ...key, organizationId, network, address, ...reading },
+    update: reading,
   })
 }

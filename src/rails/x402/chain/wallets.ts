@@ -49,6 +49,20 @@ function positionOf({
   }
 }
 
+/** By wallet id, the last block of an earlier watch of the same address, where that lies between these two. */
+export async function findEarlierWatchEnds(
+  db: Queries,
+  wallets: Watched[],
+  after: bigint,
+  through: bigint,
+): Promise<Map<string, bigint>> {
+  const rows = await db.$queryRaw<{ id: string; number: bigint }[]>`
+    SELECT w.id, max(b.block_number) AS number FROM wallets w JOIN wallet_balances b USING (organization_id, address, network)
+    WHERE w.id = ANY(${wallets.map(({ id }) => id)}::text[]) AND b.block_number > ${after} AND b.block_number <= ${through}
+    GROUP BY w.id`
+  return new Map(rows.map(({ id, number }) => [id, number]))
+}
+
 export function isFollowed(wallet: Watched): wallet is Followed {
   return wallet.position !== undefined
 }
