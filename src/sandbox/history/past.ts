@@ -5,6 +5,7 @@ import { BALANCE_FRESH_SECONDS } from '@/ledger/terms'
 import type { Settings } from '@/platform/settings'
 import { Follower } from '../../../indexer/follower'
 import { type ChainClient, NETWORK } from '../chain-client'
+import { offScript } from '../demo/actor'
 import type { StripeStandIn } from '../stripe/stand-in'
 
 const WHOLE_MONTHS = 2
@@ -57,6 +58,9 @@ export class Past {
     await this.setChainTime()
     await this.chain.client.mine({ blocks: 1 })
     while ((await this.follower.pass()) === 0);
+    // The indexer would try again later, but the history would by then have gone on without it.
+    const status = await this.services.db.chainStatus.findUnique({ where: { network: NETWORK.id } })
+    if (status?.problem) throw offScript(status.problem)
     this.followedAt = this.at
   }
 
