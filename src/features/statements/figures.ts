@@ -96,9 +96,9 @@ async function readContexts(snapshot: Queries, lines: Prisma.Sql): Promise<Figur
       SELECT dimension, count(*) OVER () AS keys FROM shares GROUP BY 1
       ORDER BY abs(sum(micros)) DESC, dimension COLLATE "C" LIMIT ${MOST_CONTEXT_KEYS})
     ${largestShares('shares JOIN keys USING (dimension)', ', max(keys)::int AS keys')}`)
-  const keys = [...Map.groupBy(rows, ({ dimension }) => dimension)]
-    .map(([key, shares]) => ({ key, shares, micros: total(shares) }))
-    .sort((one, other) => Number(other.micros - one.micros) || (one.key < other.key ? -1 : 1))
+  const keys = [...new Set(rows.map(({ dimension }) => dimension))]
+    .map((key) => ({ key, shares: rows.filter(({ dimension }) => dimension === key) }))
+    .sort((one, other) => Number(total(other.shares) - total(one.shares)) || (one.key < other.key ? -1 : 1))
     .map(({ key, shares }) => ({ key, ...toSum(shares), ...toBreakdown(shares) }))
   return { keys, otherKeys: (rows[0]?.keys ?? 0) - keys.length }
 }
