@@ -4,6 +4,9 @@ import { join } from 'node:path'
 import { Command, InvalidArgumentError, Option } from 'commander'
 import { isFault } from '@/core/errors'
 import { packageRoot } from '@/platform/package-root'
+import { addConfigCommands } from './commands/config'
+import { dataCommand } from './commands/options'
+import { addPlansCommands } from './commands/plans'
 import type { ServeOptions } from './commands/serve'
 import { errorCode } from './error-code'
 
@@ -20,15 +23,17 @@ const program = new Command('budgetbrake').description('A control plane for what
 serverCommand('start', 'Run everything: the database, the server and the indexer', { withIndexer: true })
 serverCommand('serve', 'Run the server without an indexer', { withIndexer: false })
 
-dataCommand('indexer', 'Follow the chain, and settle payments by it').action(async (options: { data?: string }) =>
-  (await import('./commands/indexer')).indexer(options),
+dataCommand(program, 'indexer', 'Follow the chain, and settle payments by it').action(
+  async (options: { data?: string }) => (await import('./commands/indexer')).indexer(options),
 )
-dataCommand('migrate', "Bring the database up to this version's schema").action(async (options: { data?: string }) =>
-  (await import('./commands/migrate')).migrate(options),
+dataCommand(program, 'migrate', "Bring the database up to this version's schema").action(
+  async (options: { data?: string }) => (await import('./commands/migrate')).migrate(options),
 )
-dataCommand('verify', "Recompute the counters, and check the audit's chain of hashes").action(
+dataCommand(program, 'verify', "Recompute the counters, and check the audit's chain of hashes").action(
   async (options: { data?: string }) => (await import('./commands/verify')).verify(options),
 )
+addConfigCommands(program)
+addPlansCommands(program)
 
 program
   .command('sandbox')
@@ -63,13 +68,8 @@ try {
 // Next.js leaves timers behind.
 process.exit()
 
-function dataCommand(name: string, description: string): Command {
-  const help = "the data folder (default: BUDGETBRAKE_DATA, or one in this user's home)"
-  return program.command(name).description(description).option('--data <folder>', help)
-}
-
 function serverCommand(name: string, description: string, parts: { withIndexer: boolean }): void {
-  dataCommand(name, description)
+  dataCommand(program, name, description)
     .addOption(portOption())
     .option('--host <address>', 'the address to listen on', parseHost, '127.0.0.1')
     .addOption(new Option('--dev', 'compile the dashboard on demand').hideHelp())

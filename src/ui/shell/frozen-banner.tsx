@@ -1,6 +1,7 @@
 import { useTranslations } from 'next-intl'
 import Link from 'next/link'
 import type { ReactNode } from 'react'
+import { StillExposed } from '../exposure/exposure'
 import { Notice } from '../kit/notice'
 import { useViewer } from './viewer'
 
@@ -9,7 +10,7 @@ export function FrozenBanner(): ReactNode {
   if (!useViewer().organization.frozenAt) return null
   return (
     <Notice tone="bad" action={<Link href="/app/settings">{t('frozenAction')}</Link>}>
-      {t('frozen')}
+      {t('frozen')} <StillExposed />
     </Notice>
   )
 }
