@@ -21,6 +21,7 @@ export const DENIAL_CODES = [
   'velocity_tx_exceeded',
   'velocity_usd_exceeded',
   'member_cap_exceeded',
+  'plan_limit_reached',
   'rule_denied',
   'rule_limit_exceeded',
   'decision_webhook_denied',

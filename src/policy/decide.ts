@@ -1,6 +1,7 @@
 import { checkAmount } from './checks/amount'
 import { checkChallenge } from './checks/challenge'
 import { checkMemberCap } from './checks/member-cap'
+import { checkPlanLimit } from './checks/plan-limit'
 import { checkReach } from './checks/reach'
 import { checkVelocity } from './checks/velocity'
 import type { Decision, DecisionSettings, DecisionState, Denial } from './decision'
@@ -21,6 +22,7 @@ export function decide(spend: Spend, settings: DecisionSettings, state: Decision
     ...checkAmount(spend, policy, state.usage),
     ...checkVelocity(spend, policy, state.usage),
     ...checkMemberCap(spend, settings, state.usage),
+    ...checkPlanLimit(spend, state),
   ]
   if (enforcing(hits, 'deny').length > 0) denials.push({ code: 'rule_denied' })
   if (enforcing(hits, 'limit').length > 0) denials.push({ code: 'rule_limit_exceeded' })

@@ -78,6 +78,8 @@ export interface DecisionState {
   sellerNotDelivering?: boolean
   /** The wallet's, if it is known. */
   balanceMicros?: bigint
+  /** Where the organization's plan limits its real money: that limit, and this month's spend. */
+  plan?: { limitMicros: bigint; usedMicros: bigint }
   grant?: Grant
   mandates?: readonly MandateTerms[]
   /** From the organization's own service, where that was asked and is enforced. */

@@ -4,6 +4,8 @@ import { addMs, DAY_MS } from '@/core/time'
 export const PLANS = ['free', 'team', 'business'] as const
 export type Plan = (typeof PLANS)[number]
 
+export const PLAN_NAMES: Record<Plan, string> = { free: 'Free', team: 'Team', business: 'Business' }
+
 export const TRIAL_DAYS = 30
 
 export interface PlanTerms {

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { AUDIT_TYPES } from '@/core/audit'
 import { idSchema } from '@/core/schemas'
 import { readNamesIn } from '../agents/names'
+import { entitlementsOf } from '../plans/entitlements'
 import { auditorProcedure } from '../procedures/builders'
 import { BAD_CURSOR, limitSchema, periodFields, toPageBy } from '../procedures/page'
 import { sequenceAt } from './sequence-at'
@@ -27,7 +28,9 @@ const inputSchema = z
   .prefault({})
 
 export const list = auditorProcedure.input(inputSchema).query(async ({ ctx, input }) => {
-  const { type, agentId, subjectId, from, to, cursor } = input
+  const { type, agentId, subjectId, to, cursor } = input
+  const { auditFrom } = await entitlementsOf(ctx.services, ctx.organizationId)
+  const from = auditFrom && !(input.from && input.from > auditFrom) ? auditFrom : input.from
   const [first, end] = await Promise.all([from && sequenceAt(ctx, from), to && sequenceAt(ctx, to)])
   const rows = await ctx.db.auditEvent.findMany({
     where: {

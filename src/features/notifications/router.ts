@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { fault } from '@/core/errors'
 import { slackUrlSchema } from '@/core/slack-url'
+import { requireSlack } from '../plans/entitlements'
 import { auditorProcedure, ownerProcedure } from '../procedures/builders'
 import { router } from '../procedures/trpc'
 import { removeSlack, saveSlack, setEmailEnabled } from './change-channels'
@@ -11,6 +12,7 @@ export const notificationsRouter = router({
   get: auditorProcedure.query(({ ctx }) => readNotifications(ctx.services, ctx.organizationId)),
   test,
   setSlack: ownerProcedure.input(z.strictObject({ url: slackUrlSchema })).mutation(async ({ ctx, input }) => {
+    await requireSlack(ctx.services, ctx.organizationId)
     await ctx.ledger.change((tx) => saveSlack(tx, ctx.actor, ctx.services.settings.secret, input.url))
     return readNotifications(ctx.services, ctx.organizationId)
   }),

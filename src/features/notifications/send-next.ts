@@ -1,6 +1,7 @@
 import { addMs, HOUR_MS, MINUTE_MS, SECOND_MS } from '@/core/time'
 import type { NotificationChannel } from '@/generated/prisma/client'
 import type { Services } from '@/ledger/services'
+import { entitlementsOf } from '../plans/entitlements'
 import { auditFailure } from './audit-failure'
 import { CHANNEL_TERMS, type ChannelKey, HEALTHY, send, wakeChannel } from './channels/channel'
 import type { Failure } from './channels/failure'
@@ -47,6 +48,11 @@ async function sendUnderLease(services: Services, channel: NotificationChannel, 
   const { db, ledger, log } = services
   const { organizationId, kind } = channel
   const key = { organizationId, kind }
+  // The URL is kept for a later plan, but what was meant for it is not.
+  if (kind === 'slack' && !(await entitlementsOf(services, organizationId)).slack) {
+    await db.unsentNotice.deleteMany({ where: key })
+    return HEALTHY
+  }
   const recent = channel.sentAt.filter((time) => addMs(time, HOUR_MS) > now)
   const room = CHANNEL_TERMS[kind].messagesPerHour - recent.length
   const roomAgainAt = addMs(recent[0] ?? now, HOUR_MS)

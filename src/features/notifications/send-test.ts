@@ -1,6 +1,7 @@
 import { RateLimiterMemory } from 'rate-limiter-flexible'
 import { z } from 'zod'
 import { fault } from '@/core/errors'
+import { requireSlack } from '../plans/entitlements'
 import { ownerProcedure } from '../procedures/builders'
 import { channelKindSchema, HEALTHY, send, wakeChannel } from './channels/channel'
 import { writeTest } from './messages/write-message'
@@ -14,6 +15,7 @@ export const test = ownerProcedure
   .mutation(async ({ ctx, input }): Promise<{ failure: FailureView | null }> => {
     const { services, organizationId, actor } = ctx
     const key = { organizationId, kind: input.channel }
+    if (key.kind === 'slack') await requireSlack(services, organizationId)
     const channel = await ctx.db.notificationChannel.findUnique({ where: { organizationId_kind: key } })
     if (!channel) throw fault('conflict', 'channel_off', 'This channel is not turned on.')
     // Apart from the channel's own limit, so that tests never keep a notice waiting.

@@ -9,6 +9,7 @@ import { type AgentView, readLinks, toAgentView } from '../agents/view'
 import { readWaiting, type Waiting } from '../approvals/pending'
 import { type EventView, toEventView } from '../audit/view'
 import { shareOf } from '../budgets/bar'
+import { entitlementsOf } from '../plans/entitlements'
 import { readerProcedure } from '../procedures/builders'
 import { type ChainHealth, readChainHealth } from './chain-health'
 import { type NearBar, readNearestBars } from './nearest-bars'
@@ -55,14 +56,15 @@ export interface OverviewView extends Unexplained {
   chains: ChainHealth[]
 }
 
-async function readActivity(reader: Reader): Promise<EventView[]> {
+async function readActivity(reader: Reader, auditFrom: Date | null): Promise<EventView[]> {
   const events = await reader.db.auditEvent.findMany({
     where: { organizationId: reader.organizationId, type: { in: ACTIVITY_TYPES } },
     orderBy: { sequence: 'desc' },
     take: EVENTS_SHOWN,
   })
   const nameOf = await readNamesIn(reader, events)
-  return events.map((event) => toEventView(event, nameOf, reader))
+  const shown = events.filter(({ createdAt }) => !auditFrom || createdAt >= auditFrom)
+  return shown.map((event) => toEventView(event, nameOf, reader))
 }
 
 function nearestTheirCaps(agents: AgentWithPolicy[], budgetOf: BudgetOf): Agent[] {
@@ -77,8 +79,9 @@ function nearestTheirCaps(agents: AgentWithPolicy[], budgetOf: BudgetOf): Agent[
 }
 
 export const get = readerProcedure.query(async ({ ctx }): Promise<OverviewView> => {
-  const [now, agents] = await Promise.all([
+  const [now, { auditFrom }, agents] = await Promise.all([
     ctx.ledger.now(),
+    entitlementsOf(ctx.services, ctx.organizationId),
     ctx.db.agent.findMany({ where: { organizationId: ctx.organizationId }, orderBy: { name: 'asc' } }),
   ])
   const agentIds = agents.map(({ id }) => id)
@@ -87,7 +90,7 @@ export const get = readerProcedure.query(async ({ ctx }): Promise<OverviewView> 
     countUnexplained(ctx, now),
     readBudgets(ctx, agentIds, now),
     readSpendByDay(ctx, agentIds, now),
-    readActivity(ctx),
+    readActivity(ctx, auditFrom),
     readChainHealth(ctx, now),
     readNearestBars(ctx, now),
   ])

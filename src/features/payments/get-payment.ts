@@ -5,6 +5,7 @@ import type { Refund } from '@/generated/prisma/client'
 import { incrementsOf } from '@/ledger/spent'
 import { readNamesIn } from '../agents/names'
 import { type EventView, toEventView } from '../audit/view'
+import { entitlementsOf } from '../plans/entitlements'
 import { readerProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 import { type DecisionView, readDecisionViewer } from './decision-view'
@@ -38,6 +39,8 @@ export const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }
   const decisionIds = [payment, ...increments].flatMap(({ decisionId }) => decisionId ?? [])
   const subjectIds = [id, payment.approvalId].filter((subjectId) => subjectId !== null)
   const ofMandate = payment.mandateId ? [{ subjectId: payment.mandateId, type: { in: MANDATE_TYPES } }] : []
+  const { auditFrom } = await entitlementsOf(ctx.services, organizationId)
+  const createdAt = { gte: auditFrom ?? undefined }
   const [decisions, refund, events, nameOf, spenderOf, now] = await Promise.all([
     db.decision.findMany({ where: { id: { in: decisionIds } } }),
     db.refund.findUnique({
@@ -45,7 +48,7 @@ export const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }
       select: { stripeId: true, stripeStatus: true, problem: true, attempts: true },
     }),
     db.auditEvent.findMany({
-      where: { organizationId, OR: [{ subjectId: { in: subjectIds } }, ...ofMandate] },
+      where: { organizationId, createdAt, OR: [{ subjectId: { in: subjectIds } }, ...ofMandate] },
       orderBy: { sequence: 'asc' },
       take: MAX_TIMELINE_EVENTS,
     }),

@@ -1,3 +1,4 @@
+import { type Fault, fault } from '@/core/errors'
 import { addMs, DAY_MS, startOf } from '@/core/time'
 import type { Services } from '@/ledger/services'
 import type { Queries } from '@/platform/database'
@@ -50,6 +51,15 @@ export async function entitlementsOf(
     slack,
     monthlyLimitMicros,
   }
+}
+
+export function notInPlan(what: string): Fault {
+  const message = `${what}: not in this organization's plan. Ask whoever runs this server for Team or Business.`
+  return fault('conflict', 'not_in_plan', message)
+}
+
+export async function requireSlack(services: Services, organizationId: string): Promise<void> {
+  if (!(await entitlementsOf(services, organizationId)).slack) throw notInPlan('Slack')
 }
 
 async function readSubscription(db: Queries, organizationId: string): Promise<Subscription | undefined> {

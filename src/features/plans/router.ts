@@ -1,3 +1,4 @@
 import { router } from '../procedures/trpc'
+import { get } from './get-plan'
 
-export const plansRouter = router({})
+export const plansRouter = router({ get })

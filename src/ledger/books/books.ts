@@ -1,5 +1,5 @@
 import { newId } from '@/core/ids'
-import type { Approval, KnownPayee, Mandate, Payment, Refund } from '@/generated/prisma/client'
+import type { Approval, Block, KnownPayee, Mandate, Payment, Refund } from '@/generated/prisma/client'
 import { entryHostsOver, type SellerEntry } from '@/policy/catalog'
 import type { Tally } from '@/policy/decision'
 import type { Notice } from '../notices/notice'
@@ -35,6 +35,7 @@ export class Books {
   readonly counters: CounterSet
   readonly chain: AuditChain
   readonly decisions: DecisionRow[] = []
+  readonly blocks: Block[] = []
   readonly addedPayees: KnownPayee[] = []
 
   private readonly loaded = new Set<string>()
@@ -42,6 +43,7 @@ export class Books {
   private readonly sellers = new Map<string, SellerEntry | null>()
   private readonly notDelivering = new Map<string, boolean>()
   private readonly paces = new Map<string, Tally>()
+  private readonly realSpends = new Map<string, bigint>()
   private readonly balances = new Map<string, bigint | undefined>()
 
   constructor(
@@ -67,6 +69,7 @@ export class Books {
     for (const [need, answer] of await readNeeds(this.sql, this.locked, missing)) {
       if (need.kind === 'counter') this.counters.put(need, toTally(answer))
       else if (need.kind === 'pace') this.paces.set(idOfNeed(need), toTally(answer))
+      else if (need.kind === 'realSpend') this.realSpends.set(idOfNeed(need), BigInt(answer as string))
       else if (need.kind === 'balance') this.balances.set(idOfNeed(need), answer ? BigInt(answer as string) : undefined)
       else if (need.kind === 'seller') this.sellers.set(need.host, answer as SellerEntry | null)
       else if (need.kind === 'notDelivering') this.notDelivering.set(idOfNeed(need), answer === true)
@@ -97,6 +100,13 @@ export class Books {
     const tally = this.paces.get(idOfNeed(need))
     if (!tally) throw new Error(`The pace of ${need.name} was not loaded`)
     return tally
+  }
+
+  /** As it was before this transaction. */
+  storedSpendOf(need: NeedOf<'realSpend'>): bigint {
+    const micros = this.realSpends.get(idOfNeed(need))
+    if (micros === undefined) throw new Error("The organization's spend was not loaded")
+    return micros
   }
 
   balanceOf(need: NeedOf<'balance'>): bigint | undefined {

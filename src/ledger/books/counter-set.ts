@@ -6,10 +6,12 @@ export function idOfCounter({ name, windowStart, bucket }: Omit<CounterKey, 'exp
   return `${name} ${windowStart.getTime()} ${bucket}`
 }
 
+type LoadedCounter = Counter & { storedMicros: bigint }
+
 /** The counters that a transaction has loaded, with its changes to them. */
 export class CounterSet {
-  readonly changed = new Set<Counter>()
-  private readonly loaded = new Map<string, Counter>()
+  readonly changed = new Set<LoadedCounter>()
+  private readonly loaded = new Map<string, LoadedCounter>()
 
   constructor(private readonly organizationId: string) {}
 
@@ -20,6 +22,7 @@ export class CounterSet {
       windowStart,
       bucket,
       expiresAt: expiresAt ?? null,
+      storedMicros: tally.micros,
       ...tally,
     }
     this.loaded.set(idOfCounter(counter), counter)
@@ -42,7 +45,14 @@ export class CounterSet {
     this.raise(keys, -micros, -1)
   }
 
-  private find(key: CounterKey): Counter {
+  /** What this transaction has added to some counters, less what it has taken from them. */
+  changeIn(matches: (counter: Counter) => boolean): bigint {
+    let micros = 0n
+    for (const counter of this.changed) if (matches(counter)) micros += counter.micros - counter.storedMicros
+    return micros
+  }
+
+  private find(key: CounterKey): LoadedCounter {
     const counter = this.loaded.get(idOfCounter(key))
     // Taking it for zero would give budget back.
     if (!counter) throw new Error(`Counter ${idOfCounter(key)} was not loaded`)

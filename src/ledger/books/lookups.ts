@@ -83,6 +83,13 @@ export const LOOKUPS: Record<Need['kind'], Lookup> = {
     select: `(SELECT json_build_array(coalesce(sum(micros), 0)::text, coalesce(sum(count), 0))
       ${COUNTER} AND window_start >= r.since AND window_start <> r."windowStart")`,
   },
+  realSpend: {
+    fields: '"from" timestamptz, until timestamptz',
+    select: `(SELECT to_json(coalesce(sum(days.micros), 0)::text) FROM agents a, LATERAL (
+        SELECT micros FROM counters WHERE organization_id = $1 AND name = 'day/' || a.id || '/real'
+          AND window_start >= r."from" AND window_start < r.until OFFSET 0) days
+      WHERE a.organization_id = $1)`,
+  },
   payee: {
     fields: 'host text, network text, address text',
     select: `to_json(EXISTS (SELECT FROM known_payees

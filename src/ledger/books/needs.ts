@@ -29,6 +29,8 @@ export type Need =
   | ({ kind: 'counter' } & CounterKey)
   /** The sum of a counter's windows from `since` on, but for the one at `windowStart`. */
   | ({ kind: 'pace'; since: Date } & CounterKey)
+  /** The stored sum of every agent's days in real money, over a period. */
+  | { kind: 'realSpend'; from: Date; until: Date }
   | ({ kind: 'payee' } & Payee)
   /** The catalog's entry for exactly this host. */
   | { kind: 'seller'; host: string }
@@ -57,6 +59,8 @@ export function idOfNeed(need: Need): string {
     case 'counter':
     case 'pace':
       return `${need.kind} ${idOfCounter(need)}`
+    case 'realSpend':
+      return `realSpend ${need.from.getTime()} ${need.until.getTime()}`
     case 'payee':
       return `payee ${need.host} ${need.network} ${need.address}`
     case 'seller':

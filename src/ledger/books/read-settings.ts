@@ -1,6 +1,7 @@
 import type { MoneyKind } from '@/core/networks'
 import type { Admission } from '@/policy/catalog'
 import type { WalletMode } from '@/generated/prisma/client'
+import { type Plan, type Subscription, subscriptionOf } from '@/policy/plan'
 import { type Policy, policySchema } from '@/policy/policy'
 import type { Rule } from '@/policy/rules/rule'
 import { type StoredRule, toRule } from '../limits/stored-rule'
@@ -28,6 +29,8 @@ export interface StoredAgent {
   stripeMoney?: MoneyKind
   approvalLifetimeSeconds: number
   webhook?: WebhookSettings
+  /** Left out while plans are off. */
+  subscription?: Subscription
 }
 
 const READ_AGENTS: Statement = {
@@ -44,6 +47,7 @@ const READ_AGENTS: Statement = {
         'webhook', (
           SELECT json_build_object('encryptedUrl', encrypted_url, 'encryptedSecret', encrypted_secret, 'mode', mode, 'timeoutMs', timeout_ms)
           FROM decision_webhooks WHERE organization_id = $1),
+        'plans', (SELECT json_build_object('since', since, 'assigned', o.plan, 'createdAt', o.created_at) FROM plans_on),
         'stripeMoney', (SELECT money FROM stripe_connections WHERE organization_id = $1),
         'cardIds', ARRAY(SELECT stripe_id FROM cards WHERE agent_id = a.id),
         'liveKeyIds', ARRAY(SELECT id FROM agent_keys WHERE agent_id = a.id AND revoked_at IS NULL)))
@@ -56,7 +60,11 @@ const READ_AGENTS: Statement = {
   )::text AS result`,
 }
 
-type EncodedAgent = Omit<StoredAgent, 'policy' | 'memberCapMicros'> & { policy: unknown; memberCapMicros?: string }
+type EncodedAgent = Omit<StoredAgent, 'policy' | 'memberCapMicros'> & {
+  policy: unknown
+  memberCapMicros?: string
+  plans?: { since: string; assigned?: Plan; createdAt: string }
+}
 
 export async function readAgents(
   sql: Sql,
@@ -67,10 +75,11 @@ export async function readAgents(
   const values = [organizationId, JSON.stringify(agentIds), String(withBlockList)]
   const found = await sql<{ agents: EncodedAgent[]; blockedPayees: string[] }>(READ_AGENTS, values)
   if (!found) throw new Error('The settings gave no answer')
-  const agents = found.agents.map(({ policy, memberCapMicros, ...agent }) => ({
+  const agents = found.agents.map(({ policy, memberCapMicros, plans, ...agent }) => ({
     ...agent,
     policy: policySchema.parse(policy),
     memberCapMicros: memberCapMicros === undefined ? undefined : BigInt(memberCapMicros),
+    subscription: plans && subscriptionOf(plans.assigned, new Date(plans.createdAt), new Date(plans.since)),
   }))
   return { agents, blockedPayees: found.blockedPayees }
 }

@@ -10,6 +10,7 @@ import type { Books } from '../books/books'
 import { counterNeeds, type Need, type NeedOf, sellerNeeds } from '../books/needs'
 import { countersFor, dayCounter, everCounter, limitCounter, secondCounter } from '../counters-for'
 import type { DecisionDetail } from '../decision-detail'
+import { planNeedOf, planUsageOf } from '../plan-usage'
 import { toRuleNote } from '../rule-notes'
 import type { Candidate, Purchase } from './purchase'
 
@@ -62,6 +63,8 @@ export function needsToJudge(books: Books, candidate: Candidate): Need[] {
   if (host && network) for (const address of spend.payees) needs.push({ kind: 'payee', host, network, address })
   if (host) needs.push(...sellerNeeds(host), { kind: 'notDelivering', host, money })
   if (settings.mayBeCovered) needs.push({ kind: 'liveMandates', agentId: spend.agentId })
+  const planNeed = planNeedOf(books, spend)
+  if (planNeed) needs.push(planNeed)
   const balance = balanceNeed(spend, settings)
   return balance ? [...needs, balance] : needs
 }
@@ -99,7 +102,8 @@ function judgeOne(
   const balanceMicros = balance && books.balanceOf(balance)
   const knownPayees = spend.payees.filter((address) => host && network && books.knows({ host, network, address }))
   const sellerNotDelivering = host !== undefined && books.isNotDelivering({ kind: 'notDelivering', host, money })
-  const state = { usage: usageOf(books, spend, settings), knownPayees, sellerNotDelivering, balanceMicros, ...given }
+  const [usage, plan] = [usageOf(books, spend, settings), planUsageOf(books, spend)]
+  const state = { usage, plan, knownPayees, sellerNotDelivering, balanceMicros, ...given }
   const decision = decide(spend, settings, state, books.now)
   return { index, spend, decision, balanceMicros, notes: {}, validitySeconds: candidate.validitySeconds }
 }

@@ -201,6 +201,7 @@ const parts = fc.record({
   knownPayees: oneIn(2, fc.subarray(PAYEES), PAYEES),
   memberCapMicros: oneIn(6, fc.option(micros(0, 12), { nil: undefined }), 100n),
   balanceMicros: oneIn(4, micros(0, 5)),
+  planLimitMicros: oneIn(20, micros(5, 30)),
 })
 
 export const cases = fc.noBias(parts).map(({ earlier, drafts, terms, tasks, catalog, ...given }): Case => {

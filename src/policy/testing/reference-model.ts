@@ -10,7 +10,9 @@ export interface Payment {
   at: Date
 }
 
-export interface Case extends Payment, DecisionSettings, Omit<DecisionState, 'usage'> {
+export interface Case extends Payment, DecisionSettings, Omit<DecisionState, 'usage' | 'plan'> {
+  /** Of real money in a month, where the plan has one. */
+  planLimitMicros?: bigint
   /** The organization's payments that were allowed before. */
   history: Payment[]
   /** The whole catalog. */
@@ -170,6 +172,8 @@ function denialsOf(given: Case, actions: string[]) {
       isPriced(spend) &&
       spend.memberId &&
       (given.memberCapMicros === undefined || spentToday('memberId') > given.memberCapMicros),
+    plan_limit_reached:
+      isPriced(spend) && spend.money === 'real' && isAbove(totalOf(within('month', given)), given.planLimitMicros),
     rule_denied: actions.includes('deny'),
     rule_limit_exceeded: actions.includes('limit'),
     decision_webhook_denied: given.webhookAnswer === 'deny',

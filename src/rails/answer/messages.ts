@@ -26,6 +26,7 @@ const DENIALS: Record<DenialCode, string> = {
   velocity_tx_exceeded: 'The agent has made too many payments in a short time',
   velocity_usd_exceeded: 'The agent would spend too much in a short time',
   member_cap_exceeded: 'The payment would pass the daily cap of the person whom this agent works for',
+  plan_limit_reached: "The payment would pass the real money that the organization's plan allows in a month",
   rule_denied: 'A rule forbids this payment',
   rule_limit_exceeded: "The payment would pass a rule's limit",
   decision_webhook_denied: "The organization's own service denied this payment",

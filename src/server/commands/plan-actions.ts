@@ -1,0 +1,80 @@
+import { formatEuros, parseEuros } from '@/features/plans/euros'
+import { readOffers } from '@/features/plans/offers'
+import { assignPlan, setPrice, turnPlansOff, turnPlansOn } from '@/features/plans/operate'
+import type { Services } from '@/ledger/services'
+import { isOnTrial, type Plan, PLAN_NAMES, planAt, subscriptionOf, TRIAL_DAYS } from '@/policy/plan'
+import { withInstallation } from './installation'
+import { findOrganization } from './organization'
+
+export interface Options {
+  data?: string
+  organization?: string
+  json?: boolean
+}
+
+interface Standing {
+  id: string
+  name: string
+  /** While plans are off, the one that is assigned. */
+  plan: Plan | null
+  trialEndsAt?: Date
+}
+
+const OFF = 'Plans are off, so no organization has a limit. Turn them on with `budgetbrake plans on`.'
+
+// Quoted, since people choose the names and a terminal would obey their control characters.
+const nameOf = ({ id, name }: Pick<Standing, 'id' | 'name'>): string => `${id} ${JSON.stringify(name)}`
+const priceOf = (euros: string | null): string => (euros === null ? 'no price' : `€${euros} a month`)
+
+async function readStandings({ db, ledger }: Services, plansOnSince: Date | undefined): Promise<Standing[]> {
+  const now = await ledger.now()
+  return (await db.organization.findMany({ orderBy: { id: 'asc' } })).map(({ id, name, plan, createdAt }) => {
+    if (!plansOnSince) return { id, name, plan }
+    const subscription = subscriptionOf(plan, createdAt, plansOnSince)
+    const trialEndsAt = isOnTrial(subscription, now) ? subscription.trialEndsAt : undefined
+    return { id, name, plan: planAt(subscription, now), trialEndsAt }
+  })
+}
+
+export function list(options: Options): Promise<void> {
+  return withInstallation(options, async (services) => {
+    const since = (await services.db.plansOn.findFirst())?.since
+    const [plans, organizations] = await Promise.all([readOffers(services.db), readStandings(services, since)])
+    const lines = [
+      since ? `Plans are on, since ${since.toISOString()}.` : OFF,
+      ...plans.map(({ name, priceEur }) => `  ${PLAN_NAMES[name]}: ${priceOf(priceEur)}`),
+      ...organizations.map(({ plan, trialEndsAt, ...organization }) => {
+        const trial = trialEndsAt ? `, on trial until ${trialEndsAt.toISOString()}` : ''
+        return `${nameOf(organization)}: ${plan ? PLAN_NAMES[plan] : 'no plan'}${trial}`
+      }),
+    ]
+    const text = options.json ? JSON.stringify({ onSince: since ?? null, plans, organizations }) : lines.join('\n')
+    // The process exits next, which would cut a long list short in a pipe.
+    await new Promise((resolve) => process.stdout.write(`${text}\n`, resolve))
+  })
+}
+
+export async function turnOn(options: Options): Promise<void> {
+  await withInstallation(options, turnPlansOn)
+  console.log(`Plans are on. An organization with no plan assigned has Team for ${TRIAL_DAYS} days, and then Free.`)
+}
+
+export async function turnOff(options: Options): Promise<void> {
+  await withInstallation(options, turnPlansOff)
+  console.log('Plans are off. Prices and assigned plans are kept.')
+}
+
+export async function price(plan: Plan, typed: string, options: Options): Promise<void> {
+  const cents = typed.trim().toLowerCase() === 'none' ? null : parseEuros(typed)
+  await withInstallation(options, ({ db }) => setPrice(db, plan, cents))
+  console.log(`${PLAN_NAMES[plan]}: ${priceOf(cents === null ? null : formatEuros(cents))}.`)
+}
+
+export function assign(plan: Plan, options: Options): Promise<void> {
+  return withInstallation(options, async (services) => {
+    const organization = await findOrganization(services.db, options.organization)
+    await assignPlan(services, organization.id, plan)
+    console.log(`${nameOf(organization)} is on ${PLAN_NAMES[plan]}.`)
+    if ((await services.db.plansOn.count()) === 0) console.log(OFF)
+  })
+}
