@@ -1,3 +1,6 @@
 import { router } from '../procedures/trpc'
+import { payments } from './list-payments'
+import { sellers } from './list-sellers'
 
-export const undeliveredRouter = router({})
+/** Payments that settled on the chain, and whose paid request the seller answered with an error. */
+export const undeliveredRouter = router({ sellers, payments })

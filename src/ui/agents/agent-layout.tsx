@@ -5,6 +5,7 @@ import { useTranslations } from 'next-intl'
 import { useParams } from 'next/navigation'
 import type { ReactNode } from 'react'
 import { LIVE, useTRPC } from '../api/client'
+import { ExposureFigure, StillExposed } from '../exposure/exposure'
 import { RelativeTime } from '../format/time'
 import { Notice } from '../kit/notice'
 import { Page } from '../kit/page'
@@ -69,11 +70,21 @@ export function AgentLayout({ children }: { children: ReactNode }): ReactNode {
             title={agent.name}
             description={<Subtitle />}
             badges={<AgentBadges agent={agent} />}
-            actions={agent.status !== 'archived' && <FreezeAgent />}
+            actions={
+              agent.status !== 'archived' && (
+                <>
+                  {agent.status === 'active' && <ExposureFigure agentId={id} />}
+                  <FreezeAgent />
+                </>
+              )
+            }
             back={{ href: '/app/agents', label: t('shell.pages.agents') }}
           >
             {agent.status !== 'active' && (
-              <Notice tone={agent.status === 'frozen' ? 'bad' : 'neutral'}>{t(`agents.notice.${agent.status}`)}</Notice>
+              <Notice tone={agent.status === 'frozen' ? 'bad' : 'neutral'}>
+                {t(`agents.notice.${agent.status}`)}
+                <StillExposed agentId={id} />
+              </Notice>
             )}
             {agent.status !== 'archived' && <LinkNotices />}
             <AgentTabs />

@@ -4,6 +4,7 @@ import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { mayFreezeAgent } from '@/core/roles'
 import { useTRPC } from '../api/client'
+import { ExposureDetails } from '../exposure/exposure'
 import { Button } from '../kit/button'
 import { Confirm } from '../kit/dialog'
 import { useRefusal, useViewer } from '../shell/viewer'
@@ -33,6 +34,8 @@ export function FreezeAgent(): ReactNode {
       label={t(`${action}.label`)}
       danger={action === 'freeze'}
       onConfirm={() => change.mutateAsync({ id: agent.id })}
-    />
+    >
+      {action === 'freeze' && <ExposureDetails agentId={agent.id} />}
+    </Confirm>
   )
 }

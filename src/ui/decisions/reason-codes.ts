@@ -5,7 +5,7 @@ import type { OfferProblem } from '@/wire/challenge'
 export type ExplainedCode = ReasonCode | OfferProblem | 'offer_not_chosen'
 
 export type Remedy =
-  'policy' | 'agent' | 'wallet' | 'payees' | 'people' | 'inbox' | 'webhook' | 'cards' | 'catalog' | 'cdp'
+  'policy' | 'agent' | 'wallet' | 'payees' | 'people' | 'inbox' | 'webhook' | 'cards' | 'catalog' | 'cdp' | 'plan'
 
 /** Where a person can change what caused it. Only the seller or the agent can change the others. */
 export const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
@@ -22,6 +22,7 @@ export const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
   velocity_usd_exceeded: 'policy',
   threshold: 'policy',
   member_cap_exceeded: 'people',
+  plan_limit_reached: 'plan',
   insufficient_funds: 'wallet',
   wallet_mismatch: 'wallet',
   pay_to_denied: 'payees',
@@ -50,6 +51,7 @@ export function remedyHref(remedy: Remedy, agentId: string): string {
     people: '/app/settings/people',
     catalog: '/app/catalog',
     cdp: '/app/settings/cdp',
+    plan: '/app/settings',
     inbox: '/app/approvals',
     webhook: '/app/settings/webhook',
   }[remedy]

@@ -14,6 +14,7 @@ import { RelativeTime } from '../format/time'
 import { FilterBar, SelectFilter, UnlessFiltered, useChoiceFilter } from '../kit/filters'
 import { Empty, Paged } from '../kit/states'
 import { type Column, Detail, RowLink, Table } from '../kit/table'
+import { usePlan } from '../plans/use-plan'
 import { AgentFilter, MethodFilter, MoneyFilter, PeriodFilter, useListFilters, useMethodFilter } from './list-filters'
 
 type Denial = Outputs['payments']['denials']['get']
@@ -79,6 +80,8 @@ export function DenialTable(filters: Filters): ReactNode {
 }
 
 export function DenialList(): ReactNode {
+  const plan = usePlan()
+  const reasons = REASONS.filter((code) => plan || code !== 'plan_limit_reached')
   const t = useTranslations()
   return (
     <>
@@ -88,7 +91,7 @@ export function DenialList(): ReactNode {
           name="reason"
           label={t('filters.reason')}
           any={t('filters.anyReason')}
-          options={REASONS.map((value) => ({ value, label: t(`reasons.${value}.title`) }))}
+          options={reasons.map((value) => ({ value, label: t(`reasons.${value}.title`) }))}
         />
         <MethodFilter />
         <MoneyFilter />

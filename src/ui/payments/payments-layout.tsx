@@ -12,6 +12,7 @@ export function PaymentsLayout({ children }: { children: ReactNode }): ReactNode
     { href: '/app/payments', label: title },
     { href: '/app/payments/denials', label: t('denials.title') },
     { href: '/app/payments/transfers', label: t('transfers.title') },
+    { href: '/app/payments/undelivered', label: t('payments.undelivered.tab') },
   ]
   return (
     <Page title={title} description={t('payments.description')}>

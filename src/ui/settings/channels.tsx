@@ -12,6 +12,7 @@ import { Fact, Facts } from '../kit/facts'
 import { Notice } from '../kit/notice'
 import { FilledField } from '../kit/typed-fields'
 import type { Outcome } from '../kit/use-confirming'
+import { usePlan } from '../plans/use-plan'
 import { useRefusal } from '../shell/viewer'
 import { TestActions } from './test-actions'
 
@@ -77,6 +78,20 @@ export function SlackCard({ slack }: Channels): ReactNode {
   const t = useTranslations()
   const refusal = useRefusal('own')
   const remove = useMutation(useTRPC().notifications.removeSlack.mutationOptions())
+  const removal = (
+    <Confirm
+      danger
+      trigger={<Button refusal={refusal}>{t('common.remove')}</Button>}
+      title={t('notifications.slack.removeTitle')}
+      description={t('notifications.slack.removeText')}
+      label={t('common.remove')}
+      onConfirm={() => remove.mutateAsync()}
+    />
+  )
+  if (usePlan()?.slack === false) {
+    const description = t(slack ? 'plans.slackKept' : 'plans.noSlack')
+    return <Card title={t('notifications.channels.slack')} description={description} action={slack && removal} />
+  }
   return (
     <Card
       title={t('notifications.channels.slack')}
@@ -92,14 +107,7 @@ export function SlackCard({ slack }: Channels): ReactNode {
           </Facts>
           <ChannelActions key={slack.lastCharacters} channel="slack" lastFailure={slack.lastFailure}>
             <SetSlack label={t('notifications.slack.replace')} />
-            <Confirm
-              danger
-              trigger={<Button refusal={refusal}>{t('common.remove')}</Button>}
-              title={t('notifications.slack.removeTitle')}
-              description={t('notifications.slack.removeText')}
-              label={t('common.remove')}
-              onConfirm={() => remove.mutateAsync()}
-            />
+            {removal}
           </ChannelActions>
         </div>
       )}

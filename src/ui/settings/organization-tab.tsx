@@ -4,11 +4,13 @@ import { useMutation } from '@tanstack/react-query'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { useTRPC } from '../api/client'
+import { ExposureDetails, ExposureFigure } from '../exposure/exposure'
 import { Button } from '../kit/button'
 import { Card } from '../kit/card'
 import { Confirm } from '../kit/dialog'
 import { SaveForm } from '../kit/form'
 import { CountField, NameField } from '../kit/typed-fields'
+import { PlanCard } from '../plans/plan-card'
 import { useRefusal, useViewer } from '../shell/viewer'
 
 function Freeze(): ReactNode {
@@ -21,16 +23,21 @@ function Freeze(): ReactNode {
       title={t(`settings.${action}.title`)}
       description={t(`settings.${action}.text`)}
       action={
-        <Confirm
-          // If someone else gets there first, an open dialog must not turn into its opposite.
-          key={action}
-          trigger={<Button refusal={useRefusal('administer')}>{t(`agents.${action}.label`)}</Button>}
-          title={t(`agents.${action}.title`, { name })}
-          description={t(`settings.${action}.text`)}
-          label={t(`agents.${action}.label`)}
-          danger={action === 'freeze'}
-          onConfirm={() => change.mutateAsync()}
-        />
+        <div className="flex flex-wrap items-center gap-3">
+          <ExposureFigure />
+          <Confirm
+            // If someone else gets there first, an open dialog must not turn into its opposite.
+            key={action}
+            trigger={<Button refusal={useRefusal('administer')}>{t(`agents.${action}.label`)}</Button>}
+            title={t(`agents.${action}.title`, { name })}
+            description={t(`settings.${action}.text`)}
+            label={t(`agents.${action}.label`)}
+            danger={action === 'freeze'}
+            onConfirm={() => change.mutateAsync()}
+          >
+            {!frozenAt && <ExposureDetails />}
+          </Confirm>
+        </div>
       }
     />
   )
@@ -60,6 +67,7 @@ export function OrganizationTab(): ReactNode {
           </div>
         </SaveForm>
       </Card>
+      <PlanCard />
       <Freeze />
     </>
   )

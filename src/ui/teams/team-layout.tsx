@@ -7,6 +7,7 @@ import { useParams } from 'next/navigation'
 import type { ReactNode } from 'react'
 import { LIVE, useTRPC } from '../api/client'
 import { toFailure } from '../api/errors'
+import { ExposureDetails, ExposureFigure, StillExposed } from '../exposure/exposure'
 import { Badge } from '../kit/badge'
 import { Button } from '../kit/button'
 import { Confirm } from '../kit/dialog'
@@ -37,7 +38,9 @@ function FreezeTeam(): ReactNode {
       label={t(`agents.${action}.label`)}
       danger={!frozenAt}
       onConfirm={() => change.mutateAsync({ id })}
-    />
+    >
+      {!frozenAt && <ExposureDetails teamId={id} />}
+    </Confirm>
   )
 }
 
@@ -67,10 +70,20 @@ export function TeamLayout({ children }: { children: ReactNode }): ReactNode {
             title={team.name}
             description={t('teams.counts', { agents: team.agentCount, people: team.memberCount })}
             badges={team.frozenAt && <Badge tone="bad">{t('agents.status.frozen')}</Badge>}
-            actions={<FreezeTeam />}
+            actions={
+              <>
+                {!team.frozenAt && <ExposureFigure teamId={id} />}
+                <FreezeTeam />
+              </>
+            }
             back={back}
           >
-            {team.frozenAt && <Notice tone="bad">{t('teams.frozen')}</Notice>}
+            {team.frozenAt && (
+              <Notice tone="bad">
+                {t('teams.frozen')}
+                <StillExposed teamId={id} />
+              </Notice>
+            )}
             <Tabs label={team.name} tabs={tabs} />
             {children}
           </Page>

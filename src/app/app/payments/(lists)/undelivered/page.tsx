@@ -1,0 +1,1 @@
+export { UndeliveredList as default } from '@/ui/payments/undelivered-list'

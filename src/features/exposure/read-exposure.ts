@@ -1,0 +1,65 @@
+import { formatUsd } from '@/core/money'
+import type { MoneyKind } from '@/core/networks'
+import type { Scope } from '../agents/agent'
+
+export type ExposureKind = 'authorizations' | 'cardHolds' | 'refunds'
+
+export interface ExposurePart {
+  kind: ExposureKind
+  usd: string
+  count: number
+  /** When the last of them lapses. Null where Stripe ends them, at no time that is known. */
+  until: string | null
+}
+
+export interface ExposureView {
+  money: MoneyKind
+  usd: string
+  /** Those that are not empty. */
+  parts: ExposurePart[]
+}
+
+interface Row {
+  money: MoneyKind
+  kind: ExposureKind
+  micros: bigint
+  count: number
+  until: Date | null
+}
+
+/**
+ * The most that can still leave after a freeze, for each kind of money that has any. A freeze does stop a payment that
+ * CDP has yet to sign, and a refund that was never sent. A team has what its agents hold and what counts against it.
+ */
+export async function readExposure(
+  { db, organizationId }: Scope,
+  { agentId, teamId }: { agentId?: string; teamId?: string },
+  now: Date,
+): Promise<ExposureView[]> {
+  // Each half is a range of the index of open payments, so those that have lapsed are not read.
+  const rows = await db.$queryRaw<Row[]>`
+    SELECT money, kind, sum(micros)::bigint AS micros, count(*)::integer AS count, max(until) AS until
+    FROM (
+      SELECT money, agent_id, team_id, 'authorizations' AS kind, amount_micros AS micros, valid_before AS until
+      FROM payments WHERE organization_id = ${organizationId} AND closed_at IS NULL
+        AND wallet_address IS NOT NULL AND valid_before > ${now}
+        AND (wallet_mode <> 'cdp' OR encrypted_signature IS NOT NULL)
+      UNION ALL
+      SELECT money, agent_id, team_id, CASE method WHEN 'stripe.card' THEN 'cardHolds' ELSE 'refunds' END,
+        amount_micros - coalesce(captured_micros, 0), NULL
+      FROM payments WHERE organization_id = ${organizationId} AND closed_at IS NULL AND wallet_address IS NULL
+        AND (method = 'stripe.card' OR status <> 'authorized')
+    ) open
+    WHERE micros > 0 AND (${agentId ?? null}::text IS NULL OR agent_id = ${agentId ?? null})
+      AND (${teamId ?? null}::text IS NULL OR team_id = ${teamId ?? null}
+        OR agent_id IN (SELECT id FROM agents WHERE organization_id = ${organizationId} AND team_id = ${teamId ?? null}))
+    GROUP BY money, kind ORDER BY money, kind`
+  return [...new Set(rows.map(({ money }) => money))].map((money) => {
+    const parts = rows.filter((row) => row.money === money)
+    return { money, usd: formatUsd(parts.reduce((sum, { micros }) => sum + micros, 0n)), parts: parts.map(toPart) }
+  })
+}
+
+function toPart({ kind, micros, count, until }: Row): ExposurePart {
+  return { kind, usd: formatUsd(micros), count, until: until?.toISOString() ?? null }
+}
