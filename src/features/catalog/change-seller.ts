@@ -1,14 +1,12 @@
 import { z } from 'zod'
-import { notFound } from '@/core/errors'
 import { hostOf } from '@/core/hosts'
 import { withHeadStart } from '@/ledger/limits/count-limit'
 import { guardUrl } from '@/platform/outbound/guard'
-import { resourceOf } from '@/rails/x402/to-purchase'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 import { limitRuleFor } from './limit-rule'
 import { dailyLimitSchema, endpointUrlSchema, methodSchema, pinsSchema } from './schemas'
-import { addEndpoint, addSeller, auditSeller, requireSeller } from './seller'
+import { addEndpoint, addSeller, dropEndpoint, requireSeller } from './seller'
 import { listSeller, removeSeller, suspendSeller } from './set-status'
 import { readSellerDetail } from './view'
 
@@ -27,13 +25,7 @@ export const add = adminProcedure.input(z.strictObject(endpointFields)).mutation
 export const removeEndpoint = adminProcedure
   .input(byIdSchema.extend(endpointFields))
   .mutation(async ({ ctx, input }) => {
-    await ctx.ledger.change(async (tx) => {
-      const seller = await requireSeller(tx, input.id)
-      const endpoint = { url: resourceOf(input.url), method: input.method }
-      const { count } = await tx.db.sellerEndpoint.deleteMany({ where: { sellerId: seller.id, ...endpoint } })
-      if (count === 0) throw notFound('endpoint')
-      auditSeller(tx, ctx.actor, 'catalog.endpoint_removed', seller, endpoint)
-    })
+    await ctx.ledger.change(async (tx) => dropEndpoint(tx, ctx.actor, await requireSeller(tx, input.id), input))
     return readSellerDetail(ctx, input.id)
   })
 

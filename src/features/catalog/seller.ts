@@ -46,3 +46,15 @@ export async function addEndpoint(tx: LedgerTx, actor: Actor, seller: Seller, ad
   }
   auditSeller(tx, actor, 'catalog.endpoint_added', seller, endpoint)
 }
+
+export async function dropEndpoint(
+  tx: LedgerTx,
+  actor: Actor,
+  seller: Seller,
+  address: EndpointAddress,
+): Promise<void> {
+  const endpoint = { url: resourceOf(address.url), method: address.method }
+  const { count } = await tx.db.sellerEndpoint.deleteMany({ where: { sellerId: seller.id, ...endpoint } })
+  if (count === 0) throw notFound('endpoint')
+  auditSeller(tx, actor, 'catalog.endpoint_removed', seller, endpoint)
+}

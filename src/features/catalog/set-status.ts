@@ -7,7 +7,8 @@ import { saveLimitRule } from './limit-rule'
 import type { Pins } from './schemas'
 import { auditSeller, requireSeller } from './seller'
 
-export type Listing = { payTo: Pins } | { dailyLimitMicros: bigint }
+/** `rotatesPayTo` alone is for a caller that saves the limit rule itself. */
+export type Listing = { payTo: Pins } | { dailyLimitMicros: bigint } | { rotatesPayTo: true }
 
 /** Or an address that was pinned until now would show as a change, under endpoints that have not been asked since. */
 async function doubtFormerPayees({ db }: LedgerTx, seller: Seller, pins: Pins): Promise<void> {

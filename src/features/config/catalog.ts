@@ -17,6 +17,16 @@ import { keyedListOf, listOf } from './lists'
 
 const DEFAULT_DAILY_LIMIT_MICROS = 10n * MICROS_PER_USD
 
+export interface ConfigSeller extends SellerDraft {
+  /** Whether the listing's limit is the file's own, and not the default. */
+  givesLimit: boolean
+}
+
+/** An endpoint as the file writes it, but for its query, which can hold a secret. */
+export function lineOfEndpoint({ url, method }: EndpointAddress): string {
+  return method === 'GET' ? url.pathname : `${method} ${url.pathname}`
+}
+
 function readEndpoint(host: string, line: string): EndpointAddress | undefined {
   const [, named = 'GET', path] = /^(?:(\w+)\s+)?(\/\S*)$/.exec(line.trim()) ?? []
   const scheme = isLoopback(new URL(`https://${host}`)) ? 'http' : 'https'
@@ -34,7 +44,7 @@ const sellerSchema = z
     dailyLimitUsd: dailyLimitSchema.nullish(),
     endpoints: listOf(z.string()),
   })
-  .transform(({ host, payTo, rotatesPayTo, dailyLimitUsd, ...given }, ctx): SellerDraft => {
+  .transform(({ host, payTo, rotatesPayTo, dailyLimitUsd, ...given }, ctx): ConfigSeller => {
     const refuse = (message: string, ...path: (string | number)[]): [] => {
       ctx.addIssue({ code: 'custom', path, message })
       return []
@@ -53,7 +63,7 @@ const sellerSchema = z
       (line, index) =>
         readEndpoint(host, line) ?? refuse('must look like /weather or POST /search', 'endpoints', index),
     )
-    return { host, status, listing, endpoints }
+    return { host, status, listing, endpoints, givesLimit: Boolean(dailyLimitUsd) }
   })
 
 export const catalogSchema = keyedListOf(sellerSchema, { key: 'host', most: MAX_SELLERS, what: 'sellers' })

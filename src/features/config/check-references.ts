@@ -2,19 +2,23 @@ import type { z } from 'zod'
 import type { RuleDraft } from '@/policy/rules/rule'
 import type { Config } from './schema'
 
+/** A rule keeps the id of a person who has left. */
+const MEMBER_ID = /^mem_\w+$/
+
 type Path = (string | number)[]
 
 /** Every team and person that the file names must be one that it lists, and a card has one agent. */
 export function checkReferences({ rules, teams, people, agents }: Config, ctx: z.core.$RefinementCtx): void {
-  const checker = (listed: Set<string>, list: string) => (path: Path, name: string | undefined) => {
-    if (name === undefined || listed.has(name)) return
+  const checker = (listed: Set<string>, list: string) => (path: Path, name?: string | null) => {
+    if (!name || listed.has(name)) return
     ctx.addIssue({ code: 'custom', path, message: `"${name}" is not listed under ${list}` })
   }
   const checkTeam = checker(new Set(teams.map(({ name }) => name)), 'teams')
   const checkPerson = checker(new Set(people.map(({ email }) => email)), 'people')
   const checkRules = (holder: Path, drafts: RuleDraft[] = []): void => {
     for (const [index, { when }] of drafts.entries()) {
-      for (const email of when.members ?? []) checkPerson([...holder, 'rules', index, 'when', 'members'], email)
+      const emails = when.members?.filter((member) => !MEMBER_ID.test(member)) ?? []
+      for (const email of emails) checkPerson([...holder, 'rules', index, 'when', 'members'], email)
     }
   }
 

@@ -5,6 +5,7 @@ import { policySchema } from '@/policy/policy'
 import { MAX_AGENTS } from '../agents/create-agent'
 import { walletModeSchema } from '../agents/set-wallet'
 import { cardIdSchema } from '../cards/card-id'
+import { approvalLifetimeSchema } from '../organization/update-organization'
 import { payeeSchema } from '../payees/add-known-payee'
 import { emailSchema } from '../people/users'
 import { MAX_TEAMS } from '../teams/team'
@@ -26,40 +27,41 @@ const personSchema = z
     email: emailSchema,
     name: optional(nameSchema),
     role: optional(z.enum(ROLES)),
-    dailyCapUsd: optional(usdSchema),
+    dailyCapUsd: usdSchema.nullish().describe('Their cap over all their agents. Without one, those pay nothing.'),
     teams: listOf(nameSchema),
   })
   .transform(({ dailyCapUsd, ...person }) => ({ ...person, dailyCapMicros: dailyCapUsd }))
 
-const agentSchema = z
-  .strictObject({
-    name: nameSchema,
-    policy: policySchema,
-    walletAddress: optional(payableAddressSchema),
-    walletMode: optional(walletModeSchema),
-    team: optional(nameSchema),
-    person: optional(emailSchema),
-    // Only an agent without the key gets the default rules.
-    rules: rulesSchema('agent').optional(),
-    cards: listOf(cardIdSchema),
-  })
-  .refine(({ walletMode, walletAddress }) => walletMode !== 'cdp' || !walletAddress, {
-    path: ['walletAddress'],
-    message: 'cannot be given with walletMode: cdp, since the sandbox makes that account itself',
-  })
+const agentSchema = z.strictObject({
+  name: nameSchema,
+  policy: policySchema.describe('Its whole policy. A key that is left out has its default.'),
+  walletAddress: optional(payableAddressSchema),
+  walletMode: optional(walletModeSchema),
+  team: nameSchema.nullish().describe("Its team's name. Null takes it out of its team."),
+  person: emailSchema.nullish().describe('The email of the person whom it is linked to. Null ends the link.'),
+  freezeOnOutOfPolicy: optional(z.boolean()).describe('Freezes it when its money moves without an authorization.'),
+  rules: rulesSchema('agent').optional().describe('Without this key, a new agent gets the default weekly-cap.'),
+  cards: listOf(cardIdSchema).describe('The ids of its Stripe Issuing cards.'),
+})
+
+export function keyOfPayee({ host, network, address }: { host: string; network: string; address: string }): string {
+  return `${host} ${network} ${address}`
+}
 
 const partsSchema = z
   .strictObject({
-    payees: listOf(payeeSchema),
-    blockedPayees: listOf(payeeIdSchema),
-    rules: rulesSchema('org'),
+    $schema: z.string().optional().describe('Where editors find this schema.'),
+    approvalLifetimeMinutes: optional(approvalLifetimeSchema).describe('How long an approval lasts, from 5 to 1440.'),
+    payees: listOf(payeeSchema).describe('Payees known beforehand. Paying one raises no new-payee hold.'),
+    blockedPayees: listOf(payeeIdSchema).describe('Addresses, merchants and Stripe customers that no agent may pay.'),
+    rules: rulesSchema('org').describe("The organization's rules."),
     teams: keyedListOf(teamSchema, { key: 'name', most: MAX_TEAMS, what: 'teams' }),
     people: keyedListOf(personSchema, { key: 'email', most: MAX_PEOPLE, what: 'people' }),
     agents: keyedListOf(agentSchema, { key: 'name', most: MAX_AGENTS, what: 'agents' }),
-    catalog: catalogSchema,
+    catalog: catalogSchema.describe('The seller catalog.'),
   })
   .transform(({ payees, blockedPayees, ...others }) => ({
-    payees: [...new Map(payees.map((payee) => [`${payee.host} ${payee.network} ${payee.address}`, payee])).values()],
+    payees: [...new Map(payees.map((payee) => [keyOfPayee(payee), payee])).values()],
     blockedPayees: [...new Set(blockedPayees)],
     ...others,
   }))

@@ -7,12 +7,15 @@ import { ownerProcedure } from '../procedures/builders'
 import { changesBetween } from '../procedures/changes'
 import { type OrganizationView, toOrganizationView } from './view'
 
+export const approvalLifetimeSchema = wholeNumberSchema.refine(
+  (minutes) => minutes >= 5 && minutes <= 24 * 60,
+  'must be from 5 minutes to 24 hours (1440 minutes)',
+)
+
 const inputSchema = z.strictObject({
   name: nameSchema.optional(),
   language: languageSchema.optional(),
-  approvalLifetimeMinutes: wholeNumberSchema
-    .refine((minutes) => minutes >= 5 && minutes <= 24 * 60, 'must be from 5 minutes to 24 hours (1440 minutes)')
-    .optional(),
+  approvalLifetimeMinutes: approvalLifetimeSchema.optional(),
 })
 
 export async function updateOrganization(

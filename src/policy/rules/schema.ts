@@ -3,9 +3,9 @@ import { httpMethodSchema } from '@/core/agent-request'
 import {
   addressSchema,
   hostEntrySchema,
-  idSchema,
   pathPrefixSchema,
   payeeIdSchema,
+  textSchema,
   usdSchema,
   wholeNumberSchema,
 } from '@/core/schemas'
@@ -60,7 +60,8 @@ export const conditionsSchema = z
     sellerListed: z.boolean().optional(),
     firstPaymentToHost: z.boolean().optional(),
     firstPaymentToPayee: z.boolean().optional(),
-    members: listOf(idSchema),
+    // Ids, but emails in a config file.
+    members: listOf(textSchema(254).min(1)),
     hoursUtc: z
       .strictObject({ from: timeOfDaySchema, to: timeOfDaySchema })
       .refine(({ from, to }) => from !== to, 'must not end when it starts. Leave it out for the whole day')

@@ -1,0 +1,63 @@
+import { MAX_SIZE, QUICK_SIZE } from './pause'
+import type { SizedPlan } from './plan-config'
+import { type Change, missingFrom } from './plan/step'
+import { isSame } from './same'
+
+const SIGNS = { add: '+', change: '~', remove: '-' }
+const MOST_KEPT_SHOWN = 20
+
+const show = (value: unknown): string => (value === null || value === undefined ? 'none' : JSON.stringify(value))
+const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null
+
+/** Only the parts that differ, since a list can have hundreds of hosts. */
+function differences(from: unknown, to: unknown, path = ''): string[] {
+  if (isSame(from, to)) return []
+  const label = path && `${path} `
+  if (Array.isArray(from) && Array.isArray(to)) {
+    const signed = (sign: string, items: unknown[]): string[] => items.map((item) => sign + show(item))
+    return [label + [...signed('+', missingFrom(from, to)), ...signed('-', missingFrom(to, from))].join(' ')]
+  }
+  if (!isRecord(from) || !isRecord(to)) return [`${label}${show(from)} -> ${show(to)}`]
+  return Object.keys({ ...from, ...to }).flatMap((key) =>
+    differences(from[key], to[key], path ? `${path}.${key}` : key),
+  )
+}
+
+function describeChange({ action, path, from, to, loosens, note }: Change): string {
+  const value = from ?? to
+  const detail = action === 'change' ? differences(from, to).join(', ') || show(value) : value && show(value)
+  const line = `${loosens ? 'LOOSENS' : '       '} ${SIGNS[action]} ${path}${detail ? `: ${detail as string}` : ''}`
+  return note ? `${line}\n          ${note}` : line
+}
+
+function warnOfPause({ size }: SizedPlan): string[] {
+  if (size > MAX_SIZE) return [`Its size is ${size}, and one apply takes ${MAX_SIZE}. Apply the file in parts.`]
+  if (size <= QUICK_SIZE) return []
+  return [`Its size is ${size}. Above ${QUICK_SIZE}, payments may wait for seconds while it is applied.`]
+}
+
+/** People choose names, and a terminal would obey their control characters. */
+export function forTerminal(text: string): string {
+  return text.replace(
+    /(?!\n)[\p{Cc}\p{Bidi_Control}]/gu,
+    (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  )
+}
+
+export function describePlan(plan: SizedPlan, { applied }: { applied: boolean }): string {
+  const { changes, kept } = plan
+  const loosening = changes.filter(({ loosens }) => loosens).length
+  const count = `${changes.length} ${changes.length === 1 ? 'change' : 'changes'}`
+  const total = `${applied ? `Applied ${count}` : `${count} to apply`}, ${loosening || 'none'} loosening.`
+  const summary = changes.length === 0 ? ['No changes.'] : [total, ...(applied ? [] : warnOfPause(plan))]
+  const keptLines = kept.slice(0, MOST_KEPT_SHOWN).map(describeChange)
+  if (kept.length > MOST_KEPT_SHOWN) keptLines.push(`          and ${kept.length - MOST_KEPT_SHOWN} more`)
+  const keptPart = kept.length > 0 ? ['Not in the file, and kept. Only --prune would do this:', ...keptLines] : []
+  const parts = [changes.map(describeChange), summary, keptPart].filter((lines) => lines.length > 0)
+  return forTerminal(`${parts.map((lines) => lines.join('\n')).join('\n\n')}\n`)
+}
+
+export function toPlanJson({ changes, kept, size }: SizedPlan): string {
+  const loosens = changes.some((change) => change.loosens)
+  return forTerminal(`${JSON.stringify({ changes, loosens, kept, size, mayPause: size > QUICK_SIZE })}\n`)
+}

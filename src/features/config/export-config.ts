@@ -1,0 +1,84 @@
+import { stringify } from 'yaml'
+import { formatUsd, formatUsdIfSet } from '@/core/money'
+import { toPolicyView } from '@/policy/policy'
+import { isLimit, isUnconditional, type RuleDraft } from '@/policy/rules/rule'
+import { toRuleDefinition } from '@/policy/rules/view'
+import { pinsOf } from '../catalog/endpoint'
+import { limitRuleFor } from '../catalog/limit-rule'
+import { lineOfEndpoint } from './catalog'
+import { isSame } from './same'
+import type { State, StateSeller } from './state'
+
+export type Format = 'yaml' | 'json'
+
+const ifAny = <Item>(items: Item[]): Item[] | undefined => (items.length > 0 ? items : undefined)
+
+/** A rule as the file writes it, without what goes without saying. */
+export function writeRule(rule: RuleDraft): object {
+  const { name, when, then, mode, expiresAt } = toRuleDefinition(rule)
+  return {
+    name,
+    when: isUnconditional(rule) ? undefined : when,
+    then,
+    mode: mode === 'enforce' ? undefined : mode,
+    expiresAt,
+  }
+}
+
+/** A rotating seller's limit rule, unless somebody has made more of it than `dailyLimitUsd` can say. */
+function findPlainLimit(seller: StateSeller, rules: RuleDraft[]): { rule: RuleDraft; usd: string } | undefined {
+  if (!seller.rotatesPayTo) return undefined
+  const { name } = limitRuleFor(seller.host, 1n)
+  const rule = rules.filter(isLimit).find((one) => one.name === name)
+  const micros = rule?.then.maxMicros
+  if (!micros || !isSame(writeRule(rule), writeRule(limitRuleFor(seller.host, micros)))) return undefined
+  return { rule, usd: formatUsd(micros) }
+}
+
+function toFile(state: State): object {
+  const limits = state.catalog.map((seller) => findPlainLimit(seller, state.rules))
+  const saidBySellers = new Set(limits.map((limit) => limit?.rule))
+  return {
+    approvalLifetimeMinutes: state.approvalLifetimeMinutes,
+    payees: state.payees.map(({ host, network, address }) => ({ host, network, address })),
+    blockedPayees: state.blockedPayees,
+    rules: state.rules.filter((rule) => !saidBySellers.has(rule)).map(writeRule),
+    teams: state.teams.map(({ name, rules }) => ({ name, rules: rules.map(writeRule) })),
+    people: state.people.map(({ email, role, dailyCapMicros, teams }) => ({
+      email,
+      role,
+      dailyCapUsd: formatUsdIfSet(dailyCapMicros),
+      teams: ifAny(teams),
+    })),
+    agents: state.agents.map((agent) => ({
+      name: agent.name,
+      team: agent.team?.name,
+      person: agent.person,
+      walletAddress: agent.walletAddress ?? undefined,
+      walletMode: agent.walletMode === 'client' ? undefined : agent.walletMode,
+      freezeOnOutOfPolicy: agent.freezeOnOutOfPolicy || undefined,
+      cards: ifAny(agent.cards),
+      policy: toPolicyView(agent.policy),
+      // Even when empty, or a copy of the agent would get the default rule.
+      rules: agent.rules.map(writeRule),
+    })),
+    catalog: state.catalog.map((seller, index) => ({
+      host: seller.host,
+      status: seller.status,
+      payTo: Object.keys(pinsOf(seller)).length > 0 ? seller.payTo : undefined,
+      rotatesPayTo: seller.rotatesPayTo || undefined,
+      dailyLimitUsd: limits[index]?.usd,
+      endpoints: ifAny([...new Set(seller.endpoints.map(lineOfEndpoint))]),
+    })),
+  }
+}
+
+/** The text of a config file in which `plan` finds no change. */
+export function exportConfig(state: State, { format, publicUrl }: { format: Format; publicUrl: string }): string {
+  const [file, schemaUrl] = [toFile(state), `${publicUrl}/config.schema.json`]
+  if (format === 'json') return `${JSON.stringify({ $schema: schemaUrl, ...file }, undefined, 2)}\n`
+  // Quotes what an older YAML reader would take for a time, a date or a no.
+  const options = { compat: 'yaml-1.1', lineWidth: 0, blockQuote: false, aliasDuplicateObjects: false } as const
+  const text = stringify(file, { ...options, doubleQuotedAsJSON: true })
+  return `# yaml-language-server: $schema=${schemaUrl}\n${text}`
+}

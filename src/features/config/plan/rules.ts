@@ -1,0 +1,54 @@
+import { type Holder, MAX_RULES_PER_SCOPE, type RuleDraft } from '@/policy/rules/rule'
+import { createRule, deleteRule, updateRule } from '../../rules/change-rules'
+import { writeRule } from '../export-config'
+import { loosensRule } from '../loosening/rule'
+import { mapMembers } from '../rules'
+import { isSame } from '../same'
+import type { StateRule } from '../state'
+import { added, byKey, changed, pathTo, type Planning, removed } from './step'
+
+export const RULE_WEIGHT = 3
+
+export function withMemberIds(planning: Planning, rule: RuleDraft): RuleDraft {
+  return mapMembers(rule, (email) => planning.memberId(email))
+}
+
+/** The rules of a holder that exists. `path` is that of their list. */
+export function planRules(
+  planning: Planning,
+  path: string,
+  holder: Holder,
+  present: StateRule[],
+  wanted: RuleDraft[],
+): void {
+  const { now } = planning
+  const [presentByName, wantedByName] = [byKey(present, ({ name }) => name), byKey(wanted, ({ name }) => name)]
+  const leftOut = present.filter(({ name }) => !wantedByName.has(name))
+  if (wanted.length + (planning.prune ? 0 : leftOut.length) > MAX_RULES_PER_SCOPE)
+    planning.refuse(
+      path,
+      `would be more than ${MAX_RULES_PER_SCOPE} rules, with those that the file does not spell out`,
+    )
+
+  for (const rule of leftOut) {
+    planning.remove({
+      changes: [removed(pathTo(path, rule.name), writeRule(rule), loosensRule(rule, undefined, now))],
+      weight: RULE_WEIGHT,
+      run: ({ tx, actor }) => deleteRule(tx, actor, rule),
+    })
+  }
+  for (const draft of wanted) {
+    const [before, at, to] = [presentByName.get(draft.name), pathTo(path, draft.name), writeRule(draft)]
+    if (before && isSame(writeRule(before), to)) continue
+    const rule = withMemberIds(planning, draft)
+    planning.add({
+      changes: [before ? changed(at, writeRule(before), to, loosensRule(before, draft, now)) : added(at, to, false)],
+      weight: RULE_WEIGHT,
+      rules: [{ ...rule, ...holder }],
+      run: ({ tx, actor, headStart }) =>
+        before
+          ? updateRule(tx, actor, { id: before.id, rule }, headStart)
+          : createRule(tx, actor, { ...holder, rule }, { headStart }),
+    })
+  }
+}

@@ -1,0 +1,134 @@
+import type { Agent, Card, Member, Seller, SellerEndpoint, Team } from '@/generated/prisma/client'
+import type { Payee } from '@/ledger/books/needs'
+import { type Policy, policySchema } from '@/policy/policy'
+import type { RuleDraft } from '@/policy/rules/rule'
+import { ruleSchema } from '@/policy/rules/schema'
+import type { Scope } from '../agents/agent'
+import type { EndpointAddress, EndpointMethod } from '../catalog/schemas'
+import { payeeSchema } from '../payees/add-known-payee'
+import { mapMembers } from './rules'
+
+/** It names people by email, as the file does. */
+export type StateRule = RuleDraft & { id: string }
+export type StateTeam = Team & { rules: StateRule[] }
+export type StatePerson = Member & { email: string; teams: string[] }
+export type StateSeller = Seller & { endpoints: EndpointAddress[] }
+
+export interface StateAgent extends Omit<Agent, 'policy'> {
+  policy: Policy
+  team?: StateTeam
+  person?: string
+  rules: StateRule[]
+  cards: string[]
+}
+
+/** All of an organization that a config file can describe: no chat rule, archived agent or deleted team. */
+export interface State {
+  organizationId: string
+  name: string
+  approvalLifetimeMinutes: number
+  hasStripe: boolean
+  hasCdp: boolean
+  payees: (Payee & { id: string })[]
+  blockedPayees: string[]
+  rules: StateRule[]
+  teams: StateTeam[]
+  people: StatePerson[]
+  agents: StateAgent[]
+  catalog: StateSeller[]
+  /** Also those of archived agents. */
+  cards: Card[]
+  archivedNames: Set<string>
+}
+
+function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): (key: Key) => Item[] {
+  const groups = new Map<Key, Item[]>()
+  for (const item of items) {
+    const group = groups.get(keyOf(item))
+    if (group) group.push(item)
+    else groups.set(keyOf(item), [item])
+  }
+  return (key) => groups.get(key) ?? []
+}
+
+function toAddress({ url, method, query }: Pick<SellerEndpoint, 'url' | 'method' | 'query'>): EndpointAddress {
+  return { url: new URL(url + query), method: method as EndpointMethod }
+}
+
+async function readCatalog({ db, organizationId }: Scope): Promise<StateSeller[]> {
+  const sellers = await db.seller.findMany({ where: { organizationId }, orderBy: { host: 'asc' } })
+  const endpoints = await db.sellerEndpoint.findMany({
+    where: { seller: { organizationId } },
+    select: { sellerId: true, url: true, method: true, query: true },
+    orderBy: [{ url: 'asc' }, { method: 'asc' }],
+  })
+  const endpointsOf = groupBy(endpoints, ({ sellerId }) => sellerId)
+  return sellers.map((seller) => ({ ...seller, endpoints: endpointsOf(seller.id).map(toAddress) }))
+}
+
+async function readPayees({ db, organizationId }: Scope): Promise<State['payees']> {
+  const rows = await db.knownPayee.findMany({
+    where: { organizationId },
+    orderBy: [{ host: 'asc' }, { network: 'asc' }, { address: 'asc' }],
+  })
+  // An approval can teach a host that nobody can type. The file neither holds nor prunes that payee.
+  return rows.flatMap(({ id, host, network, address }) => {
+    const payee = payeeSchema.safeParse({ host, network, address }).data
+    return payee?.host === host ? { id, ...payee } : []
+  })
+}
+
+/** `db` must be a snapshot, or hold the lock. */
+export async function readState(scope: Scope): Promise<State> {
+  const { db, organizationId } = scope
+  const where = { organizationId }
+  const orderBy = { name: 'asc' } as const
+  const organization = await db.organization.findUniqueOrThrow({ where: { id: organizationId } })
+  const members = await db.member.findMany({ where, include: { user: true }, orderBy: { user: { email: 'asc' } } })
+  const emails = new Map(members.map(({ id, user }) => [id, user.email]))
+
+  const ruleRows = await db.rule.findMany({ where: { ...where, fromChat: false }, orderBy })
+  const rowsOf = groupBy(ruleRows, ({ scopeId }) => scopeId)
+  const rulesOf = (scopeId: string): StateRule[] =>
+    rowsOf(scopeId).map(({ id, definition }) => ({
+      ...mapMembers(ruleSchema.parse(definition), (member) => emails.get(member) ?? member),
+      id,
+    }))
+
+  const teamRows = await db.team.findMany({ where: { ...where, deletedAt: null }, orderBy })
+  const teams = teamRows.map((team) => ({ ...team, rules: rulesOf(team.id) }))
+  const placesOf = groupBy(await db.teamMember.findMany({ where }), ({ memberId }) => memberId)
+  const cards = await db.card.findMany({ where, orderBy: { stripeId: 'asc' } })
+  const cardsOf = groupBy(cards, ({ agentId }) => agentId)
+  const agents = await db.agent.findMany({ where: { ...where, archivedAt: null }, orderBy })
+  const archived = await db.agent.findMany({ where: { ...where, archivedAt: { not: null } }, select: { name: true } })
+  const blocked = await db.blockedPayee.findMany({ where, select: { address: true }, orderBy: { address: 'asc' } })
+
+  return {
+    organizationId,
+    name: organization.name,
+    approvalLifetimeMinutes: organization.approvalLifetimeSeconds / 60,
+    hasStripe: (await db.stripeConnection.count({ where })) > 0,
+    hasCdp: (await db.cdpConnection.count({ where })) > 0,
+    payees: await readPayees(scope),
+    blockedPayees: blocked.map(({ address }) => address),
+    rules: rulesOf(organizationId),
+    teams,
+    people: members.map(({ user, ...member }) => ({
+      ...member,
+      email: user.email,
+      teams: teams.filter(({ id }) => placesOf(member.id).some(({ teamId }) => teamId === id)).map(({ name }) => name),
+    })),
+    agents: agents.map((agent) => ({
+      ...agent,
+      policy: policySchema.parse(agent.policy),
+      team: teams.find(({ id }) => id === agent.teamId),
+      person: emails.get(agent.memberId ?? ''),
+      rules: rulesOf(agent.id),
+      cards: cardsOf(agent.id).map(({ stripeId }) => stripeId),
+    })),
+    catalog: await readCatalog(scope),
+    cards,
+    archivedNames: new Set(archived.map(({ name }) => name)),
+  }
+}
