@@ -89,3 +89,5 @@ export type LeftOutReason = (typeof LEFT_OUT_REASONS)[number]
 export const DELAY_HOURS = 24
 /** A run goes on while less than this passes from one block to the next. */
 export const RUN_GAP_MINUTES = 60
+/** A wallet whose balance was never known in a month is taken to have held this many of its agent's daily caps. */
+export const ALLOWANCE_DAYS = 31

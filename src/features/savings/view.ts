@@ -1,5 +1,6 @@
 import type { Month } from '@/core/month'
 import type { MoneyKind } from '@/core/networks'
+import type { PlanView } from '../plans/entitlements'
 import type { Category, Figure, LeftOutReason } from './method'
 
 /** Never to be added together. */
@@ -20,7 +21,7 @@ export interface BlockView {
   /** A denial's decision, a rejected hold's approval, or the payment that was repeated. */
   id: string
   kind: 'denial' | 'rejected_hold' | 'double_charge'
-  decisionId: string | null
+  decisionId: string
   createdAt: string
   agentId: string
   agentName: string
@@ -37,12 +38,6 @@ export interface BlockView {
   /** What it adds to its figure: less than was asked where the wallet had less left, and 0 if it is left out. */
   usd: string
   leftOut: LeftOutReason | null
-}
-
-export interface SavingsPlan {
-  id: string
-  /** For a month, and never converted. Null where the operator has set none. */
-  priceEur: string | null
 }
 
 export interface SavingsReport extends Figures {
@@ -69,7 +64,7 @@ export interface SavingsReport extends Figures {
   /** The earliest month that can be asked for. */
   firstMonth: Month
   /** Null where plans are off. */
-  plan: SavingsPlan | null
+  plan: PlanView | null
 }
 
 /** The current month, up to a minute old. */

@@ -2,6 +2,7 @@ import type {
   Approval,
   AuditEvent,
   CardCapture,
+  Block,
   CardRecord,
   Counter,
   Decision,
@@ -221,6 +222,28 @@ export const decisions = defineTable<DecisionRow>('decisions', {
   approvalId: 'text',
   createdAt: 'timestamptz',
 })
+
+export const blocks = defineTable<Block>(
+  'blocks',
+  {
+    id: 'text',
+    organizationId: 'text',
+    agentId: 'text',
+    decisionId: 'text',
+    kind: 'block_kind',
+    codes: 'text',
+    money: 'money_kind',
+    counterparty: 'text',
+    resourceHash: 'bigint',
+    amountMicros: 'bigint',
+    network: 'text',
+    walletAddress: 'text',
+    balanceMicros: 'bigint',
+    allowanceMicros: 'bigint',
+    createdAt: 'timestamptz',
+  },
+  { key: ['id'], changing: [] },
+)
 
 export const keyAliases = defineTable<KeyAlias>(
   'key_aliases',

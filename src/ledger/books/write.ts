@@ -29,6 +29,7 @@ export function writeOf(books: Books): [Statement, string[]] | undefined {
     change(tables.refunds, books.refunds.changed),
     change(tables.counters, books.counters.changed),
     change(tables.decisions, books.decisions),
+    change(tables.blocks, books.blocks),
     change(tables.keyAliases, books.keys.addedAliases.values()),
     change(tables.knownPayees, books.addedPayees),
     change(tables.notices, books.notices.values()),

@@ -4,7 +4,7 @@ import type { Spend } from '@/policy/spend'
 import { sellerNeeds } from '../books/needs'
 import type { Caller, Command } from '../command'
 import type { DecisionDetail } from '../decision-detail'
-import { denialCounter, recordDenial } from './record-decision'
+import { type Decided, denialCounter, recordDenial } from './record-decision'
 
 /** Records that an agent was kept from contacting a host, before any price was known. */
 export function denyHost(caller: Caller, spend: Omit<Spend, 'money'>, detail: DecisionDetail): Command<void> {
@@ -15,12 +15,13 @@ export function denyHost(caller: Caller, spend: Omit<Spend, 'money'>, detail: De
       const { policy, teamId, memberId } = books.settings.of(caller.agentId)
       const code = 'host_not_allowed'
       const facts = spend.host ? catalogFacts(spend, books.sellersOver(spend.host)) : {}
-      return recordDenial(books, {
+      const decided: Decided = {
         caller,
         spend: { ...spend, ...facts, money: mainMoneyOf(policy), teamId, memberId },
         reasons: [code],
         detail: { ...detail, denials: [{ code }] },
-      })
+      }
+      return recordDenial(books, decided, 'denial')
     },
   }
 }

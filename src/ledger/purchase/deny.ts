@@ -27,17 +27,13 @@ export async function deny(
   purchase: Pick<Purchase, 'caller' | 'detail'>,
   judgement: Judgement,
   found: Denial[],
+  block: 'denial' | 'outright' = 'denial',
 ): Promise<FinalResult> {
   const { spend, decision, notes, balanceMicros } = judgement
   const denials = found.map(toDenialView)
   const detail = { ...purchase.detail, denials, ...notes }
-  await recordDenial(books, {
-    caller: purchase.caller,
-    spend,
-    reasons: found.map(({ code }) => code),
-    detail,
-    balanceMicros,
-  })
+  const reasons = found.map(({ code }) => code)
+  await recordDenial(books, { caller: purchase.caller, spend, reasons, detail, balanceMicros }, block)
   // Only a payment that nothing but a cap stops says that the cap is in the way.
   if (found.every(({ code }) => CAP_DENIALS.includes(code)))
     alertOnBudgets(books, { facts: spend, at: books.now }, spend.reserveMicros)
@@ -54,7 +50,7 @@ export function denyOutright(books: Books, purchase: Purchase, denials: Denial[]
     decision: { outcome: 'deny', denials, hits: [] },
     notes: {},
   }
-  return deny(books, purchase, judgement, denials)
+  return deny(books, purchase, judgement, denials, 'outright')
 }
 
 export async function refuse(

@@ -11,6 +11,7 @@ import type { CounterKey } from '../counters-for'
 import type { DecisionDetail } from '../decision-detail'
 import { describeRules } from '../rule-notes'
 import { RECORDED_DENIALS_PER_MINUTE } from '../terms'
+import { recordBlock } from './record-block'
 
 export interface Decided {
   caller: Caller
@@ -23,7 +24,8 @@ export interface Decided {
 }
 
 /** Stores a decision with all that it was made on, and gives its id. */
-export function recordDecision(books: Books, outcome: Outcome, { caller, spend, ...decided }: Decided): string {
+export function recordDecision(books: Books, outcome: Outcome, decided: Decided): string {
+  const { caller, spend } = decided
   const id = newId('decision')
   const { policyVersion, teamRulesVersion = null, organizationRulesVersion } = books.settings.of(caller.agentId)
   books.decisions.push({
@@ -45,6 +47,8 @@ export function recordDecision(books: Books, outcome: Outcome, { caller, spend, 
     approvalId: decided.approvalId ?? null,
     createdAt: books.now,
   })
+  // A hold that a mandate let through has a payment.
+  if (outcome === 'hold' && !decided.paymentId) recordBlock(books, 'hold', id, decided)
   return id
 }
 
@@ -57,8 +61,8 @@ export function denialCounter(agentId: string, now: Date, reason?: ReasonCode): 
   return { name, windowStart, bucket: '', expiresAt: addMs(windowStart, MINUTE_MS) }
 }
 
-/** Records a denial, or only counts it once the agent has had too many in this minute. */
-export async function recordDenial(books: Books, decided: Decided): Promise<void> {
+/** Records a denial, or only counts it once the agent has had too many in this minute. A refusal is no `block`. */
+export async function recordDenial(books: Books, decided: Decided, block?: 'denial' | 'outright'): Promise<void> {
   const { caller, spend, reasons } = decided
   const all = denialCounter(caller.agentId, books.now)
   books.counters.raise([all], 0n)
@@ -68,6 +72,7 @@ export async function recordDenial(books: Books, decided: Decided): Promise<void
     return books.counters.raise(byReason, 0n)
   }
   const decisionId = recordDecision(books, 'deny', decided)
+  if (block) recordBlock(books, block, decisionId, decided)
   const amountUsd = spend.reserveMicros > 0n ? formatUsd(spend.reserveMicros) : undefined
   books.audit({
     type: 'payment.denied',

@@ -8,6 +8,7 @@ import { actorOf } from '../command'
 import { isInDoubt, isMadeRefund } from '../payment-state'
 import { RECORDED_REPLAYS_PER_PAYMENT } from '../terms'
 import type { FinalResult, Purchase } from './purchase'
+import { recordRepeat } from './record-block'
 
 /** A replay is already in the budget, so it is not judged again. Only these stop it. */
 export function denyReplay(books: Books, { candidates }: Purchase, payment: Payment): Denial[] {
@@ -40,6 +41,7 @@ export function replay(books: Books, purchase: Purchase, payment: Payment): Fina
   if (payment.replays <= RECORDED_REPLAYS_PER_PAYMENT) {
     const withoutKey = purchase.idempotencyKey !== payment.idempotencyKey
     auditPayment(books, 'payment.replayed', actorOf(purchase.caller), payment, { withoutKey })
+    recordRepeat(books, payment)
   }
   return { kind: 'replayed', payment }
 }
