@@ -194,6 +194,7 @@ CREATE TABLE "card_captures" (
     "stripe_id" TEXT NOT NULL,
     "organization_id" TEXT NOT NULL,
     "amount_micros" BIGINT NOT NULL,
+    "unapproved_micros" BIGINT NOT NULL DEFAULT 0,
     "captured_at" TIMESTAMPTZ(3) NOT NULL,
     "updated_at" TIMESTAMPTZ(3) NOT NULL,
 

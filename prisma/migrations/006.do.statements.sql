@@ -7,20 +7,14 @@ SELECT organization_id, 'payment' AS kind, id AS source_id, coalesce("transactio
 FROM payments WHERE status = 'settled' AND method <> 'stripe.card'
 UNION ALL
 SELECT c.organization_id, 'capture', c.payment_id, c.stripe_id, c.captured_at, p.money,
-  c.amount_micros,
-  -- Captures use up the approved part of a payment first.
-  CASE WHEN p.unapproved_micros > 0 THEN least(c.amount_micros, greatest(0, p.unapproved_micros - p.amount_micros + (
-    SELECT sum(e.amount_micros)::bigint FROM card_captures e
-    WHERE e.payment_id = c.payment_id AND (e.captured_at, e.stripe_id) <= (c.captured_at, c.stripe_id)))) ELSE 0::bigint END,
-  0::bigint, p.method, p.agent_id, p.team_id, p.member_id,
+  c.amount_micros, c.unapproved_micros, 0::bigint, p.method, p.agent_id, p.team_id, p.member_id,
   p.resource, NULL::text, NULL::text, NULL::text, p.pay_to, p.id, p.decision_id
 FROM card_captures c JOIN payments p ON p.id = c.payment_id
 UNION ALL
 SELECT r.organization_id, 'merchant_refund', r.stripe_id, r.stripe_id, r.created_at, r.money,
   -r.amount_micros, 0::bigint, 0::bigint, 'stripe.card', r.agent_id, r.team_id, r.member_id,
-  r.merchant_name, NULL::text, NULL::text, NULL::text, r.pay_to, r.payment_id,
-  (SELECT decision_id FROM payments WHERE id = r.payment_id)
-FROM card_refunds r
+  r.merchant_name, NULL::text, NULL::text, NULL::text, r.pay_to, r.payment_id, p.decision_id
+FROM card_refunds r LEFT JOIN payments p ON p.id = r.payment_id
 UNION ALL
 SELECT organization_id, 'transfer', id, "transaction", spent_at, money,
   CASE WHEN expected_at IS NULL THEN amount_micros ELSE 0 END, CASE WHEN expected_at IS NULL THEN amount_micros ELSE 0 END,

@@ -88,7 +88,7 @@ async function readContexts(snapshot: Queries, lines: Prisma.Sql): Promise<Figur
     WITH contexts AS MATERIALIZED (
       SELECT (detail->'context')::text AS context, count(*) AS lines, sum(amount_micros) AS micros
       FROM (${lines}) AS lines JOIN decisions ON decisions.id = decision_id
-      WHERE detail::text LIKE '%"context":%' GROUP BY 1),
+      WHERE detail::text LIKE '%"context"%' GROUP BY 1),
     shares AS MATERIALIZED (
       SELECT key AS dimension, value AS id, sum(lines) AS lines, sum(micros) AS micros
       FROM contexts, json_each_text(context::json) GROUP BY 1, 2),

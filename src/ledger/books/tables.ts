@@ -169,10 +169,11 @@ export const cardCaptures = defineTable<CardCapture>(
     stripeId: 'text',
     organizationId: 'text',
     amountMicros: 'bigint',
+    unapprovedMicros: 'bigint',
     capturedAt: 'timestamptz',
     updatedAt: 'timestamptz',
   },
-  { key: ['paymentId', 'stripeId'], changing: ['amountMicros', 'updatedAt'] },
+  { key: ['paymentId', 'stripeId'], changing: ['amountMicros', 'unapprovedMicros', 'updatedAt'] },
 )
 
 export const refunds = defineTable<Refund>(

@@ -1,4 +1,4 @@
-import type { CardCapture } from '@/generated/prisma/client'
+import { capturesOf } from '../cards/captures'
 import type { Books } from './books'
 import type { Statement } from './sql'
 import type { Table } from './table'
@@ -8,24 +8,15 @@ function change<Row>(table: Table<Row>, rows: Iterable<Row>): { table: Table<Row
   return { table, rows: table.encode(rows) }
 }
 
-function* capturesOf({ cardRecords, organizationId, now }: Books): Iterable<CardCapture> {
-  for (const { paymentId, state } of cardRecords.changed) {
-    if (!paymentId) continue
-    for (const [stripeId, micros] of Object.entries(state.captures)) {
-      const capturedAt = new Date(state.capturedAt?.[stripeId] ?? now)
-      yield { paymentId, stripeId, organizationId, amountMicros: BigInt(micros), capturedAt, updatedAt: now }
-    }
-  }
-}
-
 /** The one statement that stores every change, if there is any. It opens no table that it has nothing for. */
 export function writeOf(books: Books): [Statement, string[]] | undefined {
+  const captures = [...books.cardRecords.changed].flatMap((record) => capturesOf(record, books.now))
   const changes = [
     change(tables.payments, books.payments.changed),
     change(tables.approvals, books.approvals.changed),
     change(tables.mandates, books.mandates.changed),
     change(tables.cardRecords, books.cardRecords.changed),
-    change(tables.cardCaptures, capturesOf(books)),
+    change(tables.cardCaptures, captures),
     change(tables.refunds, books.refunds.changed),
     change(tables.counters, books.counters.changed),
     change(tables.decisions, books.decisions),
