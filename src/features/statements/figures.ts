@@ -65,7 +65,8 @@ function largestShares(shares: string, more = ''): Prisma.Sql {
 }
 
 /** One pass over the lines serves every dimension. */
-function readShares(snapshot: Queries, lines: Prisma.Sql): Promise<SpendRow[]> {
+async function readShares(snapshot: Queries, lines: Prisma.Sql): Promise<SpendRow[]> {
+  await snapshot.$executeRaw`SET LOCAL work_mem = '32MB'`
   const more = ', sum(out_of_policy)::text AS "outOfPolicyMicros", sum(expected)::text AS "expectedMicros"'
   return snapshot.$queryRaw(Prisma.sql`
     WITH groups AS MATERIALIZED (
@@ -83,6 +84,8 @@ function readShares(snapshot: Queries, lines: Prisma.Sql): Promise<SpendRow[]> {
 }
 
 async function readContexts(snapshot: Queries, lines: Prisma.Sql): Promise<Figures['byContext']> {
+  // A parallel join takes six times this in shared memory, of which Postgres in a container has 64 MB.
+  await snapshot.$executeRaw`SET LOCAL work_mem = '8MB'`
   // A search of the text spares the parsing of each decision that has no context.
   const rows = await snapshot.$queryRaw<(ShareRow & { keys: number })[]>(Prisma.sql`
     WITH contexts AS MATERIALIZED (

@@ -6,8 +6,17 @@ import type { ClosedMonth, Months } from './months'
 const KEY = ['kind', 'source_id', 'reference', 'at', 'money']
 const AMOUNTS = ['amount_micros', 'out_of_policy_micros', 'expected_micros']
 const FACTS = [
-  ...['method', 'agent_id', 'team_id', 'member_id', 'seller', 'resource'],
-  ...['network', 'wallet_address', 'pay_to', 'payment_id', 'decision_id'],
+  'method',
+  'agent_id',
+  'team_id',
+  'member_id',
+  'seller',
+  'resource',
+  'network',
+  'wallet_address',
+  'pay_to',
+  'payment_id',
+  'decision_id',
 ]
 
 /** Every query of lines gives `cause`, and then these. */

@@ -16,8 +16,8 @@ export function inStatementSnapshot<Result>(
   return inSnapshot(services, organizationId, async (snapshot) => {
     // Compiling these queries takes longer than it saves, and a cursor is always read to its end.
     await snapshot.$executeRaw`
-      SELECT set_config('jit', 'off', true), set_config('work_mem', '32MB', true),
-        set_config('cursor_tuple_fraction', '1', true), set_config('statement_timeout', '8min', true)`
+      SELECT set_config('jit', 'off', true), set_config('cursor_tuple_fraction', '1', true),
+        set_config('statement_timeout', '8min', true)`
     return work(snapshot)
   })
 }
