@@ -32,6 +32,14 @@ function requireAllowed({ changes, size, hasCards }: SizedPlan, options: ApplyOp
   }
 }
 
+const TRANSACTION_EXPIRED = 'P2028'
+
+function explainTimeout(error: unknown): never {
+  if (!(error instanceof Error && 'code' in error && error.code === TRANSACTION_EXPIRED)) throw error
+  const message = 'The database did not finish this apply in time. Run plan to see what is left, and apply it in parts.'
+  throw fault('busy', 'busy', message, error)
+}
+
 /** All or nothing. Gives the plan that it carried out, which is made under the lock. */
 export async function applyConfig(
   services: Services,
@@ -59,5 +67,5 @@ export async function applyConfig(
       if (count > 0) tx.audit({ type: 'config.applied', actor, subjectId: organizationId, data })
       return plan
     }),
-  )
+  ).catch(explainTimeout)
 }

@@ -246,11 +246,11 @@ test('a seller that begins to rotate gets its limit, and an endpoint keeps the q
 
 test('an apply that would keep cards waiting is announced, and needs leave', async () => {
   const { apply, plan } = await filesOf((await addStripeAgent(server, stripe)).agent)
-  const file = { teams: manyTeams(33) }
+  const file = { teams: manyTeams(13) }
   expect(describePlan(await plan(file), { applied: false })).toContain('payments may wait')
   await expect(apply(file)).rejects.toThrow('--allow-pause')
-  expect((await apply(file, { allowPause: true })).changes).toHaveLength(33)
-  const agents = Array.from({ length: 900 }, (_, index) => ({ name: `a${index}`, policy: POLICY }))
+  expect((await apply(file, { allowPause: true })).changes).toHaveLength(13)
+  const agents = Array.from({ length: 300 }, (_, index) => ({ name: `a${index}`, policy: POLICY }))
   await expect(apply({ agents }, { allowPause: true })).rejects.toThrow('Apply the file in parts')
 })
 
@@ -258,4 +258,11 @@ test("a name's control characters never reach the terminal", async () => {
   const { plan } = await filesOf(await addAgent(server))
   const text = describePlan(await plan({ teams: [{ name: 'a\u001b[2J\u009b\u202e\nb' }] }), { applied: false })
   expect(text).toContain(String.raw`+ teams["a\u001b[2J\u009b\u202e\nb"]`)
+})
+
+test('a name whose accent is encoded the other way does not archive its twin', async () => {
+  const { apply } = await filesOf(await addAgent(server))
+  const named = (form) => ({ agents: [{ name: 'café'.normalize(form), policy: POLICY }] })
+  await apply(named('NFC'))
+  await expect(apply(named('NFD'), { prune: true })).rejects.toThrow('its accents are encoded otherwise')
 })

@@ -127,3 +127,10 @@ test('refuses a file that is too large, not UTF-8 or missing', async () => {
   await expect(readFile(Buffer.from(`\uFEFF${CLEAN}`, 'utf16le'))).rejects.toThrow('Save it as UTF-8')
   await expect(readConfigText(join(folder, 'absent.yaml'))).rejects.toThrow('Cannot read the config file')
 })
+
+test.each([
+  ['```yaml\nrules: []\n```\n', 'line 1: is a Markdown fence'],
+  ['// ours\n{ "rules": [] }\n', 'line 1: is a // comment'],
+])('names a slip that the parser does not (%#)', (text, message) => {
+  expect(() => read(text)).toThrow(message)
+})

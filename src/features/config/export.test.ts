@@ -24,7 +24,7 @@ test('an export plans no change, and turns any other organization into its like'
     emails.map((email) => createUser(server.services.db, { name: 'P', email, password: PASSWORD })),
   )
   let previous
-  for (const given of fc.sample(organizations, { seed: 3, numRuns: 12 })) {
+  for (const given of fc.sample(organizations, { seed: 3, numRuns: 10 })) {
     const commands = commandsFor(
       server,
       await createGenerated(

@@ -59,10 +59,17 @@ function prepareValues(document: Document, variables: Variables): Problem[] {
   return problems
 }
 
-/** The parser's own message does not name this cause, which nobody can see in an editor. */
-function findOddSpace(text: string): Problem[] {
-  const offset = text.search(/\u00A0/)
-  return offset < 0 ? [] : [{ offset, message: 'has a no-break space. Type an ordinary space in its place' }]
+/** Causes of a syntax error that the parser's own message does not name. */
+const SLIPS: [RegExp, string][] = [
+  [/\u00A0/, 'has a no-break space. Type an ordinary space in its place'],
+  [/^```/m, 'is a Markdown fence. Delete it, and the one that closes it'],
+  [/^[ \t]*\/\//m, 'is a // comment. Begin a comment with #'],
+]
+
+function findSlips(text: string): Problem[] {
+  return SLIPS.map(([pattern, message]) => ({ offset: text.search(pattern), message })).filter(
+    ({ offset }) => offset >= 0,
+  )
 }
 
 /** Where the value at `path` starts, or else the nearest thing that holds it. */
@@ -104,7 +111,7 @@ export function parseConfig(text: string, source: string, variables: Variables =
   // Whatever version the file declares: YAML 1.1 would read Norway's NO as false, and a date as an object.
   const document = parseDocument(lines, { ...options, schema: 'core' })
   const syntaxError = document.errors[0] ?? document.warnings[0]
-  if (syntaxError) throw invalid([{ offset: syntaxError.pos[0], message: syntaxError.message }, ...findOddSpace(lines)])
+  if (syntaxError) throw invalid([{ offset: syntaxError.pos[0], message: syntaxError.message }, ...findSlips(lines)])
 
   const problems = prepareValues(document, variables)
   if (problems.length > 0) throw invalid(problems)

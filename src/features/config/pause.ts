@@ -5,11 +5,11 @@ import type { State } from './state'
 // file gets the same answer on a busy machine.
 
 /** Up to here, a card request that waits for the lock is still answered within its deadline. */
-export const QUICK_SIZE = 250
+export const QUICK_SIZE = 100
 /** Up to here, the transaction ends well before its time runs out. */
-export const MAX_SIZE = 5000
+export const MAX_SIZE = 2000
 
-const ROWS_READ_PER_UNIT = 100
+const ROWS_READ_PER_UNIT = 250
 
 /** How much work an apply is under the lock, where it also reads the state again. A unit is one small write. */
 export function sizeOf({ steps }: Plan, state: State): number {

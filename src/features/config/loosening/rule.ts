@@ -42,7 +42,8 @@ const COVERS: { [Name in keyof Given]: Covers<Given[Name]> } = {
 }
 
 function narrows<Name extends keyof Given>(name: Name, before: Partial<Given>, after: Partial<Given>): boolean {
-  const [was, is] = [before[name], after[name]]
+  const was: Given[Name] | undefined = before[name]
+  const is: Given[Name] | undefined = after[name]
   return is !== undefined && (was === undefined || !COVERS[name](is, was))
 }
 

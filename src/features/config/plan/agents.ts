@@ -13,7 +13,7 @@ import { comparePolicies } from '../loosening/policy'
 import type { Config } from '../schema'
 import type { StateAgent } from '../state'
 import { planRules, RULE_WEIGHT, withMemberIds } from './rules'
-import { added, byKey, changed, pathTo, type Planning, removed } from './step'
+import { added, byKey, changed, pathTo, type Planning, refuseTwins, removed } from './step'
 
 type ConfigAgent = Config['agents'][number]
 type Wallet = { address: string; mode: WalletMode }
@@ -118,6 +118,7 @@ function planAgent(planning: Planning, before: StateAgent, agent: ConfigAgent): 
 export function planAgents(planning: Planning, { agents }: Config): void {
   const [present, wanted] = [byKey(planning.state.agents, ({ name }) => name), byKey(agents, ({ name }) => name)]
   const leftOut = planning.state.agents.filter(({ name }) => !wanted.has(name))
+  refuseTwins(planning, 'agents', leftOut, agents)
   if (!planning.prune && agents.length + leftOut.length > MAX_AGENTS)
     planning.refuse('agents', `would be more than ${MAX_AGENTS}, with those that the file leaves out`)
 

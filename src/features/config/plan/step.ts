@@ -77,6 +77,18 @@ export function missingFrom<Key>(others: Key[], items: Key[]): Key[] {
   return [...new Set(items)].filter((item) => !present.has(item))
 }
 
+/** An accent can be saved in two ways. Taken for a new name, the second would have its twin pruned. */
+export function refuseTwins(
+  planning: Planning,
+  list: string,
+  leftOut: { name: string }[],
+  wanted: { name: string }[],
+): void {
+  const names = new Set(leftOut.map(({ name }) => name.normalize()))
+  const message = 'looks like a name that exists, but its accents are encoded otherwise. Copy the name from an export'
+  for (const { name } of wanted) if (names.has(name.normalize())) planning.refuse(pathTo(list, name), message)
+}
+
 /** Has an expected failure say which change it is about. */
 export async function namingStep({ changes }: Step, work: () => Promise<unknown>): Promise<void> {
   try {

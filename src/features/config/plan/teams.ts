@@ -4,11 +4,12 @@ import { MAX_TEAMS } from '../../teams/team'
 import { writeRule } from '../export-config'
 import type { Config } from '../schema'
 import { planRules, RULE_WEIGHT, withMemberIds } from './rules'
-import { added, byKey, pathTo, type Planning, removed } from './step'
+import { added, byKey, pathTo, type Planning, refuseTwins, removed } from './step'
 
 export function planTeams(planning: Planning, { teams }: Config): void {
   const [present, wanted] = [byKey(planning.state.teams, ({ name }) => name), byKey(teams, ({ name }) => name)]
   const leftOut = planning.state.teams.filter(({ name }) => !wanted.has(name))
+  refuseTwins(planning, 'teams', leftOut, teams)
   if (!planning.prune && teams.length + leftOut.length > MAX_TEAMS)
     planning.refuse('teams', `would be more than ${MAX_TEAMS}, with those that the file leaves out`)
 
