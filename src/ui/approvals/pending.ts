@@ -1,4 +1,5 @@
 import { useInfiniteQuery, useQuery } from '@tanstack/react-query'
+import { groupBy } from '@/core/group-by'
 import { LIVE, type Outputs, PAGED, useTRPC } from '../api/client'
 import { useEveryPage } from '../api/every-page'
 import type { Query } from '../kit/states'
@@ -18,6 +19,6 @@ export function usePendingPlaces(): Query<Place[] | undefined> {
     useTRPC().approvals.list.infiniteQueryOptions({ status: 'pending', limit: 200 }, PAGED),
   )
   const pending = useEveryPage(query)?.toReversed()
-  const data = pending && ([...Map.groupBy(pending, ({ place }) => place).values()] as Place[])
+  const data = pending && [...groupBy(pending, ({ place }) => place).values()]
   return { data, error: query.error, refetch: query.refetch }
 }
