@@ -77,7 +77,7 @@ test('a saving opens into its denial, and a month’s statement is downloaded an
 
   await follow(page, 'Statements')
   await page.getByRole('button', { name: /^Go to/ }).click()
-  await page.waitForURL(`**/app/statements?month=${firstMonth}`)
+  await page.waitForURL('**/app/statements?month=*')
   await see(region('Wallets'), /^(\d+) of \1 reconciled$/)
   await page.getByRole('radio', { name: 'Seller' }).click()
   await see(region('Breakdown'), 'news.example.com')

@@ -74,11 +74,12 @@ function BlockTable({ selection, ...period }: Period & { selection?: Selection }
       cell: (block) => (
         <>
           <RowLink href={blockHref(block)}>
-            {block.kind === 'denial' ? titles(block.codes) : t(`savings.blocks.${block.kind}`)}
+            {block.kind === 'denial'
+              ? titles(block.codes)
+              : t(`savings.blocks.${block.kind}`, { reason: titles(block.codes) })}
           </RowLink>
           <Detail>
             {block.agentName} · <InertText text={block.counterparty} />
-            {block.kind === 'rejected_hold' && ` · ${titles(block.codes)}`}
           </Detail>
           <div className="space-y-1 md:hidden">
             <Detail>{utcTime(block.createdAt)}</Detail>

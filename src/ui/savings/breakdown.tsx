@@ -28,7 +28,9 @@ export function BreakdownCard({ report }: { report: SavingsReport }): ReactNode 
                     <div className="flex items-baseline justify-between gap-3">
                       <span className="min-w-0">
                         <RowLink href={blocksHref(report, id)}>{t(`categories.${id}.title`)}</RowLink>{' '}
-                        <span className="text-[13px] whitespace-nowrap text-muted">{t('blockCount', { count })}</span>
+                        <span className="text-[13px] whitespace-nowrap sm:ml-1 text-muted">
+                          {t('blockCount', { count })}
+                        </span>
                       </span>
                       <Money usd={usd} money={report.money} />
                     </div>

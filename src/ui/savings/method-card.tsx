@@ -1,6 +1,6 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import { CATEGORIES, DELAY_HOURS, FIGURE_OF, FIGURES, RUN_GAP_MINUTES } from '@/features/savings/method'
+import { ALLOWANCE_DAYS, CATEGORIES, DELAY_HOURS, FIGURE_OF, FIGURES, RUN_GAP_MINUTES } from '@/features/savings/method'
 import { Badge } from '../kit/badge'
 import { Card } from '../kit/card'
 
@@ -45,7 +45,7 @@ export function MethodCard({ version }: { version: number }): ReactNode {
           title={t('leftOut')}
           terms={PRINCIPLES.map((id) => ({
             name: t(`method.${id}.title`),
-            text: t(`method.${id}.text`, { hours: DELAY_HOURS, minutes: RUN_GAP_MINUTES }),
+            text: t(`method.${id}.text`, { hours: DELAY_HOURS, minutes: RUN_GAP_MINUTES, days: ALLOWANCE_DAYS }),
           }))}
         />
       </div>

@@ -54,14 +54,14 @@ export function ClosingCard({ statement, next }: { statement: MonthView; next?: 
   return (
     <>
       {dialog}
-      <section aria-label={t('closing')} className="flex flex-wrap items-baseline gap-3 panel px-4 py-3 sm:px-5">
+      <section aria-label={t('closing')} className="flex flex-wrap items-center gap-3 panel px-4 py-3 sm:px-5">
         <Badge tone={closing ? 'good' : 'neutral'}>{t(closing ? 'closed' : 'open')}</Badge>
         {closing ? <Closed closing={closing} /> : <p className="flex-1 basis-56 text-muted">{t(`states.${state}`)}</p>}
         {canClose && (
           <Button
             variant="primary"
             size="small"
-            className="self-center"
+
             refusal={refusal}
             onClick={() => choose(month)}
           >

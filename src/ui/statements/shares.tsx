@@ -34,7 +34,7 @@ function Shares({ rows, others, by, money }: Breakdown & { by: Grouping; money: 
         {/* Clipped, so that stacked accents cannot cover another row. */}
         <span className="min-w-0 overflow-hidden">
           <span className="font-medium">{name}</span>{' '}
-          <span className="text-[13px] whitespace-nowrap text-muted">{t('lines', { count: lines })}</span>
+          <span className="ml-1 text-[13px] whitespace-nowrap text-muted">{t('lines', { count: lines })}</span>
         </span>
         <Money usd={usd} money={money} />
       </div>

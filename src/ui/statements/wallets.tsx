@@ -90,9 +90,28 @@ function WalletItem({ wallet }: { wallet: WalletReconciliation }): ReactNode {
   )
 }
 
+function isIdle({ status, moneyIn, settled, outOfPolicy, expected }: WalletReconciliation): boolean {
+  return status === 'reconciled' && [moneyIn, settled, outOfPolicy, expected].every(({ count }) => count === 0)
+}
+
+function WalletList({ wallets }: { wallets: WalletReconciliation[] }): ReactNode {
+  const nameOf = ({ agents, address }: WalletReconciliation): string => agents[0]?.name ?? address
+  const ordered = wallets.toSorted(
+    (one, other) =>
+      STATUSES.indexOf(one.status) - STATUSES.indexOf(other.status) || nameOf(one).localeCompare(nameOf(other)),
+  )
+  return (
+    <ul className="divide-y">
+      {ordered.map((wallet, index) => (
+        <WalletItem key={`${wallet.address} ${index}`} wallet={wallet} />
+      ))}
+    </ul>
+  )
+}
+
 export function WalletsCard({ wallets, money }: { wallets: WalletReconciliation[]; money: MoneyKind }): ReactNode {
   const t = useTranslations('statements.wallets')
-  const ordered = STATUSES.flatMap((status) => wallets.filter((wallet) => wallet.status === status))
+  const idle = wallets.filter(isIdle)
   const reconciled = wallets.filter(({ status }) => status === 'reconciled').length
   return (
     <Card
@@ -110,11 +129,17 @@ export function WalletsCard({ wallets, money }: { wallets: WalletReconciliation[
           {t('emptyHelp')}
         </Empty>
       ) : (
-        <ul className="divide-y">
-          {ordered.map((wallet, index) => (
-            <WalletItem key={`${wallet.address} ${index}`} wallet={wallet} />
-          ))}
-        </ul>
+        <div className="divide-y">
+          {idle.length < wallets.length && <WalletList wallets={wallets.filter((wallet) => !isIdle(wallet))} />}
+          {idle.length > 0 && (
+            <details>
+              <summary className="px-4 py-3 text-[13px] font-medium text-muted -outline-offset-2 hover:text-ink sm:px-5">
+                {t('idle', { count: idle.length })}
+              </summary>
+              <WalletList wallets={idle} />
+            </details>
+          )}
+        </div>
       )}
     </Card>
   )
