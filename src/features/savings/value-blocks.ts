@@ -39,10 +39,13 @@ const RUN = `CASE
 // Null for cards and refunds, which have no network.
 const WALLET = `hashtextextended(coalesce(b.wallet_address, b.agent_id), hashtextextended(b.network, 0))`
 
-// Each step reads the one before it. `OFFSET 0` keeps Postgres from working out a step's columns again at each use.
+const CEILING = `coalesce(max(balance_micros), ${ALLOWANCE_DAYS} * max(allowance_micros))`
+
+// `OFFSET 0` keeps Postgres from working out a column again at each use. Only the few wallets that may have reached
+// their ceiling are gone through in order.
 const VALUED = `judged AS (
-    SELECT b.id COLLATE "C" AS id, b.created_at, c.category, c."isContained" AS is_contained, b.amount_micros,
-      b.balance_micros, b.allowance_micros, ${RUN} AS run, ${WALLET} AS wallet,
+    SELECT b.created_at, ${RUN} AS run, c."isContained" AS is_contained, b.amount_micros, b.allowance_micros,
+      ${WALLET} AS wallet, b.balance_micros, b.id COLLATE "C" AS id, c.category,
       CASE WHEN c."leftOut" = 'never_counted' THEN c."leftOut"
         WHEN b.balance_micros < b.amount_micros THEN 'insufficient_funds'
         WHEN c."leftOut" IS NOT NULL THEN c."leftOut"
@@ -54,27 +57,25 @@ const VALUED = `judged AS (
       ${RECORDED} AND c.kind = b.kind AND c.codes = b.codes AND ${IS_BLOCK}
     OFFSET 0),
   in_runs AS (
-    SELECT id, created_at, category, is_contained, amount_micros, balance_micros, allowance_micros, wallet,
-      coalesce(dropped, CASE WHEN created_at - lag(created_at) OVER same_run < interval '${RUN_GAP_MINUTES} minutes'
-        THEN 'repeat' END, unpriced) AS left_out
-    FROM judged WINDOW same_run AS (PARTITION BY CASE WHEN dropped IS NULL THEN run END ORDER BY created_at, id)
-    OFFSET 0),
-  in_wallets AS (
-    SELECT id, created_at, category, amount_micros, wallet, left_out,
-      coalesce(max(balance_micros) OVER same_wallet, ${ALLOWANCE_DAYS} * max(allowance_micros) OVER same_wallet) AS ceiling,
-      CASE WHEN is_contained THEN sum(amount_micros) FILTER (WHERE left_out IS NULL AND is_contained) OVER so_far
-        ELSE sum(amount_micros) FILTER (WHERE left_out IS NULL AND NOT is_contained) OVER so_far END AS asked_so_far
-    FROM in_runs WHERE created_at >= $5::timestamptz
-    WINDOW same_wallet AS (PARTITION BY wallet), so_far AS (same_wallet ORDER BY created_at, id ROWS UNBOUNDED PRECEDING)),
+    SELECT * FROM (
+      SELECT created_at, is_contained, amount_micros, allowance_micros, wallet, balance_micros, id, category,
+        coalesce(dropped, CASE WHEN created_at - lag(created_at) OVER same_run < interval '${RUN_GAP_MINUTES} minutes'
+          THEN 'repeat' END, unpriced) AS left_out
+      FROM judged WINDOW same_run AS (PARTITION BY run, dropped IS NULL ORDER BY created_at, id)) with_earlier
+    WHERE created_at >= $5::timestamptz),
+  overdrawn AS (
+    SELECT wallet, ${CEILING} AS ceiling FROM in_runs WHERE wallet IS NOT NULL
+    GROUP BY wallet HAVING sum(amount_micros) FILTER (WHERE left_out IS NULL) > ${CEILING}),
   capped AS (
-    SELECT id, created_at, category, left_out,
-      CASE WHEN left_out IS NOT NULL THEN 0 WHEN wallet IS NULL OR asked_so_far <= ceiling THEN amount_micros
-        ELSE greatest(ceiling + amount_micros - asked_so_far, 0)::bigint END AS micros
-    FROM in_wallets OFFSET 0),
+    SELECT id, created_at, category,
+      least(amount_micros, greatest(ceiling + amount_micros - sum(amount_micros) OVER so_far, 0))::bigint AS micros
+    FROM in_runs JOIN overdrawn USING (wallet) WHERE left_out IS NULL
+    WINDOW so_far AS (PARTITION BY wallet, is_contained ORDER BY created_at, id ROWS UNBOUNDED PRECEDING)),
   valued AS (
-    SELECT id, created_at, category, micros,
-      coalesce(left_out, CASE WHEN micros = 0 THEN 'balance_used_up' END) AS left_out
-    FROM capped)`
+    SELECT id, created_at, category, CASE WHEN left_out IS NULL THEN amount_micros ELSE 0 END AS micros, left_out
+    FROM in_runs WHERE left_out IS NOT NULL OR wallet IS NULL OR wallet NOT IN (SELECT wallet FROM overdrawn)
+    UNION ALL
+    SELECT id, created_at, category, micros, CASE WHEN micros = 0 THEN 'balance_used_up' END FROM capped)`
 
 /**
  * Runs `select` on the period's blocks, which it reads as `valued (id, created_at, category, micros, left_out)`.
@@ -88,7 +89,7 @@ export async function queryValued<Row>(
 ): Promise<Row[]> {
   // Statistics can lag far behind a flood of denials, so the plan is not left to them. Compiling it takes longer than running it.
   await snapshot.$queryRaw`SELECT set_config('jit', 'off', true), set_config('work_mem', '64MB', true),
-    set_config('enable_nestloop', 'off', true), set_config('enable_mergejoin', 'off', true)`
+    set_config('enable_seqscan', 'off', true), set_config('enable_nestloop', 'off', true), set_config('enable_mergejoin', 'off', true)`
   const recorded = [organizationId, money, addMs(from, -RUN_GAP_MINUTES * MINUTE_MS), until]
   // However many the blocks, their sets of codes are few.
   const sets = await snapshot.$queryRawUnsafe<{ kind: BlockKind; codes: string }[]>(
