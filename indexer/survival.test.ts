@@ -105,6 +105,7 @@ test.each(Object.keys(ORDEALS))('the books end the same after %s', { timeout: 30
   expect(await world.audited('payment.out_of_policy')).toHaveLength(reorg ? 3 : 2)
   expect(await chain.balanceOf(OTHER_PAY_TO)).toBe(5n * CENT)
   await world.expectBooksToMatchChain(agent)
+  await world.expectToReconcile(agent)
   await world.expectBooksToMatchChain(other)
   expect(output.join('')).not.toContain(RPC_KEY)
 })
@@ -124,4 +125,5 @@ test('a reorg of more payments than one transaction takes is undone whole', asyn
   await expect.poll(() => count('expired')).toBe(500)
   expect(await world.audited('payment.reopened')).toHaveLength(500)
   await world.expectBooksToMatchChain(agent)
+  await world.expectToReconcile(agent)
 })

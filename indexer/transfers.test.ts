@@ -122,4 +122,5 @@ test('the balance gives away a transfer that a node hides, even behind more mone
   await expect.poll(world.transfers).toMatchObject([{ amountMicros: CENT }])
   await world.expectBooksToMatchChain(agent, 2n * FUNDS)
   await expect.poll(() => world.db.wallet.count({ where: { loggedMicros: null } })).toBe(0)
+  await world.expectToReconcile(agent)
 })

@@ -2,7 +2,7 @@ import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
 import { formatUsd } from '@/core/money'
 import { addMonths, type Month, monthOf, spanOf } from '@/core/month'
 import type { MoneyKind } from '@/core/networks'
-import { DAY_MS, toUnixSeconds } from '@/core/time'
+import { DAY_MS, MINUTE_MS, toUnixSeconds } from '@/core/time'
 import { reconcileWallets } from '@/features/statements/wallets/reconcile-wallets'
 import { findWalletsBehind } from '@/features/statements/wallets/wallets-behind'
 import { inSnapshot } from '@/ledger/snapshot'
@@ -11,7 +11,7 @@ import { addAgent } from '@/testing/factories'
 import { Follower } from '../follower'
 import { FUNDS, startWorld } from './world'
 
-/** A world in the middle of a month, with a wallet that was funded beforehand and an indexer that runs only when told. */
+/** A world near the end of a month, with a wallet that was funded beforehand and an indexer that runs only when told. */
 export async function startMonths() {
   const world = await startWorld()
   const { chain, server, services } = world
@@ -33,10 +33,10 @@ export async function startMonths() {
   await chain.client.setIntervalMining({ interval: 0 })
   await chain.client.setAutomine(true)
   const walletKey = generatePrivateKey()
-  const middle = spanOf(first).from.getTime() + 14 * DAY_MS
-  await jumpTo(middle - DAY_MS)
+  const lately = spanOf(first).until.getTime() - 30 * MINUTE_MS
+  await jumpTo(lately - DAY_MS)
   await chain.mint(privateKeyToAddress(walletKey), FUNDS)
-  await jumpTo(middle + 30_000)
+  await jumpTo(lately + 30_000)
   const agent = await addAgent(server, { walletKey })
 
   /** A new indexer, until it has nothing more to do. */

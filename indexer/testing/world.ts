@@ -1,6 +1,10 @@
 import { encodeFunctionData, type Hex } from 'viem'
 import { privateKeyToAccount } from 'viem/accounts'
 import { expect, onTestFinished } from 'vitest'
+import { formatUsd } from '@/core/money'
+import { monthOf } from '@/core/month'
+import { reconcileWallets } from '@/features/statements/wallets/reconcile-wallets'
+import { inSnapshot } from '@/ledger/snapshot'
 import { verifyBooks } from '@/ledger/verify'
 import { startChain } from '@/sandbox/chain'
 import { NETWORK, USDC } from '@/sandbox/chain-client'
@@ -130,10 +134,21 @@ export async function startWorld({ confirmationSeconds = 0 } = {}) {
     expect((await verifyBooks(services)).flatMap(({ problems }) => problems)).toEqual([])
   }
 
+  /** The running month's statement explains the balance that the wallet has on the chain. */
+  async function expectToReconcile({ organizationId, walletAddress }: TestAgent) {
+    const closing = { usd: formatUsd(await chain.balanceOf(walletAddress)) }
+    const reconcile = async () => {
+      const month = monthOf(new Date(Number((await chain.client.getBlock()).timestamp) * 1000))
+      return inSnapshot(services, organizationId, (db) => reconcileWallets(db, organizationId, month, 'test'))
+    }
+    await expect.poll(reconcile).toMatchObject([{ status: 'reconciled', closing }])
+  }
+
   return {
     ...{ chain, server, services, db, addFundedAgent, index, allow, payment, send, spending, spend, cancel },
     ...{ skipSeconds, forkPoint, caughtUp, statusOf, becomes, transfers, audited, problem, counted },
     expectBooksToMatchChain,
+    expectToReconcile,
   }
 }
 
