@@ -2,7 +2,6 @@ import { randomBytes } from 'node:crypto'
 import { fault } from '@/core/errors'
 import { newId } from '@/core/ids'
 import type { Config } from '@/features/config/schema'
-import { setMemberCap } from '@/features/members/set-cap'
 import { createOrganization, type Founded } from '@/features/organization/create-organization'
 import { addMember } from '@/features/people/membership'
 import { insertUser, prepareUser } from '@/features/people/users'
@@ -13,8 +12,6 @@ const OWNER_EMAIL = 'owner@example.com'
 
 export interface SeededPeople extends Founded {
   owner: Credentials['owner']
-  /** By email. */
-  memberIds: Map<string, string>
 }
 
 /** Founds the organization with its owner, and adds the config's people. They all sign in with one password. */
@@ -34,17 +31,11 @@ export async function seedPeople(
   const founded = await createOrganization(services, await insertUser(services.db, account), organizationName)
   const { organizationId, actor } = founded
 
-  const memberIds = new Map([[OWNER_EMAIL, founded.memberId]])
-  for (const { email, name = email, role = 'member', dailyCapMicros = null } of people) {
+  for (const { email, name = email, role = 'member' } of people.filter(({ email }) => email !== OWNER_EMAIL)) {
     await services.ledger.change(organizationId, async (tx) => {
-      let id = memberIds.get(email)
-      if (!id) {
-        const user = await insertUser(tx.db, { ...account, id: newId('user'), name, email })
-        id = (await addMember(tx, actor, { userId: user.id, role })).id
-        memberIds.set(email, id)
-      }
-      await setMemberCap(tx, actor, { id, dailyCapMicros })
+      const user = await insertUser(tx.db, { ...account, id: newId('user'), name, email })
+      await addMember(tx, actor, { userId: user.id, role })
     })
   }
-  return { ...founded, owner, memberIds }
+  return { ...founded, owner }
 }

@@ -2,24 +2,15 @@ import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
 import type { Actor } from '@/core/audit'
 import { MICROS_PER_USD } from '@/core/money'
 import type { Address } from '@/core/networks'
-import { createAgent } from '@/features/agents/create-agent'
-import { linkCard } from '@/features/cards/link-card'
 import { connectCdp } from '@/features/cdp/connect-cdp'
 import { checkDueSellers } from '@/features/catalog/check-due'
-import { saveSeller } from '@/features/catalog/save-seller'
-import { mapMembers } from '@/features/config/rules'
+import { applyConfig } from '@/features/config/apply-config'
 import type { Config } from '@/features/config/schema'
 import { createKey } from '@/features/keys/create-key'
 import { saveSlack, setEmailEnabled } from '@/features/notifications/change-channels'
-import { addKnownPayee } from '@/features/payees/add-known-payee'
-import { blockPayees } from '@/features/payees/block-payee'
-import { createRule } from '@/features/rules/change-rules'
 import { connectStripe } from '@/features/stripe/connect-stripe'
-import { createTeam } from '@/features/teams/create-team'
-import { addTeamMember } from '@/features/teams/team-members'
 import type { Services } from '@/ledger/services'
 import type { Work } from '@/ledger/transaction'
-import type { RuleDraft } from '@/policy/rules/rule'
 import { addAccount, type ProjectData } from './cdp/project'
 import type { ChainClient } from './chain-client'
 import type { Credentials, SandboxAgent } from './info'
@@ -28,7 +19,9 @@ import { SLACK_WEBHOOK_URL } from './slack'
 import type { StripeAccount } from './stripe/account'
 
 const STARTING_MICROS = 1000n * MICROS_PER_USD
-const BLOCKED_PER_TRANSACTION = 2000
+// One apply is one transaction, whose size is limited.
+const AGENTS_PER_APPLY = 50
+const BLOCKED_PER_APPLY = 20_000
 
 export interface SeedParts {
   chain: ChainClient
@@ -52,69 +45,58 @@ async function fundWallet(chain: ChainClient, givenAddress: Address | undefined)
   return givenAddress ? { walletAddress } : { walletAddress, walletKey }
 }
 
-function idIn(ids: Map<string, string>, name: string): string {
-  const id = ids.get(name)
-  if (!id) throw new Error(`${name} has not been created`)
-  return id
+function slicesOf<Item>(items: Item[], size: number): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
+    items.slice(index * size, (index + 1) * size),
+  )
 }
 
-/** Creates the owner and the config's organization as the dashboard would, so that all of it is in the audit. */
+/** Creates the owner and the config's organization as `budgetbrake apply` would, so that all of it is in the audit. */
 export async function seedOrganization(
   services: Services,
   { chain, stripe, cdp }: SeedParts,
   config: Config,
   organizationName: string,
 ): Promise<Seeded> {
-  const { organizationId, actor, owner, memberIds } = await seedPeople(services, config.people, organizationName)
+  const { organizationId, actor, owner } = await seedPeople(services, config.people, organizationName)
   const change = <Result>(work: Work<Result>): Promise<Result> => services.ledger.change(organizationId, work)
-  const withIds = (rule: RuleDraft): RuleDraft => mapMembers(rule, (email) => idIn(memberIds, email))
+  const apply = (part: Partial<Config>): Promise<unknown> =>
+    applyConfig(
+      services,
+      organizationId,
+      actor,
+      { ...config, agents: [], blockedPayees: [], ...part },
+      { allowPause: true },
+    )
 
   const secrets = { apiKey: stripe.restrictedKey, webhookSecrets: [stripe.webhooks.ordinarySecret] }
   await change((tx) => connectStripe(tx, services.settings, actor, secrets))
   await change((tx) => connectCdp(tx, services.settings, actor, cdp.credentials))
   const { walletAddress: spareAccount } = await fundWallet(chain, addAccount(cdp))
-  for (const payee of config.payees) await change((tx) => addKnownPayee(tx, actor, payee))
-  for (let start = 0; start < config.blockedPayees.length; start += BLOCKED_PER_TRANSACTION) {
-    const addresses = config.blockedPayees.slice(start, start + BLOCKED_PER_TRANSACTION)
-    await change((tx) => blockPayees(tx, actor, { addresses }))
-  }
-  for (const rule of config.rules.map(withIds)) {
-    await change((tx) => createRule(tx, actor, { scope: 'org', scopeId: organizationId, rule }))
-  }
-  for (const seller of config.catalog) await change((tx) => saveSeller(tx, actor, seller))
+  await apply({})
+  for (const blockedPayees of slicesOf(config.blockedPayees, BLOCKED_PER_APPLY)) await apply({ blockedPayees })
   // So that agents find the listed sellers' prices at once.
   await checkDueSellers(services)
 
-  const teamIds = new Map<string, string>()
-  for (const { name, rules } of config.teams) {
-    const { id } = await change((tx) => createTeam(tx, actor, { name, rules: rules.map(withIds) }))
-    teamIds.set(name, id)
-  }
-  for (const { email, teams } of config.people) {
-    const memberId = idIn(memberIds, email)
-    for (const team of teams) await change((tx) => addTeamMember(tx, actor, { id: idIn(teamIds, team), memberId }))
-  }
-
   const agents = new Map<string, SandboxAgent>()
-  for (const { name, policy, rules, team, person, walletAddress, walletMode, cards } of config.agents) {
-    const wallet = await fundWallet(chain, walletMode === 'cdp' ? addAccount(cdp) : walletAddress)
-    const links = { teamId: team && idIn(teamIds, team), memberId: person && idIn(memberIds, person) }
-    const agent = {
-      name,
-      policy,
-      rules: rules?.map(withIds),
-      walletAddress: wallet.walletAddress,
-      walletMode,
-      ...links,
-    }
+  for (const slice of slicesOf(config.agents, AGENTS_PER_APPLY)) {
+    for (const id of slice.flatMap(({ cards }) => cards)) stripe.addCard({ id })
+    const funded = await Promise.all(
+      slice.map(async (agent) => {
+        const given = agent.walletMode === 'cdp' ? addAccount(cdp) : (agent.walletAddress ?? undefined)
+        return { agent, wallet: await fundWallet(chain, given) }
+      }),
+    )
+    await apply({ agents: funded.map(({ agent, wallet }) => ({ ...agent, walletAddress: wallet.walletAddress })) })
     await change(async (tx) => {
-      const { id } = await createAgent(tx, actor, agent)
-      const { key } = await createKey(tx, actor, { agentId: id, name: 'Sandbox' })
-      for (const cardId of cards) {
-        const { last4 } = stripe.addCard({ id: cardId })
-        await linkCard(tx, actor, { cardId, agentId: id, last4 })
+      for (const {
+        agent: { name },
+        wallet,
+      } of funded) {
+        const { id } = await tx.db.agent.findFirstOrThrow({ where: { organizationId, name } })
+        const { key } = await createKey(tx, actor, { agentId: id, name: 'Sandbox' })
+        agents.set(name, { id, key, ...wallet })
       }
-      agents.set(name, { id, key, ...wallet })
     })
   }
   return { organizationId, actor, spareAccount, owner, agents: Object.fromEntries(agents) }
