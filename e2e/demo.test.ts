@@ -1,16 +1,93 @@
-import { beforeAll, expect, onTestFinished, test } from 'vitest'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { addMonths, monthOf } from '@/core/month'
+import { DAY_MS, startOf } from '@/core/time'
+import { CATEGORIES } from '@/features/savings/method'
 import { signIn } from '@/sandbox/sign-in'
 import { avoidMidnight } from './support/market'
 import { startSandbox } from './support/sandbox'
 
+let sandbox, owner
+
 beforeAll(avoidMidnight, 200_000)
 
+beforeAll(async () => {
+  sandbox = await startSandbox({ args: ['--demo'] })
+  owner = await signIn(sandbox.url, sandbox.owner)
+}, 300_000)
+
+afterAll(() => sandbox?.stop())
+
+const monthsAgo = (count) => addMonths(monthOf(new Date()), -count)
+const namesIn = ({ rows }) => rows.flatMap(({ name }) => name ?? []).sort()
+
+async function readAll(list, input = {}) {
+  const { items, nextCursor: cursor } = await list.query(input)
+  return cursor ? [...items, ...(await readAll(list, { ...input, cursor }))] : items
+}
+
+test.each([2, 1])(
+  'the sample month %i back has savings of every category, and blocks that are left out',
+  async (back) => {
+    const report = await owner.savings.report.query({ month: monthsAgo(back), money: 'test' })
+
+    expect(
+      report.categories
+        .filter(({ usd }) => Number(usd) > 0)
+        .map(({ id }) => id)
+        .sort(),
+    ).toEqual([...CATEGORIES].sort())
+    const leftOut = report.leftOut.filter(({ count }) => count > 0).map(({ reason }) => reason)
+    expect(leftOut).toEqual(expect.arrayContaining(['insufficient_funds', 'paid_later', 'repeat', 'no_price']))
+    expect(leftOut).not.toContain('balance_unknown')
+    expect(Number(report.escapedUsd)).toBeGreaterThan(0)
+  },
+)
+
+test.each([2, 1])('the statement of the sample month %i back is varied, and its wallets reconcile', async (back) => {
+  const statement = await owner.statements.get.query({ month: monthsAgo(back), money: 'test' })
+
+  expect(namesIn(statement.byTeam)).toEqual(['sample-editorial', 'sample-growth', 'sample-operations'])
+  expect(namesIn(statement.byAgent)).toEqual(['sample-leads', 'sample-news', 'sample-pricing', 'sample-travel'])
+  expect(namesIn(statement.byPerson)).toEqual(['Sample member'])
+  expect(statement.byMethod.rows.map(({ id }) => id)).toEqual(
+    expect.arrayContaining(['x402.exact', 'stripe.card', 'stripe.refund']),
+  )
+  expect(statement.byContext.keys.map(({ key }) => key).sort()).toEqual(['environment', 'project', 'source'])
+  expect(statement.wallets).toMatchObject(Array(12).fill({ status: 'reconciled', differenceUsd: '0.00' }))
+  const walletOf = (name) => statement.wallets.find(({ agents }) => agents[0].name === name)
+  expect(walletOf('sample-pricing').moneyIn.count).toBeGreaterThan(0)
+  expect(walletOf('sample-leads').outOfPolicy.count).toBe(1)
+})
+
+test('the history says that it is sample data, runs only forward, and is announced to nobody', async () => {
+  const today = startOf(new Date(), DAY_MS).toISOString()
+  const events = await readAll(owner.audit.list)
+  const times = events.map(({ createdAt }) => createdAt)
+  expect(times).toEqual(times.toSorted().reverse())
+
+  expect(sandbox.log()).toMatch(/^Sample data/m)
+  expect((await owner.organization.get.query()).name).toContain('sample data')
+  const { totals, byContext, byMethod } = await owner.statements.get.query({ month: monthsAgo(1), money: 'test' })
+  const cardLines = byMethod.rows.find(({ id }) => id === 'stripe.card').lines
+  const marked = byContext.keys.find(({ key }) => key === 'source').rows.find(({ id }) => id === 'sample data')
+  // The one other line is the transfer.
+  expect(marked.lines + cardLines + 1).toBe(totals.lines)
+
+  const isOfSample = (event) => JSON.stringify(event).includes('sample-')
+  expect(events.filter((event) => event.createdAt >= today && isOfSample(event))).toEqual([])
+  for (const { messagesUrl } of [sandbox.slack, sandbox.email])
+    expect(await (await fetch(messagesUrl)).text()).not.toContain('sample-')
+})
+
+test('the live script alone gives the present month some savings', async () => {
+  const { items } = await owner.savings.blocks.query({ month: monthsAgo(0), money: 'test', figure: 'contained' })
+  expect(items).toContainEqual(expect.objectContaining({ agentName: 'intern', usd: '0.50' }))
+})
+
 test('the demo pays, shares a budget, holds, denies, catches, swipes, refunds, uses up a mandate, and leaves a hold for the person', async () => {
-  const sandbox = await startSandbox({ args: ['--demo'] })
-  onTestFinished(() => sandbox.stop())
   const spentBy = async (name) => 1_000_000_000n - (await sandbox.chain.balanceOf(sandbox.agents[name].walletAddress))
-  const owner = await signIn(sandbox.url, sandbox.owner)
-  const count = async (type) => (await owner.audit.list.query({ type })).items.length
+  const from = startOf(new Date(), DAY_MS).toISOString()
+  const count = async (type) => (await owner.audit.list.query({ type, from })).items.length
 
   expect(await Promise.all(['scout', 'intern', 'analyst'].map(spentBy))).toEqual([510_000n, 850_000n, 1_500_000n])
   expect(await Promise.all(['lead', 'searcher', 'writer', 'assistant'].map(spentBy))).toEqual([

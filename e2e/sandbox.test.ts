@@ -32,23 +32,24 @@ function isListening(url) {
     .finally(() => socket.destroy())
 }
 
-test.each(['SIGTERM', 'SIGINT'])('%s stops all that it started, and removes its folder', async (signal) => {
-  const TMPDIR = temporaryFolder()
-  const sandbox = await start({ env: { TMPDIR } })
+async function expectToLeaveNothing(sandbox, signal, temporaryFiles) {
   const urls = [sandbox.url, sandbox.rpcUrl, sandbox.facilitatorUrl, sandbox.sellerUrl, sandbox.env.DATABASE_URL]
   expect(await Promise.all(urls.map(isListening))).not.toContain(false)
 
   expect(await sandbox.stop(signal)).toBe(0)
 
   expect(await Promise.all(urls.map(isListening))).not.toContain(true)
-  expect(readdirSync(TMPDIR)).toEqual([])
-})
+  expect(readdirSync(temporaryFiles)).toEqual([])
+}
 
-test("it uses none of a real installation's settings", async () => {
+// A start takes seconds, so each serves several checks.
+
+test("it uses none of a real installation's settings, and SIGINT stops all that it started and removes its folder", async () => {
   const real = await listen((_, response) => response.end())
   onTestFinished(real.stop)
   const data = temporaryFolder()
   const env = {
+    TMPDIR: temporaryFolder(),
     DATABASE_URL: `postgresql://budgetbrake@${real.host}/budgetbrake`,
     BUDGETBRAKE_SECRET: 'the secret of a real installation',
     BUDGETBRAKE_DATA: data,
@@ -63,49 +64,57 @@ test("it uses none of a real installation's settings", async () => {
   expect(Object.values(sandbox.env).filter((value) => Object.values(env).includes(value))).toEqual([])
   expect(sandbox.env.BUDGETBRAKE_RPC_BASE).toBe(sandbox.rpcUrl)
   expect(readdirSync(data)).toEqual([])
+  await expectToLeaveNothing(sandbox, 'SIGINT', env.TMPDIR)
 })
 
-test('a second server works on the same data with the printed settings alone', async () => {
-  const sandbox = await start()
+test('a second server works on the same data with the printed settings alone, and SIGTERM stops the sandbox under it', async () => {
+  const TMPDIR = temporaryFolder()
+  const sandbox = await start({ env: { TMPDIR } })
   const url = await startSecondServer(sandbox)
 
   await expect.poll(statusesOf(await buyWeather({ ...sandbox, url }))).toEqual(['settled'])
   expect(await sandbox.chain.balanceOf(sandbox.sellerPayTo)).toBe(10_000n)
+  await expectToLeaveNothing(sandbox, 'SIGTERM', TMPDIR)
 })
 
-test.each(['SIGTERM', 'SIGKILL'])(
-  'after %s, a start on the same folder has the same chain and books',
-  async (signal) => {
-    const args = ['--data', temporaryFolder()]
-    const first = await start({ args })
-    await expect.poll(statusesOf(await buyWeather(first))).toEqual(['settled'])
-    await buyWeather(first)
-    await first.stop(signal)
-
-    const second = await start({ args })
-
-    expect(second).toMatchObject({ owner: first.owner, agents: first.agents, sellerUrl: first.sellerUrl })
-    const agent = await buyWeather(second)
-    await expect.poll(statusesOf(agent)).toEqual(['settled', 'settled', 'settled'])
-    expect(await agent.call('get_budget')).toMatchObject({ spentTodayUsd: '0.03' })
-    expect(await second.chain.balanceOf(second.sellerPayTo)).toBe(30_000n)
-    expect(await second.chain.balanceOf(second.agents.scout.walletAddress)).toBe(999_970_000n)
-    await second.verify()
-  },
-)
-
-test('it refuses a folder that is in use, made from another config, or without its chain', async () => {
+test('a folder keeps its chain and books after SIGTERM and SIGKILL, and is refused in use, with another config or without its chain', async () => {
   const data = temporaryFolder()
   const args = ['--data', data]
+  const busy = await listen((_, response) => response.end())
+  onTestFinished(busy.stop)
+  await expect(start({ args: [...args, '--port', String(busy.port)] })).rejects.toThrow('is in use')
+  expect(readdirSync(join(data, 'sandbox'))).not.toContain('seed.json')
+
   const first = await start({ args })
+  await expect.poll(statusesOf(await buyWeather(first))).toEqual(['settled'])
   await expect(start({ args })).rejects.toThrow('Another sandbox is running')
-  await first.stop()
+
+  let sandbox = first
+  for (const [signal, payments] of [
+    ['SIGTERM', 3],
+    ['SIGKILL', 5],
+  ] as const) {
+    await buyWeather(sandbox)
+    await sandbox.stop(signal)
+
+    sandbox = await start({ args })
+
+    expect(sandbox).toMatchObject({ owner: first.owner, agents: first.agents, sellerUrl: first.sellerUrl })
+    const agent = await buyWeather(sandbox)
+    await expect.poll(statusesOf(agent)).toEqual(Array(payments).fill('settled'))
+    expect(await agent.call('get_budget')).toMatchObject({ spentTodayUsd: `0.0${payments}` })
+    const paid = BigInt(payments) * 10_000n
+    expect(await sandbox.chain.balanceOf(sandbox.sellerPayTo)).toBe(paid)
+    expect(await sandbox.chain.balanceOf(sandbox.agents.scout.walletAddress)).toBe(1_000_000_000n - paid)
+    await sandbox.verify()
+  }
+  await sandbox.stop()
 
   await expect(start({ args, config: { agents: [] } })).rejects.toThrow('was made from another config')
 
   rmSync(join(data, 'sandbox', 'chain.json'))
   await expect(start({ args })).rejects.toThrow('its chain was killed')
-})
+}, 240_000)
 
 test("it leaves a real installation's folder alone", async () => {
   const data = temporaryFolder()
