@@ -1,17 +1,35 @@
 import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { dirname, join, relative } from 'node:path'
 import { build } from 'esbuild'
 
 const CHUNKS = 'dist/chunks'
 const UNUSED_CHUNK_LIFETIME_MS = 600_000
 const common = { bundle: true, platform: 'node', target: 'node20', format: 'esm', logLevel: 'warning' }
 
+// Bundled CommonJS code requires Node's own modules.
+const REQUIRE = `import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);`
+
+/** These come as hundreds of small files, which Node takes longer to load than all the rest of a start. */
+const SLOW_TO_LOAD = /^(viem|zod|stripe|@x402)(\/|$)/
+
+/** Leaves every other package that our own code imports in `node_modules`. */
+const bundleSlowPackages = {
+  name: 'bundle-slow-packages',
+  setup({ onResolve }) {
+    onResolve({ filter: /^(@\w|\w)/ }, ({ path, importer, kind }) => {
+      const isOurs = kind !== 'entry-point' && !relative('.', importer).includes('node_modules')
+      return isOurs && !SLOW_TO_LOAD.test(path) ? { external: true } : undefined
+    })
+  },
+}
+
 /** Each command is a chunk of its own, so only `sandbox` loads the sandbox. */
 export const commandLine = {
   ...common,
   entryPoints: { cli: 'src/server/main.ts' },
   outdir: 'dist',
-  packages: 'external',
+  plugins: [bundleSlowPackages],
+  banner: { js: REQUIRE },
   splitting: true,
   chunkNames: 'chunks/[name]-[hash]',
 }
@@ -21,10 +39,7 @@ export const mcpServer = {
   ...common,
   entryPoints: ['mcp-server/main.ts'],
   outfile: 'dist/budgetbrake-mcp.mjs',
-  // Its CommonJS dependencies require Node's own modules.
-  banner: {
-    js: `#!/usr/bin/env node\nimport { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);`,
-  },
+  banner: { js: `#!/usr/bin/env node\n${REQUIRE}` },
 }
 
 /** `budgetbrake/client`. */
