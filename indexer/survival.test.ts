@@ -86,6 +86,8 @@ test.each(Object.keys(ORDEALS))('the books end the same after %s', { timeout: 30
     await world.spend(late!)
     await chain.transfer(other.walletKey, OTHER_PAY_TO, 50n * CENT)
     await expect.poll(world.transfers).toHaveLength(2)
+    // Its wallet has a cursor of its own, which can be behind the other's.
+    await world.becomes(unused!, 'settled')
     await undo()
   }
   await chain.transfer(other.walletKey, OTHER_PAY_TO, 2n * CENT)

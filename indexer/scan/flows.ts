@@ -1,17 +1,5 @@
-import type { Address } from '@/core/networks'
 import type { ChainEvent, Flow } from '@/rails/x402/chain/news'
-import { addressIn, type Log } from '../rpc/logs'
-
-export function byRecipient(incoming: Log[]): Map<Address, Log[]> {
-  const groups = new Map<Address, Log[]>()
-  for (const log of incoming) {
-    const address = addressIn(log.topics[2])
-    const group = groups.get(address) ?? []
-    group.push(log)
-    groups.set(address, group)
-  }
-  return groups
-}
+import type { Log } from '../rpc/logs'
 
 /** Sums one wallet's transfers by block. Those of zero, and those to itself, move no money and are left out. */
 export function sumFlows(events: ChainEvent[], incoming: Log[]): Flow[] {

@@ -1,3 +1,4 @@
+import { groupBy } from '@/core/group-by'
 import { monthOf, spanOf } from '@/core/month'
 import type { Address, Network } from '@/core/networks'
 import { addMs } from '@/core/time'
@@ -5,10 +6,10 @@ import type { Block, BlockId, ChainEvent, Flow } from '@/rails/x402/chain/news'
 import { findBlockAt } from '../locate/find-block'
 import { assertSameFork, assertUnmoved, readBlock } from '../rpc/blocks'
 import type { Endpoint } from '../rpc/endpoint'
-import { readIncoming, readOutgoing } from '../rpc/logs'
+import { addressIn, readIncoming, readOutgoing } from '../rpc/logs'
 import { isRpcProblem, rpcProblem } from '../rpc/problem'
 import { readBalances } from '../rpc/state'
-import { byRecipient, sumFlows } from './flows'
+import { sumFlows } from './flows'
 import { readEvents } from './read-events'
 
 export interface ScanQuery {
@@ -92,7 +93,7 @@ async function scanTo(endpoint: Endpoint, query: ScanQuery, furthest: bigint): P
       : address
   })
   const incoming = await readIncoming(endpoint, { network, addresses: [...new Set(unexplained)], from, to })
-  for (const [address, logs] of byRecipient(incoming))
+  for (const [address, logs] of groupBy(incoming, ({ topics }) => addressIn(topics[2])))
     activityOf(address).flows = sumFlows(activityOf(address).events, logs)
 
   // The last block was the same before and after, so no reorg came between the requests.
