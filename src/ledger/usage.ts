@@ -1,4 +1,5 @@
 import type { MoneyKind } from '@/core/networks'
+import { endOfWindow, startOfWindow } from '@/core/time'
 import type { Queries } from '@/platform/database'
 import { dayCounter } from './counters-for'
 
@@ -20,4 +21,18 @@ export async function readSpentToday(
   })
   const microsByName = new Map(counters.map(({ name, micros }) => [name, micros]))
   return (spenderId, money) => microsByName.get(dayCounter(spenderId, money, now).name) ?? 0n
+}
+
+/** The month's real money, as a plan's limit counts it. */
+export async function readRealThisMonth(db: Queries, organizationId: string, now: Date): Promise<bigint> {
+  const agents = await db.agent.findMany({ where: { organizationId }, select: { id: true } })
+  const { _sum } = await db.counter.aggregate({
+    where: {
+      organizationId,
+      name: { in: agents.map(({ id }) => dayCounter(id, 'real', now).name) },
+      windowStart: { gte: startOfWindow(now, 'month'), lt: endOfWindow(now, 'month') },
+    },
+    _sum: { micros: true },
+  })
+  return _sum.micros ?? 0n
 }

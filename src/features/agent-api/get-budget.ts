@@ -2,9 +2,10 @@ import { formatUsd, leftUnder } from '@/core/money'
 import type { MoneyKind } from '@/core/networks'
 import { endOfWindow } from '@/core/time'
 import type { AgentSettings } from '@/ledger/books/settings'
-import { readSpentToday } from '@/ledger/usage'
+import { readRealThisMonth, readSpentToday } from '@/ledger/usage'
 import type { Queries } from '@/platform/database'
 import { type CapLevel, capLevelOf } from '@/policy/cap-level'
+import { monthlyLimitAt } from '@/policy/plan'
 import { mainMoneyOf, moneyKindsOf, toPolicyView } from '@/policy/policy'
 import { isInForce, isLimit, type RuleScope } from '@/policy/rules/rule'
 import { type AgentLimit, readAgentLimits } from './limits'
@@ -16,7 +17,7 @@ interface Figures {
   remainingTodayUsd: string
   capLevel: CapLevel
   /** The least that is left under any enforced cap that bounds all of the agent's payments. */
-  effectiveCap: { remainingUsd: string; scope: RuleScope | 'member'; rule?: string }
+  effectiveCap: { remainingUsd: string; scope: RuleScope | 'member' | 'plan'; rule?: string }
   ruleLimits: AgentLimit[]
   scopeLimits: AgentLimit[]
 }
@@ -42,6 +43,9 @@ async function readFigures(
     micros === undefined ? [] : [{ scope: view.scope, rule: view.name, micros }],
   )
   if (memberId) rooms.push({ scope: 'member', micros: leftUnder(memberCapMicros, spentToday(memberId, money)) })
+  const planMicros = money === 'real' ? monthlyLimitAt(agent.subscription, now) : undefined
+  if (planMicros !== undefined)
+    rooms.push({ scope: 'plan', micros: leftUnder(planMicros, await readRealThisMonth(db, organizationId, now)) })
   const { micros, ...tightest } = rooms.reduce((least, room) => (room.micros < least.micros ? room : least), today)
   const views = limits.map(({ view }) => view)
   return {

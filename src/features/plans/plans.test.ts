@@ -101,6 +101,10 @@ describe('with plans on', () => {
     await assign(agent, 'free')
     await pay(agent, costing(10_000))
     await pay(agent, dollars(20))
+    expect(await agent.api.getBudget.query()).toMatchObject({
+      effectiveCap: { remainingUsd: '30.00', scope: 'plan' },
+      test: { effectiveCap: { scope: 'agent' } },
+    })
     server.clock.aheadMs = endOfWindow(server.clock.at, 'month').getTime() - server.clock.at.getTime() - 1
     expect(await reasonsFor(agent, real(30e6 + 1))).toEqual(LIMITED)
     const last = await pay(agent, dollars(30))

@@ -5,6 +5,7 @@ import type { Services } from '@/ledger/services'
 import { isOnTrial, type Plan, PLAN_NAMES, planAt, subscriptionOf, TRIAL_DAYS } from '@/policy/plan'
 import { withInstallation } from './installation'
 import { findOrganization } from './organization'
+import { print } from './print'
 
 export interface Options {
   data?: string
@@ -49,8 +50,7 @@ export function list(options: Options): Promise<void> {
       }),
     ]
     const text = options.json ? JSON.stringify({ onSince: since ?? null, plans, organizations }) : lines.join('\n')
-    // The process exits next, which would cut a long list short in a pipe.
-    await new Promise((resolve) => process.stdout.write(`${text}\n`, resolve))
+    await print(`${text}\n`)
   })
 }
 
