@@ -6,8 +6,7 @@ import { parse } from 'yaml'
 import { z } from 'zod'
 import { OPERATOR, addAgent } from '@/testing/factories'
 import { removeMember } from '../members/remove-member'
-import { createUser } from '../people/users'
-import { PASSWORD, useDashboard } from '../testing/dashboard'
+import { useDashboard } from '../testing/dashboard'
 import { exportConfig } from './export-config'
 import { configJsonSchema } from './json-schema'
 import { parseConfig } from './parse-config'
@@ -20,19 +19,13 @@ const editor = z.fromJSONSchema(JSON.parse(JSON.stringify(configJsonSchema())))
 
 test('an export plans no change, and turns any other organization into its like', async () => {
   const emails = ['owner@example.com', `${'long'.repeat(15)}@example.com`, "o'brien+1@example.com"]
-  const users = await Promise.all(
-    emails.map((email) => createUser(server.services.db, { name: 'P', email, password: PASSWORD })),
-  )
+  const userIds = emails.map((_, index) => `usr_${index}`)
+  await server.services.db.user.createMany({
+    data: emails.map((email, index) => ({ id: userIds[index], name: 'P', email })),
+  })
   let previous
   for (const given of fc.sample(organizations, { seed: 3, numRuns: 10 })) {
-    const commands = commandsFor(
-      server,
-      await createGenerated(
-        server,
-        given,
-        users.map(({ id }) => id),
-      ),
-    )
+    const commands = commandsFor(server, await createGenerated(server, given, userIds))
     const [yaml, json] = [await commands.exported(), await commands.exported('json')]
     for (const text of [yaml, json]) expect((await commands.plan(text, { prune: true })).changes, text).toEqual([])
     expect(yaml).not.toContain('hush')
