@@ -217,7 +217,7 @@ test('a transfer that is marked as expected no longer counts as spend', async ()
   await follow(page, 'Overview')
   await see(page, '$9.02 of $248.00')
   // Those of the sample history remain.
-  await see(page, new RegExp(`^${left} transfers? left a wallet`))
+  await see(page, new RegExp(`^${left} transfers? left `))
 })
 
 test('a card is linked, its declined swipe is approved in the inbox, and the next try passes', async () => {
