@@ -185,10 +185,10 @@ describe('a loop counts once', () => {
   test('another agent, resource, amount or set of codes is another run', async () => {
     const buyer = await addCapped()
     const other = await addCapped({ organizationId: buyer.organizationId })
-    for (const change of [{}, { path: '/b' }, { cents: 51 }, { maxAmountUsd: '0.01' }])
+    for (const change of [{}, { path: '/b' }, { cents: 49 }, { maxAmountUsd: '0.01' }])
       await buyer.ask({ cents: 50, ...change })
     await other.ask({ cents: 50 })
-    expect(await tally(buyer)).toEqual({ caps_and_pace: ['2.51', 5] })
+    expect(await tally(buyer)).toEqual({ caps_and_pace: ['2.49', 5] })
   })
 
   test('where the seller picks resource and price, agent and host alone make the run', async () => {
@@ -212,12 +212,12 @@ describe('a loop counts once', () => {
 
   test('a block that was only a delay does not silence the next', async () => {
     const buyer = await addCapped()
-    await buyer.ask({ cents: 50 })
+    await buyer.ask({ cents: 20 })
     wait(MINUTE_MS)
     await buyer.pay({ cents: 1 })
     wait(MINUTE_MS)
-    await buyer.ask({ cents: 50 })
-    expect(await tally(buyer)).toEqual({ caps_and_pace: ['0.50', 1], paid_later: 1 })
+    await buyer.ask({ cents: 20 })
+    expect(await tally(buyer)).toEqual({ caps_and_pace: ['0.20', 1], paid_later: 1 })
   })
 })
 
