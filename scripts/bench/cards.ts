@@ -5,12 +5,15 @@ import { Pool } from 'undici'
 import { toUnixSeconds } from '@/core/time'
 import type { Reply } from '@/rails/card/answer-request'
 import { REAL_TIME_EVENT } from '@/rails/stripe/events'
+import type { Bench, Installation } from './bench'
 import { type Figures, measureAuthorize, summarize } from './load'
 import { type Seeded, WEBHOOK_SECRET } from './seed'
 
-export const CARDS_PER_SECOND = 200
+const CARDS_PER_SECOND = 200
+const WARM_UP_SECONDS = 3
+const SECONDS = 10
 
-export interface CardFigures extends Figures {
+interface CardFigures extends Figures {
   requests: number
   slowestMs: number
   declinedForTime: number
@@ -50,7 +53,7 @@ async function ask(pool: Pool, organizationId: string, cardId: string): Promise<
 }
 
 /** An open loop: each request goes out at its time, whatever became of those before, and is timed from when it was due. */
-export async function measureCards(url: string, seeded: Seeded, seconds: number): Promise<CardFigures> {
+async function measureCards(url: string, seeded: Seeded, seconds: number): Promise<CardFigures> {
   const { organizationId, cardIds, keys } = seeded
   const pool = new Pool(url)
   const start = performance.now()
@@ -73,4 +76,33 @@ export async function measureCards(url: string, seeded: Seeded, seconds: number)
     declinedForTime: answers.filter(({ isApproved }) => !isApproved).length,
     floodPerSecond: summarize([flood]).perSecond,
   }
+}
+
+/** `meanwhile` is done over and over while the cards are timed. */
+export async function printCards(
+  { url, seeded }: Installation,
+  meanwhile: (() => Promise<unknown>)[] = [],
+): Promise<void> {
+  await measureCards(url, seeded, WARM_UP_SECONDS)
+  let isTiming = true
+  const [figures] = await Promise.all([
+    measureCards(url, seeded, meanwhile.length > 0 ? 3 * SECONDS : SECONDS).finally(() => (isTiming = false)),
+    ...meanwhile.map(async (work) => {
+      while (isTiming) await work()
+    }),
+  ])
+  console.log(`${CARDS_PER_SECOND} card requests a second, while 64 connections flood authorize:`)
+  const row = {
+    requests: figures.requests,
+    'p50 ms': Math.round(figures.p50Ms),
+    'p99 ms': Math.round(figures.p99Ms),
+    'slowest ms': Math.round(figures.slowestMs),
+    'declined for time': figures.declinedForTime,
+    'authorize per second': Math.round(figures.floodPerSecond),
+  }
+  console.table({ cards: row })
+}
+
+export async function benchCards(bench: Bench): Promise<void> {
+  await printCards(await bench.fresh())
 }

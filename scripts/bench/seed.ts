@@ -3,6 +3,8 @@ import { createAgent } from '@/features/agents/create-agent'
 import { linkCard } from '@/features/cards/link-card'
 import { createKey } from '@/features/keys/create-key'
 import { addKnownPayee } from '@/features/payees/add-known-payee'
+import { addMember } from '@/features/people/membership'
+import { createUser } from '@/features/people/users'
 import { createRule } from '@/features/rules/change-rules'
 import { connectStripe } from '@/features/stripe/connect-stripe'
 import { createTeam } from '@/features/teams/create-team'
@@ -14,6 +16,7 @@ import { OTHER_PAY_TO, PAY_TO, SELLER_HOST } from '@/testing/challenges'
 const AGENTS = 16
 const OPERATOR = { type: 'operator' } as const
 
+export const OWNER = { email: 'owner@example.com', password: 'a password for the benchmark' }
 export const WEBHOOK_SECRET = 'whsec_bench'
 
 export interface Seeded {
@@ -23,7 +26,7 @@ export interface Seeded {
 }
 
 /** One team whose agents can afford the whole run under their daily and weekly caps, its cap and the organization's. Each has a key and a card. */
-export function seed({ ledger, settings }: Services, apiKey: string): Promise<Seeded> {
+export async function seed({ db, ledger, settings }: Services, apiKey: string): Promise<Seeded> {
   const policy = policySchema.parse({
     methods: ['x402.exact', 'stripe.card'],
     allowHosts: [SELLER_HOST],
@@ -31,7 +34,9 @@ export function seed({ ledger, settings }: Services, apiKey: string): Promise<Se
     maxUsdPerTx: '1',
     dailyCapUsd: '1000000',
   })
+  const user = await createUser(db, { name: 'Owner', ...OWNER })
   return ledger.open('Benchmark', async (tx) => {
+    await addMember(tx, OPERATOR, { userId: user.id, role: 'owner' })
     await addKnownPayee(tx, OPERATOR, { host: SELLER_HOST, network: BASE_SEPOLIA, address: PAY_TO })
     const rule = ruleSchema.parse({
       name: 'monthly-cap',

@@ -5,6 +5,7 @@ import type { Environment } from '@/core/environment'
 
 export interface SpawnedServer {
   url: string
+  pid: number
   stop: () => Promise<void>
 }
 
@@ -19,7 +20,7 @@ export async function spawnServer(args: string[], environment: Environment = {})
   }
   for await (const line of createInterface(child.stdout)) {
     const url = /http:\/\/127\.0\.0\.1:\d+/.exec(line)?.[0]
-    if (url) return { url, stop }
+    if (url) return { url, pid: child.pid ?? 0, stop }
   }
   throw new Error(`${args.join(' ')} ended before it was ready`)
 }

@@ -1,0 +1,82 @@
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import type { Environment } from '@/core/environment'
+import { createServices, type Services } from '@/ledger/services'
+import { verifyBooks } from '@/ledger/verify'
+import { readSettings } from '@/platform/settings'
+import { startStripe } from '@/sandbox/stripe/stand-in'
+import { openDataFolder } from '@/server/data-folder'
+import { runSql, withDatabase } from '@/testing/sql'
+import { seed, type Seeded } from './seed'
+import { type SpawnedServer, spawnServer } from './spawn-server'
+
+/** The built server on a database of its own, with one seeded organization. */
+export interface Installation extends SpawnedServer {
+  environment: Environment
+  services: Services
+  seeded: Seeded
+}
+
+export interface Bench {
+  /** Stopped when the run ends. */
+  spawn(args: string[], environment?: Environment): Promise<SpawnedServer>
+  install(settings?: Environment): Promise<Installation>
+  /** An installation whose books must verify when the run ends. */
+  fresh(settings?: Environment): Promise<Installation>
+  defer(stop: () => unknown): void
+}
+
+const SETTINGS = {
+  BUDGETBRAKE_RATE_LIMIT_PER_MINUTE: '100000000',
+  BUDGETBRAKE_LOG_LEVEL: 'warn',
+  BUDGETBRAKE_CDP_URL: 'http://127.0.0.1:9',
+}
+
+/** Runs measures on a private Postgres, and then removes all that they made. */
+export async function withBench(work: (bench: Bench) => Promise<void>): Promise<void> {
+  const folder = mkdtempSync(join(tmpdir(), 'budgetbrake-bench-'))
+  const stops: (() => unknown)[] = [() => rmSync(folder, { recursive: true })]
+  const defer = (stop: () => unknown): void => void stops.unshift(stop)
+  try {
+    const stripe = await startStripe()
+    defer(stripe.stop)
+    const storage = await openDataFolder(folder, { ...SETTINGS, BUDGETBRAKE_STRIPE_URL: stripe.url })
+    defer(storage.close)
+    const { DATABASE_URL: postgresUrl = '' } = storage.environment
+    const toVerify: Services[] = []
+    let databases = 0
+
+    const bench: Bench = {
+      defer,
+      async spawn(args, environment) {
+        const server = await spawnServer(args, environment)
+        defer(server.stop)
+        return server
+      },
+      async install(settings) {
+        const name = `bench_${++databases}`
+        await runSql(postgresUrl, `CREATE DATABASE ${name}`)
+        const environment = { ...storage.environment, ...settings, DATABASE_URL: withDatabase(postgresUrl, name) }
+        const server = await bench.spawn(['dist/cli.js', 'serve', '--port', '0'], environment)
+        const services = createServices(readSettings(environment))
+        defer(() => services.close())
+        return { ...server, environment, services, seeded: await seed(services, stripe.addAccount().restrictedKey) }
+      },
+      async fresh(settings) {
+        const installation = await bench.install(settings)
+        toVerify.push(installation.services)
+        return installation
+      },
+    }
+    await work(bench)
+    for (const services of toVerify) await verify(services)
+  } finally {
+    for (const stop of stops) await stop()
+  }
+}
+
+async function verify(services: Services): Promise<void> {
+  const problems = (await verifyBooks(services)).flatMap((verification) => verification.problems)
+  if (problems.length > 0) throw new Error(`The books are wrong after the run:\n${problems.join('\n')}`)
+}
