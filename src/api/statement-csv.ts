@@ -1,3 +1,7 @@
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import { Readable } from 'node:stream'
+import { pipeline } from 'node:stream/promises'
+import type { ReadableStream as NodeStream } from 'node:stream/web'
 import { z } from 'zod'
 import { fault, type FaultKind, isFault } from '@/core/errors'
 import { describeIssues } from '@/core/schemas'
@@ -24,7 +28,27 @@ const querySchema = wantedSchema.extend({
   organization: z.string().optional(),
 })
 
-/** Serves /api/statements/csv. */
+/** Serves /api/statements/csv from the front door. Next.js would drop the length, by which a broken download is told. */
+export async function sendStatementCsv(
+  services: Services,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const { method, url = '' } = request
+  if (method !== 'GET' && method !== 'HEAD') return void response.writeHead(405, { allow: 'GET, HEAD' }).end()
+  const leaving = new AbortController()
+  response.once('close', () => leaving.abort())
+  const headers = Object.entries(request.headers).map(([name, value]): [string, string] => [name, String(value)])
+  const asked = new Request(new URL(url, services.settings.publicUrl), { method, headers, signal: leaving.signal })
+  const answer = await handleStatementCsv(services, asked)
+  response.setHeaders(answer.headers).writeHead(answer.status)
+  if (!answer.body) return void response.end()
+  // On any failure this destroys the connection, and mostly the cause is a reader who left.
+  await pipeline(Readable.fromWeb(answer.body as NodeStream), response).catch((err: unknown) =>
+    services.log.info({ err }, "A statement's download broke off"),
+  )
+}
+
 export async function handleStatementCsv(services: Services, request: Request): Promise<Response> {
   // Compressing it would drop its length.
   const headers = new Headers({ 'cache-control': 'no-store, no-transform' })

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { createAgentHandler } from '@/api/agent-handler'
 import { createStripeWebhookHandler, STRIPE_WEBHOOK_PATH } from '@/api/stripe-webhook'
 import { MAX_API_REQUEST_BYTES } from '@/core/limits'
+import { CSV_PATH } from '@/features/statements/read-statement'
 import { migrationsBehind } from '@/platform/migrate'
 import { packageRoot } from '@/platform/package-root'
 import type { Services } from '@/ledger/services'
@@ -39,6 +40,8 @@ export function createFrontDoor(
     if (path === '/readyz') return sendReadiness(response, services)
     if (path === `/${MCP_FILE}`) return sendMcpFile(response)
     request.headers['x-budgetbrake-source'] = sourceAddressOf(request, services.settings.trustedProxies)
+    // Loaded late, since a server that only takes payments needs no sign-in.
+    if (path === CSV_PATH) return (await import('@/api/statement-csv')).sendStatementCsv(services, request, response)
     if (await bodyFits(request, MAX_API_REQUEST_BYTES)) return dashboard(request, response)
     // The rest is read and dropped. Closing instead could reset the connection before the client reads the answer.
     request.resume()

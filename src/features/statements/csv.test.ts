@@ -1,7 +1,6 @@
-import { Hono } from 'hono'
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest'
-import { handleStatementCsv } from '@/api/statement-csv'
-import { serveApp } from '@/sandbox/listen'
+import { listen } from '@/sandbox/listen'
+import { createFrontDoor } from '@/server/front-door'
 import { type Owner, useDashboard } from '../testing/dashboard'
 import { STALL_MS } from './export-csv'
 import { openBooks, readCsv } from './testing/books'
@@ -105,17 +104,32 @@ test('a reader that stalls is cut off with an error, and leaves its place', asyn
   expect(await books.csv(0)).toHaveLength(1500)
 })
 
-test('a download that breaks midway fails at the client', async () => {
+test('the server sends the length, and a download that breaks midway fails at the client', async () => {
   const books = await openWith(1500)
-  // A proxy that ends the answer cleanly after its first chunk.
-  const app = new Hono().get('*', async ({ req }) => {
-    const { body, headers } = await handleStatementCsv(server.services, req.raw)
-    const firstOnly = new TransformStream({ transform: (chunk, out) => (out.enqueue(chunk), out.terminate()) })
-    return new Response(body!.pipeThrough(firstOnly), { headers: [...headers, ['connection', 'close']] })
+  const frontDoor = createFrontDoor(
+    server.services,
+    () => Promise.reject(new Error('Not a page')),
+    () => 0,
+  )
+  let isBreaking = false
+  const { url, stop } = await listen((request, response) => {
+    // As a proxy would that ends the connection cleanly after the first chunk.
+    const write = response.write.bind(response)
+    if (isBreaking)
+      response.write = (chunk) => {
+        write(chunk, () => response.socket?.end())
+        response.write = () => false
+        return false
+      }
+    frontDoor(request, response)
   })
-  const { url, stop } = await serveApp(app)
   onTestFinished(stop)
-  const response = await fetch(url + books.url, { headers: { cookie: owner.cookie() } })
-  expect(response.status).toBe(200)
-  await expect(response.text()).rejects.toThrow()
+  const download = () => fetch(url + books.url, { headers: { cookie: owner.cookie() } })
+  const whole = await download()
+  expect(whole.headers.get('content-length')).toBe(`${(await whole.arrayBuffer()).byteLength}`)
+  expect((await fetch(url + books.url)).status).toBe(401)
+  isBreaking = true
+  const broken = await download()
+  expect(broken.status).toBe(200)
+  await expect(broken.text()).rejects.toThrow()
 })
