@@ -1,6 +1,7 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import type { Adjustment, StatementView } from '@/features/statements/view'
+import { shorten } from '../format/chain'
 import { Money } from '../format/money'
 import { useMonthName } from '../format/month'
 import { InertText } from '../format/unverified'
@@ -22,7 +23,9 @@ export function AdjustmentsCard({ statement: { adjustments, money } }: { stateme
             {t(`statements.adjustments.causes.${cause}`)}
           </RowLink>
           <Detail>
-            <InertText text={[t(`statements.kinds.${kind}`), agentName, seller].filter(Boolean).join(' · ')} />
+            <InertText
+              text={[t(`statements.kinds.${kind}`), agentName, seller && shorten(seller)].filter(Boolean).join(' · ')}
+            />
           </Detail>
         </>
       ),
