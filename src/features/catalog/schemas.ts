@@ -27,7 +27,7 @@ export const typedUrlSchema = z
 
 export const fitsCatalog = z.superRefine<URL>((url, ctx) => {
   const refuse = (message: string): void => ctx.addIssue({ code: 'custom', message })
-  if (url.hostname.includes('*') || !parseHostEntry(hostOf(url))) refuse('must name one exact host')
+  if (url.hostname.includes('*') || parseHostEntry(hostOf(url)) !== hostOf(url)) refuse('must name one exact host')
   if (!hasFitPort(url)) refuse(PORT_ONLY_ON_LOOPBACK)
   if (url.href.length > MAX_ENDPOINT_URL_CHARACTERS)
     refuse(`is longer than the limit of ${MAX_ENDPOINT_URL_CHARACTERS} characters`)
