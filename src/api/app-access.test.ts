@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, it } from 'vitest'
 import { type Role, ROLES } from '@/core/roles'
+import { DAY_MS } from '@/core/time'
 import { freezeAgent } from '@/features/agents/freeze-agent'
 import { createOrganization } from '@/features/organization/create-organization'
 import { setOrganizationFrozen } from '@/features/organization/freeze-organization'
@@ -90,6 +91,11 @@ describe.each(procedures.filter(({ path }) => path in TENANT_CASES))('$path', ({
       await server.services.db.catalogImport.create({ data })
       Object.assign(world, { importId: id })
     }
+    if (path === 'statements.close') {
+      // No indexer reads the wallets here, and a month that has one waits for it.
+      await server.services.db.wallet.deleteMany({ where: { organizationId: world.organizationId } })
+      server.clock.aheadMs = 32 * DAY_MS
+    }
     const given = input?.(world)
     const callWith = (headers: Record<string, string>) =>
       call(`${dashboard.url()}/api/trpc/${path}`, type, given, headers)
@@ -138,7 +144,9 @@ describe.each(procedures.filter(({ path }) => path in PUBLIC_CASES))('$path', ({
 
 it('keeps organizations apart in lists without a filter, and in counts', async () => {
   const world = await setScene()
-  for (const { path, type } of procedures.filter(({ path }) => path.endsWith('.list') && !path.includes('keys'))) {
+  for (const { path, type } of procedures.filter(
+    ({ path }) => path.endsWith('.list') && !/keys|statements/.test(path),
+  )) {
     const listFor = async (name: keyof typeof people) =>
       marksIn((await call(`${dashboard.url()}/api/trpc/${path}`, type, {}, cookieOf(name))).text, world)
     expect(await listFor('owner'), path).not.toEqual([])

@@ -140,6 +140,16 @@ export const TENANT_CASES: Record<string, TenantCase> = {
   'cards.offered': { roles: ADMINS, stranger: 'stripe_not_connected' },
   'cards.link': named(ADMINS, (world) => ({ ...byAgent(world), cardId: 'ic_spare' })),
   'cards.unlink': named(ADMINS, (world) => ({ cardId: world.cardId })),
+  'plans.get': own(EVERYONE),
+  'exposure.get': named(EVERYONE, byAgent),
+  'undelivered.sellers': own(EVERYONE),
+  'undelivered.payments': own(EVERYONE, () => ({ host: 'api.example.com' })),
+  'savings.report': own(AUDITORS, () => ({ money: 'test' })),
+  'savings.summary': own(AUDITORS, () => ({ money: 'test' })),
+  'savings.blocks': own(AUDITORS, (world) => ({ month: world.month, money: 'test' })),
+  'statements.get': own(AUDITORS, () => ({ money: 'test' })),
+  'statements.list': own(AUDITORS),
+  'statements.close': own(ADMINS, (world) => ({ month: world.month })),
   'audit.list': own(AUDITORS, byAgent),
 }
 

@@ -1,4 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto'
+import { monthOf } from '@/core/month'
 import { BASE_SEPOLIA } from '@/core/networks'
 import { updateAgent } from '@/features/agents/update-agent'
 import { linkCard } from '@/features/cards/link-card'
@@ -73,7 +74,8 @@ export async function furnish(server: TestServer, organizationId: string, member
   }
   /** What appears only in an answer about this organization. */
   const marks = [...Object.values(ids), agent.id, agent.keyId, agent.walletAddress].filter((mark) => mark !== undefined)
-  return { ...ids, agent, spareAgent, idempotencyKey, invitationToken: invitation.token, marks }
+  const month = monthOf(denial.createdAt)
+  return { ...ids, month, agent, spareAgent, idempotencyKey, invitationToken: invitation.token, marks }
 }
 
 export type World = Awaited<ReturnType<typeof furnish>>
@@ -81,9 +83,10 @@ export type World = Awaited<ReturnType<typeof furnish>>
 /** A digest of each table: of all its rows, or of those that name an id. */
 export async function snapshot({ services: { pool } }: TestServer, id = '') {
   const tables = await pool.query(`SELECT tablename FROM pg_tables WHERE schemaname = 'public'`)
+  const fieldsOf = (table: string) => (table === 'agent_keys' ? "(to_jsonb(t) - 'last_used_at')::text" : 't::text')
   const digests = tables.rows.map(
-    ({ tablename }) => `SELECT '${tablename}' AS name, md5(string_agg(fields, '' ORDER BY fields))
-      FROM (SELECT (to_jsonb(t) - 'last_used_at')::text AS fields FROM ${tablename} t) rows WHERE strpos(fields, $1) > 0`,
+    ({ tablename }) => `SELECT '${tablename}' AS name, count(*), sum(hashtextextended(fields, 0))
+      FROM (SELECT ${fieldsOf(tablename)} AS fields FROM ${tablename} t OFFSET 0) rows WHERE strpos(fields, $1) > 0`,
   )
   return (await pool.query(`${digests.join(' UNION ALL ')} ORDER BY name`, [id])).rows
 }
