@@ -17,7 +17,7 @@ export function AdjustmentsCard({ statement: { adjustments, money } }: { stateme
   const columns: Column<Adjustment>[] = [
     {
       header: t('statements.adjustments.cause'),
-      cell: ({ cause, kind, paymentId, agentName, seller }) => (
+      cell: ({ cause, kind, month, paymentId, agentName, seller }) => (
         <>
           <RowLink href={paymentId ? `/app/payments/${paymentId}` : `/app/payments/transfers?money=${money}`}>
             {t(`statements.adjustments.causes.${cause}`)}
@@ -26,11 +26,14 @@ export function AdjustmentsCard({ statement: { adjustments, money } }: { stateme
             <InertText
               text={[t(`statements.kinds.${kind}`), agentName, seller && shorten(seller)].filter(Boolean).join(' · ')}
             />
+            <span className="block md:hidden">
+              {t('statements.adjustments.corrects')}: {monthName(month)}
+            </span>
           </Detail>
         </>
       ),
     },
-    { header: t('statements.adjustments.corrects'), cell: ({ month }) => monthName(month) },
+    { header: t('statements.adjustments.corrects'), secondary: true, cell: ({ month }) => monthName(month) },
     { header: t('facts.amount'), align: 'right', cell: (adjustment) => <Money usd={adjustment.usd} money={money} /> },
   ]
   return (
