@@ -39,6 +39,20 @@ describe('other rails', () => {
     expect(await tally(agent)).toEqual({ paid_later: 2 })
   })
 
+  test("a declined increase on a card's hold is only a delay once a later one is allowed", async () => {
+    const payer = await addStripeAgent(server, stripe, { livemode: true, policy: { dailyCapUsd: '50' } })
+    const { id } = await payer.swipe(3000)
+    const increase = (cents: number) => {
+      wait(MINUTE_MS)
+      return payer.stripe.testHelpers.issuing.authorizations.increment(id, { increment_amount: cents })
+    }
+    await increase(1000)
+    await increase(1100)
+    expect(await tally(payer.agent)).toEqual({ caps_and_pace: ['11.00', 1] })
+    await increase(1000)
+    expect(await tally(payer.agent)).toEqual({ paid_later: 1 })
+  })
+
   test("a refund in Stripe's test mode is reported apart, by its charge", async () => {
     const { agent, refund } = await addRefunder(server, stripe, { policy: { maxUsdPerTx: '20' } })
     await refund({ amountUsd: '90' })

@@ -24,10 +24,20 @@ const IS_BLOCK = `CASE b.kind
   ELSE true END`
 
 // Word for word as `payments_made_idx` has it.
-const WAS_PAID_LATER = `EXISTS (SELECT FROM payments p
+const MADE = `payments p
   WHERE pair_key(p.agent_id, coalesce(p.charge, p.host, p.pay_to, p.resource)) = pair_key(b.agent_id, b.counterparty)
     AND (p.status IN ('pending_settlement', 'settled') OR (p.status = 'authorized' AND p.method = 'stripe.card'))
-    AND p.money = b.money AND p.created_at > b.created_at AND p.created_at <= b.created_at + interval '${DELAY_HOURS} hours')`
+    AND p.money = b.money AND p.created_at <= b.created_at + interval '${DELAY_HOURS} hours'`
+
+/** Card networks keep no hold open for longer. */
+const LONGEST_HOLD_DAYS = 31
+
+// An allowed increase on an older card hold pays the merchant as a new payment does.
+const WAS_PAID_LATER = `(EXISTS (SELECT FROM ${MADE} AND p.created_at > b.created_at)
+  OR (b.network IS NULL AND b.amount_micros > 0
+    AND EXISTS (SELECT FROM ${MADE} AND p.created_at >= b.created_at - interval '${LONGEST_HOLD_DAYS} days'
+      AND EXISTS (SELECT FROM jsonb_to_recordset(p.increments) AS i(at timestamptz, micros bigint)
+        WHERE i.micros > 0 AND i.at > b.created_at AND i.at <= b.created_at + interval '${DELAY_HOURS} hours'))))`
 
 // Runs and wallets are sorted by hash, which is several times quicker than by their texts.
 const RUN = `CASE
