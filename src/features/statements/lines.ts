@@ -72,7 +72,7 @@ export function adjustmentsOf(
     WHERE money = ${money}::money_kind AND at < ${spanOf(month).from}
       AND (sign > 0 OR statement_id = ANY(${[...closed.values()].map(({ id }) => id)}::text[]))
     GROUP BY ${key}
-    HAVING sum(sign * amount_micros) <> 0 OR sum(sign * expected_micros) <> 0`
+    HAVING ${Prisma.raw(AMOUNTS.map((column) => `sum(sign * ${column}) <> 0`).join(' OR '))}`
 }
 
 /**
