@@ -47,6 +47,18 @@ export async function suspendSeller(tx: LedgerTx, actor: Actor, id: string): Pro
   auditSeller(tx, actor, 'catalog.seller_suspended', seller)
 }
 
+/** Makes it a candidate again, as removing and adding it would, but its endpoints stay. */
+export async function unlistSeller(tx: LedgerTx, actor: Actor, id: string): Promise<void> {
+  const seller = await requireSeller(tx, id)
+  await tx.db.seller.update({
+    where: { id },
+    data: { status: 'candidate', payTo: {}, rotatesPayTo: false, nextCheckAt: null },
+  })
+  await doubtFormerPayees(tx, seller, {})
+  auditSeller(tx, actor, 'catalog.seller_removed', seller, { status: seller.status, payTo: seller.payTo })
+  auditSeller(tx, actor, 'catalog.seller_added', seller)
+}
+
 /** Its limit rule stays, since agents that name the host can still pay it. */
 export async function removeSeller(tx: LedgerTx, actor: Actor, id: string): Promise<Pick<Seller, 'id'>> {
   const seller = await requireSeller(tx, id)

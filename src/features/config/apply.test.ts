@@ -10,6 +10,7 @@ import { archiveAgent } from '../agents/archive-agent'
 import { freezeAgent } from '../agents/freeze-agent'
 import { costing, pay, useDashboard } from '../testing/dashboard'
 import { describePlan } from './describe-plan'
+import { readSnapshot } from './plan-config'
 import { commandsFor } from './testing/files'
 
 const { server, addOwner, addColleague } = useDashboard()
@@ -217,6 +218,7 @@ test('a card is confirmed by Stripe, moves between agents, and never leaves a fr
 
   await agent.change((tx) => freezeAgent(tx, OPERATOR, { id: cards[0].agentId }))
   await expect(apply(file)).rejects.toThrow(`${cardId} is stopped, with a frozen or archived agent`)
+  await expect(plan(withCards(cardId), { prune: true })).rejects.toThrow(`${second.id} is stopped`)
   await expect((await filesOf(await addAgent(server))).plan(withCards(cardId))).rejects.toThrow(
     'until Stripe is connected',
   )
@@ -242,6 +244,20 @@ test('a seller that begins to rotate gets its limit, and an endpoint keeps the q
   const { changes } = await apply({ catalog: [{ ...seller, dailyLimitUsd: 11, endpoints: ['/a?key=new-hush'] }] })
   expect(changes).toMatchObject([{ note: 'Its query changes.' }, { to: { then: { maxUsd: '11.00' } }, loosens: true }])
   expect(JSON.stringify(changes)).not.toContain('hush')
+})
+
+test('a seller that the file calls a candidate is unlisted without pruning, and keeps its queries', async () => {
+  const { organizationId } = await addAgent(server)
+  const { apply, plan } = await filesOf({ organizationId })
+  const listing = { status: 'listed', payTo: { [BASE_SEPOLIA]: [PAY_TO] } }
+  await apply({ catalog: [{ host: 'a.test', ...listing, endpoints: ['/a?key=hush', '/b'] }] })
+  const seller = { host: 'a.test', endpoints: ['/a'] }
+  expect((await plan({ catalog: [seller] })).changes).toEqual([])
+  const { changes } = await apply({ catalog: [{ ...seller, status: 'candidate' }] })
+  expect(marks(changes)).toEqual(['change catalog["a.test"] LOOSENS'])
+  expect((await readSnapshot(server.services, organizationId)).catalog).toMatchObject([
+    { status: 'candidate', endpoints: [{ url: { search: '?key=hush' } }, { url: { pathname: '/b' } }] },
+  ])
 })
 
 test('an apply that would keep cards waiting is announced, and needs leave', async () => {

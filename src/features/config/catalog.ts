@@ -20,6 +20,7 @@ const DEFAULT_DAILY_LIMIT_MICROS = 10n * MICROS_PER_USD
 export interface ConfigSeller extends SellerDraft {
   /** Whether the listing's limit is the file's own, and not the default. */
   givesLimit: boolean
+  givesStatus: boolean
 }
 
 /** An endpoint as the file writes it, but for its query, which can hold a secret. */
@@ -63,7 +64,7 @@ const sellerSchema = z
       (line, index) =>
         readEndpoint(host, line) ?? refuse('must look like /weather or POST /search', 'endpoints', index),
     )
-    return { host, status, listing, endpoints, givesLimit: Boolean(dailyLimitUsd) }
+    return { host, status, listing, endpoints, givesLimit: Boolean(dailyLimitUsd), givesStatus: Boolean(given.status) }
   })
 
 export const catalogSchema = keyedListOf(sellerSchema, { key: 'host', most: MAX_SELLERS, what: 'sellers' })

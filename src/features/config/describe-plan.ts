@@ -1,3 +1,4 @@
+import { forTerminal } from '@/core/terminal'
 import { MAX_SIZE, QUICK_SIZE } from './pause'
 import type { SizedPlan } from './plan-config'
 import { type Change, missingFrom } from './plan/step'
@@ -34,14 +35,6 @@ function warnOfPause({ size }: SizedPlan): string[] {
   if (size > MAX_SIZE) return [`Its size is ${size}, and one apply takes ${MAX_SIZE}. Apply the file in parts.`]
   if (size <= QUICK_SIZE) return []
   return [`Its size is ${size}. Above ${QUICK_SIZE}, payments may wait for seconds while it is applied.`]
-}
-
-/** People choose names, and a terminal would obey their control characters. */
-export function forTerminal(text: string): string {
-  return text.replace(
-    /(?!\n)[\p{Cc}\p{Bidi_Control}]/gu,
-    (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  )
 }
 
 export function describePlan(plan: SizedPlan, { applied }: { applied: boolean }): string {

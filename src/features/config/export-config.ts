@@ -1,5 +1,6 @@
-import { stringify } from 'yaml'
+import { Document, visit } from 'yaml'
 import { formatUsd, formatUsdIfSet } from '@/core/money'
+import { forTerminal } from '@/core/terminal'
 import { toPolicyView } from '@/policy/policy'
 import { isLimit, isUnconditional, type RuleDraft } from '@/policy/rules/rule'
 import { toRuleDefinition } from '@/policy/rules/view'
@@ -76,9 +77,15 @@ function toFile(state: State): object {
 /** The text of a config file in which `plan` finds no change. */
 export function exportConfig(state: State, { format, publicUrl }: { format: Format; publicUrl: string }): string {
   const [file, schemaUrl] = [toFile(state), `${publicUrl}/config.schema.json`]
-  if (format === 'json') return `${JSON.stringify({ $schema: schemaUrl, ...file }, undefined, 2)}\n`
+  if (format === 'json') return forTerminal(`${JSON.stringify({ $schema: schemaUrl, ...file }, undefined, 2)}\n`)
   // Quotes what an older YAML reader would take for a time, a date or a no.
-  const options = { compat: 'yaml-1.1', lineWidth: 0, blockQuote: false, aliasDuplicateObjects: false } as const
-  const text = stringify(file, { ...options, doubleQuotedAsJSON: true })
+  const document = new Document(file, { compat: 'yaml-1.1', aliasDuplicateObjects: false })
+  visit(document, {
+    Scalar(_, scalar) {
+      // Only double quotes read an escape back.
+      if (typeof scalar.value === 'string' && forTerminal(scalar.value) !== scalar.value) scalar.type = 'QUOTE_DOUBLE'
+    },
+  })
+  const text = forTerminal(document.toString({ lineWidth: 0, blockQuote: false, doubleQuotedAsJSON: true }))
   return `# yaml-language-server: $schema=${schemaUrl}\n${text}`
 }

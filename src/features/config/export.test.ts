@@ -52,6 +52,15 @@ test('any name that the dashboard takes is read back as it was', async () => {
   fc.assert(survives, { seed: 3, numRuns: 400 })
 })
 
+test.each(['yaml', 'json'] as const)("an export in %s escapes a name's control characters", async (format) => {
+  const state = await readSnapshot(server.services, (await addAgent(server)).organizationId)
+  for (const name of ['a\u009b2J', 'a\u202eb', 'a\tb']) {
+    const text = exportConfig({ ...state, agents: [{ ...state.agents[0], name }] }, { format, publicUrl: '' })
+    expect(text).not.toContain(name)
+    expect(parseConfig(text, 'export').agents[0].name).toBe(name)
+  }
+})
+
 test('an export begins with the schema comment, and holds no key or chat rule', async () => {
   const agent = await addAgent(server)
   await agent.api.proposeRule.mutate({ name: 'careful', then: { action: 'deny' } })

@@ -1,7 +1,12 @@
 import { linkCard } from '../../cards/link-card'
 import { unlinkCard } from '../../cards/unlink-card'
 import type { Config } from '../schema'
+import type { StateAgent } from '../state'
 import { added, byKey, pathTo, type Planning, removed } from './step'
+
+const isStopped = (agent?: StateAgent): boolean => !agent || Boolean(agent.frozenAt ?? agent.team?.frozenAt)
+const stopped = (cardId: string): string =>
+  `${cardId} is stopped, with a frozen or archived agent. Unlink it in the dashboard first`
 
 /** Runs after the agents' own steps, and finds each by its name, since a new one has no id before then. */
 export function planCards(planning: Planning, config: Config): void {
@@ -12,11 +17,14 @@ export function planCards(planning: Planning, config: Config): void {
   const wanted = new Set(config.agents.flatMap(({ cards }) => cards))
 
   // An archived agent keeps its cards, so that what they still spend is seen.
-  for (const { name, cards } of state.agents.filter((agent) => named.has(agent.name))) {
-    for (const cardId of cards.filter((card) => !wanted.has(card))) {
+  for (const agent of state.agents.filter(({ name }) => named.has(name))) {
+    const path = `${pathTo('agents', agent.name)}.cards`
+    for (const cardId of agent.cards.filter((card) => !wanted.has(card))) {
+      // Or the next apply could give it to an agent that pays.
+      if (planning.prune && isStopped(agent)) planning.refuse(path, stopped(cardId))
       planning.remove({
         // What a merchant forces through on it no longer counts against any budget.
-        changes: [removed(`${pathTo('agents', name)}.cards`, cardId, true)],
+        changes: [removed(path, cardId, true)],
         run: ({ tx, actor }) => unlinkCard(tx, actor, { cardId }),
       })
     }
@@ -30,8 +38,7 @@ export function planCards(planning: Planning, config: Config): void {
       if (holder?.name === name) continue
       if (!state.hasStripe)
         planning.refuse(path, `${cardId} cannot be linked until Stripe is connected, in the dashboard`)
-      if (link && (!holder || holder.frozenAt || holder.team?.frozenAt))
-        planning.refuse(path, `${cardId} is stopped, with a frozen or archived agent. Unlink it in the dashboard first`)
+      if (link && isStopped(holder)) planning.refuse(path, stopped(cardId))
       planning.add({
         changes: [{ ...added(path, cardId, true), note: holder && `It leaves ${pathTo('agents', holder.name)}.` }],
         weight: 2,

@@ -4,7 +4,7 @@ import { pinsOf } from '../../catalog/endpoint'
 import { limitRuleFor } from '../../catalog/limit-rule'
 import { saveSeller } from '../../catalog/save-seller'
 import { addEndpoint, dropEndpoint } from '../../catalog/seller'
-import { type Listing, removeSeller } from '../../catalog/set-status'
+import { type Listing, removeSeller, unlistSeller } from '../../catalog/set-status'
 import { type ConfigSeller, lineOfEndpoint } from '../catalog'
 import { loosensSeller } from '../loosening/seller'
 import { isSame } from '../same'
@@ -58,16 +58,10 @@ function planSeller(planning: Planning, before: StateSeller, seller: ConfigSelle
   if (!isSame(from, to)) {
     const changes = [changed(pathTo('catalog', seller.host), from, to, loosensSeller(from, to))]
     if (to.status === 'candidate') {
-      // The dashboard's only way back, too.
-      planning.remove({
+      planning[seller.givesStatus ? 'add' : 'remove']({
         changes,
-        weight: 3 + seller.endpoints.length,
-        async run({ tx, actor }) {
-          await removeSeller(tx, actor, before.id)
-          await saveSeller(tx, actor, seller)
-        },
+        run: ({ tx, actor }) => unlistSeller(tx, actor, before.id),
       })
-      if (planning.prune) return
     } else {
       const onlySuspends = to.status === 'suspended' && isSame({ ...from, status: to.status }, to)
       const draft = { ...seller, listing: onlySuspends ? undefined : withoutLimit(seller), endpoints: [] }
