@@ -1,4 +1,5 @@
 import { fault } from '@/core/errors'
+import { forTerminal } from '@/core/terminal'
 import type { Organization } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
 
@@ -17,7 +18,6 @@ export async function findOrganization(db: Queries, option: string | undefined):
       given === undefined ? 'There is no organization yet.' : `No organization is ${JSON.stringify(given)}.`
     throw fault('not_found', 'not_found', message)
   }
-  // Quoted, since people choose the names and a terminal would obey their control characters.
-  const choices = found.map(({ id, name }) => `${id} ${JSON.stringify(name)}`)
+  const choices = found.map(({ id, name }) => `${id} ${forTerminal(JSON.stringify(name))}`)
   throw fault('invalid', 'invalid_request', ['Choose one by its id, with --organization:', ...choices].join('\n  '))
 }

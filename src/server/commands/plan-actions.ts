@@ -1,3 +1,4 @@
+import { forTerminal } from '@/core/terminal'
 import { formatEuros, parseEuros } from '@/features/plans/euros'
 import { readOffers } from '@/features/plans/offers'
 import { assignPlan, setPrice, turnPlansOff, turnPlansOn } from '@/features/plans/operate'
@@ -23,8 +24,7 @@ interface Standing {
 
 const OFF = 'Plans are off, so no organization has a limit. Turn them on with `budgetbrake plans on`.'
 
-// Quoted, since people choose the names and a terminal would obey their control characters.
-const nameOf = ({ id, name }: Pick<Standing, 'id' | 'name'>): string => `${id} ${JSON.stringify(name)}`
+const nameOf = ({ id, name }: Pick<Standing, 'id' | 'name'>): string => `${id} ${forTerminal(JSON.stringify(name))}`
 const priceOf = (euros: string | null): string => (euros === null ? 'no price' : `€${euros} a month`)
 
 async function readStandings({ db, ledger }: Services, plansOnSince: Date | undefined): Promise<Standing[]> {
@@ -50,7 +50,7 @@ export function list(options: Options): Promise<void> {
       }),
     ]
     const text = options.json ? JSON.stringify({ onSince: since ?? null, plans, organizations }) : lines.join('\n')
-    await print(`${text}\n`)
+    await print(forTerminal(`${text}\n`))
   })
 }
 

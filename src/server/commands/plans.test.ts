@@ -18,6 +18,15 @@ test('an operator turns plans on, prices one, assigns it and lists it', async ()
   expect((await plans('list')).stdout).toContain(`${organizationId} "Test": Business\n`)
 })
 
+test("an organization's name cannot steer the operator's terminal", async () => {
+  const { organizationId: id } = await addAgent(server)
+  await addAgent(server)
+  await server.services.db.organization.update({ where: { id }, data: { name: 'a\u009b2J\u202eb' } })
+  const shown = String.raw`${id} "a\u009b2J\u202eb"`
+  expect((await plans('list')).stdout).toContain(shown)
+  expect((await plans('assign', 'team')).stderr).toContain(shown)
+})
+
 test('a plan or a price that cannot be read is refused with its cause', async () => {
   expect(await plans('assign', 'gold')).toMatchObject({
     code: 1,
