@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Command, InvalidArgumentError, Option } from 'commander'
 import { isFault } from '@/core/errors'
+import { forTerminal } from '@/core/terminal'
 import { packageRoot } from '@/platform/package-root'
 import { addConfigCommands } from './commands/config'
 import { dataCommand } from './commands/options'
@@ -62,7 +63,7 @@ try {
 } catch (error) {
   // An error with a code comes from the operator's system or database. Any other is a bug, and keeps its stack.
   const isExpected = error instanceof Error && (isFault(error) || errorCode(error) !== undefined)
-  console.error('budgetbrake:', isExpected ? error.message : error)
+  console.error('budgetbrake:', isExpected ? forTerminal(error.message) : error)
   process.exitCode = 1
 }
 // Next.js leaves timers behind.
