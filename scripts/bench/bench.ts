@@ -9,7 +9,7 @@ import { startStripe } from '@/sandbox/stripe/stand-in'
 import { openDataFolder } from '@/server/data-folder'
 import { runSql, withDatabase } from '@/testing/sql'
 import { seed, type Seeded } from './seed'
-import { type SpawnedServer, spawnServer } from './spawn-server'
+import { type Program, type SpawnedServer, startProgram, untilServing } from './spawn-server'
 
 /** The built server on a database of its own, with one seeded organization. */
 export interface Installation extends SpawnedServer {
@@ -18,18 +18,27 @@ export interface Installation extends SpawnedServer {
   seeded: Seeded
 }
 
+interface InstallOptions {
+  settings?: Environment
+  /** A further host that the agents may pay. */
+  sellerHost?: string
+}
+
 export interface Bench {
-  /** Stopped when the run ends. */
+  /** A Node program, which is stopped when the run ends. */
+  start(args: string[], environment?: Environment): Program
+  /** The same, once it serves. */
   spawn(args: string[], environment?: Environment): Promise<SpawnedServer>
-  install(settings?: Environment): Promise<Installation>
+  install(options?: InstallOptions): Promise<Installation>
   /** An installation whose books must verify when the run ends. */
-  fresh(settings?: Environment): Promise<Installation>
+  fresh(options?: InstallOptions): Promise<Installation>
   defer(stop: () => unknown): void
 }
 
 const SETTINGS = {
   BUDGETBRAKE_RATE_LIMIT_PER_MINUTE: '100000000',
   BUDGETBRAKE_LOG_LEVEL: 'warn',
+  BUDGETBRAKE_RPC_BASE: 'http://127.0.0.1:9',
   BUDGETBRAKE_CDP_URL: 'http://127.0.0.1:9',
 }
 
@@ -49,22 +58,28 @@ export async function withBench(work: (bench: Bench) => Promise<void>): Promise<
 
     const bench: Bench = {
       defer,
-      async spawn(args, environment) {
-        const server = await spawnServer(args, environment)
-        defer(server.stop)
-        return server
+      start(args, environment) {
+        const program = startProgram(args, environment)
+        defer(program.stop)
+        return program
       },
-      async install(settings) {
+      spawn: (args, environment) => untilServing(bench.start(args, environment)),
+      async install({ settings, sellerHost } = {}) {
         const name = `bench_${++databases}`
         await runSql(postgresUrl, `CREATE DATABASE ${name}`)
         const environment = { ...storage.environment, ...settings, DATABASE_URL: withDatabase(postgresUrl, name) }
         const server = await bench.spawn(['dist/cli.js', 'serve', '--port', '0'], environment)
         const services = createServices(readSettings(environment))
         defer(() => services.close())
-        return { ...server, environment, services, seeded: await seed(services, stripe.addAccount().restrictedKey) }
+        return {
+          ...server,
+          environment,
+          services,
+          seeded: await seed(services, stripe.addAccount().restrictedKey, sellerHost),
+        }
       },
-      async fresh(settings) {
-        const installation = await bench.install(settings)
+      async fresh(options) {
+        const installation = await bench.install(options)
         toVerify.push(installation.services)
         return installation
       },

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { Pool } from 'undici'
+import { Client } from 'undici'
 import { challenge, SELLER_URL } from '@/testing/challenges'
 
 export interface Sample {
@@ -27,14 +27,18 @@ export async function measure(
 
 const paymentRequired = challenge()
 
-/** Each call is a new purchase, as the MCP server would ask for it, and must be allowed. */
+/** Each call is a new purchase, as the MCP server would ask for it, and must be allowed. The servers share the connections. */
 export async function measureAuthorize(
-  url: string,
+  urls: string | string[],
   keys: string[],
   connections: number,
   seconds: number,
 ): Promise<Sample> {
-  const pool = new Pool(url, { connections })
+  const origins = [urls].flat()
+  const clients = Array.from(
+    { length: connections },
+    (_, index) => new Client(origins[index % origins.length] as string),
+  )
   const authorize = async (connection: number): Promise<void> => {
     const id = randomUUID()
     const input = {
@@ -46,7 +50,7 @@ export async function measureAuthorize(
       requestHash: id,
       paymentRequired,
     }
-    const { body } = await pool.request({
+    const { body } = await (clients[connection] as Client).request({
       path: '/api/agent/authorize',
       method: 'POST',
       headers: { authorization: `Bearer ${keys[connection % keys.length]}`, 'content-type': 'application/json' },
@@ -55,7 +59,7 @@ export async function measureAuthorize(
     const answer = await body.text()
     if (!answer.includes('"decision":"allow"')) throw new Error(`A payment was not allowed: ${answer}`)
   }
-  return measure(connections, seconds, authorize).finally(() => pool.close())
+  return measure(connections, seconds, authorize).finally(() => Promise.all(clients.map((client) => client.close())))
 }
 
 export interface Figures {

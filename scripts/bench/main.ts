@@ -3,9 +3,19 @@ import { Argument, program } from 'commander'
 import { withBench } from './bench'
 import { benchCards } from './cards'
 import { benchDecisions } from './decisions'
+import { benchIndexer } from './indexer'
+import { benchMemory } from './memory'
+import { benchPaidRequest } from './paid-request'
 import { benchReports } from './reports'
 
-const PARTS = { decisions: benchDecisions, cards: benchCards, reports: benchReports }
+const PARTS = {
+  decisions: benchDecisions,
+  cards: benchCards,
+  request: benchPaidRequest,
+  indexer: benchIndexer,
+  reports: benchReports,
+  memory: benchMemory,
+}
 type Part = keyof typeof PARTS
 const ALL = Object.keys(PARTS) as Part[]
 

@@ -1,4 +1,5 @@
-import { BASE_SEPOLIA } from '@/core/networks'
+import { generatePrivateKey, privateKeyToAccount } from 'viem/accounts'
+import { type Address, BASE_SEPOLIA } from '@/core/networks'
 import { createAgent } from '@/features/agents/create-agent'
 import { linkCard } from '@/features/cards/link-card'
 import { createKey } from '@/features/keys/create-key'
@@ -11,12 +12,14 @@ import { createTeam } from '@/features/teams/create-team'
 import type { Services } from '@/ledger/services'
 import { policySchema } from '@/policy/policy'
 import { ruleSchema } from '@/policy/rules/schema'
-import { OTHER_PAY_TO, PAY_TO, SELLER_HOST } from '@/testing/challenges'
+import { PAY_TO, SELLER_HOST } from '@/testing/challenges'
 
 const AGENTS = 16
 const OPERATOR = { type: 'operator' } as const
 
 export const OWNER = { email: 'owner@example.com', password: 'a password for the benchmark' }
+export const WALLET_KEY = generatePrivateKey()
+export const WALLET = privateKeyToAccount(WALLET_KEY)
 export const WEBHOOK_SECRET = 'whsec_bench'
 
 export interface Seeded {
@@ -26,10 +29,10 @@ export interface Seeded {
 }
 
 /** One team whose agents can afford the whole run under their daily and weekly caps, its cap and the organization's. Each has a key and a card. */
-export async function seed({ db, ledger, settings }: Services, apiKey: string): Promise<Seeded> {
+export async function seed({ db, ledger, settings }: Services, apiKey: string, host = SELLER_HOST): Promise<Seeded> {
   const policy = policySchema.parse({
     methods: ['x402.exact', 'stripe.card'],
-    allowHosts: [SELLER_HOST],
+    allowHosts: [...new Set([SELLER_HOST, host])],
     allowNetworks: [BASE_SEPOLIA],
     maxUsdPerTx: '1',
     dailyCapUsd: '1000000',
@@ -37,7 +40,8 @@ export async function seed({ db, ledger, settings }: Services, apiKey: string): 
   const user = await createUser(db, { name: 'Owner', ...OWNER })
   return ledger.open('Benchmark', async (tx) => {
     await addMember(tx, OPERATOR, { userId: user.id, role: 'owner' })
-    await addKnownPayee(tx, OPERATOR, { host: SELLER_HOST, network: BASE_SEPOLIA, address: PAY_TO })
+    for (const host of policy.allowHosts)
+      await addKnownPayee(tx, OPERATOR, { host, network: BASE_SEPOLIA, address: PAY_TO })
     const rule = ruleSchema.parse({
       name: 'monthly-cap',
       then: { action: 'limit', maxUsd: '1000000', window: 'month' },
@@ -52,7 +56,7 @@ export async function seed({ db, ledger, settings }: Services, apiKey: string): 
         name: `agent-${count}`,
         policy,
         teamId,
-        walletAddress: OTHER_PAY_TO,
+        walletAddress: WALLET.address.toLowerCase() as Address,
       })
       keys.push((await createKey(tx, OPERATOR, { agentId: agent.id, name: 'bench' })).key)
       cardIds.push((await linkCard(tx, OPERATOR, { cardId: `ic_${count}`, agentId: agent.id })).stripeId)

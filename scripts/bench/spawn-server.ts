@@ -1,16 +1,20 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { createInterface } from 'node:readline'
+import type { Readable } from 'node:stream'
 import type { Environment } from '@/core/environment'
 
-export interface SpawnedServer {
-  url: string
+export interface Program {
   pid: number
+  output: Readable
   stop: () => Promise<void>
 }
 
-/** Runs a Node program until it prints its URL. */
-export async function spawnServer(args: string[], environment: Environment = {}): Promise<SpawnedServer> {
+export interface SpawnedServer extends Program {
+  url: string
+}
+
+export function startProgram(args: string[], environment: Environment = {}): Program {
   const env = { PATH: process.env.PATH, ...environment, NODE_ENV: 'production' as const }
   const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'inherit'] })
   const exited = once(child, 'exit')
@@ -18,9 +22,14 @@ export async function spawnServer(args: string[], environment: Environment = {})
     child.kill()
     await exited
   }
-  for await (const line of createInterface(child.stdout)) {
+  return { pid: child.pid ?? 0, output: child.stdout, stop }
+}
+
+/** Waits until a program prints its URL. */
+export async function untilServing(program: Program): Promise<SpawnedServer> {
+  for await (const line of createInterface(program.output)) {
     const url = /http:\/\/127\.0\.0\.1:\d+/.exec(line)?.[0]
-    if (url) return { url, pid: child.pid ?? 0, stop }
+    if (url) return { ...program, url }
   }
-  throw new Error(`${args.join(' ')} ended before it was ready`)
+  throw new Error('A server ended before it was ready')
 }
