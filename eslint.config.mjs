@@ -40,5 +40,22 @@ export default defineConfig(
       '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
     },
   },
+  {
+    files: ['e2e/simulation/auditor/**'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            {
+              regex: '^(?!(?:\\./[\\w-]+|viem|pg|vitest)$)',
+              message: 'The auditor shares no code with what it checks.',
+            },
+          ],
+        },
+      ],
+      'no-restricted-syntax': ['error', 'ImportExpression'],
+    },
+  },
   { files: ['src/{app,ui}/**/*.{ts,tsx}'], extends: [reactHooks.configs.flat.recommended] },
 )

@@ -1,0 +1,63 @@
+import { type Evidence, type Movement, type Report, spendersOf, startOfWindow } from './evidence'
+import type { Rule } from './read-books'
+import { sum, usd } from './values'
+
+interface Tally {
+  micros: bigint
+  count: number
+}
+
+const keyOf = (name: string, start: Date, bucket = ''): string => `${name} ${start.toISOString()} ${bucket}`.trim()
+
+/** Each counter and mandate stands at what really moved. Gives how many it checked. */
+export function checkCounters(evidence: Evidence, movements: Movement[], report: Report): number {
+  const { counters, mandates, rules } = evidence.books
+  // To know what a rule with conditions counts, the auditor would have to be a second policy.
+  const limits = rules.filter(
+    ({ definition: { when = {}, then } }) =>
+      then.action === 'limit' && Object.keys(when).length === 0 && !['host', 'payee'].includes(then.per ?? ''),
+  )
+  const checked = ['day/', 'ever/', ...limits.map(({ id }) => `limit/${id}/`)]
+  const booked = new Map<string, Tally>([
+    ...counters
+      .filter(({ name }) => checked.some((start) => name.startsWith(start)))
+      .map((counter) => [keyOf(counter.name, counter.window_start, counter.bucket), counter] as const),
+    ...mandates.map((row) => [`mandate/${row.id}`, { micros: row.spent_micros, count: row.used_payments }] as const),
+  ])
+  const moved = new Map<string, Movement[]>()
+  for (const movement of movements)
+    for (const key of countersOf(evidence, limits, movement)) moved.set(key, [...(moved.get(key) ?? []), movement])
+
+  const keys = new Set([...booked.keys(), ...moved.keys()])
+  for (const key of keys) {
+    const { micros = 0n, count = 0 } = booked.get(key) ?? {}
+    const under = moved.get(key) ?? []
+    const movedMicros = sum(under.map((movement) => movement.micros))
+    const movedCount = under.filter(({ payments }) => payments).length
+    if (micros === movedMicros && count === movedCount) continue
+    report(
+      micros > movedMicros || (micros === movedMicros && count > movedCount) ? 'stuck' : 'unaccounted',
+      `The counter ${key} has ${usd(micros)} in ${count} payments, but ${usd(movedMicros)} moved in ${movedCount}.`,
+    )
+  }
+  return keys.size
+}
+
+function countersOf({ run }: Evidence, limits: Rule[], movement: Movement): string[] {
+  const { agentId, mandateId, payment, money, at } = movement
+  const { teamId, memberId } = run.agents.find(({ id }) => id === agentId) ?? {}
+  const keys = mandateId ? [`mandate/${mandateId}`] : []
+  for (const id of [agentId, memberId]) if (id) keys.push(keyOf(`day/${id}/${money}`, startOfWindow(at, 'day')))
+
+  const ever = { host: payment?.host, payee: payment?.pay_to, charge: payment?.charge }
+  for (const [kind, bucket] of Object.entries(ever))
+    if (bucket) keys.push(keyOf(`ever/${kind}/${money}`, new Date(0), bucket))
+
+  const buckets: Record<string, string | undefined> = { total: '', agent: agentId, team: teamId, member: memberId }
+  for (const { id, scope_id, counts_from, definition } of limits) {
+    const { window = 'day', per = 'total' } = definition.then
+    if (at < counts_from || buckets[per] === undefined || !spendersOf(run, movement).includes(scope_id)) continue
+    keys.push(keyOf(`limit/${id}/${money}`, startOfWindow(at, window), buckets[per]))
+  }
+  return keys
+}

@@ -1,0 +1,95 @@
+import pg from 'pg'
+import type { Run } from './run'
+
+// The product's tables as they stand: what it claims, which the auditor holds against what happened.
+
+export interface Payment {
+  id: string
+  agent_id: string
+  mandate_id: string | null
+  method: string
+  money: string
+  status: string
+  amount_micros: bigint
+  captured_micros: bigint | null
+  increments: { at: string; micros: string; mandateId?: string }[] | null
+  host: string | null
+  charge: string | null
+  pay_to: string | null
+  wallet_address: string | null
+  sign_failed: boolean
+  nonce: string | null
+  valid_before: Date | null
+  transaction: string | null
+  block_number: bigint | null
+  settled_after_release: boolean
+  /** Its budget came back, and a reorg took it again. */
+  was_taken_again: boolean
+  closed_at: Date | null
+  created_at: Date
+}
+
+export interface Transfer {
+  id: string
+  agent_id: string | null
+  money: string
+  wallet_address: string
+  pay_to: string
+  amount_micros: bigint
+  transaction: string
+  log_index: number
+  spent_at: Date
+  expected_at: Date | null
+  created_at: Date
+}
+
+export interface Rule {
+  id: string
+  name: string
+  scope_id: string
+  counts_from: Date
+  definition: { when?: object; then: { action: string; window?: 'day' | 'week' | 'month'; per?: string } }
+}
+
+export interface Books {
+  payments: Payment[]
+  transfers: Transfer[]
+  rules: Rule[]
+  counters: { name: string; window_start: Date; bucket: string; micros: bigint; count: number }[]
+  mandates: { id: string; spent_micros: bigint; used_payments: number }[]
+  cardRecords: { stripe_id: string; payment_id: string | null }[]
+  cardCaptures: { stripe_id: string; payment_id: string; amount_micros: bigint; updated_at: Date }[]
+  cardRefunds: { stripe_id: string; agent_id: string; amount_micros: bigint }[]
+}
+
+const WAS_TAKEN_AGAIN = `EXISTS (
+  SELECT FROM audit_events WHERE subject_id = payments.id AND type = 'payment.reopened' AND data->>'was' <> 'settled'
+) AS was_taken_again`
+
+export async function readBooks({ databaseUrl, organizationId }: Run): Promise<Books> {
+  const client = new pg.Client(databaseUrl)
+  client.setTypeParser(pg.types.builtins.INT8, BigInt)
+  await client.connect()
+  const read = async <Row extends object>(table: string, columns = '*'): Promise<Row[]> =>
+    (await client.query<Row>(`SELECT ${columns} FROM ${table} WHERE organization_id = $1`, [organizationId])).rows
+  try {
+    await client.query('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY')
+    return {
+      payments: await read('payments', `*, ${WAS_TAKEN_AGAIN}`),
+      transfers: await read('transfers'),
+      rules: await read('rules'),
+      counters: await read('counters'),
+      mandates: await read('mandates'),
+      cardRecords: await read('card_records'),
+      cardCaptures: await read('card_captures'),
+      cardRefunds: await read('card_refunds'),
+    }
+  } finally {
+    await client.end()
+  }
+}
+
+export const isOpen = ({ status }: Payment): boolean =>
+  ['authorized', 'submitted', 'pending_settlement'].includes(status)
+
+export const isCounted = (payment: Payment): boolean => isOpen(payment) || payment.status === 'settled'

@@ -1,0 +1,77 @@
+/** What a finished run hands the auditor, once faults have stopped and the product has had time to close its books. */
+export interface Run {
+  organizationId: string
+  databaseUrl: string
+  /** The node itself, with no faulty proxy before it. Nothing left a wallet before `fromBlock`. */
+  chain: { rpcUrl: string; usdc: string; fromBlock: bigint }
+  /** Stripe's stand-in itself. Its account must be in the chain's kind of money: test mode beside a test network. */
+  stripe?: { url: string; secretKey: string }
+  /** Each keeps its wallet, cards, team and person for the whole run. */
+  agents: Agent[]
+  /** Unchanged for the whole run. An agent's starting rule `weekly-cap` need not be listed. */
+  caps: Cap[]
+  purchases: Purchase[]
+  /** The hashes of the transactions that the run sent with a wallet's own key. */
+  outsideTransactions: string[]
+  /** A reorg went deeper than the confirmation depth, so budget may have come back on a chain that is gone. */
+  hadDeepReorg?: boolean
+}
+
+export interface Agent {
+  id: string
+  /** Agents can share one. */
+  wallet?: string
+  cards?: string[]
+  teamId?: string
+  memberId?: string
+}
+
+export interface Cap {
+  of: 'agent' | 'person' | 'team' | 'organization' | 'mandate'
+  /** The id of the agent, member, team, organization or mandate. */
+  id: string
+  maxMicros?: bigint
+  maxPayments?: number
+  /** A day unless given. A mandate has none. */
+  window?: 'day' | 'week' | 'month'
+  /** For a cap that is an unconditional `limit` rule counted per `total`: the rule's name. */
+  rule?: string
+}
+
+/** One thing that an agent meant to pay for once, however often it tried. Cards need none: Stripe has their record. */
+export type Purchase = ChainPurchase | RefundPurchase
+
+export interface ChainPurchase {
+  rail: 'x402'
+  id: string
+  agentId: string
+  amountMicros: bigint
+  payTo: string
+  /** Where its seller named another payee on a later try. */
+  otherPayTo?: string
+  /** Of every signed authorization that left the agent for this purchase, as its seller saw them. Repeats are fine. */
+  nonces: string[]
+  /** Every try carried one key of the agent's own, so its seller must never see two different authorizations. */
+  hasOwnKey: boolean
+}
+
+/** No two have both the same charge and the same amount. */
+export interface RefundPurchase {
+  rail: 'refund'
+  id: string
+  agentId: string
+  amountMicros: bigint
+  charge: string
+}
+
+export interface Finding {
+  promise: 'over_budget' | 'paid_twice' | 'unaccounted' | 'stuck'
+  /** Names the payment and the cause. */
+  message: string
+}
+
+export interface Audit {
+  findings: Finding[]
+  /** How much there was to check, so that an empty run is not taken for a clean one. */
+  checked: Record<'transfers' | 'captures' | 'refunds' | 'payments' | 'counters' | 'caps', number>
+}
