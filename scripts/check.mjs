@@ -1,0 +1,16 @@
+// Runs the checks side by side, since each keeps to one core, and prints each one's findings whole.
+import { exec } from 'node:child_process'
+
+const CHECKS = [
+  'tsc',
+  'eslint --cache --cache-location node_modules/.cache/eslint/',
+  'depcruise src indexer mcp-server',
+  'prettier --check --cache .',
+]
+
+for (const check of CHECKS) {
+  exec(check, { maxBuffer: Infinity }, (error, stdout, stderr) => {
+    console.log(`${error ? 'FAILED' : 'ok'}: ${check}\n${stdout}${stderr}`.trimEnd())
+    if (error) process.exitCode = 1
+  })
+}
