@@ -159,6 +159,7 @@ CREATE TABLE "mandates" (
 CREATE TABLE "installation" (
     "id" INTEGER NOT NULL,
     "secret_check" TEXT NOT NULL,
+    "encrypted_nonce_key" TEXT,
 
     CONSTRAINT "installation_pkey" PRIMARY KEY ("id")
 );
@@ -377,6 +378,7 @@ CREATE TABLE "transfers" (
     "amount_micros" BIGINT NOT NULL,
     "transaction" TEXT NOT NULL,
     "log_index" INTEGER NOT NULL,
+    "nonce" TEXT,
     "block_number" BIGINT NOT NULL,
     "spent_at" TIMESTAMPTZ(3) NOT NULL,
     "expected_at" TIMESTAMPTZ(3),
@@ -545,6 +547,9 @@ CREATE TABLE "organizations" (
     "rules_version" INTEGER NOT NULL DEFAULT 0,
     "plan" "plan",
     "frozen_at" TIMESTAMPTZ(3),
+    "restoring_from" TIMESTAMPTZ(3),
+    "restored_at" TIMESTAMPTZ(3),
+    "refunds_lost_since" TIMESTAMPTZ(3),
     "created_at" TIMESTAMPTZ(3) NOT NULL,
 
     CONSTRAINT "organizations_pkey" PRIMARY KEY ("id")
@@ -939,13 +944,10 @@ CREATE INDEX "transfers_organization_id_wallet_address_network_block_numb_idx" O
 CREATE INDEX "transfers_organization_id_created_at_id_idx" ON "transfers"("organization_id", "created_at", "id");
 
 -- CreateIndex
+CREATE INDEX "transfers_nonce_idx" ON "transfers"("nonce") WHERE (nonce IS NOT NULL);
+
+-- CreateIndex
 CREATE UNIQUE INDEX "transfers_organization_id_network_transaction_log_index_key" ON "transfers"("organization_id", "network", "transaction", "log_index");
-
--- CreateIndex
-CREATE INDEX "decisions_organization_id_created_at_id_idx" ON "decisions"("organization_id", "created_at", "id");
-
--- CreateIndex
-CREATE INDEX "decisions_organization_id_outcome_created_at_id_idx" ON "decisions"("organization_id", "outcome", "created_at", "id") WHERE (outcome <> 'allow');
 
 -- CreateIndex
 CREATE INDEX "blocks_organization_id_money_created_at_idx" ON "blocks"("organization_id", "money", "created_at");
@@ -988,6 +990,9 @@ CREATE INDEX "payments_agent_id_created_at_id_idx" ON "payments"("agent_id", "cr
 
 -- CreateIndex
 CREATE INDEX "payments_open_idx" ON "payments"("organization_id", "wallet_address", "valid_before") WHERE (closed_at IS NULL);
+
+-- CreateIndex
+CREATE INDEX "payments_by_kind_idx" ON "payments"("organization_id", "status", "money", "method", "delivery", "created_at", "id") WHERE (closed_at IS NOT NULL);
 
 -- CreateIndex
 CREATE INDEX "payments_closed_idx" ON "payments"("organization_id", "network", "block_number") WHERE (block_number IS NOT NULL);

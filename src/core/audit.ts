@@ -78,6 +78,8 @@ export const AUDIT_TYPES = [
   'organization.updated',
   'organization.frozen',
   'organization.unfrozen',
+  'organization.restored',
+  'organization.secret_changed',
   'webhook.created',
   'webhook.updated',
   'webhook.secret_rotated',
@@ -103,6 +105,7 @@ export const AUDIT_TYPES = [
   'member.role_changed',
   'member.cap_changed',
   'member.removed',
+  'member.password_reset',
   'invitation.created',
   'invitation.revoked',
   'statement.closed',
@@ -118,3 +121,4 @@ export type Actor =
   | { type: 'indexer' | 'operator' | 'system' | 'stripe' }
 
 export const STRIPE: Actor = { type: 'stripe' }
+export const OPERATOR: Actor = { type: 'operator' }

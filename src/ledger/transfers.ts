@@ -17,6 +17,7 @@ export interface ForeignTransfer {
   amountMicros: bigint
   transaction: string
   logIndex: number
+  nonce?: string
   blockNumber: bigint
   blockTime: Date
 }

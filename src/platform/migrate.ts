@@ -6,6 +6,8 @@ import { fault, messageOf } from '@/core/errors'
 import { packageRoot } from './package-root'
 
 export const OLDEST_POSTGRES_MAJOR = 15
+/** The key of the advisory lock under which a schema is made or changed. */
+export const MIGRATION_LOCK = `hashtext('budgetbrake.migrate')`
 
 /** Brings the database up to this program's schema, and gives the names of the migrations that it applied. */
 export async function migrate(databaseUrl: string): Promise<string[]> {
@@ -13,7 +15,7 @@ export async function migrate(databaseUrl: string): Promise<string[]> {
   try {
     await checkServerVersion(client)
     // Held until the connection ends, so that servers which start together take turns.
-    await client.query(`SELECT pg_advisory_lock(hashtext('budgetbrake.migrate'))`)
+    await client.query(`SELECT pg_advisory_lock(${MIGRATION_LOCK})`)
     refuseNewer(await migrationsBehind(client))
     await client.query('BEGIN')
     const applied = await createMigrator(client).migrate()
@@ -39,6 +41,11 @@ export async function migrationsBehind(database: pg.Client | pg.Pool): Promise<n
   return (await migrator.getMaxVersion()) - (await migrator.getDatabaseVersion())
 }
 
+/** The version of this program's schema. */
+export function newestSchemaVersion(): Promise<number> {
+  return createMigrator(new pg.Client()).getMaxVersion()
+}
+
 function refuseNewer(behind: number): void {
   if (behind >= 0) return
   throw fault('conflict', 'database_too_new', 'The database was migrated by a newer Budgetbrake. Upgrade this one.')
@@ -56,7 +63,7 @@ function createMigrator(database: pg.Client | pg.Pool): Postgrator {
   })
 }
 
-async function connect(databaseUrl: string): Promise<pg.Client> {
+export async function connect(databaseUrl: string): Promise<pg.Client> {
   try {
     const client = new pg.Client({ connectionString: databaseUrl, connectionTimeoutMillis: 10_000 })
     // A lost connection also fails the query in flight, which is where it is reported.
@@ -69,9 +76,13 @@ async function connect(databaseUrl: string): Promise<pg.Client> {
   }
 }
 
-async function checkServerVersion(client: pg.Client): Promise<void> {
+export async function readServerMajor(client: pg.Client): Promise<number> {
   const { rows } = await client.query<{ server_version_num: string }>('SHOW server_version_num')
-  const major = Math.floor(Number(rows[0]?.server_version_num) / 10_000)
+  return Math.floor(Number(rows[0]?.server_version_num) / 10_000)
+}
+
+async function checkServerVersion(client: pg.Client): Promise<void> {
+  const major = await readServerMajor(client)
   if (major >= OLDEST_POSTGRES_MAJOR) return
   const message = `The database is Postgres ${major}, and Budgetbrake needs ${OLDEST_POSTGRES_MAJOR} or later.`
   throw fault('invalid', 'postgres_too_old', message)

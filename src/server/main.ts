@@ -6,8 +6,10 @@ import { isFault } from '@/core/errors'
 import { forTerminal } from '@/core/terminal'
 import { packageRoot } from '@/platform/package-root'
 import { addConfigCommands } from './commands/config'
+import { addOperatorCommands } from './commands/operator'
 import { dataCommand } from './commands/options'
 import { addPlansCommands } from './commands/plans'
+import { addRecoveryCommands } from './commands/recovery'
 import type { ServeOptions } from './commands/serve'
 import { errorCode } from './error-code'
 
@@ -35,6 +37,8 @@ dataCommand(program, 'verify', "Recompute the counters, and check the audit's ch
 )
 addConfigCommands(program)
 addPlansCommands(program)
+addRecoveryCommands(program)
+addOperatorCommands(program)
 
 program
   .command('sandbox')

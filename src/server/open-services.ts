@@ -1,15 +1,19 @@
 import { fault } from '@/core/errors'
+import { finishRestores } from '@/features/organization/finish-restores'
 import { createServices, type Services } from '@/ledger/services'
 import { migrate } from '@/platform/migrate'
-import { deriveKey } from '@/platform/secrets'
+import { secretCheckOf } from '@/platform/secrets'
 import type { Settings } from '@/platform/settings'
+import { nonceKeyOf } from './secret/nonce-key'
 
-/** Services on a database that is migrated, and was set up with this secret. */
-export async function openServices(settings: Settings): Promise<Services> {
+/** Services on a database that is migrated, fits this secret, and has no restore half done. */
+export async function openServices(settings: Settings, onSecretChanged = endProcess): Promise<Services> {
   await migrate(settings.databaseUrl)
   const services = createServices(settings)
   try {
     await checkSecret(services)
+    watchSecret(services, onSecretChanged)
+    await finishRestores(services)
     return services
   } catch (error) {
     await services.close()
@@ -17,13 +21,39 @@ export async function openServices(settings: Settings): Promise<Services> {
   }
 }
 
-// With another secret, a retried payment would get another nonce, and could be paid twice.
-async function checkSecret({ db, settings }: Services): Promise<void> {
-  const secretCheck = deriveKey(settings.secret, 'database-check').toString('hex')
-  await db.installation.createMany({ data: { id: 1, secretCheck }, skipDuplicates: true })
-  if (await db.installation.count({ where: { secretCheck } })) return
+export function wrongSecret(): Error {
   const message =
-    'The secret does not fit this database. Set BUDGETBRAKE_SECRET to the one that it was first started with, ' +
+    'The secret does not fit this database. Set BUDGETBRAKE_SECRET to the one that it was last used with, ' +
     'which may be in the file "secret" of that server\'s data folder.'
-  throw fault('conflict', 'wrong_secret', message)
+  return fault('conflict', 'wrong_secret', message)
+}
+
+// With another secret, a retried payment would get another nonce, and could be paid twice.
+async function checkSecret(services: Services): Promise<void> {
+  const { db, settings } = services
+  const secretCheck = secretCheckOf(settings.secret)
+  await db.installation.createMany({ data: { id: 1, secretCheck }, skipDuplicates: true })
+  const installation = await db.installation.findFirst({ where: { secretCheck } })
+  if (!installation) throw wrongSecret()
+  services.once('nonce-key', () => nonceKeyOf(settings.secret, installation))
+}
+
+/** The secret changes only while nobody is connected, so a process that was cut off learns of it as it reconnects. */
+function watchSecret({ pool, db, settings, log }: Services, onChanged: () => void): void {
+  let isChecking = false
+  async function check(): Promise<void> {
+    isChecking = true
+    const where = { secretCheck: { not: secretCheckOf(settings.secret) } }
+    const changed = await db.installation.count({ where }).catch(() => 0)
+    isChecking = false
+    if (!changed) return
+    log.error(wrongSecret().message)
+    onChanged()
+  }
+  pool.on('connect', () => void (isChecking || check()))
+}
+
+// Not gracefully: a request that was let finish could store a value under the old secret.
+function endProcess(): void {
+  process.exit(1)
 }

@@ -1,6 +1,8 @@
 import { readerProcedure } from '../procedures/builders'
+import { readRestoreWaits } from './restore-waits'
 import { toOrganizationView } from './view'
 
-export const get = readerProcedure.query(async ({ ctx }) =>
-  toOrganizationView(await ctx.db.organization.findUniqueOrThrow({ where: { id: ctx.organizationId } })),
-)
+export const get = readerProcedure.query(async ({ ctx }) => {
+  const organization = await ctx.db.organization.findUniqueOrThrow({ where: { id: ctx.organizationId } })
+  return { ...toOrganizationView(organization), restoreWaitsFor: await readRestoreWaits(ctx.db, organization) }
+})

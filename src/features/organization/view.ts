@@ -9,6 +9,8 @@ export interface OrganizationView {
   language: Language
   approvalLifetimeMinutes: number
   frozenAt: string | null
+  /** Set from a restore until it is unfrozen. */
+  restoredAt: string | null
   createdAt: string
 }
 
@@ -19,6 +21,7 @@ export function toOrganizationView(organization: Organization): OrganizationView
     language: organization.language,
     approvalLifetimeMinutes: organization.approvalLifetimeSeconds / 60,
     frozenAt: isoOrNull(organization.frozenAt),
+    restoredAt: isoOrNull(organization.restoredAt),
     createdAt: organization.createdAt.toISOString(),
   }
 }

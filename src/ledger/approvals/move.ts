@@ -9,7 +9,7 @@ type Ending = 'approved' | 'denied' | 'expired'
 
 /** Why an approval moved, where no person decided it. */
 export type ApprovalCause =
-  'timed_out' | 'terms_changed' | 'key_revoked' | 'agent_archived' | 'payee_known' | 'hold_gone'
+  'timed_out' | 'terms_changed' | 'key_revoked' | 'agent_archived' | 'payee_known' | 'hold_gone' | 'restored'
 
 const MINUTES_IN_FORCE = { approved: APPROVAL_USE_MINUTES, denied: DENIAL_HOLDS_MINUTES }
 

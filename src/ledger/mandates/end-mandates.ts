@@ -4,7 +4,7 @@ import type { LedgerTx } from '../transaction'
 import { auditMandate } from './audit-mandate'
 import { LIVE_MANDATE_STATUSES } from './status'
 
-export type MandateCause = 'timed_out' | 'key_revoked' | 'agent_archived'
+export type MandateCause = 'timed_out' | 'key_revoked' | 'agent_archived' | 'restored'
 
 /** Ends those of the pending, active or exhausted mandates that match, and tells how many they were. */
 export async function endMandates(

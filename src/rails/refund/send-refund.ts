@@ -4,6 +4,7 @@ import { MICROS_PER_CENT } from '@/core/money'
 import type { BookedRefund } from '@/ledger/refunds/open-refund'
 import type { Setback } from '@/ledger/refunds/progress'
 import { stripeStatusOf, toStripeFault } from '../stripe/errors'
+import { traceOf } from './recover-refunds'
 import { codeSchema, PAYMENT_FIELD, type SeenRefund, seenRefundSchema } from './stripe-refunds'
 
 const errorSchema = z.object({ rawType: z.string().optional(), code: codeSchema.optional().catch(undefined) })
@@ -14,7 +15,7 @@ export async function sendRefund(stripe: Stripe, { payment, refund }: BookedRefu
     charge: payment.resource,
     amount: Number(payment.amountMicros / MICROS_PER_CENT),
     reason: (refund.reason ?? undefined) as Stripe.RefundCreateParams.Reason | undefined,
-    metadata: { [PAYMENT_FIELD]: payment.id },
+    metadata: { [PAYMENT_FIELD]: payment.id, ...traceOf(payment) },
   }
   try {
     // Parsed, since the SDK returns a 500 whose body has no `error` as a success.

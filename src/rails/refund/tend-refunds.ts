@@ -3,6 +3,7 @@ import { SECOND_MS } from '@/core/time'
 import { endLook } from '@/ledger/refunds/progress'
 import type { Services } from '@/ledger/services'
 import { advanceRefund } from './advance-refund'
+import { recoverRefunds } from './recover-refunds'
 
 const MOST_PER_RUN = 1000
 /** Well inside Stripe's lowest rate limit. */
@@ -12,6 +13,7 @@ const RUN_MS = 30 * SECOND_MS
 /** Asks Stripe about each refund whose time has come, the open ones first, and sends those again that may be. */
 export async function tendRefunds(services: Services): Promise<void> {
   const { db, ledger, log } = services
+  await recoverRefunds(services)
   const stopAt = performance.now() + RUN_MS
   const due = await db.$queryRaw<{ id: string }[]>`
     SELECT id FROM refunds JOIN payments USING (id) WHERE look_at <= ${await ledger.now()}

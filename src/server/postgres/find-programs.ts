@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process'
 import { existsSync, readdirSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
+import { fault } from '@/core/errors'
 import { OLDEST_POSTGRES_MAJOR } from '@/platform/migrate'
 import { userFolder } from '../user-folder'
 import { type Account, isRoot, processOptions } from './account'
@@ -16,6 +17,19 @@ export function findPrograms(account: Account, major?: number): string | undefin
     const found = majorVersionIn(folder, account)
     return major === undefined ? found >= OLDEST_POSTGRES_MAJOR : found === major
   })
+}
+
+/** The `pg_dump` or `psql` nearest to a server's major version. An older one cannot read all that the server has. */
+export function findClientProgram(name: 'pg_dump' | 'psql', serverMajor: number): string {
+  const found = candidateFolders()
+    .map((folder) => join(folder, name))
+    .filter((program) => existsSync(program))
+    .map((program) => ({ program, major: majorVersionOf(program, {}) }))
+    .filter(({ major }) => major >= serverMajor)
+    .sort((a, b) => a.major - b.major)
+  if (found[0]) return found[0].program
+  const message = `This needs ${name} ${serverMajor} or later. Install Postgres's client programs, such as Debian's postgresql-client-${serverMajor}.`
+  throw fault('unavailable', 'no_postgres_client', message)
 }
 
 function candidateFolders(): string[] {
@@ -37,7 +51,10 @@ function programFoldersUnder(parent: string, pattern: RegExp): string[] {
 
 /** Zero where there is no Postgres that runs. */
 function majorVersionIn(folder: string, account: Account): number {
-  if (!existsSync(join(folder, 'initdb'))) return 0
-  const run = spawnSync(join(folder, 'postgres'), ['--version'], { ...processOptions(account), encoding: 'utf8' })
+  return existsSync(join(folder, 'initdb')) ? majorVersionOf(join(folder, 'postgres'), account) : 0
+}
+
+function majorVersionOf(program: string, account: Account): number {
+  const run = spawnSync(program, ['--version'], { ...processOptions(account), encoding: 'utf8' })
   return run.status === 0 ? Number(/\(PostgreSQL\) (\d+)/.exec(run.stdout)?.[1] ?? 0) : 0
 }

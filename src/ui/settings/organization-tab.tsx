@@ -15,7 +15,7 @@ import { useRefusal, useViewer } from '../shell/viewer'
 
 function Freeze(): ReactNode {
   const t = useTranslations()
-  const { name, frozenAt } = useViewer().organization
+  const { name, frozenAt, restoredAt } = useViewer().organization
   const action = frozenAt ? 'unfreeze' : 'freeze'
   const change = useMutation(useTRPC().organization[action].mutationOptions())
   return (
@@ -28,7 +28,9 @@ function Freeze(): ReactNode {
           <Confirm
             // If someone else gets there first, an open dialog must not turn into its opposite.
             key={action}
-            trigger={<Button refusal={useRefusal('administer')}>{t(`agents.${action}.label`)}</Button>}
+            trigger={
+              <Button refusal={useRefusal(restoredAt ? 'own' : 'administer')}>{t(`agents.${action}.label`)}</Button>
+            }
             title={t(`agents.${action}.title`, { name })}
             description={t(`settings.${action}.text`)}
             label={t(`agents.${action}.label`)}

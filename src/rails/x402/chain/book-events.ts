@@ -30,7 +30,7 @@ export async function bookEvents(
     const moneyLeft = transfer && transfer.amountMicros > 0n && transfer.payTo !== wallet.address
     // Whenever our own nonce moves money, that money takes the place of the budget given back.
     if (moneyLeft && (payment || wasWatchedAt(wallet, block.time, clockOffsetMs)))
-      foreign.push({ ...transfer, transaction, blockNumber, blockTime: block.time })
+      foreign.push({ ...transfer, nonce, transaction, blockNumber, blockTime: block.time })
   }
   await unflag(tx, wallet, ours)
   await recordTransfers(tx, wallet, foreign)

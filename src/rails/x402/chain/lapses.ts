@@ -10,6 +10,7 @@ export interface DuePayment {
   id: string
   nonce: Hex
   validBefore: Date
+  /** Or when its nonce was spent, if that was earlier: a restore had lost the first payment of its key. */
   createdAt: Date
 }
 
@@ -28,7 +29,9 @@ export async function findFirstDeadlines(db: Queries, network: string): Promise<
 export function findDue(db: Queries, wallet: Watched, block: Block, after?: DuePayment): Promise<DuePayment[]> {
   const from = after?.validBefore ?? new Date(0)
   return db.$queryRaw<DuePayment[]>`
-    SELECT id, nonce, valid_before AS "validBefore", created_at AS "createdAt" FROM payments
+    SELECT id, nonce, valid_before AS "validBefore",
+      least(created_at, (SELECT min(spent_at) FROM transfers t WHERE t.nonce = p.nonce AND t.wallet_address = p.wallet_address)) AS "createdAt"
+    FROM payments p
     WHERE organization_id = ${wallet.organizationId} AND wallet_address = ${wallet.address} AND network = ${wallet.network}
       AND closed_at IS NULL AND valid_before BETWEEN ${from} AND ${block.time} AND (valid_before > ${from} OR id > ${after?.id ?? ''})
     ORDER BY valid_before, id LIMIT ${EFFECTS_PER_TRANSACTION}`

@@ -1,0 +1,67 @@
+import { z } from 'zod'
+import { idempotencyKeySchema } from '@/core/agent-request'
+import { addMs, MINUTE_MS, SECOND_MS, toUnixSeconds } from '@/core/time'
+import type { Payment } from '@/generated/prisma/client'
+import { hasFailed } from '@/ledger/refunds/progress'
+import { recoverRefund } from '@/ledger/refunds/recover-refund'
+import type { Services } from '@/ledger/services'
+import { stripeClient } from '../stripe/client'
+import { requireStripeConnection } from '../stripe/connection'
+import { stripeStatusOf, toStripeFault } from '../stripe/errors'
+import { codeSchema, seenRefundSchema } from './stripe-refunds'
+
+/** Stripe's clock is not ours. */
+const OVERLAP_MS = 10 * MINUTE_MS
+
+/** The metadata from which books that have lost a refund can make its payment again. */
+export function traceOf({ agentId, idempotencyKey, fingerprint }: Payment): Record<string, string> {
+  return { budgetbrake_agent: agentId, budgetbrake_key: idempotencyKey, budgetbrake_request: fingerprint }
+}
+
+const tracedSchema = z.object({
+  created: z.int(),
+  payment_intent: z.string().nullable().default(null),
+  metadata: z.object({
+    budgetbrake_agent: codeSchema,
+    budgetbrake_key: idempotencyKeySchema,
+    budgetbrake_request: z.string().regex(/^[\w-]{43}$/),
+  }),
+})
+
+const chargeSchema = z.object({ id: z.string(), customer: z.string().nullish() })
+
+/** Books the refunds that agents made after the backup which their organization was restored from. */
+export async function recoverRefunds(services: Services): Promise<void> {
+  const where = { refundsLostSince: { not: null }, stripeConnection: { isNot: null } }
+  for (const { id: organizationId, refundsLostSince } of await services.db.organization.findMany({ where })) {
+    if (!refundsLostSince) continue
+    await recoverSince(services, organizationId, refundsLostSince).catch((error: unknown) => {
+      const err = stripeStatusOf(error) ? toStripeFault(error) : error
+      services.log.warn({ err, organizationId }, "A read of Stripe's refunds failed, and will be tried again")
+    })
+  }
+}
+
+async function recoverSince(services: Services, organizationId: string, since: Date): Promise<void> {
+  const { db, ledger, settings } = services
+  const connection = await requireStripeConnection(services, organizationId)
+  const stripe = await stripeClient(settings, connection)
+  const created = { gte: toUnixSeconds(addMs(since, -OVERLAP_MS)) }
+  for await (const found of stripe.refunds.list({ created, limit: 100 })) {
+    const traced = tracedSchema.safeParse(found).data
+    if (!traced) continue
+    const { paymentId: id, charge, micros: amountMicros, ...news } = seenRefundSchema.parse(found)
+    if (!id || !charge || hasFailed(news) || (await db.payment.count({ where: { id } }))) continue
+    const { customer } = chargeSchema.parse(await stripe.charges.retrieve(charge))
+    const {
+      budgetbrake_agent: agentId,
+      budgetbrake_key: idempotencyKey,
+      budgetbrake_request: fingerprint,
+    } = traced.metadata
+    const terms = { money: connection.money, amountMicros, charge, customer: customer ?? undefined }
+    const origin = { paymentIntent: traced.payment_intent, createdAt: new Date(traced.created * SECOND_MS) }
+    const lost = { ...news, id, agentId, idempotencyKey, fingerprint, ...terms, ...origin }
+    await ledger.record(organizationId, (tx) => recoverRefund(tx, lost))
+  }
+  await db.organization.update({ where: { id: organizationId }, data: { refundsLostSince: null } })
+}

@@ -1,0 +1,86 @@
+import { OPERATOR } from '@/core/audit'
+import { fault, isFault } from '@/core/errors'
+import { forTerminal } from '@/core/terminal'
+import { freezeAgent, unfreezeAgent } from '@/features/agents/freeze-agent'
+import { revokeKey as revoke } from '@/features/keys/revoke-key'
+import { setOrganizationFrozen } from '@/features/organization/freeze-organization'
+import { resetPassword as reset } from '@/features/people/reset-password'
+import type { Agent } from '@/generated/prisma/client'
+import type { Services } from '@/ledger/services'
+import type { Queries } from '@/platform/database'
+import { hashToken } from '@/platform/secrets'
+import { withInstallation } from './installation'
+import { findOrganization } from './organization'
+import { print } from './print'
+import { readHidden } from './read-hidden'
+
+export interface Options {
+  data?: string
+  organization?: string
+  agent?: string
+  all?: boolean
+  force?: boolean
+}
+
+const nameOf = ({ id, name }: { id: string; name: string }): string => `${forTerminal(JSON.stringify(name))} (${id})`
+
+export async function resetPassword(email: string, options: Options): Promise<void> {
+  const password = await readHidden('new password')
+  const person = await withInstallation(options, (services) => reset(services, OPERATOR, { email, password }))
+  await print(`${person.email} has a new password, and is signed out everywhere.\n`)
+}
+
+/** An id needs no organization, so that nothing has to be looked up in a hurry. */
+async function findAgent(db: Queries, agent: string, organization: string | undefined): Promise<Agent> {
+  const byId = await db.agent.findUnique({ where: { id: agent } })
+  if (byId && organization === undefined) return byId
+  const { id: organizationId } = await findOrganization(db, organization)
+  if (byId?.organizationId === organizationId) return byId
+  const byName = await db.agent.findFirst({ where: { organizationId, name: agent, archivedAt: null } })
+  if (byName) return byName
+  throw fault('not_found', 'not_found', `No agent is ${JSON.stringify(agent)}.`)
+}
+
+async function setOrganizationsFrozen({ db, ledger }: Services, frozen: boolean, options: Options): Promise<void> {
+  const organizations = options.all
+    ? await db.organization.findMany({ orderBy: { id: 'asc' } })
+    : [await findOrganization(db, options.organization)]
+  const failures: string[] = []
+  for (const organization of organizations) {
+    try {
+      await ledger.change(organization.id, (tx) =>
+        setOrganizationFrozen(tx, OPERATOR, { frozen, force: options.force }),
+      )
+      await print(`${frozen ? 'Frozen' : 'Not frozen'}: ${nameOf(organization)}\n`)
+    } catch (error) {
+      // One that fails must not leave the others as they were.
+      if (!isFault(error)) throw error
+      failures.push(`${nameOf(organization)}: ${error.message}`)
+    }
+  }
+  if (failures.length > 0) throw fault('conflict', 'not_changed', ['Not changed:', ...failures].join('\n  '))
+}
+
+export function setFrozen(frozen: boolean, options: Options): Promise<void> {
+  return withInstallation(options, async (services) => {
+    if (options.agent === undefined) return setOrganizationsFrozen(services, frozen, options)
+    const agent = await findAgent(services.db, options.agent.trim(), options.organization)
+    await services.ledger.change(agent.organizationId, (tx) =>
+      (frozen ? freezeAgent : unfreezeAgent)(tx, OPERATOR, agent),
+    )
+    await print(`${frozen ? 'Frozen' : 'Not frozen'}: the agent ${nameOf(agent)}\n`)
+  })
+}
+
+export async function revokeKey(id: string | undefined, options: Options): Promise<void> {
+  const where = id === undefined ? { hash: hashToken((await readHidden('key')).trim()) } : { id: id.trim() }
+  await withInstallation(options, async ({ db, ledger }) => {
+    const key = await db.agentKey.findFirst({ where, include: { agent: true } })
+    // What was given is not repeated, since it may be a key.
+    const missing =
+      id === undefined ? 'There is no such key.' : 'No key has this id. A key itself goes on standard input.'
+    if (!key) throw fault('not_found', 'not_found', missing)
+    await ledger.change(key.organizationId, (tx) => revoke(tx, OPERATOR, { id: key.id }))
+    await print(`Revoked: the key ${nameOf(key)} of the agent ${nameOf(key.agent)}\n`)
+  })
+}

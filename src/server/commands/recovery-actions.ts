@@ -1,0 +1,73 @@
+import { resolve } from 'node:path'
+import { fault } from '@/core/errors'
+import { readSettings } from '@/platform/settings'
+import { admitBackup, loadBackup } from '../backup/load-backup'
+import { writeBackup } from '../backup/write-backup'
+import { chooseDataFolder, openDataFolder, openPostgres } from '../data-folder'
+import { openServices } from '../open-services'
+import { changeSecret as changeInDatabase } from '../secret/change-secret'
+import { adoptNextSecret, nextSecretFile, readOrMakeSecret, readSecret, secretFile } from '../secret/secret-file'
+import { findDataFolder } from './installation'
+import { print } from './print'
+import { readHidden } from './read-hidden'
+
+export interface Options {
+  data?: string
+}
+
+const givenSecret = (): string | undefined => process.env.BUDGETBRAKE_SECRET?.trim() || undefined
+
+export async function backup(file: string, options: Options): Promise<void> {
+  const folder = findDataFolder(options.data)
+  const postgres = await openPostgres(folder, process.env)
+  const { takenAt } = await writeBackup(postgres.url, resolve(file)).finally(postgres.stop)
+  const secret = !givenSecret() && readSecret(secretFile(folder)) ? secretFile(folder) : 'BUDGETBRAKE_SECRET'
+  await print(
+    `Wrote the books as of ${takenAt} to ${file}.\n` +
+      `The secret is not in the backup, and a restore needs it. Keep a copy of ${secret} in another place.\n`,
+  )
+}
+
+export async function restore(file: string, options: Options): Promise<void> {
+  const folder = chooseDataFolder(options.data, process.env)
+  const { takenAt } = await admitBackup(file, givenSecret() ?? readSecret(secretFile(folder)))
+  const { environment, close } = await openDataFolder(folder, process.env)
+  try {
+    const settings = readSettings(environment)
+    await loadBackup(settings.databaseUrl, file)
+    await (await openServices(settings)).close()
+  } finally {
+    await close()
+  }
+  await print(
+    `Restored the books as of ${takenAt}. Every organization is frozen, and its open approvals, mandates and invitations have ended.\n` +
+      'Start a server and an indexer. An owner can unfreeze once they have booked what was spent since.\n' +
+      'Keys that were revoked, people who were removed and passwords that were changed since are back: see to them first.\n',
+  )
+}
+
+async function readNewSecret(old: string): Promise<string> {
+  const secret = (await readHidden('new secret')).trim()
+  if (secret.length < 32) throw fault('invalid', 'invalid_request', 'A secret must have at least 32 characters.')
+  if (secret === old) throw fault('invalid', 'invalid_request', 'The new secret is the one in BUDGETBRAKE_SECRET.')
+  return secret
+}
+
+export async function changeSecret(options: Options): Promise<void> {
+  const folder = findDataFolder(options.data)
+  const given = givenSecret()
+  const typed = given && (await readNewSecret(given))
+  const { environment, close } = await openDataFolder(folder, process.env)
+  try {
+    const { databaseUrl, secret: from } = readSettings(environment)
+    await changeInDatabase(databaseUrl, { from, to: typed ?? readOrMakeSecret(nextSecretFile(folder)) })
+    if (!typed) await adoptNextSecret(folder, databaseUrl)
+  } finally {
+    await close()
+  }
+  const next = typed ? 'Set BUDGETBRAKE_SECRET to it for every server and indexer' : `It is in ${secretFile(folder)}`
+  await print(
+    `The secret is changed, and everyone is signed out. ${next}.\n` +
+      'Take a new backup: earlier ones need the old secret.\n',
+  )
+}

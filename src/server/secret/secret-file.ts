@@ -1,0 +1,76 @@
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs'
+import { dirname, join } from 'node:path'
+import { connect } from '@/platform/migrate'
+import { newToken, secretCheckOf } from '@/platform/secrets'
+import { errorCode } from '../error-code'
+
+export const secretFile = (folder: string): string => join(folder, 'secret')
+/** A new secret is on the disk before the database takes it, so that no crash can lose it. */
+export const nextSecretFile = (folder: string): string => join(folder, 'secret.next')
+
+export function readSecret(file: string): string | undefined {
+  try {
+    return readFileSync(file, 'utf8').trim()
+  } catch (error) {
+    if (errorCode(error) !== 'ENOENT') throw error
+    return undefined
+  }
+}
+
+/** Makes the names in a folder outlast a loss of power. */
+export function syncFolder(folder: string): void {
+  const opened = openSync(folder, 'r')
+  try {
+    fsyncSync(opened)
+  } finally {
+    closeSync(opened)
+  }
+}
+
+export function readOrMakeSecret(file: string): string {
+  if (!existsSync(file)) {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+    // A link appears whole or not at all, and never replaces the secret of a server that came first.
+    const draft = `${file}.${newToken()}`
+    writeFileSync(draft, `${newToken()}\n`, { mode: 0o600, flush: true })
+    try {
+      linkSync(draft, file)
+    } catch (error) {
+      if (errorCode(error) !== 'EEXIST') throw error
+    } finally {
+      rmSync(draft)
+    }
+    syncFolder(dirname(file))
+  }
+  return readFileSync(file, 'utf8').trim()
+}
+
+/** The last step of a change of secret. Whichever command comes first after the database has changed takes it. */
+export async function adoptNextSecret(folder: string, databaseUrl: string): Promise<void> {
+  const next = readSecret(nextSecretFile(folder))
+  if (!next) return
+  const client = await connect(databaseUrl)
+  try {
+    const { rowCount: isSetUp } = await client.query(`SELECT WHERE to_regclass('installation') IS NOT NULL`)
+    if (!isSetUp) return
+    const fits = await client.query('SELECT FROM installation WHERE secret_check = $1', [secretCheckOf(next)])
+    if (!fits.rowCount) return
+    renameSync(nextSecretFile(folder), secretFile(folder))
+    syncFolder(folder)
+  } catch (error) {
+    if (errorCode(error) !== 'ENOENT') throw error
+  } finally {
+    await client.end()
+  }
+}
