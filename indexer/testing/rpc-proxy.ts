@@ -25,7 +25,7 @@ export const RPC_KEY = 'secret-key-of-the-provider'
 export const honest: Behaviour = (_, forward) => forward()
 
 /** An RPC provider in front of a chain, with a key in its URL. Set `behave` to change what it does. */
-export async function startProxy(chainUrl: string, behave = honest) {
+export async function serveProxy(chainUrl: string, behave = honest) {
   const proxy = { url: '', behave, calls: [] as Call[] }
   const server = await listen(async (request, response) => {
     try {
@@ -45,8 +45,14 @@ export async function startProxy(chainUrl: string, behave = honest) {
       response.destroy()
     }
   })
-  onTestFinished(server.stop)
-  return Object.assign(proxy, { url: `${server.url}/v2/${RPC_KEY}` })
+  return Object.assign(proxy, { url: `${server.url}/v2/${RPC_KEY}`, stop: server.stop })
+}
+
+/** One that stops when the test ends. */
+export async function startProxy(chainUrl: string, behave = honest) {
+  const proxy = await serveProxy(chainUrl, behave)
+  onTestFinished(proxy.stop)
+  return proxy
 }
 
 export function blocksAsked({ params: [filter] }: Call) {

@@ -1,0 +1,18 @@
+import { answerParent } from '../processes/answer'
+import type { Report } from '../report'
+import { runSeed } from '../run-seed'
+import { startLane } from './lane'
+
+const [programs = '', folder = ''] = process.argv.slice(2)
+// By `exit`, which stops Postgres.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1))
+const lane = await startLane(programs, folder)
+
+const commands = {
+  run: (seed: number): Promise<Report> => runSeed(lane, seed),
+  stop: lane.stop,
+}
+
+export type LaneCommands = typeof commands
+
+answerParent(commands)

@@ -1,0 +1,33 @@
+import type { Commands } from '../processes/answer'
+import { Child, type Watcher } from '../processes/child'
+
+const UNWATCHED: Watcher = { line: (text) => console.error(text) }
+
+/** Processes of one program. They outlive a seed, and a spare is always starting, since a start costs more than a seed's work. */
+export class Pool<Offered extends Commands> {
+  private readonly idle: Child<Offered>[] = []
+  private readonly all = new Set<Child<Offered>>()
+
+  constructor(
+    private readonly file: string,
+    private readonly clockFile: string,
+  ) {}
+
+  take(watcher: Watcher): Child<Offered> {
+    while (this.idle.length < 2) {
+      const child = new Child<Offered>(this.file, [this.clockFile], UNWATCHED)
+      this.all.add(child)
+      void child.ended.then(() => this.all.delete(child))
+      this.idle.push(child)
+    }
+    return Object.assign(this.idle.shift()!, { watcher })
+  }
+
+  giveBack(child: Child<Offered>): void {
+    if (child.isAlive) this.idle.unshift(Object.assign(child, { watcher: UNWATCHED }))
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([...this.all].map((child) => child.kill()))
+  }
+}

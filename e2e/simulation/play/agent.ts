@@ -1,0 +1,83 @@
+import type { FailureCode } from '@/client/failure'
+import { MINUTE_MS } from '@/core/time'
+import { ignoreGone } from '../processes/child'
+import type { Told } from '../processes/client'
+import { CLIENTS } from '../world/fleet'
+import { usd } from '../world/organization'
+import type { Purchase } from '../world/scene'
+import type { World } from '../world/world'
+
+const MOST_TRIES = 6
+/** A request without a key is known as a retry for 15 minutes. */
+const PATIENCE_MS = 11 * MINUTE_MS
+
+/** What each failure's `next` text says, of those that a fault can cause. Any other fails the run. */
+const NEXT: Partial<Record<FailureCode, 'repeat' | 'ask anew' | 'stop'>> = {
+  payment_outcome_unknown: 'repeat',
+  payment_rejected: 'repeat',
+  server_unreachable: 'repeat',
+  seller_unreachable: 'repeat',
+  stripe_unavailable: 'repeat',
+  sign_failed: 'repeat',
+  agent_busy: 'repeat',
+  cancelled: 'repeat',
+  approval_queue_full: 'repeat',
+  payment_expired: 'ask anew',
+  approval_expired: 'ask anew',
+  refund_failed: 'ask anew',
+  already_paid: 'stop',
+  policy_denied: 'stop',
+  approval_denied: 'stop',
+  signing_refused: 'stop',
+}
+
+export const chargeOf = ({ id }: Purchase): string => `ch_sim${id}`
+
+function call({ fleet, seller, loginOf }: World, purchase: Purchase): Promise<Told> {
+  const { id, key: idempotencyKey, cents } = purchase
+  const [client, login] = [fleet.clients[purchase.client]!, loginOf(purchase.agent)]
+  if (purchase.rail === 'x402')
+    return client.ask('buy', { id, login, order: { url: `${seller.url}/item/${id}`, idempotencyKey } })
+  return client.ask('refund', {
+    id,
+    login,
+    order: { charge: chargeOf(purchase), amountUsd: usd(cents), idempotencyKey },
+  })
+}
+
+function heed({ scene: { journal }, time }: World, purchase: Purchase, told: Told): void {
+  if (purchase.keys !== 'none') purchase.key = told.idempotencyKey ?? purchase.key
+  // Sooner than it is told to, as agents do.
+  purchase.retryAtMs = time.nowMs + Math.min(told.retryAfterSeconds ?? 0, 30) * 1000
+  if (told.status === 'pending_approval') purchase.wasHeld = true
+  if (told.status === 'paid' && (told.httpStatus ?? 200) < 400) {
+    const how = (told.mandateId && 'under a mandate') || (purchase.wasHeld && 'after approval')
+    purchase.outcome = `paid ${how || (purchase.tries > 1 ? 'on a retry' : 'at once')}`
+  }
+  if (!told.error) return
+
+  const next = NEXT[told.error as FailureCode]
+  if (!next) journal.fail('unexpected_answer', `${purchase.id} got ${told.error}: ${told.message}`)
+  if (!next || next === 'stop') purchase.outcome = told.error
+  if (next === 'ask anew') Object.assign(purchase, { key: undefined, hasOwnKey: false })
+  for (const scope of told.error === 'policy_denied' ? (told.ruleScopes ?? []) : [])
+    journal.count('bound', `${scope} limit`)
+  for (const reason of told.reasons ?? []) if (reason.endsWith('cap_exceeded')) journal.count('bound', reason)
+}
+
+/** One call of an agent's for an x402 purchase or a refund, and what it makes of the answer. */
+export async function tryOnce(world: World, purchase: Purchase): Promise<void> {
+  const { scene, time } = world
+  purchase.firstTriedAtMs ??= time.nowMs
+  if (purchase.tries === MOST_TRIES || time.nowMs - purchase.firstTriedAtMs > PATIENCE_MS) {
+    purchase.outcome = 'given up'
+    return
+  }
+  const random = scene.random(`client ${purchase.id}`)
+  if (purchase.tries++ === 0 || random.chance(25)) purchase.client = random.int(0, CLIENTS - 1)
+  scene.journal.active(`${purchase.id}: ${purchase.agent.name} tries ${purchase.rail} with key ${purchase.key}`)
+  const told = await call(world, purchase).catch(ignoreGone)
+  scene.journal.active(`${purchase.id}: ${told ? JSON.stringify({ ...told, headers: undefined }) : 'its client died'}`)
+  if (told) heed(world, purchase, told)
+  else if (purchase.isDelivered) purchase.outcome = 'paid, and its client died'
+}

@@ -1,0 +1,94 @@
+import { clock, wakeSleepers } from './warp'
+import type { RequestedMandate } from '@/client/agent-api'
+import { type Client, closeClient, createClient } from '@/client/client'
+import { failure, isFailure } from '@/client/failure'
+import { type OrderInput, orderSchema } from '@/client/order'
+import { payFetch } from '@/client/pay-fetch'
+import { refund, refundOrderSchema } from '@/client/refund'
+import { type Wallet, walletFromKey } from '@/client/wallet'
+import { answerParent } from './answer'
+
+// An agents' machine: the real client, once for each agent.
+
+export interface Login {
+  serverUrl: string
+  agentKey: string
+  walletKey?: string
+}
+
+/** A result or a failure, as an agent reads it. */
+export interface Told {
+  status?: string
+  error?: string
+  message?: string
+  httpStatus?: number
+  idempotencyKey?: string
+  approvalId?: string
+  mandateId?: string
+  replayed?: boolean
+  retryAfterSeconds?: number
+  reasons?: string[]
+  ruleScopes?: string[]
+}
+
+const MachineDate = Date
+const now = (): number => MachineDate.now() + clock.read().clientMs
+globalThis.Date = new Proxy(MachineDate, {
+  construct: (_, given) => Reflect.construct(MachineDate, given.length > 0 ? given : [now()]),
+  get: (_, name) => (name === 'now' ? now : Reflect.get(MachineDate, name)),
+})
+
+const clients = new Map<string, Client>()
+const calls = new Map<string, AbortController>()
+
+function connect({ serverUrl, agentKey, walletKey }: Login): Client {
+  const wallet = walletKey && walletFromKey(walletKey, 'The key')
+  function openWallet(): Wallet {
+    if (!wallet) throw failure('wallet_unavailable', 'There is no wallet.')
+    return wallet
+  }
+  const client = createClient({ serverUrl, agentKey, openWallet })
+  // Once a delivery is reported, the same request is another purchase. An agent that dies after that knows it bought.
+  const keep = client.deliveries.keep.bind(client.deliveries)
+  client.deliveries.keep = (order, paid) => {
+    process.send!({ delivered: order.request.url.href })
+    keep(order, paid)
+  }
+  clients.set(agentKey, client)
+  return client
+}
+
+const clientOf = (login: Login): Client => clients.get(login.agentKey) ?? connect(login)
+
+async function tell(id: string, call: (signal: AbortSignal) => Promise<object>): Promise<Told> {
+  const cancelling = new AbortController()
+  calls.set(id, cancelling)
+  try {
+    return await call(cancelling.signal)
+  } catch (error) {
+    if (!isFailure(error)) throw error
+    return { error: error.code, message: error.message, ...error.details }
+  } finally {
+    calls.delete(id)
+  }
+}
+
+const commands = {
+  tick: wakeSleepers,
+  buy: ({ id, login, order }: { id: string; login: Login; order: OrderInput }) =>
+    tell(id, (signal) => payFetch(clientOf(login), orderSchema.parse(order), signal)),
+  refund: ({ id, login, order }: { id: string; login: Login; order: object }) =>
+    tell(id, (signal) => refund(clientOf(login), refundOrderSchema.parse(order), signal)),
+  requestMandate: ({ login, request }: { login: Login; request: RequestedMandate }) =>
+    clientOf(login).api((api, options) => api.requestMandate.mutate(request, options)),
+  cancel: (id: string) => calls.get(id)?.abort(),
+  /** Delivers the receipts that are kept, so that none is tried again during the next seed. */
+  async close(): Promise<void> {
+    await Promise.all([...clients.values()].map(closeClient))
+    clients.clear()
+  },
+}
+
+export type ClientCommands = typeof commands
+
+answerParent(commands)

@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { verifyBooks } from '@/ledger/verify'
+import { USDC } from '@/sandbox/chain-client'
+import { audit } from './auditor/audit'
+import type { Run } from './auditor/run'
+import type { Lane } from './lane/lane'
+import { chargeOf } from './play/agent'
+import { resolveLostRefunds } from './play/people'
+import { play } from './play/play'
+import type { Report } from './report'
+import { CONFIRMATION_SECONDS } from './world/chain'
+import { micros } from './world/organization'
+import { Scene } from './world/scene'
+import { OTHER_PAY_TO, PAY_TO } from './world/seller'
+import { startWorld, type World } from './world/world'
+
+/** A refund that has succeeded is looked at again after an hour. */
+const LAPSE_SECONDS = 2 * 60 * 60
+/** Each is a minute and a little real time, in which an indexer that backs off gets to try again. */
+const MOST_CATCH_UP_TURNS = 60
+
+function handOver({ lane, scene, services, chain, stripe, organization, outsideTransactions }: World): Run {
+  return {
+    organizationId: organization.id,
+    databaseUrl: services.settings.databaseUrl,
+    chain: { rpcUrl: chain.rpcUrl, usdc: USDC.address, fromBlock: 0n },
+    stripe: { url: lane.stripe.url, secretKey: stripe.secretKey },
+    agents: Object.values(organization.agents),
+    caps: organization.caps,
+    outsideTransactions,
+    purchases: scene.purchases.flatMap((purchase): Run['purchases'] => {
+      const { id, rail, agent, cents, nonces, hasOwnKey } = purchase
+      const meant = { id, agentId: organization.agents[agent.name]!.id, amountMicros: micros(cents) }
+      if (rail === 'refund') return [{ ...meant, rail, charge: chargeOf(purchase) }]
+      return rail === 'x402' ? [{ ...meant, rail, payTo: PAY_TO, otherPayTo: OTHER_PAY_TO, nonces, hasOwnKey }] : []
+    }),
+  }
+}
+
+/** Only a guess at when to audit: the auditor judges whether the books are closed. */
+async function seemsCaughtUp({ services: { db } }: World, since: Date): Promise<boolean> {
+  const isBehind = { OR: [{ balanceAt: null }, { balanceAt: { lt: since } }] }
+  return (await db.payment.count({ where: { closedAt: null } })) + (await db.wallet.count({ where: isBehind })) === 0
+}
+
+/** Moves time on until everything can have lapsed, and lets the indexer and the jobs close the books. */
+async function catchUp(world: World): Promise<void> {
+  const { scene, fleet, services, stripe } = world
+  await stripe.refunds.repair()
+  await world.sendEvents()
+  await world.pass(LAPSE_SECONDS)
+  const since = await services.ledger.now()
+  await fleet.runJobs()
+  await resolveLostRefunds(world)
+  for (let turn = 1; turn <= MOST_CATCH_UP_TURNS; turn++) {
+    await world.pass(6 * CONFIRMATION_SECONDS)
+    await sleep(250)
+    if (turn % 20 === 0) await fleet.runJobs()
+    if (!(await seemsCaughtUp(world, since))) continue
+    const { findings } = await audit(handOver(world))
+    if (findings.length === 0) return
+    scene.journal.note(`not yet: ${findings[0]!.message}`)
+    // Time heals neither.
+    if (findings.some(({ promise }) => promise === 'over_budget' || promise === 'paid_twice')) break
+    turn += 4
+  }
+  for (const { promise, message } of (await audit(handOver(world))).findings) scene.journal.fail(promise, message)
+}
+
+async function tally({ scene: { journal, purchases }, services }: World): Promise<void> {
+  const railOf = (rail: string, signsAtCdp?: boolean): string =>
+    rail === 'x402' ? `x402, ${signsAtCdp ? 'CDP' : 'client'} signs` : rail
+  for (const { rail, agent, outcome } of purchases)
+    journal.count('outcomes', `${railOf(rail, agent.signsAtCdp)}: ${outcome}`)
+  for (const { method, status, _count } of await services.db.payment.groupBy({
+    by: ['method', 'status'],
+    _count: true,
+  }))
+    journal.count('payments', `${method}: ${status}`, _count)
+  for (const { problems } of await verifyBooks(services))
+    for (const problem of problems) journal.fail('verify', problem)
+}
+
+export async function runSeed(lane: Lane, seed: number): Promise<Report> {
+  const scene = new Scene(seed)
+  const stops: (() => Promise<unknown>)[] = []
+  try {
+    const world = await startWorld(lane, scene, (stop) => stops.unshift(stop))
+    await play(world)
+    await catchUp(world)
+    await tally(world)
+  } catch (error) {
+    scene.journal.fail('harness', error instanceof Error ? String(error.stack) : String(error))
+  }
+  scene.isFaulty = false
+  for (const stop of stops) await stop()
+  scene.journal.note('END')
+  return scene.journal.report
+}

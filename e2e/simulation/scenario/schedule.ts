@@ -1,0 +1,73 @@
+import { randomFor } from './random'
+import { ROUNDS } from './workload'
+
+/** Points in a purchase at which a fault can lie in wait. */
+export type Moment = 'asked' | 'decided' | 'signing' | 'refunding' | 'sold' | 'settled' | 'receipt' | 'logs'
+
+export const RPC_FAULTS = ['down', 'flaky', 'omits logs', 'limits ranges', 'lags', 'names another chain'] as const
+export type RpcFault = (typeof RPC_FAULTS)[number]
+
+export type Strike =
+  | 'server killed'
+  | 'client killed'
+  | 'indexer killed'
+  | 'call cancelled'
+  | 'Postgres restarted'
+  | 'Postgres stopped at once'
+  | 'Postgres connections cut'
+
+export type Fault =
+  | { kind: 'strike'; strike: Strike; moment: Moment }
+  | { kind: 'rpc'; fault: RpcFault; urls: number[]; rounds: number }
+  | { kind: 'reorg'; rounds: number }
+  | { kind: 'skew'; clock: 'ledger' | 'client'; seconds: number }
+  | { kind: 'outside transfer' | 'force capture' | 'refund fails' }
+
+export interface Schedule {
+  rounds: { faults: Fault[]; seconds: number }[]
+  indexers: number
+  /** How often a message, a seller and a provider misbehave, in percent. */
+  percent: Record<'messages' | 'sellers' | 'providers', number>
+  stripeFallback: 'approve' | 'decline'
+}
+
+/** The chance of each in a seed is below 100 where it costs a new process. */
+const STRIKES: [Strike, percent: number, Moment[]][] = [
+  ['server killed', 80, ['asked', 'asked', 'decided', 'signing', 'refunding', 'receipt']],
+  ['client killed', 80, ['asked', 'decided', 'sold', 'settled', 'settled', 'refunding']],
+  ['indexer killed', 50, ['logs']],
+  ['call cancelled', 100, ['asked', 'decided', 'sold', 'settled']],
+  ['Postgres restarted', 25, ['asked', 'signing', 'refunding', 'logs']],
+  ['Postgres stopped at once', 35, ['asked', 'signing', 'refunding', 'logs']],
+  ['Postgres connections cut', 50, ['asked', 'signing', 'refunding', 'logs']],
+]
+
+export function drawSchedule(seed: number): Schedule {
+  const random = randomFor(seed, 'schedule')
+  const rounds: Schedule['rounds'] = Array.from({ length: ROUNDS }, () => ({
+    faults: [],
+    seconds: random.chance(15) ? random.int(31, 70) : random.int(2, 14),
+  }))
+  function add(percent: number, fault: Fault, [first, last] = [0, ROUNDS - 3]): void {
+    if (random.chance(percent)) rounds[random.int(first, last)]!.faults.push(fault)
+  }
+
+  for (const [strike, percent, moments] of STRIKES)
+    add(percent, { kind: 'strike', strike, moment: random.pick(moments) })
+  for (const fault of RPC_FAULTS)
+    add(40, { kind: 'rpc', fault, urls: random.pick([[0], [0], [0, 1]]), rounds: random.int(1, 4) })
+  add(60, { kind: 'reorg', rounds: 0 }, [1, ROUNDS - 1])
+  add(60, { kind: 'reorg', rounds: random.int(2, 4) }, [4, ROUNDS - 1])
+  for (const clock of ['ledger', 'client'] as const) {
+    add(50, { kind: 'skew', clock, seconds: random.pick([-20, -5, 5, 20, 120]) }, [0, 0])
+    add(30, { kind: 'skew', clock, seconds: random.pick([-90, -25, 25, 90]) }, [3, ROUNDS - 1])
+  }
+  for (const kind of ['outside transfer', 'force capture', 'refund fails'] as const) add(35, { kind }, [3, ROUNDS - 1])
+
+  return {
+    rounds,
+    indexers: random.int(1, 2),
+    percent: { messages: random.int(5, 25), sellers: random.int(20, 55), providers: random.int(15, 45) },
+    stripeFallback: random.chance(15) ? 'approve' : 'decline',
+  }
+}

@@ -1,0 +1,79 @@
+import { type Random, randomFor } from './random'
+
+export const ROUNDS = 10
+export const STEP_UP_CENTS = 200
+
+export interface AgentPlan {
+  name: string
+  team?: string
+  person?: string
+  /** Agents that name the same wallet share it. */
+  wallet: string
+  signsAtCdp?: boolean
+  usesStripe?: boolean
+  /** What costs `STEP_UP_CENTS` or more is held, unless a mandate covers it. */
+  oversight?: 'approvals' | 'mandate'
+}
+
+export const AGENTS: AgentPlan[] = [
+  { name: 'scout', team: 'research', wallet: 'research' },
+  { name: 'writer', team: 'research', person: 'one@example.com', wallet: 'research', oversight: 'approvals' },
+  { name: 'analyst', team: 'research', wallet: 'analyst', signsAtCdp: true },
+  { name: 'planner', person: 'one@example.com', wallet: 'planner', oversight: 'mandate' },
+  { name: 'support', team: 'service', person: 'one@example.com', wallet: 'support', usesStripe: true },
+  { name: 'travel', team: 'service', wallet: 'travel', signsAtCdp: true, usesStripe: true, oversight: 'approvals' },
+]
+
+/** One thing that an agent means to buy once. */
+export interface Want {
+  id: string
+  rail: 'x402' | 'card' | 'refund'
+  agent: AgentPlan
+  round: number
+  cents: number
+  /** Whether the agent names its own key, repeats the one that it is given, or never passes one. */
+  keys: 'own' | 'given' | 'none'
+  validitySeconds: number
+}
+
+export interface Workload {
+  wants: Want[]
+  /** By the name of the agent, team or person, and under `organization` and `mandate`. */
+  capCents: Record<string, number>
+}
+
+function drawWants(random: Random): Want[] {
+  const counts = { x402: random.int(18, 24), card: random.int(4, 7), refund: random.int(4, 6) }
+  const rails = Object.entries(counts).flatMap(([rail, count]) => Array<Want['rail']>(count).fill(rail as Want['rail']))
+  // Late, where caps are nearly full, so that requests race for what is left.
+  const bursts = [random.int(3, 6), random.int(6, ROUNDS - 1)]
+  return rails.map((rail, index) => ({
+    id: `p${index + 1}`,
+    rail,
+    agent: random.pick(AGENTS.filter(({ usesStripe }) => usesStripe || rail === 'x402')),
+    round: random.chance(40) ? random.pick(bursts) : random.int(0, ROUNDS - 1),
+    cents: random.int(50, 350),
+    keys: random.pick(['own', 'given', 'none'] as const),
+    validitySeconds: random.pick([30, 60, 120, 300]),
+  }))
+}
+
+/** Each cap is a share of what is wanted under it, so that it binds. */
+export function drawWorkload(seed: number): Workload {
+  const random = randomFor(seed, 'workload')
+  const wants = drawWants(random)
+  const share = (isUnder: (want: Want) => boolean, leastPercent: number, mostPercent: number): number => {
+    const wanted = wants.filter(isUnder).reduce((total, { cents }) => total + cents, 0)
+    return Math.max(Math.round((wanted * random.int(leastPercent, mostPercent)) / 100), 400)
+  }
+  const capCents: Record<string, number> = { organization: share(() => true, 50, 70) }
+  for (const { name, team, person } of AGENTS) {
+    capCents[name] = share(({ agent }) => agent.name === name, 60, 150)
+    if (team) capCents[team] ??= share(({ agent }) => agent.team === team, 50, 85)
+    if (person) capCents[person] ??= share(({ agent }) => agent.person === person, 45, 85)
+  }
+  const { name, person } = AGENTS.find(({ oversight }) => oversight === 'mandate')!
+  const mandated = share(({ agent, cents }) => agent.name === name && cents >= STEP_UP_CENTS, 40, 80)
+  capCents.mandate = Math.min(mandated, capCents[name]!, capCents[person!]!)
+  return { wants, capCents }
+}

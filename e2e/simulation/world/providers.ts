@@ -1,0 +1,63 @@
+import { numberToHex } from 'viem'
+import {
+  type Behaviour,
+  flaky,
+  honest,
+  rangeLimit,
+  serveProxy,
+  TEN_BLOCKS,
+  withoutLogs,
+} from '../../../indexer/testing/rpc-proxy'
+import type { RpcFault } from '../scenario/schedule'
+import type { Scene } from './scene'
+
+export interface Providers {
+  urls: string[]
+  /** Until the function that it gives is called. */
+  spoil(url: number, fault: RpcFault): () => void
+  stop(): Promise<unknown>
+}
+
+/** Gives a block some way behind as the head. */
+const lagging: Behaviour = async (call, forward) => {
+  if (call.method !== 'eth_getBlockByNumber' || call.params[0] !== 'latest') return forward()
+  const { result: head } = await forward({ method: 'eth_blockNumber', params: [] })
+  return forward({ ...call, params: [numberToHex(Math.max(Number(head) - 8, 0)), false] })
+}
+
+const BEHAVIOURS: Record<RpcFault, () => Behaviour> = {
+  down: () => () => 'drop',
+  flaky: () => flaky(4),
+  'omits logs': () => withoutLogs,
+  'limits ranges': () => rangeLimit(10, TEN_BLOCKS),
+  lags: () => lagging,
+  // It fails first, since the indexer asks for the id only of a URL that is new or has failed.
+  'names another chain': () => (call) => (call.method === 'eth_chainId' ? { result: '0x1' } : 'drop'),
+}
+
+/** Two RPC URLs in front of the chain. */
+export async function startProviders(scene: Scene, chainUrl: string): Promise<Providers> {
+  const spoiled: { fault: RpcFault; behave: Behaviour }[][] = [[], []]
+
+  const provide =
+    (url: number): Behaviour =>
+    async (call, forward) => {
+      const { fault, behave = honest } = (scene.isFaulty && spoiled[url]!.at(-1)) || {}
+      let wasAsked = false
+      const reply = await behave(call, (other) => ((wasAsked = !other), forward(other)))
+      if (!wasAsked) scene.journal.fault(`RPC: ${fault}`, `URL ${url + 1} ${call.method}`)
+      if (reply !== 'drop' && call.method === 'eth_getLogs' && reply.result?.length > 0) await scene.reach('logs')
+      return reply
+    }
+
+  const proxies = await Promise.all(spoiled.map((_, url) => serveProxy(chainUrl, provide(url))))
+  return {
+    urls: proxies.map(({ url }) => url),
+    spoil(url, fault) {
+      const spoiling = { fault, behave: BEHAVIOURS[fault]() }
+      spoiled[url]!.push(spoiling)
+      return () => (spoiled[url] = spoiled[url]!.filter((other) => other !== spoiling))
+    },
+    stop: () => Promise.all(proxies.map(({ stop }) => stop())),
+  }
+}

@@ -1,0 +1,76 @@
+import type { Random } from '../scenario/random'
+import { randomFor } from '../scenario/random'
+import { drawSchedule, type Moment, type Schedule } from '../scenario/schedule'
+import { drawWorkload, type Want, type Workload } from '../scenario/workload'
+import { Journal } from './journal'
+
+/** A want, and what has become of it. */
+export interface Purchase extends Want {
+  tries: number
+  key?: string
+  hasOwnKey: boolean
+  /** Set once the agent tries no more. */
+  outcome?: string
+  isUnderWay: boolean
+  isDelivered?: boolean
+  wasHeld?: boolean
+  /** By the run's clock. */
+  firstTriedAtMs?: number
+  retryAtMs: number
+  /** The places of the client that makes its call, and of the server that has its request. */
+  client: number
+  server?: number
+  nonces: string[]
+}
+
+type Trap = (purchase?: Purchase) => Promise<unknown>
+
+/** What all parts of a run share. */
+export class Scene {
+  readonly journal: Journal
+  readonly workload: Workload
+  readonly schedule: Schedule
+  readonly purchases: Purchase[]
+  /** While false, nothing misbehaves. */
+  isFaulty = false
+  private readonly traps: { moment: Moment; spring: Trap }[] = []
+  private readonly streams = new Map<string, Random>()
+
+  constructor(readonly seed: number) {
+    this.journal = new Journal(seed)
+    this.workload = drawWorkload(seed)
+    this.schedule = drawSchedule(seed)
+    this.purchases = this.workload.wants.map((want) => {
+      const hasOwnKey = want.keys === 'own'
+      const key = hasOwnKey ? `order-${want.id}` : undefined
+      return { ...want, key, hasOwnKey, tries: 0, isUnderWay: false, retryAtMs: 0, client: 0, nonces: [] }
+    })
+  }
+
+  random(name: string): Random {
+    if (!this.streams.has(name)) this.streams.set(name, randomFor(this.seed, name))
+    return this.streams.get(name)!
+  }
+
+  /** One of the ways to misbehave, as often as the schedule has it for that kind of part. */
+  mishap<Way>(kind: keyof Schedule['percent'], name: string, ways: readonly Way[]): Way | undefined {
+    const random = this.random(name)
+    return this.isFaulty && random.chance(this.schedule.percent[kind]) ? random.pick(ways) : undefined
+  }
+
+  /** The purchase whose URL or charge the text holds. */
+  purchaseIn(text: string): Purchase | undefined {
+    const id = /(?:\/item\/|ch_sim)(p\d+)/.exec(text)?.[1]
+    return this.purchases.find((purchase) => purchase.id === id)
+  }
+
+  setTrap(moment: Moment, spring: Trap): void {
+    this.traps.push({ moment, spring })
+  }
+
+  /** Springs the first trap that waits for this moment. */
+  async reach(moment: Moment, purchase?: Purchase): Promise<void> {
+    const place = this.traps.findIndex((trap) => trap.moment === moment)
+    if (this.isFaulty && place >= 0) await this.traps.splice(place, 1)[0]!.spring(purchase)
+  }
+}

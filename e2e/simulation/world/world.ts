@@ -1,0 +1,95 @@
+import { addMs } from '@/core/time'
+import { createServices, type Services } from '@/ledger/services'
+import { readSettings } from '@/platform/settings'
+import { webhookUrlOf } from '@/rails/stripe/events'
+import type { CdpProject } from '@/sandbox/cdp/project'
+import type { StripeAccount } from '@/sandbox/stripe/account'
+import type { Lane } from '../lane/lane'
+import type { Login } from '../processes/client'
+import type { AgentPlan } from '../scenario/workload'
+import { type Chain, CONFIRMATION_SECONDS, openChain } from './chain'
+import { Fleet } from './fleet'
+import { startLink } from './link'
+import { foundOrganization, type Organization } from './organization'
+import { type Providers, startProviders } from './providers'
+import type { Scene } from './scene'
+import { type Seller, startSeller } from './seller'
+import { eventSender } from './stripe'
+import { Time } from './time'
+
+/** All the parts of one run. */
+export interface World {
+  lane: Lane
+  scene: Scene
+  time: Time
+  chain: Chain
+  providers: Providers
+  seller: Seller
+  stripe: StripeAccount
+  cdp: CdpProject
+  fleet: Fleet
+  organization: Organization
+  /** For what people do in the dashboard. */
+  services: Services
+  outsideTransactions: string[]
+  loginOf(agent: AgentPlan): Login
+  sendEvents(): Promise<void>
+  /** Moves every clock, and lets each part see it. */
+  pass(seconds: number): Promise<void>
+}
+
+/** Registers how to stop a part that has started. */
+export type Defer = (stop: () => Promise<unknown>) => void
+
+export async function startWorld(lane: Lane, scene: Scene, defer: Defer): Promise<World> {
+  function kept<Part extends { stop(): Promise<unknown> }>(part: Part): Part {
+    defer(() => part.stop())
+    return part
+  }
+  const time = new Time(lane)
+  const [databaseUrl, chain] = await Promise.all([lane.postgres.freshDatabase(), openChain(scene, time).then(kept)])
+  const providers = kept(await startProviders(scene, chain.rpcUrl))
+  const seller = kept(await startSeller(scene, chain))
+  const [stripe, cdp] = [lane.stripe.addAccount(), lane.cdp.addProject()]
+  const environment = {
+    DATABASE_URL: databaseUrl,
+    BUDGETBRAKE_SECRET: `the secret of the simulation with seed ${scene.seed}`,
+    BUDGETBRAKE_RPC_BASE_SEPOLIA: providers.urls.join(),
+    // Nothing uses these two. Unset, they would be the real ones.
+    BUDGETBRAKE_RPC_BASE: chain.rpcUrl,
+    BUDGETBRAKE_SLACK_URL: lane.stripe.url,
+    BUDGETBRAKE_STRIPE_URL: lane.stripe.url,
+    BUDGETBRAKE_CDP_URL: lane.cdp.url,
+    BUDGETBRAKE_CDP_TIMEOUT_MS: '1000',
+    BUDGETBRAKE_CONFIRMATION_SECONDS: String(CONFIRMATION_SECONDS),
+    BUDGETBRAKE_ALLOW_PUBLIC_HOSTS: 'false',
+    BUDGETBRAKE_LOG_LEVEL: 'warn',
+  }
+  const settings = readSettings({ ...environment, BUDGETBRAKE_LOG_LEVEL: 'silent' })
+  const services = createServices(settings, (at) => addMs(at, lane.clock.read().ledgerMs))
+  defer(() => services.close())
+  const organization = await foundOrganization(services, scene.workload, { sellerHost: seller.host, stripe, cdp })
+  await chain.fund([...new Set(Object.values(organization.agents).map(({ wallet }) => wallet))])
+  await chain.catchUp()
+
+  const fleet = new Fleet(lane, scene, environment)
+  const link = kept(await startLink(scene, fleet))
+  await kept(fleet).revive()
+  stripe.webhooks.url = webhookUrlOf({ publicUrl: link.url }, organization.id)
+  stripe.webhooks.fallback = scene.schedule.stripeFallback
+
+  return {
+    ...{ lane, scene, time, chain, providers, seller, stripe, cdp, fleet, organization, services },
+    outsideTransactions: [],
+    loginOf({ name }) {
+      const { agentKey, walletKey } = organization.agents[name]!
+      return { serverUrl: link.url, agentKey, walletKey }
+    },
+    sendEvents: eventSender(scene, stripe),
+    async pass(seconds) {
+      time.jump(seconds)
+      await chain.catchUp()
+      await fleet.tick()
+    },
+  }
+}
