@@ -16,3 +16,7 @@ CREATE TRIGGER audit_events_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON a
   FOR EACH STATEMENT EXECUTE FUNCTION refuse_audit_change();
 
 ALTER TABLE mandates ADD CONSTRAINT mandates_not_negative CHECK (spent_micros >= 0 AND used_payments >= 0);
+
+-- It holds all that the list of denials filters by, so that a rare value is looked for without reading the rows.
+CREATE INDEX decisions_denied_idx ON decisions (organization_id, created_at, id, agent_id, money, (spend->>'method'))
+  INCLUDE (reasons) WHERE outcome = 'deny';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest'
 import { BASE, BASE_SEPOLIA } from '@/core/networks'
-import { addMs, DAY_MS, HOUR_MS } from '@/core/time'
+import { addMs, DAY_MS, endOfWindow, HOUR_MS } from '@/core/time'
 import { lapse, settle } from '@/testing/books'
 import { PAY_TO, SELLER_HOST } from '@/testing/challenges'
 import { addAgent } from '@/testing/factories'
@@ -95,6 +95,43 @@ it('opens a bar into spend by agent and by person', async () => {
   const ofPerson = await api.budgets.breakdown.query({ kind: 'member', id: person.id, money: 'test' })
   expect(ofPerson.agents).toMatchObject([{ id: busy.id }])
   expect(await api.budgets.breakdown.query({ ...of, money: 'real' })).toEqual({ agents: [], people: [] })
+})
+
+it('leaves spend in a breakdown with the team and the person that its agent had that day', async () => {
+  server.clock.at = addMs(endOfWindow(server.clock.at, 'month'), 12 * HOUR_MS)
+  const { api, organizationId } = await dashboard.addOwner()
+  const agents = []
+  for (let count = 0; count < 4; count++) agents.push(await addAgent(server, { organizationId }))
+  const [leaves, joins, relinked, unlinked] = agents
+  const [first, removed] = [await addPerson([leaves, joins, relinked]), await addPerson([unlinked])]
+  for (const person of [first, removed]) await person.setCap(5_000_000n)
+  const rules = [limit({ maxUsd: '50', window: 'month' })]
+  const team = await api.teams.create.mutate({ name: 'Team', rules, agentIds: [leaves.id, relinked.id, unlinked.id] })
+  const payOnDay = async (day: number) => {
+    server.clock.aheadMs = day * DAY_MS
+    for (const [index, agent] of agents.entries()) await settle(agent, await pay(agent, costing(2 ** index)))
+  }
+  for (const day of [0, 1, 2]) await payOnDay(day)
+  await api.agents.update.mutate({ id: leaves.id, teamId: null })
+  await api.agents.update.mutate({ id: joins.id, teamId: team.id })
+  await api.agents.update.mutate({ id: relinked.id, memberId: null })
+  await api.members.remove.mutate({ id: removed.id })
+  await api.agents.unfreeze.mutate({ id: unlinked.id })
+  for (const day of [2, 3, 4]) await payOnDay(day)
+
+  expect(await api.budgets.breakdown.query({ kind: 'rule', id: team.rules[0].id, money: 'test' })).toMatchObject({
+    agents: [
+      { id: unlinked.id, spentUsd: '0.48', payments: 6 },
+      { id: relinked.id, spentUsd: '0.24', payments: 6 },
+      { id: joins.id, spentUsd: '0.06', payments: 3 },
+      { id: leaves.id, spentUsd: '0.03', payments: 3 },
+    ],
+    people: [
+      { id: null, spentUsd: '0.36', payments: 6 },
+      { id: removed.id, spentUsd: '0.24', payments: 3 },
+      { id: first.id, spentUsd: '0.21', payments: 9 },
+    ],
+  })
 })
 
 it('shows in the overview the enforced caps that are nearest their limit', async () => {

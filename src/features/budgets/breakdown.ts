@@ -20,6 +20,7 @@ import type { Tenant } from '../procedures/tenant'
 import { requireRule } from '../rules/change-rules'
 import { type SpendFigures, toSpendFigures } from './bar'
 import { agentCap, type Cap, CAP_KINDS, limitCap, memberCap } from './cap'
+import { readShares } from './read-shares'
 
 /** Without an id, it is the spend of no agent in particular, or of agents that were linked to nobody. */
 export interface Part extends SpendFigures {
@@ -71,7 +72,7 @@ const inputSchema = byIdSchema.extend({
   bucket: textSchema(300).optional(),
 })
 
-/** Who spent what one bar shows. It reads the window's payments, so it is not for polling. */
+/** Who spent what one bar shows. It may read the window's payments, so it is not for polling. */
 export const breakdown = readerProcedure.input(inputSchema).query(async ({ ctx, input }): Promise<BreakdownView> => {
   const { organizationId } = ctx
   const cap = await requireCap(ctx, input)
@@ -79,7 +80,7 @@ export const breakdown = readerProcedure.input(inputSchema).query(async ({ ctx, 
   const isShown = ({ money, bucket }: Share): boolean =>
     money === input.money && bucket === (input.bucket ?? bucket) && (cap.then.per !== 'team' || seesTeam(ctx, bucket))
   const { all, open } = await inSnapshot(ctx.services, organizationId, async (snapshot) => ({
-    all: (await sumLimit(snapshot, cap, selection)).filter(isShown),
+    all: (await readShares(snapshot, cap, input.money, selection)).filter(isShown),
     open: (await sumLimit(snapshot, cap, { ...selection, openOnly: true })).filter(isShown),
   }))
   const [agentName, memberNames] = await Promise.all([

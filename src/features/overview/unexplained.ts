@@ -1,7 +1,7 @@
 import { addMs, MINUTE_MS } from '@/core/time'
 import { UNKNOWN_REFUND_MINUTES } from '@/ledger/terms'
 import type { Scope } from '../agents/agent'
-import { UNKNOWN_REFUNDS, unapprovedPayments } from '../payments/filters'
+import { UNKNOWN_REFUNDS, unseenPayments } from '../payments/filters'
 
 const MOST_COUNTED = 100
 
@@ -20,7 +20,7 @@ export async function countUnexplained({ db, organizationId }: Scope, now: Date)
   const createdAt = { lte: addMs(now, -UNKNOWN_REFUND_MINUTES * MINUTE_MS) }
   const [unexplainedTransfers, unapproved, unknownRefunds] = await Promise.all([
     db.transfer.count({ where: { organizationId, expectedAt: null }, take }),
-    db.payment.count({ where: { organizationId, ...unapprovedPayments(db, 'unseen') }, take }),
+    db.payment.count({ where: { organizationId, ...unseenPayments(db) }, take }),
     db.payment.count({ where: { organizationId, ...UNKNOWN_REFUNDS, createdAt }, take }),
   ])
   return { unexplainedTransfers, unapprovedPayments: unapproved, unknownRefunds }

@@ -9,7 +9,6 @@ export const UNKNOWN_REFUNDS: Prisma.PaymentWhereInput = {
   status: { in: UNSHOWN_STATUSES },
 }
 
-export function unapprovedPayments(db: Queries, which: 'all' | 'unseen'): Prisma.PaymentWhereInput {
-  const unseen = { unapprovedMicros: { gt: db.payment.fields.seenMicros } }
-  return { unapprovedMicros: { gt: 0 }, AND: which === 'unseen' ? unseen : undefined }
+export function unseenPayments(db: Queries): Prisma.PaymentWhereInput {
+  return { unapprovedMicros: { gt: 0 }, AND: { unapprovedMicros: { gt: db.payment.fields.seenMicros } } }
 }

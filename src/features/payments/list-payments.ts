@@ -1,12 +1,12 @@
 import { z } from 'zod'
 import { exactHostSchema, idSchema } from '@/core/schemas'
+import { MINUTE_MS } from '@/core/time'
 import { Delivery, MoneyKind, PaymentStatus } from '@/generated/prisma/enums'
-import { OPEN_STATUSES } from '@/ledger/payment-state'
 import { METHODS } from '@/policy/policy'
 import { readNamesIn } from '../agents/names'
 import { readerProcedure } from '../procedures/builders'
-import { newestFirst, pageSchema, periodFields, toPage } from '../procedures/page'
-import { UNKNOWN_REFUNDS, unapprovedPayments } from './filters'
+import { pageSchema, periodFields, toPage } from '../procedures/page'
+import { findPayments } from './find-payments'
 import { readSpenders } from './spender'
 import { toPaymentView } from './view'
 
@@ -29,22 +29,12 @@ const inputSchema = pageSchema
   .prefault({})
 
 export const list = readerProcedure.input(inputSchema).query(async ({ ctx, input }) => {
-  const { agentId, mandateId, status, delivery, money, host, method, unapproved, unknownRefunds, from, to } = input
-  const where = {
-    organizationId: ctx.organizationId,
-    agentId,
-    mandateId,
-    status: status === 'open' ? undefined : status,
-    // This leads to the small index of open payments.
-    closedAt: status === 'open' || (status && OPEN_STATUSES.includes(status)) ? null : undefined,
-    delivery,
-    money,
-    host,
-    method,
-    AND: [unapproved ? unapprovedPayments(ctx.db, unapproved) : {}, unknownRefunds ? UNKNOWN_REFUNDS : {}],
-    createdAt: { gte: from, lt: to },
-  }
-  const { items, nextCursor } = toPage(await ctx.db.payment.findMany(newestFirst(input, where)), input)
+  const rows = await ctx.services.db.$transaction((snapshot) => findPayments(snapshot, ctx.organizationId, input), {
+    isolationLevel: 'RepeatableRead',
+    maxWait: 5000,
+    timeout: MINUTE_MS,
+  })
+  const { items, nextCursor } = toPage(rows, input)
   const [nameOf, spenderOf, now] = await Promise.all([
     readNamesIn(ctx, items),
     readSpenders(ctx, items),

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest'
 import { addMs, MINUTE_MS } from '@/core/time'
-import { settle } from '@/testing/books'
+import { lapse, settle } from '@/testing/books'
 import { challenge, offer } from '@/testing/challenges'
 import { addAgent } from '@/testing/factories'
 import type { Page } from '../procedures/page'
@@ -42,6 +42,19 @@ it('pages through each row once, newest first, also where rows share a time', as
   expect(denials).toHaveLength(9)
   expect(denials).toEqual((await api.payments.denials.list.query()).items)
   expect(await walk(api.audit.list.query)).toEqual((await api.audit.list.query()).items)
+})
+
+it('pages through open, settled and lapsed payments in one order under a filter', async () => {
+  const { api, agent, ids } = await setUp()
+  for (const index of [0, 4, 5, 8]) await settle(agent, ids[index]!)
+  for (const index of [1, 3, 7]) await lapse(agent, ids[index]!)
+  const idsWith = async (filter: object) =>
+    (await walk((page) => api.payments.list.query({ ...page, ...filter }))).map(({ id }) => id)
+  for (const filter of [{ money: 'test' }, { method: 'x402.exact' }, { host: 'api.example.com', agentId: agent.id }])
+    expect(await idsWith(filter)).toEqual(ids.toReversed())
+  expect(await idsWith({ status: 'expired' })).toEqual([ids[7], ids[3], ids[1]])
+  expect(await idsWith({ status: 'open' })).toEqual([ids[6], ids[2]])
+  expect(await idsWith({ status: 'settled', host: 'other.example.com' })).toEqual([])
 })
 
 it('filters by time, from the start up to the end', async () => {

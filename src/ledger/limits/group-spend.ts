@@ -40,8 +40,10 @@ const COLUMNS: Record<keyof Conditions, Record<string, string>> = {
   merchantCountries: { merchantCountry: 'merchant_country' },
 }
 
+const SPENDER_COLUMNS = { agentId: 'agent_id', teamId: 'team_id', memberId: 'member_id', money: 'money' }
+
 function columnsFor(limits: Asking[]): Record<string, string> {
-  const columns = { agentId: 'agent_id', teamId: 'team_id', memberId: 'member_id', money: 'money' }
+  const columns = { ...SPENDER_COLUMNS }
   for (const { when, then } of limits) {
     for (const name of Object.keys(COLUMNS) as (keyof Conditions)[])
       if (when[name] !== undefined) Object.assign(columns, COLUMNS[name])
@@ -49,6 +51,10 @@ function columnsFor(limits: Asking[]): Record<string, string> {
     if (then.per === 'payee') Object.assign(columns, COLUMNS.payTo)
   }
   return columns
+}
+
+export function asksOnlyWhoSpent(limit: Asking): boolean {
+  return Object.keys(columnsFor([limit])).every((fact) => fact in SPENDER_COLUMNS)
 }
 
 /** The query for the `Group`s of a selection, and of one spender's part of it if a `holder` is given. */

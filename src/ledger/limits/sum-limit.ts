@@ -26,10 +26,15 @@ const GROUPS_PER_SLICE = 1000
  * Sums what a limit counts from the payments and transfers themselves. Postgres groups them, and the matcher that
  * decisions use judges each group, a slice at a time. `db` must be a transaction.
  */
-export async function sumLimit(db: Queries, limit: Counting, selection: Selection): Promise<Share[]> {
+export function sumLimit(db: Queries, limit: Counting, selection: Selection): Promise<Share[]> {
+  return sumGroups(db, limit, groupSpend([limit], selection, limit))
+}
+
+/** `query` gives the `Group`s of the limit's holder. */
+export async function sumGroups(db: Queries, limit: Counting, query: Prisma.Sql): Promise<Share[]> {
   const shares = new Map<string, Share>()
   // Not the tagged form: the client may come from another bundle than the fragment, and would take it for a value.
-  await db.$executeRaw(Prisma.sql`DECLARE groups NO SCROLL CURSOR FOR ${groupSpend([limit], selection, limit)}`)
+  await db.$executeRaw(Prisma.sql`DECLARE groups NO SCROLL CURSOR FOR ${query}`)
   for (let isFull = true; isFull;) {
     const groups = await db.$queryRawUnsafe<Group[]>(`FETCH ${GROUPS_PER_SLICE} FROM groups`)
     for (const group of groups) {
