@@ -47,6 +47,15 @@ export function launchServer(cluster: Cluster, port: number): ChildProcess {
     unix_socket_directories: '',
     cluster_name: cluster.name,
     max_connections: 200,
+    // Holds the indexes that each payment enters at a random place. Memory is taken only as it is used.
+    shared_buffers: '512MB',
+    // After a checkpoint each page is logged whole once more, so under load they must be rare. This much replays in under a minute.
+    max_wal_size: '2GB',
+    checkpoint_timeout: '15min',
+    // An SSD's.
+    random_page_cost: 1.1,
+    // Compiling a query takes longer than any of ours gains by it.
+    jit: 'off',
     log_checkpoints: 'off',
     // The details of an error quote the values of its row.
     log_error_verbosity: 'terse',
