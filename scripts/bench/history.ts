@@ -1,27 +1,32 @@
+import { createHash } from 'node:crypto'
+import PQueue from 'p-queue'
+import type pg from 'pg'
 import { type Month, spanOf } from '@/core/month'
 import { BASE, NETWORKS, usdcOf } from '@/core/networks'
+import { addMs, DAY_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
-import { policySchema, toPolicyView } from '@/policy/policy'
+import { ADD_AUDIT, ADD_COUNTERS } from './history-books'
+import { addSpenders, AGENTS, idOf, PEOPLE, TEAMS } from './history-spenders'
 
-const AGENTS = 1000
 const SLICE = 20_000
+const DAYS = 30
+const TABLES = ['payments', 'audit_events', 'decisions', 'blocks', 'approvals', 'counters']
 
 export interface HistoryOptions {
   organizationId: string
-  month: Month
+  /** Left out, the 30 days up to now. */
+  month?: Month
   decisions: number
   /** Of every hundred decisions. */
   blocksPercent?: number
+  /** The payments of so many last decisions have not ended. By default 4,000 up to now, and none in a month. */
+  openDecisions?: number
+  /** By default only up to now, since no report on a month reads it. */
+  withAudit?: boolean
 }
 
 /** A number below `range` that depends on the decision's place and on `salt` alone. */
 const pick = (salt: number, range: number): string => `((hashint8extended(n, ${salt}) & 2147483647) % ${range})::int`
-
-const ADD_AGENTS = `WITH added AS (
-    INSERT INTO agents (id, organization_id, name, policy_version, policy, wallet_address, created_at)
-    SELECT 'agt_' || left(md5($1 || n), 27), $1, 'history-' || n, 1, $2::jsonb, '0x' || left(repeat(md5($1 || n), 2), 40), $3::timestamptz
-    FROM generate_series(0, ${AGENTS - 1}) n ON CONFLICT DO NOTHING)
-  UPDATE organizations SET created_at = least(created_at, $3::timestamptz) WHERE id = $1`
 
 const CODES = [
   ...['daily_cap_exceeded', 'daily_cap_exceeded', 'velocity_tx_exceeded', 'daily_cap_exceeded member_cap_exceeded'],
@@ -32,18 +37,19 @@ const CODES = [
 
 // Each agent buys from 20 of 500 hosts, and is also stopped at 10 that it never pays. Ids sort by time, as real ones do.
 const ADD_SLICE = `WITH drawn AS (
-    SELECT n, to_char($2::timestamptz, 'YYMM') || lpad(n::text, 8, '0') || left(md5($1 || n), 15) AS tail,
+    SELECT n, $10 || lpad(n::text, 8, '0') AS tail, md5($10 || n) AS hash,
       date_trunc('milliseconds', $2::timestamptz + ($3::timestamptz - $2::timestamptz) * (n / $4::float8)) AS at,
       ${pick(1, AGENTS)} AS agent, ${pick(2, 100)} < $5::int AS is_block,
       (ARRAY['${CODES.join("', '")}'])[1 + ${pick(3, CODES.length)}] AS codes,
       '/v1/item/' || ${pick(4, 50)} AS path, 1000::bigint * (1 + ${pick(5, 200)}) AS micros,
       CASE WHEN ${pick(6, 10)} > 0 THEN 1000000::bigint * (20 + ${pick(7, 80)}) END AS balance
-    FROM generate_series($6::bigint, $7::bigint) n),
+    FROM generate_series($6::bigint, $7::bigint) n OFFSET 0),
   placed AS (
-    SELECT *, 'agt_' || left(md5($1 || agent), 27) AS agent_id, '0x' || left(repeat(md5($1 || agent), 2), 40) AS wallet,
+    SELECT *, ${idOf('agt', 'agent')} AS agent_id, '0x' || left(repeat(md5($1 || agent), 2), 40) AS wallet,
       'api-' || (agent * 7 + CASE WHEN is_block THEN ${pick(8, 30)} ELSE ${pick(8, 20)} END) % 500 || '.example.com' AS host,
-      is_block AND codes IN ('threshold', 'new_pay_to') AS is_hold, NOT is_block AND ${pick(9, 500)} = 0 AS is_repeated
-    FROM drawn),
+      is_block AND codes IN ('threshold', 'new_pay_to') AS is_hold, NOT is_block AND ${pick(9, 500)} = 0 AS is_repeated,
+      n >= $11::bigint AS is_open, ${pick(10, 100)} = 0 AS is_lapsed, ${pick(11, 200)} = 0 AS is_undelivered
+    FROM drawn OFFSET 0),
   made AS (SELECT *, 'https://' || host || path AS resource, '0x' || left(repeat(md5(host), 2), 40) AS pay_to FROM placed),
   new_decisions AS (
     INSERT INTO decisions (id, organization_id, agent_id, source_address, outcome, reasons, money, policy_version,
@@ -62,7 +68,7 @@ const ADD_SLICE = `WITH drawn AS (
   new_approvals AS (
     INSERT INTO approvals (id, organization_id, agent_id, decision_id, idempotency_key, fingerprint, status, holds, rule_ids,
       place, method, money, amount_micros, host, resource, network, pay_to, created_at, decided_at, expires_at)
-    SELECT 'apr_' || tail, $1, agent_id, 'dec_' || tail, tail, md5(tail), 'denied', ARRAY[codes], '{}',
+    SELECT 'apr_' || tail, $1, agent_id, 'dec_' || tail, hash, hash, 'denied', ARRAY[codes], '{}',
       'apr_' || tail, 'x402.exact', 'real', micros, host, resource, $8, pay_to, at, at, at + interval '1 hour'
     FROM made WHERE is_hold),
   new_blocks AS (
@@ -72,35 +78,83 @@ const ADD_SLICE = `WITH drawn AS (
       (CASE WHEN is_hold THEN 'hold' WHEN is_block THEN 'denial' ELSE 'replay' END)::block_kind,
       CASE WHEN is_block THEN codes ELSE '' END, 'real', host, hashtextextended(resource, 0), micros, $8, wallet, balance, 50000000, at
     FROM made WHERE is_block OR is_repeated)
-  INSERT INTO payments (id, organization_id, agent_id, decision_id, idempotency_key, fingerprint, method, money, amount_micros,
-    judge_micros, increments_micros, seen_micros, status, delivery, host, resource, path, http_method, asset, network, pay_to,
-    wallet_address, wallet_mode, nonce, valid_before, lease_at, in_doubt, paid_again, replays, http_status, transaction,
+  INSERT INTO payments (id, organization_id, agent_id, team_id, member_id, decision_id, idempotency_key, fingerprint, method, money,
+    amount_micros, judge_micros, increments_micros, seen_micros, status, delivery, host, resource, path, http_method, asset, network,
+    pay_to, wallet_address, wallet_mode, nonce, valid_before, lease_at, in_doubt, paid_again, replays, http_status, transaction,
     block_number, settled_at, closed_at, settled_after_release, created_at)
-  SELECT 'pay_' || tail, $1, agent_id, 'dec_' || tail, tail, md5(tail), 'x402.exact', 'real', micros,
-    micros, 0, 0, 'settled', 'delivered', host, resource, path, 'GET', $9, $8, pay_to,
-    wallet, 'client', '0x' || lpad(tail, 64, '0'), at + interval '5 minutes', at, false, false, is_repeated::int, 200, '0x' || repeat(md5(tail), 2),
-    (extract(epoch FROM at) / 2)::bigint, at, at, false, at
+  SELECT 'pay_' || tail, $1, agent_id, ${idOf('tem', `agent % ${TEAMS}`)}, ${idOf('mem', `agent % ${PEOPLE}`)}, 'dec_' || tail,
+    hash, hash, 'x402.exact', 'real', micros, micros, 0, 0,
+    (CASE WHEN is_open THEN 'submitted' WHEN is_lapsed THEN 'expired' ELSE 'settled' END)::payment_status,
+    (CASE WHEN is_lapsed THEN 'unknown' WHEN is_undelivered THEN 'not_delivered' ELSE 'delivered' END)::delivery,
+    host, resource, path, 'GET', $9, $8, pay_to, wallet, 'client', '0x' || hash || hash,
+    CASE WHEN is_open THEN $3::timestamptz ELSE at END + interval '5 minutes', at, is_undelivered, false, is_repeated::int,
+    CASE WHEN is_undelivered THEN 500 ELSE 200 END, CASE WHEN NOT (is_open OR is_lapsed) THEN '0x' || hash || hash END,
+    CASE WHEN NOT is_open THEN (extract(epoch FROM at) / 2)::bigint END, CASE WHEN NOT (is_open OR is_lapsed) THEN at END,
+    CASE WHEN NOT is_open THEN at END, false, at
   FROM made WHERE NOT is_block`
 
+const SECONDARY_INDEXES = `SELECT indexrelid::regclass::text AS name, pg_get_indexdef(indexrelid) AS definition
+  FROM pg_index WHERE indrelid = ANY($1::regclass[]) AND NOT indisprimary`
+
+const IN_BULK = `SET statement_timeout = 0; SET synchronous_commit = off; SET jit = off;
+  SET work_mem = '256MB'; SET maintenance_work_mem = '256MB'; SET max_parallel_maintenance_workers = 0`
+
+type Step = (client: pg.PoolClient) => Promise<unknown>
+
+const statement =
+  (sql: string, values?: unknown[]): Step =>
+  (client) =>
+    client.query(sql, values)
+
+/** Two at a time, each on a connection that is then thrown away with its settings. */
+async function run(pool: pg.Pool, steps: Step[]): Promise<void> {
+  const tasks = steps.map((step) => async (): Promise<void> => {
+    const client = await pool.connect()
+    try {
+      await client.query(IN_BULK)
+      await step(client)
+    } finally {
+      client.release(true)
+    }
+  })
+  await new PQueue({ concurrency: 2 }).addAll(tasks)
+}
+
 /**
- * Gives an organization a month of decisions in real money across 1,000 agents: varied blocks, and settled payments.
- * It writes no counters and no audit, so the books will not verify.
+ * Gives an organization a month of decisions in real money across 1,000 agents: varied blocks, and payments with their
+ * counters. Its audit has no true hashes, so the books will not verify. Nothing else may pay meanwhile: indexes are
+ * dropped and built again, which is several times quicker than keeping them.
  */
 export async function fillHistory({ pool }: Pick<Services, 'pool'>, options: HistoryOptions): Promise<void> {
-  const { organizationId, month, decisions, blocksPercent = 20 } = options
-  const { from, until } = spanOf(month)
-  const policy = policySchema.parse({
-    allowHosts: ['*.example.com'],
-    allowNetworks: [BASE],
-    maxUsdPerTx: '1',
-    dailyCapUsd: '50',
+  const { organizationId, month, decisions, blocksPercent = 20, withAudit = !month } = options
+  const { openDecisions = month ? 0 : 4000 } = options
+  const now = new Date()
+  const { from, until } = month ? spanOf(month) : { from: addMs(now, -DAYS * DAY_MS), until: now }
+  // Sorts by time, and before any id that is made later.
+  const mark =
+    from.getTime().toString(36).padStart(9, '0') + createHash('md5').update(organizationId).digest('hex').slice(0, 10)
+  const terms = [BASE, usdcOf(NETWORKS[BASE]), mark, decisions - openDecisions]
+  const slices = Array.from({ length: Math.ceil(decisions / SLICE) }, (_, index) => {
+    const range = [index * SLICE, Math.min((index + 1) * SLICE, decisions) - 1]
+    return statement(ADD_SLICE, [organizationId, from, until, decisions, blocksPercent, ...range, ...terms])
   })
-  await pool.query(ADD_AGENTS, [organizationId, JSON.stringify(toPolicyView(policy)), from])
-  for (let first = 0; first < decisions; first += SLICE) {
-    const slice = [first, Math.min(first + SLICE, decisions) - 1]
-    const terms = [BASE, usdcOf(NETWORKS[BASE])]
-    await pool.query(ADD_SLICE, [organizationId, from, until, decisions, blocksPercent, ...slice, ...terms])
-  }
-  // As autovacuum would have in the course of a month.
-  for (const table of ['decisions', 'payments', 'approvals', 'blocks']) await pool.query(`VACUUM ANALYZE ${table}`)
+  const books = (withAudit ? [ADD_AUDIT, ADD_COUNTERS] : [ADD_COUNTERS]).map((sql) =>
+    statement(sql, [organizationId, mark]),
+  )
+  const { rows: indexes } = await pool.query<{ name: string; definition: string }>(SECONDARY_INDEXES, [TABLES])
+
+  await run(pool, [(client) => addSpenders(client, organizationId, from)])
+  await run(pool, [statement(`DROP INDEX ${indexes.map(({ name }) => name).join(', ')}`)])
+  await run(pool, slices)
+  await run(pool, books)
+  await run(
+    pool,
+    indexes.map(({ definition }) => statement(definition)),
+  )
+  // As autovacuum and the checkpointer would have in the course of a month.
+  await run(
+    pool,
+    [...TABLES, 'agents, rules, teams, members, users'].map((table) => statement(`VACUUM ANALYZE ${table}`)),
+  )
+  await run(pool, [statement('CHECKPOINT')])
 }

@@ -1,0 +1,42 @@
+// What the ledger would have written beside the history of the organization `$1`, whose ids begin with the mark `$2`.
+
+const inHistory = (column: string): string => `organization_id = $1 AND starts_with(substr(${column}, 5), $2)`
+
+/** Of limits, it counts only those that take all of their holder's spend together. */
+export const ADD_COUNTERS = `WITH
+  spent AS NOT MATERIALIZED (SELECT * FROM payments WHERE ${inHistory('id')} AND status <> 'expired'),
+  days AS (
+    SELECT ARRAY[agent_id, member_id] AS spenders, ARRAY[agent_id, team_id, $1] AS holders,
+      date_bin('1 day', created_at, 'epoch') AS day, sum(amount_micros) AS micros, count(*) AS count
+    FROM spent GROUP BY agent_id, member_id, team_id, day),
+  sellers AS (SELECT host, pay_to, sum(amount_micros) AS micros, count(*) AS count FROM spent GROUP BY host, pay_to),
+  raised (name, window_start, bucket, micros, count) AS (
+    SELECT 'day/' || unnest(spenders), day, '', micros, count FROM days
+    UNION ALL SELECT 'ever/host', 'epoch', host, micros, count FROM sellers
+    UNION ALL SELECT 'ever/payee', 'epoch', pay_to, micros, count FROM sellers
+    UNION ALL SELECT 'limit/' || r.id, date_trunc(definition#>>'{then,window}', day, 'UTC'), '', micros, count
+    FROM (SELECT *, unnest(holders) AS holder FROM days) held JOIN rules r ON scope_id = holder AND day >= counts_from
+    WHERE definition#>>'{then,per}' = 'total' AND definition->'when' = '{}')
+  INSERT INTO counters AS c (organization_id, name, window_start, bucket, micros, count)
+  SELECT $1, name || '/real', window_start, bucket, sum(micros), sum(count) FROM raised GROUP BY name, window_start, bucket
+  ON CONFLICT (organization_id, name, window_start, bucket)
+  DO UPDATE SET micros = c.micros + excluded.micros, count = c.count + excluded.count`
+
+/** An event for each decision, and one for each payment's end. Their hashes make no chain. */
+export const ADD_AUDIT = `WITH
+  events AS (
+    SELECT type, agent_id, id, created_at, amount_micros, host
+    FROM payments, unnest(ARRAY['payment.authorized', CASE WHEN closed_at IS NOT NULL THEN 'payment.' || status END]) type
+    WHERE ${inHistory('id')} AND type IS NOT NULL
+    UNION ALL
+    SELECT CASE kind WHEN 'hold' THEN 'payment.held' WHEN 'replay' THEN 'payment.replayed' ELSE 'payment.denied' END,
+      agent_id, id, created_at, amount_micros, counterparty
+    FROM blocks WHERE ${inHistory('id')}),
+  added AS (
+    INSERT INTO audit_events (organization_id, sequence, type, actor, agent_id, subject_id, data, created_at, hash)
+    SELECT $1, (SELECT audit_sequence FROM ledgers WHERE organization_id = $1) + row_number() OVER (ORDER BY created_at),
+      type, '{"type":"system"}', agent_id, id,
+      json_build_object('method', 'x402.exact', 'amountUsd', round(amount_micros / 1e6, 3)::text, 'money', 'real', 'host', host),
+      created_at, repeat('0', 64)
+    FROM events RETURNING 1)
+  UPDATE ledgers SET audit_sequence = audit_sequence + (SELECT count(*) FROM added) WHERE organization_id = $1`
