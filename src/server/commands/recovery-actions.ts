@@ -5,7 +5,7 @@ import { admitBackup, loadBackup } from '../backup/load-backup'
 import { writeBackup } from '../backup/write-backup'
 import { chooseDataFolder, openDataFolder, openPostgres } from '../data-folder'
 import { openServices } from '../open-services'
-import { changeSecret as changeInDatabase } from '../secret/change-secret'
+import { changeSecret as changeInDatabase, replaceLostSecret } from '../secret/change-secret'
 import { adoptNextSecret, nextSecretFile, readOrMakeSecret, readSecret, secretFile } from '../secret/secret-file'
 import { findDataFolder } from './installation'
 import { print } from './print'
@@ -13,6 +13,7 @@ import { readHidden } from './read-hidden'
 
 export interface Options {
   data?: string
+  lost?: boolean
 }
 
 const givenSecret = (): string | undefined => process.env.BUDGETBRAKE_SECRET?.trim() || undefined
@@ -53,8 +54,23 @@ async function readNewSecret(old: string): Promise<string> {
   return secret
 }
 
+async function giveUpSecret(folder: string): Promise<void> {
+  const { environment, close } = await openDataFolder(folder, process.env)
+  try {
+    const { databaseUrl, secret } = readSettings(environment)
+    await replaceLostSecret(databaseUrl, secret)
+  } finally {
+    await close()
+  }
+  await print(
+    `The database now goes by ${givenSecret() ? 'BUDGETBRAKE_SECRET' : secretFile(folder)}. Every organization is frozen.\n` +
+      'Before they unfreeze, owners must set up Stripe, Coinbase CDP, Slack and their decision webhook again.\n',
+  )
+}
+
 export async function changeSecret(options: Options): Promise<void> {
   const folder = findDataFolder(options.data)
+  if (options.lost) return giveUpSecret(folder)
   const given = givenSecret()
   const typed = given && (await readNewSecret(given))
   const { environment, close } = await openDataFolder(folder, process.env)

@@ -12,6 +12,10 @@ export function addRecoveryCommands(program: Command): void {
     .argument('<file>', 'a file that "backup" made')
     .action(async (file: string, options: Actions.Options) => (await actions()).restore(file, options))
   dataCommand(program, 'change-secret', 'Change the secret, while no server or indexer runs')
+    .option(
+      '--lost',
+      'the old one is gone: take the present one, and delete the credentials that the old one encrypted',
+    )
     .addHelpText(
       'after',
       "\nThe data folder's secret is replaced by a random one. Where BUDGETBRAKE_SECRET is set,\nthe new one is read from standard input.",

@@ -2,13 +2,21 @@ import pg from 'pg'
 import { OPERATOR } from '@/core/audit'
 import { fault } from '@/core/errors'
 import { DAY_MS } from '@/core/time'
-import { runLocked } from '@/ledger/transaction'
+import { setOrganizationFrozen } from '@/features/organization/freeze-organization'
+import type { Installation } from '@/generated/prisma/client'
+import { type LedgerTx, runLocked } from '@/ledger/transaction'
 import { createDatabase, type Queries } from '@/platform/database'
 import { decrypt, encrypt } from '@/platform/encryption'
 import { migrate } from '@/platform/migrate'
-import { secretCheckOf } from '@/platform/secrets'
+import { deriveKey, secretCheckOf } from '@/platform/secrets'
 import { wrongSecret } from '../open-services'
-import { ENCRYPTED_COLUMNS, type EncryptedColumn, readEncrypted } from './encrypted-columns'
+import {
+  ENCRYPTED_COLUMNS,
+  type EncryptedColumn,
+  type EncryptedValue,
+  readEncrypted,
+  SIGNATURES,
+} from './encrypted-columns'
 import { encryptNonceKey, nonceKeyOf } from './nonce-key'
 
 export interface SecretChange {
@@ -16,40 +24,64 @@ export interface SecretChange {
   to: string
 }
 
-/** Moves a database to another secret, in one transaction. A change that has been made already is not made again. */
-export async function changeSecret(databaseUrl: string, change: SecretChange): Promise<void> {
+/** Moves a database to another secret. A change that has been made already is not made again. */
+export function changeSecret(databaseUrl: string, change: SecretChange): Promise<void> {
+  return withInstallationLocked(databaseUrl, async (db, installation) => {
+    if (installation.secretCheck === secretCheckOf(change.to)) return
+    if (installation.secretCheck !== secretCheckOf(change.from)) throw wrongSecret()
+    await requireAlone(db)
+    for (const column of ENCRYPTED_COLUMNS) await encryptAgain(db, column, change)
+    await takeSecret(db, change.to, nonceKeyOf(change.from, installation))
+  })
+}
+
+/** Gives up all that a lost secret encrypted. Organizations are frozen, since their decision webhooks go with it. */
+export function replaceLostSecret(databaseUrl: string, secret: string): Promise<void> {
+  return withInstallationLocked(databaseUrl, async (db, { secretCheck }) => {
+    if (secretCheck === secretCheckOf(secret))
+      throw fault('conflict', 'secret_not_lost', 'This secret fits the database, so nothing is lost. Leave out --lost.')
+    await requireAlone(db)
+    await db.stripeConnection.deleteMany()
+    await db.cdpConnection.deleteMany()
+    await db.decisionWebhook.deleteMany()
+    await db.notificationChannel.deleteMany({ where: { encryptedUrl: { not: null } } })
+    // An empty signature. None at all would pass for one that was never handed out, whose budget may return.
+    for await (const page of readEncrypted(db, SIGNATURES)) await store(db, SIGNATURES, page, secret, () => '0x')
+    await takeSecret(db, secret, deriveKey(secret, 'nonce'), 'secret_lost')
+  })
+}
+
+/** In one transaction. A server that starts meanwhile waits for it, and then checks its secret. */
+async function withInstallationLocked(
+  databaseUrl: string,
+  work: (db: Queries, installation: Installation) => Promise<void>,
+): Promise<void> {
   await migrate(databaseUrl)
   // One connection, so that any other is someone else's.
   const pool = new pg.Pool({ connectionString: databaseUrl, max: 1, options: '-c timezone=UTC' })
   pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined))
+  async function locked(db: Queries): Promise<void> {
+    await db.$executeRaw`LOCK TABLE installation`
+    const installation = await db.installation.findFirst()
+    if (!installation) throw fault('not_found', 'no_database', 'No server has used this database, so it has no secret.')
+    await work(db, installation)
+  }
   await createDatabase(pool)
-    .$transaction((db) => changeIn(db, change), { maxWait: 10_000, timeout: DAY_MS })
+    .$transaction(locked, { maxWait: 10_000, timeout: DAY_MS })
     .finally(() => pool.end())
 }
 
-async function changeIn(db: Queries, change: SecretChange): Promise<void> {
-  // A server that starts from now on waits here, and then finds that its secret no longer fits.
-  await db.$executeRaw`LOCK TABLE installation`
-  const installation = await db.installation.findFirst()
-  if (installation?.secretCheck === secretCheckOf(change.to)) return
-  if (installation?.secretCheck !== secretCheckOf(change.from)) throw wrongSecret()
-  await requireAlone(db)
-
-  for (const column of ENCRYPTED_COLUMNS) await encryptAgain(db, column, change)
-  const encryptedNonceKey = encryptNonceKey(change.to, nonceKeyOf(change.from, installation))
-  await db.installation.updateMany({ data: { secretCheck: secretCheckOf(change.to), encryptedNonceKey } })
+async function takeSecret(db: Queries, secret: string, nonceKey: Buffer, cause?: 'secret_lost'): Promise<void> {
+  const data = { secretCheck: secretCheckOf(secret), encryptedNonceKey: encryptNonceKey(secret, nonceKey) }
+  await db.installation.updateMany({ data })
   await db.session.deleteMany()
-  for (const { id } of await db.organization.findMany({ select: { id: true } })) {
-    await runLocked(
-      db,
-      id,
-      (time) => time,
-      (tx) => {
-        tx.settingsChanged()
-        return Promise.resolve(tx.audit({ type: 'organization.secret_changed', actor: OPERATOR, subjectId: id }))
-      },
-    )
+  async function record(tx: LedgerTx): Promise<void> {
+    tx.settingsChanged()
+    tx.audit({ type: 'organization.secret_changed', actor: OPERATOR, subjectId: tx.organizationId, data: { cause } })
+    if (cause) await setOrganizationFrozen(tx, OPERATOR, { frozen: true })
   }
+  for (const { id } of await db.organization.findMany({ select: { id: true } }))
+    await runLocked(db, id, (time) => time, record)
 }
 
 /** A server that went on would store values that the new secret cannot read. */
@@ -66,22 +98,29 @@ async function requireAlone(db: Queries): Promise<void> {
   throw fault('conflict', 'database_in_use', message)
 }
 
-async function encryptAgain(db: Queries, stored: EncryptedColumn, { from, to }: SecretChange): Promise<void> {
-  const { table, column } = stored
-  const read = (value: string, boundTo: string): string => {
+async function encryptAgain(db: Queries, column: EncryptedColumn, { from, to }: SecretChange): Promise<void> {
+  function read({ value, boundTo }: EncryptedValue): string {
     try {
       return decrypt(from, value, boundTo)
     } catch (cause) {
-      const message = `A value in ${table}.${column} is damaged (${boundTo}), and the secret was not changed.`
+      const message = `A value in ${column.table} is damaged (${boundTo}), and the secret was not changed.`
       throw fault('conflict', 'value_damaged', message, cause)
     }
   }
-  for await (const page of readEncrypted(db, stored)) {
-    await db.$executeRawUnsafe(
-      `UPDATE ${table} t SET ${column} = new.value FROM unnest($1::text[], $2::text[]) AS new(place, value)
-       WHERE t.ctid = new.place::tid AND t.ctid = ANY ($1::text[]::tid[])`,
-      page.map(({ place }) => place),
-      page.map(({ value, boundTo }) => encrypt(to, read(value, boundTo), boundTo)),
-    )
-  }
+  for await (const page of readEncrypted(db, column)) await store(db, column, page, to, read)
+}
+
+async function store(
+  db: Queries,
+  { table, column }: EncryptedColumn,
+  page: EncryptedValue[],
+  secret: string,
+  textOf: (stored: EncryptedValue) => string,
+): Promise<void> {
+  await db.$executeRawUnsafe(
+    `UPDATE ${table} t SET ${column} = new.value FROM unnest($1::text[], $2::text[]) AS new(place, value)
+     WHERE t.ctid = new.place::tid AND t.ctid = ANY ($1::text[]::tid[])`,
+    page.map(({ place }) => place),
+    page.map((stored) => encrypt(secret, textOf(stored), stored.boundTo)),
+  )
 }

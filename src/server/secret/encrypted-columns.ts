@@ -7,13 +7,19 @@ export interface EncryptedColumn {
   boundTo: string
 }
 
+export const SIGNATURES: EncryptedColumn = {
+  table: 'payments',
+  column: 'encrypted_signature',
+  boundTo: `id || '/signature'`,
+}
+
 /** All but the nonce key. A test holds this list to the schema. */
 export const ENCRYPTED_COLUMNS: EncryptedColumn[] = [
   { table: 'cdp_connections', column: 'encrypted_secrets', boundTo: `organization_id || '/cdp'` },
   { table: 'decision_webhooks', column: 'encrypted_secret', boundTo: `organization_id || '/decision-webhook/secret'` },
   { table: 'decision_webhooks', column: 'encrypted_url', boundTo: `organization_id || '/decision-webhook/url'` },
   { table: 'notification_channels', column: 'encrypted_url', boundTo: `'slack ' || organization_id` },
-  { table: 'payments', column: 'encrypted_signature', boundTo: `id || '/signature'` },
+  SIGNATURES,
   { table: 'stripe_connections', column: 'encrypted_secrets', boundTo: `organization_id || '/stripe'` },
 ]
 
