@@ -1,8 +1,7 @@
 import { endApprovals } from './approvals/end-approvals'
 import { endMandates } from './mandates/end-mandates'
-import { DENIAL_COUNTER_PREFIX } from './purchase/record-decision'
+import { DENIAL_COUNTER_PREFIX, ONLY_COUNTED } from './purchase/record-decision'
 import type { Services } from './services'
-import { RECORDED_DENIALS_PER_MINUTE } from './terms'
 import type { LedgerTx } from './transaction'
 
 /** Writes down what time alone has done: approvals and mandates that ran out, and minutes with too many denials. */
@@ -27,6 +26,8 @@ export async function sweep({ db, ledger, log }: Services): Promise<void> {
   }
   // Nothing reads or writes these any more, so they need no lock.
   await db.counter.deleteMany({ where: { ...due, NOT: { name: { startsWith: DENIAL_COUNTER_PREFIX } } } })
+  // Sign-in goes by the machine's clock.
+  await db.session.deleteMany({ where: { expiresAt: { lte: new Date() } } })
 }
 
 async function summarizeDenials(tx: LedgerTx): Promise<void> {
@@ -40,10 +41,12 @@ async function summarizeDenials(tx: LedgerTx): Promise<void> {
     return { agentId, reason, minute: counter.windowStart.toISOString(), count: counter.count }
   })
   for (const { agentId, reason, minute, count } of counters) {
-    if (reason || count <= RECORDED_DENIALS_PER_MINUTE) continue
-    const byReason = counters.filter((other) => other.reason && other.agentId === agentId && other.minute === minute)
+    if (reason !== ONLY_COUNTED) continue
+    const byReason = counters.filter(
+      (other) => other.reason && other.reason !== reason && other.agentId === agentId && other.minute === minute,
+    )
     const counts = Object.fromEntries(byReason.map((other) => [String(other.reason), other.count]))
-    const data = { minute, count: count - RECORDED_DENIALS_PER_MINUTE, counts, reasons: Object.keys(counts) }
+    const data = { minute, count, counts, reasons: Object.keys(counts) }
     tx.audit({ type: 'payment.denied', actor: { type: 'system' }, agentId, data })
   }
   await tx.db.counter.deleteMany({ where })

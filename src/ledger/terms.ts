@@ -28,4 +28,8 @@ export const REFUND_WATCH_DAYS = 31
 
 // Past these, a looping agent is only counted, so that it cannot fill the disk.
 export const RECORDED_DENIALS_PER_MINUTE = 100
+/** Of an agent's denials, and again of its holds. */
+export const STORED_BYTES_PER_DAY = 10_000_000n
+/** Once the day's bytes for denials are used up. */
+export const BRIEF_DENIALS_PER_MINUTE = 3
 export const RECORDED_REPLAYS_PER_PAYMENT = 100

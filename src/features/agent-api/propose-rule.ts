@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { fault, isFault } from '@/core/errors'
 import { CHAT_RULE_MINUTES, MAX_CHAT_RULE_MINUTES } from '@/core/limits'
-import { addMs, MINUTE_MS } from '@/core/time'
+import { addMs, DAY_MS, MINUTE_MS } from '@/core/time'
 import { actorOf, busy, unknownKey } from '@/ledger/command'
 import { withHeadStart } from '@/ledger/limits/count-limit'
 import { toRule } from '@/ledger/limits/stored-rule'
@@ -11,6 +11,10 @@ import { actionSchema, conditionsSchema, ruleNameSchema } from '@/policy/rules/s
 import { toRuleDefinition } from '@/policy/rules/view'
 import { createRule } from '../rules/change-rules'
 import { agentProcedure } from './procedures'
+
+// Each rule stores its agent's whole set again, and may last only a minute.
+const MAX_CHAT_RULES_PER_DAY = 200
+const MAX_RULE_SET_BYTES_PER_DAY = 2_000_000
 
 const inputSchema = z.strictObject({
   name: ruleNameSchema.max(48),
@@ -24,12 +28,24 @@ const inputSchema = z.strictObject({
   expiresInMinutes: z.number().min(1).max(MAX_CHAT_RULE_MINUTES).default(CHAT_RULE_MINUTES),
 })
 
+async function requireStorage(db: Queries, agentId: string, now: Date): Promise<void> {
+  const [stored] = await db.$queryRaw<{ count: number; bytes: number }[]>`
+    SELECT count(*)::int AS count, coalesce(sum(pg_column_size(rules)), 0)::float8 AS bytes
+    FROM (SELECT * FROM rule_set_versions WHERE scope_id = ${agentId}
+      ORDER BY version DESC LIMIT ${5 * MAX_CHAT_RULES_PER_DAY}) latest
+    WHERE created_at > ${addMs(now, -DAY_MS)} AND actor->>'type' = 'agent'`
+  if (stored && stored.count < MAX_CHAT_RULES_PER_DAY && stored.bytes < MAX_RULE_SET_BYTES_PER_DAY) return
+  const limit = `${MAX_CHAT_RULES_PER_DAY} rules or ${MAX_RULE_SET_BYTES_PER_DAY / 1e6} MB of rule history`
+  throw fault('conflict', 'too_many_rules', `This agent has added ${limit} in 24 hours, which is the limit.`)
+}
+
 /** A name that no live chat rule of the agent has, since a new one must never replace another. */
 async function findFreeName(db: Queries, agentId: string, wanted: string, now: Date): Promise<string> {
   const live = await db.rule.findMany({ where: { scopeId: agentId, fromChat: true, expiresAt: { gt: now } } })
   if (live.length >= MAX_CHAT_RULES) {
     throw fault('conflict', 'too_many_rules', `This agent has ${MAX_CHAT_RULES} chat rules, which is the limit.`)
   }
+  await requireStorage(db, agentId, now)
   const base = wanted.startsWith(CHAT_RULE_PREFIX) ? wanted : CHAT_RULE_PREFIX + wanted
   let name = base
   for (let copy = 2; live.some((rule) => rule.name === name); copy++) name = `${base}-${copy}`

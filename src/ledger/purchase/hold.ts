@@ -14,6 +14,7 @@ import type { Judgement } from './judge'
 import { termsOf } from './new-payment'
 import type { Purchase, PurchaseResult } from './purchase'
 import { recordDecision } from './record-decision'
+import { takeStorage } from './storage'
 
 /** Asks a person, unless the queue is full. It reserves nothing, and ends an `earlier` approval that no longer fits. */
 export async function hold(
@@ -30,10 +31,11 @@ export async function hold(
   const terms = termsOf(spend)
   const place = holds.every((code) => code === 'new_pay_to') ? placeOfPayee(payeeOf(terms)) : id
   if (!(await hasRoom(books, caller.agentId, place))) return undefined
-  if (earlier) moveApproval(books, earlier, 'expired', actorOf(caller), { cause: 'terms_changed' })
-
   const thresholdUsd = holds.includes('threshold') ? formatUsdIfSet(settings.policy.stepUpMicros) : undefined
   const detail = { ...purchase.detail, ...notes, thresholdUsd }
+  if (!(await takeStorage(books, 'holds', { spend, detail }))) return undefined
+  if (earlier) moveApproval(books, earlier, 'expired', actorOf(caller), { cause: 'terms_changed' })
+
   const decisionId = recordDecision(books, 'hold', {
     caller,
     spend,

@@ -10,8 +10,9 @@ import { actorOf, type Caller } from '../command'
 import type { CounterKey } from '../counters-for'
 import type { DecisionDetail } from '../decision-detail'
 import { describeRules } from '../rule-notes'
-import { RECORDED_DENIALS_PER_MINUTE } from '../terms'
+import { BRIEF_DENIALS_PER_MINUTE, RECORDED_DENIALS_PER_MINUTE } from '../terms'
 import { recordBlock } from './record-block'
+import { inBrief, takeStorage } from './storage'
 
 export interface Decided {
   caller: Caller
@@ -53,25 +54,31 @@ export function recordDecision(books: Books, outcome: Outcome, decided: Decided)
 }
 
 export const DENIAL_COUNTER_PREFIX = 'denials/'
+/** In place of a reason, for the denials of any reason that were not recorded one by one. */
+export const ONLY_COUNTED = 'only-counted'
 
 /** An agent's denials in this minute: all of them, or those of one reason that were not recorded one by one. */
-export function denialCounter(agentId: string, now: Date, reason?: ReasonCode): CounterKey {
+export function denialCounter(agentId: string, now: Date, reason?: ReasonCode | typeof ONLY_COUNTED): CounterKey {
   const windowStart = startOf(now, MINUTE_MS)
   const name = `${DENIAL_COUNTER_PREFIX}${agentId}${reason ? `/${reason}` : ''}`
   return { name, windowStart, bucket: '', expiresAt: addMs(windowStart, MINUTE_MS) }
 }
 
-/** Records a denial, or only counts it once the agent has had too many in this minute. A refusal is no `block`. */
+/** Records a denial, or only counts it once the agent has had too many. A refusal is no `block`. */
 export async function recordDenial(books: Books, decided: Decided, block?: 'denial' | 'outright'): Promise<void> {
   const { caller, spend, reasons } = decided
   const all = denialCounter(caller.agentId, books.now)
   books.counters.raise([all], 0n)
-  if (books.counters.read(all).count > RECORDED_DENIALS_PER_MINUTE) {
-    const byReason = reasons.map((reason) => denialCounter(caller.agentId, books.now, reason))
+  const { count } = books.counters.read(all)
+  const isWhole = count <= RECORDED_DENIALS_PER_MINUTE && (await takeStorage(books, 'denials', decided))
+  if (!isWhole && count > BRIEF_DENIALS_PER_MINUTE) {
+    const byReason = ([...reasons, ONLY_COUNTED] as const).map((reason) =>
+      denialCounter(caller.agentId, books.now, reason),
+    )
     await books.load(counterNeeds(byReason))
     return books.counters.raise(byReason, 0n)
   }
-  const decisionId = recordDecision(books, 'deny', decided)
+  const decisionId = recordDecision(books, 'deny', isWhole ? decided : { ...decided, ...inBrief(decided) })
   if (block) recordBlock(books, block, decisionId, decided)
   const amountUsd = spend.reserveMicros > 0n ? formatUsd(spend.reserveMicros) : undefined
   books.audit({

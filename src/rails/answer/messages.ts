@@ -1,6 +1,6 @@
 import type { DenialCode, RefusalCode } from '@/core/reasons'
 import type { DenialView } from '@/ledger/decision-detail'
-import { MAX_PLACES_PER_AGENT, MAX_PLACES_PER_ORGANIZATION } from '@/ledger/terms'
+import { MAX_PLACES_PER_AGENT, MAX_PLACES_PER_ORGANIZATION, STORED_BYTES_PER_DAY } from '@/ledger/terms'
 
 // What an agent is told. None of it is the seller's text.
 
@@ -53,7 +53,7 @@ export const REFUSALS: Record<RefusalCode, string> = {
   payment_outcome_unknown: 'An earlier payment for this request may have gone through. The chain has yet to say.',
   approval_denied: 'A person denied this payment.',
   approval_expired: "This payment's approval has expired.",
-  approval_queue_full: `Too many payments wait for approval: the limit is ${MAX_PLACES_PER_AGENT} for an agent and ${MAX_PLACES_PER_ORGANIZATION} for the organization.`,
+  approval_queue_full: `Too many payments wait for approval: the limit is ${MAX_PLACES_PER_AGENT} for an agent and ${MAX_PLACES_PER_ORGANIZATION} for the organization, and ${STORED_BYTES_PER_DAY / 1_000_000n} MB of an agent's held payments in a day.`,
   sign_failed:
     'The payment could not be signed. Nothing was paid, its budget was returned, and the same key may try again.',
   wallet_mismatch:
