@@ -2,6 +2,7 @@ import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http
 import readRawBody from 'raw-body'
 import { isFault } from '@/core/errors'
 import { MAX_API_REQUEST_BYTES } from '@/core/limits'
+import { metricsOf } from '@/features/metrics/metrics'
 import type { Services } from '@/ledger/services'
 import { sourceAddressOf } from '@/platform/source-address'
 import { answerRequest, type Reply, TIMED_OUT } from '@/rails/card/answer-request'
@@ -77,6 +78,7 @@ async function handle(
   const organizationId = /^[\w-]{1,64}(?=\/?(?:\?|$))/.exec(request.url?.slice(STRIPE_WEBHOOK_PATH.length) ?? '')?.[0]
   if (!organizationId) return refusal(404, "The address must end in an organization's id.")
   if (request.method !== 'POST') return { ...refusal(405, 'Only POST is served here.'), headers: { allow: 'POST' } }
+  const startedAt = performance.now()
   const signed = { signature: String(request.headers['stripe-signature']), arrivedAtMs: Date.now() }
   const sourceAddress = sourceAddressOf(request, services.settings.trustedProxies)
 
@@ -95,7 +97,16 @@ async function handle(
   const asking = { organizationId, sourceAddress, event, deadline, isGenuine: () => admit(services, delivery, event) }
   const reply = await answerRequest(services, asking)
   const isForged = reply === 'forged' || (reply === TIMED_OUT && (await seemsForged(services, delivery)))
-  return isForged ? BAD_SIGNATURE : toAnswer(reply)
+  if (isForged) return BAD_SIGNATURE
+  countReply(services, reply, startedAt)
+  return toAnswer(reply)
+}
+
+function countReply(services: Services, { approved, metadata }: Reply, startedAt: number): void {
+  const metrics = metricsOf(services)
+  const declined = metadata.budgetbrake_approval_id ? 'step_up' : 'deny'
+  metrics?.countDecision('card', approved ? 'allow' : declined, startedAt)
+  if (metadata.budgetbrake_reasons === TIMED_OUT.metadata.budgetbrake_reasons) metrics?.countDeadlineMiss()
 }
 
 async function admit(services: Services, delivery: Delivery, { type }: StripeEvent): Promise<boolean> {

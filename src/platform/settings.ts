@@ -29,7 +29,15 @@ export interface Settings {
   smtpUrl: string | undefined
   mailFrom: string
   logLevel: string
+  /** Without it there are no metrics. */
+  metricsToken: string | undefined
+  /** For how long a stopping server still takes requests. */
+  drainSeconds: number
 }
+
+const logSchema = z.object({
+  BUDGETBRAKE_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+})
 
 const environmentSchema = z.object({
   DATABASE_URL: z.string('is not set'),
@@ -50,8 +58,18 @@ const environmentSchema = z.object({
     .url({ protocol: /^smtps?$/, hostname: /./, error: 'must look like smtp://user:password@host:587' })
     .optional(),
   BUDGETBRAKE_MAIL_FROM: z.string().includes('@', 'must be an email address').optional(),
-  BUDGETBRAKE_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+  ...logSchema.shape,
+  BUDGETBRAKE_METRICS_TOKEN: z
+    .string()
+    .regex(/^[!-~]{16,}$/, 'must have at least 16 ASCII characters, and no spaces')
+    .optional(),
+  BUDGETBRAKE_DRAIN_SECONDS: z.coerce.number().min(0).max(300).default(0),
 })
+
+/** For a log that starts before the database and the secret are known. */
+export function readLogLevel(environment: Environment): string {
+  return readEnvironment(logSchema, environment).BUDGETBRAKE_LOG_LEVEL
+}
 
 export function readSettings(environment: Environment): Settings {
   const values = readEnvironment(environmentSchema, environment)
@@ -73,5 +91,7 @@ export function readSettings(environment: Environment): Settings {
     smtpUrl: values.BUDGETBRAKE_SMTP_URL,
     mailFrom: values.BUDGETBRAKE_MAIL_FROM ?? `Budgetbrake <budgetbrake@${new URL(values.BUDGETBRAKE_URL).hostname}>`,
     logLevel: values.BUDGETBRAKE_LOG_LEVEL,
+    metricsToken: values.BUDGETBRAKE_METRICS_TOKEN,
+    drainSeconds: values.BUDGETBRAKE_DRAIN_SECONDS,
   }
 }

@@ -1,4 +1,7 @@
 import { fault, messageOf } from '@/core/errors'
+import { createLog } from '@/platform/log'
+import { readLogLevel } from '@/platform/settings'
+import { capturingConsole } from '@/server/capture-console'
 import { stopSignal, untilAborted } from '@/server/stop-signal'
 import { playDemo } from './demo/play-demo'
 import { type Defer, startSandbox, type StartOptions } from './start-sandbox'
@@ -35,7 +38,9 @@ async function serve(options: SandboxOptions, stopping: AbortSignal, defer: Defe
   if (options.demo && !isNew) say('The demo plays only on the first start in a data folder.')
   process.stdout.write(`${options.json ? JSON.stringify(info) : welcome(info)}\n`)
 
-  await Promise.race([untilAborted(stopping), chain.exited])
+  await capturingConsole(createLog(readLogLevel(process.env)), () =>
+    Promise.race([untilAborted(stopping), chain.exited]),
+  )
   if (!stopping.aborted) throw fault('unavailable', 'anvil_failed', 'The local chain ended unexpectedly.')
 }
 

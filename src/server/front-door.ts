@@ -5,12 +5,13 @@ import { createAgentHandler } from '@/api/agent-handler'
 import { createStripeWebhookHandler, STRIPE_WEBHOOK_PATH } from '@/api/stripe-webhook'
 import { MAX_API_REQUEST_BYTES } from '@/core/limits'
 import { CSV_PATH } from '@/features/statements/read-statement'
-import { migrationsBehind } from '@/platform/migrate'
 import { packageRoot } from '@/platform/package-root'
 import type { Services } from '@/ledger/services'
 import { sourceAddressOf } from '@/platform/source-address'
 import { bodyFits } from './body-limit'
 import { giveWay } from './give-way'
+import { createReadiness, sendMetrics } from './probes'
+import { sendText } from './send-text'
 
 const MCP_FILE = 'budgetbrake-mcp.mjs'
 
@@ -29,15 +30,18 @@ export function createFrontDoor(
   services: Services,
   dashboard: Handler,
   countConnections: () => number,
+  stopping?: AbortSignal,
 ): RequestListener {
   const handleAgent = giveWay(createAgentHandler(services), countConnections)
   const handleStripe = createStripeWebhookHandler(services)
+  const sendReadiness = createReadiness(services, stopping)
 
   const handleOther: Handler = async (request, response) => {
     response.setHeaders(SECURITY_HEADERS)
     const path = request.url?.split('?', 1)[0]
     if (path === '/healthz') return sendText(response, 200, 'Alive')
-    if (path === '/readyz') return sendReadiness(response, services)
+    if (path === '/readyz') return sendReadiness(response)
+    if (path === '/metrics') return sendMetrics(services, request, response)
     if (path === `/${MCP_FILE}`) return sendMcpFile(response)
     request.headers['x-budgetbrake-source'] = sourceAddressOf(request, services.settings.trustedProxies)
     // Loaded late, since a server that only takes payments needs no sign-in.
@@ -49,6 +53,8 @@ export function createFrontDoor(
   }
 
   return (request, response) => {
+    // So that the client's next request is not sent on a connection that is being closed.
+    if (stopping?.aborted) response.setHeader('connection', 'close')
     if (request.url?.startsWith('/api/agent/')) return handleAgent(request, response)
     if (request.url?.startsWith(STRIPE_WEBHOOK_PATH)) return handleStripe(request, response)
     handleOther(request, response).catch((err: unknown) => {
@@ -59,20 +65,8 @@ export function createFrontDoor(
   }
 }
 
-async function sendReadiness(response: ServerResponse, { pool }: Services): Promise<void> {
-  const behind = await migrationsBehind(pool).catch(() => undefined)
-  if (behind === undefined) return sendText(response, 503, 'The database cannot be reached.')
-  if (behind !== 0) return sendText(response, 503, "The database's schema is not this version's.")
-  sendText(response, 200, 'Ready')
-}
-
 async function sendMcpFile(response: ServerResponse): Promise<void> {
   const program = await readFile(join(packageRoot(), 'dist', MCP_FILE))
   response.setHeader('content-disposition', `attachment; filename="${MCP_FILE}"`)
   response.setHeader('content-type', 'text/javascript; charset=utf-8').end(program)
-}
-
-function sendText(response: ServerResponse, status: number, text: string): void {
-  response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8', 'cache-control': 'no-store' })
-  response.end(`${text}\n`)
 }

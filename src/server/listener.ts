@@ -1,12 +1,13 @@
 import { once } from 'node:events'
 import { createServer, type RequestListener, type Server } from 'node:http'
-import { type AddressInfo, isIPv6 } from 'node:net'
+import { type AddressInfo, isIPv6, type Socket } from 'node:net'
 import { fault, messageOf } from '@/core/errors'
 import { errorCode } from './error-code'
 
 /** Longer than proxies and clients keep an idle connection, so that it is never closed under a new request. */
 const KEEP_ALIVE_MS = 125_000
-const GRACE_MS = 5000
+/** How long a connection that has sent nothing yet has to start a request, once the listener closes. */
+const SILENCE_MS = 500
 
 export interface Listener {
   /** Where this machine reaches it. */
@@ -15,8 +16,8 @@ export interface Listener {
   serve: (handler: RequestListener) => void
   /** How many connections it has accepted so far. */
   countConnections: () => number
-  /** Lets requests finish for a few seconds, then cuts them off. */
-  close: () => Promise<void>
+  /** Lets requests finish for so long, then cuts them off. */
+  close: (graceMs?: number) => Promise<void>
 }
 
 export async function listen(port: number, host: string): Promise<Listener> {
@@ -24,7 +25,11 @@ export async function listen(port: number, host: string): Promise<Listener> {
   let handle: RequestListener = (...exchange) => waiting.push(exchange)
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => handle(request, response))
   let connections = 0
-  server.on('connection', () => connections++)
+  const sockets = new Set<Socket>()
+  server.on('connection', (socket) => {
+    connections++
+    sockets.add(socket.once('close', () => sockets.delete(socket)))
+  })
   try {
     await once(server.listen({ port, host, backlog: 4096 }), 'listening')
   } catch (error) {
@@ -39,7 +44,7 @@ export async function listen(port: number, host: string): Promise<Listener> {
     for (const exchange of waiting.splice(0)) handler(...exchange)
   }
   const url = new URL(`http://${hostInUrl(host)}:${(server.address() as AddressInfo).port}`)
-  return { url, serve, countConnections: () => connections, close: () => close(server) }
+  return { url, serve, countConnections: () => connections, close: (graceMs = 1000) => close(server, sockets, graceMs) }
 }
 
 function hostInUrl(host: string): string {
@@ -47,11 +52,14 @@ function hostInUrl(host: string): string {
   return isIPv6(host) ? `[${host}]` : host
 }
 
-async function close(server: Server): Promise<void> {
+async function close(server: Server, sockets: Set<Socket>, graceMs: number): Promise<void> {
+  // Browsers open connections ahead of need, and Node does not count those as idle.
+  const closeSilent = setTimeout(() => sockets.forEach((socket) => socket.bytesRead || socket.destroy()), SILENCE_MS)
   const closeFinished = setInterval(() => server.closeIdleConnections(), 20)
   // Nothing is awaited after the cut-off, which a WebSocket outlives.
-  await once(server.close(), 'close', { signal: AbortSignal.timeout(GRACE_MS) }).catch(() =>
+  await once(server.close(), 'close', { signal: AbortSignal.timeout(graceMs) }).catch(() =>
     server.closeAllConnections(),
   )
   clearInterval(closeFinished)
+  clearTimeout(closeSilent)
 }

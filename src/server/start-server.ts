@@ -1,6 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { SECOND_MS } from '@/core/time'
 import { startCatalogJobs } from '@/features/catalog/jobs'
 import { startNotifier } from '@/features/notifications/notifier'
 import { sweep } from '@/ledger/sweep'
+import { closeWaitingRoom } from '@/ledger/waiting-room'
 import { finishObserving } from '@/ledger/webhook/observe'
 import { startJobs } from '@/platform/jobs'
 import type { Services } from '@/ledger/services'
@@ -15,6 +18,11 @@ import type { Environment } from './data-folder'
 import { createFrontDoor } from './front-door'
 import { listen, type Listener } from './listener'
 import { openServices } from './open-services'
+
+/** As long as a client waits for a decision, which can include a webhook's answer or CDP's signature. */
+const GRACE_MS = 15_000
+/** After that, a stalled database or job is not waited for. Whatever is cut short is safe to do again. */
+const LONGEST_STOP_MS = 20_000
 
 export interface ServerOptions {
   environment: Environment
@@ -66,11 +74,21 @@ async function serve(listener: Listener, services: Services, dev: boolean): Prom
     ...notifier.tasks,
     ...catalog.tasks,
   })
-  listener.serve(createFrontDoor(services, dashboard, listener.countConnections))
-  return async () => {
-    await Promise.allSettled([listener.close(), jobs.stop(), notifier.stop(), catalog.stop()])
+  const stopping = new AbortController()
+  listener.serve(createFrontDoor(services, dashboard, listener.countConnections, stopping.signal))
+  const finish = async (): Promise<void> => {
+    // The WebSocket that reloads pages would never finish.
+    await Promise.allSettled([listener.close(dev ? SECOND_MS : GRACE_MS), jobs.stop(), notifier.stop(), catalog.stop()])
     await finishAftermath(services)
     await finishObserving(services)
     await services.close()
+  }
+  return async () => {
+    stopping.abort()
+    closeWaitingRoom(services)
+    // It serves on while a load balancer learns that it is not ready.
+    await sleep(services.settings.drainSeconds * SECOND_MS)
+    const isLate = await Promise.race([finish(), sleep(LONGEST_STOP_MS, true, { ref: false })])
+    if (isLate) services.log.warn('The server stopped before all its work had ended')
   }
 }

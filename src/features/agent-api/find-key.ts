@@ -4,6 +4,7 @@ import type { Statement } from '@/ledger/books/sql'
 import { busy, type KeyCaller, unknownKey } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
 import { hashToken } from '@/platform/secrets'
+import { createStrangersQueue } from '@/platform/strangers'
 
 export type KeyOwner = Omit<KeyCaller, 'sourceAddress'>
 
@@ -23,9 +24,21 @@ function hashOf(authorization: string | undefined): string {
   return hashToken(key)
 }
 
-async function lookUp({ ledger }: Services, hash: string): Promise<KeyOwner> {
-  const owner = await ledger.read<KeyOwner>(FIND_KEY, [hash]).catch((error: unknown) => Promise.reject(busy(error)))
-  if (!owner) throw unknownKey()
+/** A key that was wrong is not looked up again for a while, and one that was never right waits its turn. */
+async function lookUp(services: Services, hash: string): Promise<KeyOwner> {
+  const { right, wrong, inTurn } = services.once('tried-keys', () => ({
+    right: new LRUCache<string, true>({ max: 50_000 }),
+    wrong: new LRUCache<string, true>({ max: 1000, ttl: MINUTE_MS }),
+    inTurn: createStrangersQueue(),
+  }))
+  if (wrong.has(hash)) throw unknownKey()
+  const read = (): Promise<KeyOwner | null | undefined> => services.ledger.read<KeyOwner>(FIND_KEY, [hash])
+  const owner = await (right.get(hash) ? read() : inTurn(read)).catch((error: unknown) => Promise.reject(busy(error)))
+  if (!owner) {
+    wrong.set(hash, true)
+    throw unknownKey()
+  }
+  right.set(hash, true)
   return owner
 }
 

@@ -15,13 +15,13 @@ export function whilePending<Progress extends { status: string }>(
   { agentId, waitSeconds, signal }: { agentId: string; waitSeconds: number; signal?: AbortSignal },
   read: () => Promise<Progress>,
 ): Promise<Progress> {
-  return inWaitingRoom(services, agentId, async () => {
+  return inWaitingRoom(services, { agentId, signal }, async (ending) => {
     const deadline = performance.now() + waitSeconds * SECOND_MS
     for (;;) {
       const progress = await read()
       const leftMs = deadline - performance.now()
       if (progress.status !== 'pending' || leftMs <= 0) return progress
-      await sleep(Math.min(POLL_MS, leftMs), undefined, { signal })
+      await sleep(Math.min(POLL_MS, leftMs), undefined, { signal: ending })
     }
   })
 }

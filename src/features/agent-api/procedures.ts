@@ -1,8 +1,9 @@
 import { getTRPCErrorFromUnknown, initTRPC, type TRPCError } from '@trpc/server'
 import { RateLimiterMemory } from 'rate-limiter-flexible'
-import { fault } from '@/core/errors'
+import { fault, isFault } from '@/core/errors'
 import type { KeyCaller } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
+import { metricsOf } from '../metrics/metrics'
 import { formatError, rethrowFailure } from '../procedures/errors'
 import { findLiveKey, findRecentKey } from './find-key'
 
@@ -33,10 +34,19 @@ async function admit(
   return { ...owner, sourceAddress }
 }
 
+function codeOf({ cause, code }: TRPCError): string {
+  if (isFault(cause)) return cause.code
+  if (cause?.name === 'AbortError') return 'aborted'
+  return code === 'INTERNAL_SERVER_ERROR' ? 'internal_error' : 'invalid_request'
+}
+
 // One middleware, since tRPC copies the call for each. Its inferred type has no name to annotate it with.
 const procedureWith = (findKey: typeof findLiveKey) =>
   trpc.procedure.use(async ({ ctx, path, next }) => {
-    const fail = (error: TRPCError): never => rethrowFailure(error, path, ctx.services.log)
+    const fail = (error: TRPCError): never => {
+      metricsOf(ctx.services)?.countFailedCall(codeOf(error))
+      return rethrowFailure(error, path, ctx.services.log)
+    }
     const caller = await admit(ctx, findKey).catch((cause: unknown) => fail(getTRPCErrorFromUnknown(cause)))
     const result = await next({ ctx: { caller } })
     return result.ok ? result : fail(result.error)

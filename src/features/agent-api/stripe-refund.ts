@@ -1,7 +1,10 @@
 import { refundCharge } from '@/rails/refund/refund'
 import { refundSchema } from '@/rails/refund/schemas'
+import { measured } from '../metrics/metrics'
 import { agentProcedure } from './procedures'
 
 export const stripeRefund = agentProcedure
   .input(refundSchema)
-  .mutation(({ ctx, input, signal }) => refundCharge(ctx.services, ctx.caller, input, signal))
+  .mutation(({ ctx, input, signal }) =>
+    measured(ctx.services, 'refund', () => refundCharge(ctx.services, ctx.caller, input, signal)),
+  )

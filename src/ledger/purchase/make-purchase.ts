@@ -18,8 +18,8 @@ export async function makePurchase(
     const result = await ledger.submit(authorizePurchase(purchase))
     const arrivedAt = purchase.arrivedAt ?? result.at
     if (result.kind === 'wait') {
-      await inWaitingRoom(services, purchase.caller.agentId, () =>
-        awaitSignOfLife(ledger, result.paymentIds, arrivedAt, signal),
+      await inWaitingRoom(services, { agentId: purchase.caller.agentId, signal }, (ending) =>
+        awaitSignOfLife(ledger, result.paymentIds, arrivedAt, ending),
       )
       purchase = { ...purchase, arrivedAt }
     } else if (result.kind === 'consult') {

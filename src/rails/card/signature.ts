@@ -2,8 +2,9 @@ import { LRUCache } from 'lru-cache'
 import { SECOND_MS } from '@/core/time'
 import { busy } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
+import { createStrangersQueue, type InTurn } from '@/platform/strangers'
 import { loadStripe } from '../stripe/client'
-import { readStripeConnection } from '../stripe/connection'
+import { readStripeConnection, type StripeConnection } from '../stripe/connection'
 
 const TOLERANCE_SECONDS = 300
 
@@ -18,18 +19,21 @@ export interface Delivery {
 function secretsOf(services: Services): {
   lastKnown: LRUCache<string, string[]>
   reading: Map<string, Promise<string[]>>
+  inTurn: InTurn
 } {
   return services.once('stripe-webhook-secrets', () => ({
     lastKnown: new LRUCache<string, string[]>({ max: 10_000 }),
     reading: new Map<string, Promise<string[]>>(),
+    inTurn: createStrangersQueue(),
   }))
 }
 
 /** Events that come together share one read, so a flood at one address takes one connection. */
 function readSecrets(services: Services, organizationId: string): Promise<string[]> {
-  const { lastKnown, reading } = secretsOf(services)
+  const { lastKnown, reading, inTurn } = secretsOf(services)
   async function read(): Promise<string[]> {
-    const connection = await readStripeConnection(services, organizationId).catch((cause: unknown) => {
+    const find = (): Promise<StripeConnection | undefined> => readStripeConnection(services, organizationId)
+    const connection = await (lastKnown.has(organizationId) ? find() : inTurn(find)).catch((cause: unknown) => {
       throw busy(cause)
     })
     // Made-up organizations must not push out the real ones.

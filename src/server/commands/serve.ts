@@ -1,4 +1,7 @@
 import { issueSetupLink } from '@/features/people/setup-link'
+import { createLog } from '@/platform/log'
+import { readLogLevel } from '@/platform/settings'
+import { capturingConsole } from '../capture-console'
 import { chooseDataFolder, openDataFolder } from '../data-folder'
 import { type RunningServer, startServer } from '../start-server'
 import { stopSignal, untilAborted } from '../stop-signal'
@@ -15,14 +18,17 @@ export async function serve(options: ServeOptions, { withIndexer }: { withIndexe
   const stopping = stopSignal()
   const { environment, close } = await openDataFolder(chooseDataFolder(options.data, process.env), process.env)
   try {
-    const server = await startServer({ ...options, environment })
-    const indexer = withIndexer ? superviseIndexer(server.environment, server.services.log) : undefined
-    try {
-      await announce(server)
-      await untilAborted(stopping)
-    } finally {
-      await Promise.all([indexer?.stop(), server.stop()])
+    const run = async (): Promise<void> => {
+      const server = await startServer({ ...options, environment })
+      const indexer = withIndexer ? superviseIndexer(server.environment, server.services.log) : undefined
+      try {
+        await announce(server)
+        await untilAborted(stopping)
+      } finally {
+        await Promise.all([indexer?.stop(), server.stop()])
+      }
     }
+    await (options.dev ? run() : capturingConsole(createLog(readLogLevel(environment)), run))
   } finally {
     await close()
   }
