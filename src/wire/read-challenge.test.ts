@@ -39,6 +39,7 @@ describe('an offer', () => {
     ['network_not_allowed', { network: 'solana', payTo: 'somebody' }],
     ['asset_not_allowed', { asset: NETWORKS[BASE].usdc.address }],
     ['asset_not_allowed', { asset: `eip155:8453/erc20:${USDC}` }],
+    ['asset_not_allowed', { asset: `${USDC}eip155:84532/erc20:` }],
     ['asset_not_allowed', { asset: 'USDC' }],
     ['invalid_amount', { maxAmountRequired: '10001' }],
     ...['0', '-1', '0.01', '1e4', '0x10', ' 1', '', 0.5, 2 ** 53, null, String(2n ** 256n)].map(

@@ -40,7 +40,8 @@ export function readOffer(raw: unknown, index: number, challengeResource: unknow
 /** By its address, or by its CAIP-19 name. Never by a symbol, which any token can take. */
 function isUsdc(asset: unknown, { id, usdc }: Network): boolean {
   if (asset === usdc.address) return true
-  return typeof asset === 'string' && asset.replace(`${id}/erc20:`, '').toLowerCase() === usdc.address.toLowerCase()
+  const address = usdc.address.toLowerCase()
+  return typeof asset === 'string' && [address, `${id}/erc20:${address}`].includes(asset.toLowerCase())
 }
 
 function readAmount({ amount, maxAmountRequired }: JsonObject): bigint | undefined {

@@ -4,8 +4,7 @@ import { hostOf } from '@/core/hosts'
 export function isOnHost(resource: string, answered: URL): boolean {
   if (resource === answered.href) return true
   const named = URL.parse(resource, answered.href)
-  if (!named) return false
-  // A seller behind a proxy writes http://host:443 for https://host.
-  named.protocol = answered.protocol
-  return hostOf(named) === hostOf(answered)
+  // Read again under the scheme that answered: a seller behind a proxy writes http://host:443 for https://host.
+  const origin = named && URL.parse(`${answered.protocol}//${named.host}`)
+  return origin !== null && hostOf(origin) === hostOf(answered)
 }
