@@ -6,6 +6,7 @@ test.each([
   ['https://API.example.com/v1 ', 'api.example.com'],
   ['api.example.com.', 'api.example.com'],
   ['api.example.com:443', 'api.example.com'],
+  ['http://api.example.com:443', 'api.example.com'],
   ['*.Example.com:8443', '*.example.com:8443'],
   ['http://127.0.0.1:4021/weather', '127.0.0.1:4021'],
   ['bücher.example', 'xn--bcher-kva.example'],
@@ -53,6 +54,10 @@ test.each([
   ['/v1/%2e%2e/admin', false],
   ['/v1/..%2fadmin', false],
   ['/v1/%252e%252e/admin', false],
+  ['/v1/%%32%65%%32%65/admin', false],
+  ['/v1/%25252e%25252e/admin', false],
+  ['/v1/..%3b/admin', false],
+  ['/v1/100%/a..b/...', true],
 ])('the prefix /v1 permits %s: %s', (path, permitted) => {
   expect(permitsPath('/v1', pathOf(new URL(`https://example.com${path}`)))).toBe(permitted)
 })

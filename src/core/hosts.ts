@@ -28,6 +28,8 @@ export function parseHostEntry(typed: string): string | undefined {
   if (!url || url.username || url.password) return undefined
   const hostname = hostnameOf(url)
   if (hostname.length > 253 || !HOSTNAME.test(hostname) || (wildcard && IP_ADDRESS.test(hostname))) return undefined
+  // An entry has no scheme, so http://host:443 must give what it will be read back as.
+  url.protocol = 'https:'
   return wildcard + hostOf(url)
 }
 

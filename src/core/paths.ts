@@ -1,6 +1,8 @@
 /** The path as the URL parser gives it, with the escapes that mean nothing undone. */
 export function pathOf(url: URL): string {
-  return url.pathname.replace(/%[0-9a-f]{2}/gi, (escape) => {
+  return url.pathname.replace(/%(?:[0-9a-f]{2})?/gi, (escape) => {
+    // Left bare, it would make a new escape with what is undone after it.
+    if (escape === '%') return '%25'
     const character = String.fromCharCode(parseInt(escape.slice(1), 16))
     return /[\w.~-]/.test(character) ? character : escape.toUpperCase()
   })
@@ -9,21 +11,31 @@ export function pathOf(url: URL): string {
 /** Turns a typed path or a pasted URL into a path prefix. */
 export function parsePathPrefix(typed: string): string | undefined {
   const text = typed.trim()
-  const url = URL.parse(/^https?:\/\//i.test(text) ? text : `https://host/${text.replace(/^\/+/, '')}`)
-  return text && url ? pathOf(url) : undefined
+  const url = URL.parse(/^https?:\/\//i.test(text) ? text : `https://host/${text}`)
+  return text && url ? pathOf(url).replace(/^\/+/, '/') : undefined
 }
 
-// A server that decodes a path before it routes would climb out of the prefix here.
-const HIDDEN_PARENT_SEGMENT = /(?:\/|%2F|%5C)\.\.(?:$|\/|;|%2F|%5C)|%25(?:2E|2F|5C)/i
+const MOST_DECODINGS = 3
+const PARENT_SEGMENT = /[/\\]\.\.(?![\w.~-])/
+
+/** Whether a server that decodes a path before it routes, however often, might find a `..` in it. */
+function mayClimb(path: string): boolean {
+  for (let decodings = 0, text = path; decodings <= MOST_DECODINGS; decodings++) {
+    if (PARENT_SEGMENT.test(text)) return true
+    const decoded = decodeEscapes(text)
+    if (decoded === text) return false
+    text = decoded
+  }
+  return true
+}
 
 /** A prefix that permits matches whole segments. */
 export function permitsPath(prefix: string, path: string): boolean {
   const folder = prefix.replace(/\/$/, '')
-  return (path === folder || path.startsWith(`${folder}/`)) && !HIDDEN_PARENT_SEGMENT.test(path)
+  return (path === folder || path.startsWith(`${folder}/`)) && !mayClimb(path)
 }
 
 const PLAIN_PATH = /^(?:\/[a-z0-9_~-][a-z0-9_.~-]*)*\/?$/
-const MOST_DECODINGS = 3
 
 /**
  * Every path that a server might take this one for, in lower case. Servers differ in how often they decode, and in
