@@ -1,4 +1,16 @@
-import { type Document, isNode, isScalar, LineCounter, type Node, parseDocument, visit } from 'yaml'
+import {
+  type Alias,
+  Composer,
+  type CST,
+  type Document,
+  isNode,
+  isScalar,
+  Lexer,
+  LineCounter,
+  type Node,
+  Parser,
+  visit,
+} from 'yaml'
 import { z } from 'zod'
 import { type Fault, fault, messageOf } from '@/core/errors'
 import { type Config, configSchema } from './schema'
@@ -12,7 +24,21 @@ interface Problem {
 }
 
 const MAX_PROBLEMS_SHOWN = 10
+const MAX_PROBLEM_CHARACTERS = 400
 const MAX_USES_OF_AN_ANCHOR = 1000
+const MAX_DEPTH = 32
+
+/** Stops where the nesting gets too deep: the library would go on until its stack or its memory ran out. */
+function* tokensOf(text: string, lines: LineCounter, invalid: (problems: Problem[]) => Fault): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine)
+  lines.addNewLine(0)
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme)
+    if (parser.stack.length <= MAX_DEPTH) continue
+    throw invalid([{ offset: parser.offset, message: `is nested deeper than the limit of ${MAX_DEPTH} levels` }])
+  }
+  yield* parser.end()
+}
 
 /** Programs write 0.00005 as `5e-05`. Moves the point in the text, which no float could round. */
 function withoutExponent(number: string): string {
@@ -23,25 +49,39 @@ function withoutExponent(number: string): string {
   return `${digits.slice(0, Math.max(point, 0)) || '0'}.${digits.slice(Math.max(point, 0))}`
 }
 
+type Anchored = NonNullable<ReturnType<Alias['resolve']>>
+
+/** The library would search the whole file for each alias, which takes quadratic time. It still counts the uses. */
+function bind(alias: Alias, anchored: Anchored): void {
+  const resolve = alias.resolve.bind(alias)
+  alias.resolve = (document, ctx) => (ctx ? resolve(document, { ...ctx, aliasResolveCache: [anchored] }) : anchored)
+}
+
 /** Keeps each number as it was written: a float would round an amount, and turn 0x… into something else. */
 function prepareValues(document: Document, variables: Variables): Problem[] {
   const problems: Problem[] = []
   const report = (node: Node, message: string): number => problems.push({ offset: node.range?.[0], message })
   const substitutes = new Map(Object.entries(variables))
-  const anchors = new Set<string | undefined>()
+  const anchors = new Map<string | undefined, Anchored>()
 
   visit(document, {
     Alias(_, alias) {
-      if (!anchors.has(alias.source)) report(alias, `*${alias.source} names no anchor. Put a wildcard host in quotes`)
+      const anchored = anchors.get(alias.source)
+      if (anchored) bind(alias, anchored)
+      else report(alias, `*${alias.source} names no anchor. Put a wildcard host in quotes`)
     },
     Seq(_, list) {
-      anchors.add(list.anchor)
+      anchors.set(list.anchor, list)
     },
     Map(_, map) {
-      anchors.add(map.anchor)
+      anchors.set(map.anchor, map)
       const keys = new Set<unknown>()
       for (const { key, value } of map.items) {
-        if (!isScalar(key)) continue
+        // An alias as a key could repeat another key unseen.
+        if (!isScalar(key)) {
+          report(isNode(key) ? key : map, 'a key must be a plain name')
+          continue
+        }
         if (keys.has(key.value)) report(key, `${key.source} is given twice`)
         keys.add(key.value)
         const isAmount = /usd/i.test(key.source ?? '') && isScalar(value) && typeof value.value === 'number'
@@ -49,7 +89,7 @@ function prepareValues(document: Document, variables: Variables): Problem[] {
       }
     },
     Scalar(_, scalar) {
-      anchors.add(scalar.anchor)
+      anchors.set(scalar.anchor, scalar)
       if (typeof scalar.value === 'number') scalar.value = scalar.source
       else if (typeof scalar.value === 'string') {
         scalar.value = scalar.value.replace(/\$(\w+)/g, (written, name: string) => substitutes.get(name) ?? written)
@@ -93,6 +133,12 @@ function explainMissingValue(issue: z.core.$ZodRawIssue): string | undefined {
   return issue.path?.length ? 'needs a value' : 'it is empty'
 }
 
+/** A problem quotes the file. Its start says where, and its end says why. */
+function shorten(problem: string): string {
+  const half = MAX_PROBLEM_CHARACTERS / 2
+  return problem.length > MAX_PROBLEM_CHARACTERS ? `${problem.slice(0, half)}…${problem.slice(-half)}` : problem
+}
+
 /** Reads a config in YAML or JSON. `source` names it in the error. */
 export function parseConfig(text: string, source: string, variables: Variables = {}): Config {
   const lineCounter = new LineCounter()
@@ -102,16 +148,22 @@ export function parseConfig(text: string, source: string, variables: Variables =
       .map(({ offset, message }) =>
         offset === undefined ? message : `line ${lineCounter.linePos(offset).line}: ${message}`,
       )
+      .map(shorten)
     return fault('invalid', 'invalid_config', [`${source} is not a valid config:`, ...shown].join('\n  '))
   }
 
   // The library's own check for repeated keys takes quadratic time.
-  const options = { lineCounter, merge: true, uniqueKeys: false, prettyErrors: false, logLevel: 'error' } as const
+  const options = { merge: true, uniqueKeys: false, logLevel: 'error' } as const
   const lines = text.replace(/\r\n?/g, '\n')
   // Whatever version the file declares: YAML 1.1 would read Norway's NO as false, and a date as an object.
-  const document = parseDocument(lines, { ...options, schema: 'core' })
+  // Its tags are refused too, since an `!!omap` or a `!!set` would pass for a mapping with nothing in it.
+  const composer = new Composer({ ...options, schema: 'core', resolveKnownTags: false })
+  const [first, second] = composer.compose(tokensOf(lines, lineCounter, invalid), true, lines.length)
+  // Asked with `true`, it gives a document even for an empty file.
+  const document = first as Document
   const syntaxError = document.errors[0] ?? document.warnings[0]
   if (syntaxError) throw invalid([{ offset: syntaxError.pos[0], message: syntaxError.message }, ...findSlips(lines)])
+  if (second) throw invalid([{ offset: second.range[0], message: 'a config must not hold multiple documents' }])
 
   const problems = prepareValues(document, variables)
   if (problems.length > 0) throw invalid(problems)
