@@ -4,6 +4,7 @@ import { withBench } from './bench'
 import { benchCards } from './cards'
 import { benchDecisions } from './decisions'
 import { benchIndexer } from './indexer'
+import { benchLongHistory } from './long-history'
 import { benchMemory } from './memory'
 import { benchPaidRequest } from './paid-request'
 import { benchReports } from './reports'
@@ -13,6 +14,7 @@ const PARTS = {
   cards: benchCards,
   request: benchPaidRequest,
   indexer: benchIndexer,
+  history: benchLongHistory,
   reports: benchReports,
   memory: benchMemory,
 }
@@ -22,10 +24,9 @@ const ALL = Object.keys(PARTS) as Part[]
 await program
   .name('npm run bench --')
   .addArgument(new Argument('[part...]', 'what to measure').choices(ALL).default(ALL, 'all'))
-  .action((parts: Part[]) =>
-    withBench(async (bench) => {
-      console.log(`${cpus().length} cores (${cpus()[0]?.model}), Node ${process.version}, durable commits`)
-      for (const part of parts) await PARTS[part](bench)
-    }),
-  )
+  .action(async (parts: Part[]) => {
+    console.log(`${cpus().length} cores (${cpus()[0]?.model}), Node ${process.version}, durable commits`)
+    // Each on a Postgres of its own, so that none meets another's vacuum.
+    for (const part of parts) await withBench(PARTS[part])
+  })
   .parseAsync()

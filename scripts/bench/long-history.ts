@@ -1,0 +1,31 @@
+import type { Bench, Installation } from './bench'
+import { printDashboard } from './dashboard'
+import { fillHistory } from './history'
+import { inTurns, measureAuthorize, type Sample } from './load'
+import { printFigures, printRatio } from './print'
+
+const SECONDS = 3
+/** A fifth are blocks, which leaves 1,000,000 payments. */
+const DECISIONS = 1_250_000
+
+export async function benchLongHistory(bench: Bench): Promise<void> {
+  const full = await bench.install()
+  await fillHistory(full.services, { organizationId: full.seeded.organizationId, decisions: DECISIONS })
+  await printDashboard(full)
+
+  const empty = await bench.fresh()
+  const authorizing =
+    ({ url, seeded }: Installation, connections: number) =>
+    (): Promise<Sample> =>
+      measureAuthorize(url, seeded.keys, connections, SECONDS)
+  const many = await inTurns({ empty: authorizing(empty, 64), full: authorizing(full, 64) })
+  const one = await inTurns({ empty: authorizing(empty, 1), full: authorizing(full, 1) })
+  printFigures({
+    'a new database, 64 connections': many.empty,
+    'a long history, 64 connections': many.full,
+    'a new database, 1 connection': one.empty,
+    'a long history, 1 connection': one.full,
+  })
+  printRatio("rate at 64 connections, of a new database's", many.full.perSecond / many.empty.perSecond)
+  printRatio("p50 at 1 connection, of a new database's", one.full.p50Ms / one.empty.p50Ms)
+}
