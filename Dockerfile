@@ -1,0 +1,28 @@
+FROM node:22-trixie-slim AS build
+WORKDIR /app
+ENV NEXT_TELEMETRY_DISABLED=1
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci --ignore-scripts --no-audit --no-fund
+COPY . .
+RUN npm run build && npm prune --omit=dev --ignore-scripts && rm -rf .next/cache
+
+FROM node:22-trixie-slim
+# pg_dump and psql, for `backup` and `restore`.
+RUN apt-get update && apt-get install --yes --no-install-recommends postgresql-client-17 && rm -rf /var/lib/apt/lists/*
+WORKDIR /app
+COPY --from=build /app/node_modules node_modules
+COPY --from=build /app/package.json /app/next.config.mjs /app/LICENSE ./
+COPY --from=build /app/prisma/migrations prisma/migrations
+COPY --from=build /app/public public
+COPY --from=build /app/.next .next
+COPY --from=build /app/dist dist
+
+# The image has no Postgres server and no data folder, so it needs DATABASE_URL and BUDGETBRAKE_SECRET.
+USER node
+ENV PORT=3000
+EXPOSE 3000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
+  CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.PORT}/readyz`).then(({ ok }) => process.exit(ok ? 0 : 1))"]
+# Without a shell or npm in between, so that SIGTERM reaches Node.
+ENTRYPOINT ["node", "dist/cli.js"]
+CMD ["start", "--host", "0.0.0.0"]
