@@ -10,7 +10,7 @@ import { STORED_BYTES_PER_DAY } from '../terms'
 // A denial or a hold costs no budget, so it is what they store that is rationed, in a counter of bytes.
 
 /** What a decision's rows and their index entries take beside its text. */
-const ROW_BYTES = { denials: 1500, holds: 4000 }
+const ROW_BYTES = { denials: 2500, holds: 5000 }
 const BRIEF_CHARACTERS = 200
 
 type Kind = keyof typeof ROW_BYTES

@@ -1,0 +1,104 @@
+import { expect, test } from 'vitest'
+import { createServices } from '@/ledger/services'
+import { readSettings } from '@/platform/settings'
+import { useCards } from '@/rails/card/testing/cards'
+import { holdLock } from '@/testing/books'
+import { addAgent, agentClient } from '@/testing/factories'
+import { createTestDatabase } from '@/testing/database'
+import { launchServer } from './testing/command'
+
+const { server, standIn, addCardholder } = useCards()
+const outcomeOf = (call: Promise<unknown>) => call.catch((error) => error.data?.error ?? error.message)
+
+/** The real process, on the same database and the machine's time. */
+function launchReplica(settings = {}) {
+  server.clock.at = undefined
+  standIn.clock.aheadMs = 0
+  return launchServer(['serve'], { ...server.environment, ...settings })
+}
+
+test('on SIGTERM, readiness fails and waits end, while payments go on for the time set', async () => {
+  const real = await launchReplica({ BUDGETBRAKE_DRAIN_SECONDS: '4' })
+  const [agent, held] = [await addAgent(server), await addAgent(server, { payees: [] })]
+  const api = agentClient(real.url, agent.key)
+  const { approvalId } = await held.authorize()
+  await agent.authorize({ keyGenerated: true, clientId: 'silent' })
+  const waits = [
+    agentClient(real.url, held.key).getApprovalStatus.query({ approvalId, waitSeconds: 50 }),
+    agent.authorize({ keyGenerated: true, clientId: 'other' }, api),
+  ].map(outcomeOf)
+  expect((await agent.authorize({}, api)).decision).toBe('allow')
+
+  const ended = real.stop()
+  expect(await Promise.all(waits)).toEqual(['agent_busy', 'agent_busy'])
+  const [ready, alive] = await Promise.all(['readyz', 'healthz'].map((path) => fetch(`${real.url}/${path}`)))
+  expect([ready.status, alive.status, alive.headers.get('connection')]).toEqual([503, 200, 'close'])
+  expect((await agent.authorize({}, api)).decision).toBe('allow')
+  expect((await ended).code).toBe(0)
+})
+
+test('a payment and a card that are being decided when it stops listening get their answers', async () => {
+  const real = await launchReplica()
+  const { agent, swipe } = await addCardholder({ webhookOrigin: real.url })
+  const release = await holdLock(server, agent)
+  const [deciding, swiping] = [agent.authorize({}, agentClient(real.url, agent.key)), swipe(100)]
+  const { db } = server.services
+  await expect.poll(() => db.agentKey.count({ where: { id: agent.keyId, lastUsedAt: null } })).toBe(0)
+  await expect.poll(() => db.stripeConnection.count({ where: { lastRealTimeEventAt: null } })).toBe(0)
+
+  const ended = real.stop()
+  await expect.poll(() => outcomeOf(fetch(`${real.url}/healthz`))).toBe('fetch failed')
+  await release()
+  expect((await deciding).decision).toBe('allow')
+  // Declined if its deadline came first, but never left to Stripe's fallback.
+  expect((await swiping).request_history[0].reason).toMatch(/^webhook_(approved|declined)$/)
+  expect((await ended).code).toBe(0)
+})
+
+test('through bad requests and an outage, the log stays short, JSON and free of secrets', async () => {
+  const database = await createTestDatabase()
+  const secrets = [
+    'a-secret-of-well-over-thirty-two-characters',
+    'the-rpc-key',
+    'the-cookie',
+    'the-password',
+    'the-key',
+  ]
+  const real = await launchServer(['start'], {
+    DATABASE_URL: database.url,
+    BUDGETBRAKE_SECRET: secrets[0],
+    BUDGETBRAKE_RPC_BASE_SEPOLIA: 'http://127.0.0.1:1/v2/the-rpc-key',
+    BUDGETBRAKE_METRICS_TOKEN: 'the-key-of-the-metrics',
+  })
+  const services = createServices(readSettings({ DATABASE_URL: database.url, BUDGETBRAKE_SECRET: secrets[0] }))
+  const agent = await addAgent({ services, url: real.url }).finally(() => services.close())
+  await expect.poll(() => real.output.stderr).toContain('The chain cannot be followed')
+  const headers = {
+    authorization: 'Bearer bb_agent_the-key',
+    cookie: 'budgetbrake.session_token=the-cookie',
+    'content-type': 'application/json',
+    'next-action': 'none',
+  }
+  const body = JSON.stringify({ email: 'nobody@example.com', password: 'the-password' })
+  const paths = ['api/auth/sign-in/email', 'api/agent/authorize', 'api/trpc/agents.freeze', 'sign-in', '%E0%A4%A']
+  async function flood() {
+    for (let count = 0; count < 12; count++) {
+      const posts = paths.map((path) => fetch(`${real.url}/${path}`, { method: 'POST', headers, body }))
+      await Promise.all([...posts.map(async (post) => (await post).text()), outcomeOf(agent.authorize())])
+    }
+  }
+  await flood()
+  await database.drop()
+  await flood()
+  expect((await fetch(`${real.url}/readyz`)).status).toBe(503)
+  const metrics = await fetch(`${real.url}/metrics`, { headers: { authorization: 'Bearer the-key-of-the-metrics' } })
+  expect(await metrics.text()).toContain('budgetbrake_database_up 0')
+
+  const { code, stdout, stderr } = await real.stop()
+  expect(code).toBe(0)
+  const lines = stderr.trim().split('\n')
+  const messages = lines.map((line) => JSON.parse(line).msg)
+  expect(messages.filter((message) => message === 'A request could not be served')).toHaveLength(10)
+  expect(messages.filter((message) => message === 'A library reported this')).toHaveLength(10)
+  for (const secret of [...secrets, agent.key, database.url]) expect(stdout + stderr).not.toContain(secret)
+})
