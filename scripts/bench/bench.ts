@@ -39,6 +39,7 @@ const SETTINGS = {
   BUDGETBRAKE_RATE_LIMIT_PER_MINUTE: '100000000',
   BUDGETBRAKE_LOG_LEVEL: 'warn',
   BUDGETBRAKE_RPC_BASE: 'http://127.0.0.1:9',
+  BUDGETBRAKE_METRICS_TOKEN: 'so-that-metrics-are-recorded-as-in-production',
   BUDGETBRAKE_CDP_URL: 'http://127.0.0.1:9',
 }
 
