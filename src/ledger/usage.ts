@@ -12,27 +12,31 @@ export async function readSpentToday(
   spenderIds: string[],
   now: Date,
 ): Promise<SpentToday> {
-  const keys = spenderIds.flatMap((spenderId) => [
-    dayCounter(spenderId, 'real', now),
-    dayCounter(spenderId, 'test', now),
-  ])
-  const counters = await db.counter.findMany({
-    where: { organizationId, name: { in: keys.map(({ name }) => name) }, windowStart: keys[0]?.windowStart },
-  })
+  const names = spenderIds.flatMap((id) => [dayCounter(id, 'real', now).name, dayCounter(id, 'test', now).name])
+  // In SQL, since Prisma is slow to build a list of a thousand names, and Postgres to plan one.
+  const counters = await db.$queryRaw<{ name: string; micros: bigint }[]>`
+    SELECT name, micros FROM counters WHERE organization_id = ${organizationId} AND window_start = ${startOfWindow(now, 'day')}
+      AND name = ANY(ARRAY(SELECT json_array_elements_text(${JSON.stringify(names)}::json)))`
   const microsByName = new Map(counters.map(({ name, micros }) => [name, micros]))
   return (spenderId, money) => microsByName.get(dayCounter(spenderId, money, now).name) ?? 0n
 }
 
 /** The month's real money, as a plan's limit counts it. */
 export async function readRealThisMonth(db: Queries, organizationId: string, now: Date): Promise<bigint> {
-  const agents = await db.agent.findMany({ where: { organizationId }, select: { id: true } })
-  const { _sum } = await db.counter.aggregate({
-    where: {
-      organizationId,
-      name: { in: agents.map(({ id }) => dayCounter(id, 'real', now).name) },
-      windowStart: { gte: startOfWindow(now, 'month'), lt: endOfWindow(now, 'month') },
-    },
-    _sum: { micros: true },
-  })
-  return _sum.micros ?? 0n
+  const days = await readSpentByDay(db, organizationId, 'real', startOfWindow(now, 'month'))
+  return days.filter(({ day }) => day < endOfWindow(now, 'month')).reduce((sum, { micros }) => sum + micros, 0n)
+}
+
+/** What all agents together spent on each day from one on, where they spent anything. */
+export function readSpentByDay(
+  db: Queries,
+  organizationId: string,
+  money: MoneyKind,
+  from: Date,
+): Promise<{ day: Date; micros: bigint }[]> {
+  return db.$queryRaw`
+    SELECT window_start AS day, sum(micros)::bigint AS micros FROM counters
+    WHERE organization_id = ${organizationId} AND window_start >= ${from} AND name = ANY(ARRAY(
+      SELECT format(${dayCounter('%s', money, from).name}, id) FROM agents WHERE organization_id = ${organizationId}))
+    GROUP BY 1`
 }

@@ -1,7 +1,6 @@
 import { formatUsd, leftUnder } from '@/core/money'
 import type { MoneyKind } from '@/core/networks'
 import { addMs, DAY_MS, startOf } from '@/core/time'
-import { type Group, groupSpend } from '@/ledger/limits/group-spend'
 import { readSpentToday } from '@/ledger/usage'
 import { type CapLevel, capLevelOf } from '@/policy/cap-level'
 import { moneyKindsOf, type Policy } from '@/policy/policy'
@@ -37,7 +36,9 @@ export interface AgentBudget extends Budget {
   isSpendable: boolean
 }
 
-export type BudgetOf = (agentId: string, policy: Policy, money: MoneyKind) => AgentBudget
+export type BudgetTerms = Pick<Policy, 'dailyCapMicros' | 'allowNetworks' | 'methods'>
+
+export type BudgetOf = (agentId: string, policy: BudgetTerms, money: MoneyKind) => AgentBudget
 
 export async function readStripeMoney({ db, organizationId }: Scope): Promise<MoneyKind | undefined> {
   return (await db.stripeConnection.findUnique({ where: { organizationId }, select: { money: true } }))?.money
@@ -47,14 +48,13 @@ export async function readBudgets(scope: Scope, agentIds: string[], now: Date): 
   const { db, organizationId } = scope
   const [spentToday, open, stripeMoney] = await Promise.all([
     readSpentToday(db, organizationId, agentIds, now),
-    db.$queryRaw<Group[]>(groupSpend([], { organizationId, from: startOf(now, DAY_MS), openOnly: true })),
+    db.$queryRaw<{ key: string; micros: bigint }[]>`
+      SELECT concat(agent_id, ' ', money) AS key, sum(amount_micros)::bigint AS micros
+      FROM (SELECT agent_id, money, amount_micros, at FROM spend WHERE organization_id = ${organizationId} AND closed_at IS NULL OFFSET 0) open
+      WHERE at >= ${startOf(now, DAY_MS)} GROUP BY 1`,
     readStripeMoney(scope),
   ])
-  const reserved = new Map<string, bigint>()
-  for (const { facts, micros } of open) {
-    const key = `${facts.agentId} ${facts.money}`
-    reserved.set(key, (reserved.get(key) ?? 0n) + micros)
-  }
+  const reserved = new Map(open.map(({ key, micros }) => [key, micros]))
   return (agentId, policy, money) => {
     const capMicros = policy.dailyCapMicros
     const spentMicros = spentToday(agentId, money)
@@ -67,7 +67,7 @@ export async function readBudgets(scope: Scope, agentIds: string[], now: Date): 
 }
 
 /** An agent's budget in its main kind of money, and in the other. */
-export function budgetsOf(budgetOf: BudgetOf, agentId: string, policy: Policy): [AgentBudget, AgentBudget] {
+export function budgetsOf(budgetOf: BudgetOf, agentId: string, policy: BudgetTerms): [AgentBudget, AgentBudget] {
   const [real, test] = [budgetOf(agentId, policy, 'real'), budgetOf(agentId, policy, 'test')]
   return real.isSpendable ? [real, test] : [test, real]
 }

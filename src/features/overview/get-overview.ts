@@ -1,7 +1,5 @@
 import type { AuditType } from '@/core/audit'
 import type { MoneyKind } from '@/core/networks'
-import type { Agent } from '@/generated/prisma/client'
-import { policySchema } from '@/policy/policy'
 import type { Reader } from '../agents/agent'
 import { type BudgetOf, budgetsOf, type BudgetView, readBudgets } from '../agents/budget'
 import { readNamesIn } from '../agents/names'
@@ -14,7 +12,7 @@ import { readerProcedure } from '../procedures/builders'
 import { type ChainHealth, readChainHealth } from './chain-health'
 import { type NearBar, readNearestBars } from './nearest-bars'
 import { type DaySpend, readSpendByDay } from './spend-by-day'
-import { type AgentWithPolicy, totalOf } from './today'
+import { type AgentTerms, readAgentTerms, totalOf } from './today'
 import { countUnexplained, type Unexplained } from './unexplained'
 
 const AGENTS_SHOWN = 20
@@ -67,41 +65,42 @@ async function readActivity(reader: Reader, auditFrom: Date | null): Promise<Eve
   return shown.map((event) => toEventView(event, nameOf, reader))
 }
 
-function nearestTheirCaps(agents: AgentWithPolicy[], budgetOf: BudgetOf): Agent[] {
+function nearestTheirCaps(agents: AgentTerms[], budgetOf: BudgetOf): string[] {
   return agents
-    .map(({ agent, policy }) => {
-      const [{ spentMicros, capMicros }] = budgetsOf(budgetOf, agent.id, policy)
+    .map((agent) => {
+      const [{ spentMicros, capMicros }] = budgetsOf(budgetOf, agent.id, agent)
       return { agent, share: spentMicros > 0n ? shareOf(spentMicros, capMicros) : 0 }
     })
     .sort((one, other) => other.share - one.share)
     .slice(0, AGENTS_SHOWN)
-    .map(({ agent }) => agent)
+    .map(({ agent }) => agent.id)
 }
 
 export const get = readerProcedure.query(async ({ ctx }): Promise<OverviewView> => {
   const [now, { auditFrom }, agents] = await Promise.all([
     ctx.ledger.now(),
     entitlementsOf(ctx.services, ctx.organizationId),
-    ctx.db.agent.findMany({ where: { organizationId: ctx.organizationId }, orderBy: { name: 'asc' } }),
+    readAgentTerms(ctx),
   ])
   const agentIds = agents.map(({ id }) => id)
   const [waiting, unexplained, budgetOf, spendByDay, activity, chains, bars] = await Promise.all([
     readWaiting(ctx, now),
     countUnexplained(ctx, now),
     readBudgets(ctx, agentIds, now),
-    readSpendByDay(ctx, agentIds, now),
+    readSpendByDay(ctx, now),
     readActivity(ctx, auditFrom),
     readChainHealth(ctx, now),
     readNearestBars(ctx, now),
   ])
-  const all = agents.map((agent) => ({ agent, policy: policySchema.parse(agent.policy) }))
-  const live = all.filter(({ agent }) => !agent.archivedAt)
-  const shown = nearestTheirCaps(live, budgetOf)
+  const live = agents.filter(({ isArchived }) => !isArchived)
+  const shownIds = nearestTheirCaps(live, budgetOf)
+  const shown = await ctx.db.agent.findMany({ where: { id: { in: shownIds } } })
+  shown.sort((one, other) => shownIds.indexOf(one.id) - shownIds.indexOf(other.id))
   const linksOf = await readLinks(ctx, shown)
   return {
     waiting,
     ...unexplained,
-    today: { real: totalOf(all, budgetOf, 'real', now), test: totalOf(all, budgetOf, 'test', now) },
+    today: { real: totalOf(agents, budgetOf, 'real', now), test: totalOf(agents, budgetOf, 'test', now) },
     bars,
     agents: shown.map((agent) => toAgentView(agent, linksOf(agent), budgetOf, now)),
     agentCount: live.length,

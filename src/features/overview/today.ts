@@ -1,18 +1,26 @@
+import { MICROS_PER_USD } from '@/core/money'
 import type { MoneyKind } from '@/core/networks'
-import type { Agent } from '@/generated/prisma/client'
-import type { Policy } from '@/policy/policy'
-import { type Budget, type BudgetOf, type BudgetView, toBudgetView } from '../agents/budget'
+import type { Scope } from '../agents/agent'
+import { type Budget, type BudgetOf, type BudgetTerms, type BudgetView, toBudgetView } from '../agents/budget'
 
-export interface AgentWithPolicy {
-  agent: Agent
-  policy: Policy
+export interface AgentTerms extends BudgetTerms {
+  id: string
+  isArchived: boolean
+}
+
+/** Of every agent, by name. Reading and parsing a thousand whole policies would take several times as long. */
+export function readAgentTerms({ db, organizationId }: Scope): Promise<AgentTerms[]> {
+  return db.$queryRaw`
+    SELECT id, archived_at IS NOT NULL AS "isArchived", policy->'allowNetworks' AS "allowNetworks", policy->'methods' AS methods,
+      ((policy->>'dailyCapUsd')::numeric * ${MICROS_PER_USD}::bigint)::bigint AS "dailyCapMicros"
+    FROM agents WHERE organization_id = ${organizationId} ORDER BY name`
 }
 
 /** All agents together in one kind of money, or null where none has anything to do with it. */
-export function totalOf(agents: AgentWithPolicy[], budgetOf: BudgetOf, money: MoneyKind, now: Date): BudgetView | null {
-  const budgets = agents.flatMap(({ agent, policy }): Budget[] => {
-    const budget = budgetOf(agent.id, policy, money)
-    if (!agent.archivedAt && budget.isSpendable) return [budget]
+export function totalOf(agents: AgentTerms[], budgetOf: BudgetOf, money: MoneyKind, now: Date): BudgetView | null {
+  const budgets = agents.flatMap((agent): Budget[] => {
+    const budget = budgetOf(agent.id, agent, money)
+    if (!agent.isArchived && budget.isSpendable) return [budget]
     // What it spent earlier today still counts, but it has no more to spend.
     return budget.spentMicros > 0n ? [{ ...budget, capMicros: budget.spentMicros, leftMicros: 0n }] : []
   })

@@ -3,6 +3,7 @@ import { DENIAL_CODES, REFUSAL_CODES } from '@/core/reasons'
 import { idSchema } from '@/core/schemas'
 import { MoneyKind, Prisma } from '@/generated/prisma/client'
 import { METHODS } from '@/policy/policy'
+import type { Scope } from '../agents/agent'
 import { readNamesIn } from '../agents/names'
 import { readerProcedure } from '../procedures/builders'
 import { newestFirst, pageSchema, periodFields, toPage } from '../procedures/page'
@@ -18,11 +19,16 @@ const inputSchema = pageSchema
   })
   .prefault({})
 
+type Input = z.output<typeof inputSchema>
+
+const FEW_DENIALS = 2000
+
 // In SQL, since Postgres picks the partial index of denials only where it sees `outcome` as a literal.
-function denialIds(organizationId: string, input: z.output<typeof inputSchema>): Prisma.Sql {
+function denialIds(organizationId: string, input: Input, among?: string[]): Prisma.Sql {
   const { agentId, reason, method, money, from, to, cursor, limit } = input
   const conditions = [
     Prisma.sql`organization_id = ${organizationId} AND outcome = 'deny'`,
+    among && Prisma.sql`id = ANY(${among}::text[])`,
     agentId && Prisma.sql`agent_id = ${agentId}`,
     reason && Prisma.sql`${reason} = ANY(reasons)`,
     method && Prisma.sql`spend->>'method' = ${method}`,
@@ -35,9 +41,17 @@ function denialIds(organizationId: string, input: z.output<typeof inputSchema>):
     ORDER BY created_at DESC, id DESC LIMIT ${limit + 1}`
 }
 
+async function findDenialIds({ db, organizationId }: Scope, input: Input): Promise<string[]> {
+  const find = async (wanted: Input, among?: string[]): Promise<string[]> =>
+    (await db.$queryRaw<{ id: string }[]>(denialIds(organizationId, wanted, among))).map(({ id }) => id)
+  if (!input.reason || !input.method) return find(input)
+  // Beside a method, Postgres reads each denial's reasons from its row. So a rare reason is first looked for alone.
+  const withReason = await find({ ...input, method: undefined, limit: FEW_DENIALS })
+  return find(input, withReason.length > FEW_DENIALS ? undefined : withReason)
+}
+
 export const listDenials = readerProcedure.input(inputSchema).query(async ({ ctx, input }) => {
-  const found = await ctx.db.$queryRaw<{ id: string }[]>(denialIds(ctx.organizationId, input))
-  const rows = await ctx.db.decision.findMany(newestFirst(input, { id: { in: found.map(({ id }) => id) } }))
+  const rows = await ctx.db.decision.findMany(newestFirst(input, { id: { in: await findDenialIds(ctx, input) } }))
   const { items, nextCursor } = toPage(rows, input)
   const [nameOf, toView] = await Promise.all([readNamesIn(ctx, items), readDecisionViewer(ctx, items)])
   return {

@@ -83,6 +83,10 @@ it('filters by what became of a payment, and says why one was denied', async () 
 
   const { list, get } = api.payments.denials
   expect((await list.query({ reason: 'frozen' })).items).toEqual([])
+  const withReason = async (method: 'x402.exact' | 'stripe.card') =>
+    walk((page) => list.query({ ...page, reason: 'amount_exceeds_per_transaction', method }))
+  expect(await withReason('x402.exact')).toHaveLength(9)
+  expect(await withReason('stripe.card')).toEqual([])
   const [denial] = (await list.query({ reason: 'amount_exceeds_per_transaction', money: 'test' })).items
   expect(await get.query({ id: denial!.id })).toMatchObject({
     amountUsd: '2.00',
