@@ -1,0 +1,134 @@
+import { expect, onTestFinished, test } from 'vitest'
+import { verifyBooks } from '@/ledger/verify'
+import { readSettings } from '@/platform/settings'
+import { signatureOf } from '@/rails/x402/cdp/sign-payment'
+import { changeSecret, replaceLostSecret } from '@/server/secret/change-secret'
+import { ENCRYPTED_COLUMNS } from '@/server/secret/encrypted-columns'
+import { openServices } from '@/server/open-services'
+import { createEmptyDatabase } from '@/testing/database'
+import { runSql } from '@/testing/sql'
+import { withDashboard } from './dashboard'
+import { type DumpKeys, listDumps, loadDump, readTables } from './dump-file'
+
+const NEWEST = listDumps().at(-1)!
+const NEW_SECRET = 'another secret, which is long enough as well'
+const NOWHERE = 'http://127.0.0.1:9'
+
+async function load(name: string) {
+  const { url, drop } = await createEmptyDatabase()
+  onTestFinished(drop)
+  return { url, ...(await loadDump(name, url)) }
+}
+
+async function open(url: string, secret: string) {
+  const addresses = { BUDGETBRAKE_STRIPE_URL: NOWHERE, BUDGETBRAKE_CDP_URL: NOWHERE, BUDGETBRAKE_SLACK_URL: NOWHERE }
+  const settings = { DATABASE_URL: url, BUDGETBRAKE_SECRET: secret, BUDGETBRAKE_LOG_LEVEL: 'silent', ...addresses }
+  return openServices(readSettings(settings))
+}
+
+/** What the product makes of each kind of encrypted value. */
+async function readSecrets(url: string, { secret, owner }: DumpKeys) {
+  const services = await open(url, secret)
+  return withDashboard(services, owner, async (api) => {
+    expect((await verifyBooks(services)).map(({ problems }) => problems)).toEqual([[]])
+    const signed = await services.db.payment.findFirstOrThrow({ where: { walletMode: 'cdp' } })
+    const [stripe, cdp, webhook] = [
+      await api.stripe.get.query(),
+      await api.cdp.get.query(),
+      await api.webhook.get.query(),
+    ]
+    const { slack } = await api.notifications.get.query()
+    const { frozenAt } = await api.organization.get.query()
+    // The address of Stripe's webhook has this server's port.
+    const read = JSON.stringify({ stripe, cdp, webhook, slack }).replaceAll(services.settings.publicUrl, '')
+    return { ...JSON.parse(read), signature: signatureOf(services.settings, signed), frozenAt }
+  }).finally(() => services.close())
+}
+
+test.each(listDumps())('%s migrates with every row and value, and the product can use it', async (name) => {
+  const { url, ...keys } = await load(name)
+  const before = await readTables(url)
+  const services = await open(url, keys.secret)
+  onTestFinished(() => services.close())
+
+  // A migration that moves or rewrites a value on purpose must say here where it went.
+  const after = await readTables(url)
+  for (const [table, rows] of Object.entries(before)) {
+    const columns = Object.keys(rows[0] ?? {})
+    const textOf = (row: Record<string, unknown>) => JSON.stringify(columns.map((column) => [column, row[column]]))
+    const kept = new Set(after[table]?.map(textOf))
+    expect(
+      rows.map(textOf).filter((row) => !kept.has(row)),
+      table,
+    ).toEqual([])
+  }
+
+  await withDashboard(services, keys.owner, async (api) => {
+    const { month } = await services.db.statement.findFirstOrThrow()
+    const reads = [
+      [api.overview.get.query(), 'sample-'],
+      [api.agents.list.query(), 'signed-by-cdp'],
+      [api.teams.list.query(), 'sample-growth'],
+      [api.payments.list.query({}), 'news.example.com'],
+      [api.payments.denials.list.query({}), 'sample-'],
+      [api.approvals.list.query({}), 'sample-'],
+      [api.mandates.list.query({}), 'Sample data'],
+      [api.audit.list.query({}), 'statement.closed'],
+      [api.savings.blocks.query({ month, money: 'test' }), 'sample-'],
+      [api.statements.get.query({ month, money: 'test' }), 'sample-travel'],
+    ] as const
+    for (const [read, shown] of reads) expect(JSON.stringify(await read)).toContain(shown)
+  })
+  expect(await readSecrets(url, keys)).toMatchObject({
+    signature: expect.stringMatching(/^0x[0-9a-f]{130}$/),
+    cdp: { connection: { keyHint: expect.any(String) } },
+    slack: { lastCharacters: expect.any(String) },
+    webhook: { mode: 'observe' },
+  })
+})
+
+test('the newest dump has a row in every table: after adding one, fill it and run `npm run schema-dump`', async () => {
+  const { url, secret } = await load(NEWEST)
+  const dumped = await readTables(url)
+  await (await open(url, secret)).close()
+  expect(Object.keys(await readTables(url)).filter((table) => !dumped[table]?.length)).toEqual([])
+})
+
+test('a change of secret leaves every encrypted value readable, and ends the old secret and its sessions', async () => {
+  const { url, ...keys } = await load(NEWEST)
+  const before = await readSecrets(url, keys)
+  const columns = await runSql<{ name: string }>(
+    url,
+    `SELECT table_name || '.' || column_name AS name FROM information_schema.columns
+     WHERE column_name LIKE 'encrypted%' AND table_schema = 'public' AND table_name <> 'installation' ORDER BY 1`,
+  )
+  expect(ENCRYPTED_COLUMNS.map(({ table, column }) => `${table}.${column}`)).toEqual(columns.map(({ name }) => name))
+
+  await changeSecret(url, { from: keys.secret, to: NEW_SECRET })
+  expect(await runSql(url, 'SELECT FROM sessions')).toEqual([])
+  expect(await runSql(url, `SELECT actor FROM audit_events WHERE type = 'organization.secret_changed'`)).toEqual([
+    { actor: { type: 'operator' } },
+  ])
+  await expect(open(url, keys.secret)).rejects.toMatchObject({ code: 'wrong_secret' })
+  expect(await readSecrets(url, { ...keys, secret: NEW_SECRET })).toEqual(before)
+})
+
+test('a change of secret that fails at its last value changes nothing', async () => {
+  const { url, secret } = await load(NEWEST)
+  await (await open(url, secret)).close()
+  await runSql(url, 'UPDATE stripe_connections SET encrypted_secrets = reverse(encrypted_secrets)')
+  const before = await readTables(url)
+  await expect(changeSecret(url, { from: secret, to: NEW_SECRET })).rejects.toMatchObject({ code: 'value_damaged' })
+  expect(await readTables(url)).toEqual(before)
+})
+
+test('giving up a lost secret keeps the books, frozen, and drops only what it encrypted', async () => {
+  const { url, ...keys } = await load(NEWEST)
+  await expect(replaceLostSecret(url, keys.secret)).rejects.toMatchObject({ code: 'secret_not_lost' })
+  await replaceLostSecret(url, NEW_SECRET)
+  expect(await readSecrets(url, { ...keys, secret: NEW_SECRET })).toMatchObject({
+    ...{ cdp: { connection: null }, stripe: { connection: null }, webhook: null, slack: null },
+    signature: '0x',
+    frozenAt: expect.any(String),
+  })
+})

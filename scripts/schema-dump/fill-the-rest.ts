@@ -1,0 +1,77 @@
+import { createTRPCClient, httpLink } from '@trpc/client'
+import { createAgentHandler } from '@/api/agent-handler'
+import type { AgentRouter } from '@/api/agent-router'
+import { addMonths, monthOf } from '@/core/month'
+import { addMs, HOUR_MS } from '@/core/time'
+import { setPrice, turnPlansOn } from '@/features/plans/operate'
+import type { Services } from '@/ledger/services'
+import { authOf } from '@/platform/auth/auth'
+import { readCards } from '@/rails/card/read-cards'
+import { stripeClient } from '@/rails/stripe/client'
+import { NETWORK } from '@/sandbox/chain-client'
+import { addressOf, SAMPLE_CARD } from '@/sandbox/history/sample-config'
+import { listen } from '@/sandbox/listen'
+import type { Seeded } from '@/sandbox/seed'
+import type { StripeAccount } from '@/sandbox/stripe/account'
+import { challenge, offer } from '@/testing/challenges'
+import { withDashboard } from './dashboard'
+
+const HOST = 'news.example.com'
+
+/** Uses each part of the product that the sample history leaves without a row. */
+export async function fillTheRest(
+  services: Services,
+  seeded: Seeded,
+  account: StripeAccount,
+  sellerUrl: string,
+): Promise<void> {
+  const stripe = await stripeClient(services.settings, { apiKey: account.secretKey })
+  const { transactions } = stripe.testHelpers.issuing
+  await transactions.refund((await transactions.createForceCapture({ card: SAMPLE_CARD, amount: 300 })).id)
+  await readCards(services)
+
+  await withDashboard(services, seeded.owner, async (api) => {
+    const policy = { allowHosts: [HOST], allowNetworks: [NETWORK.id], maxUsdPerTx: '1', dailyCapUsd: '5' }
+    const { id } = await api.agents.create.mutate({ name: 'signed-by-cdp', policy })
+    await api.agents.setWallet.mutate({ id, address: seeded.spareAccount, mode: 'cdp' })
+    await playAgent(services, (await api.agents.keys.create.mutate({ agentId: id })).key)
+    await api.invitations.create.mutate({ email: 'invited@example.com', role: 'viewer' })
+    await api.cards.unlink.mutate({ cardId: SAMPLE_CARD })
+    await api.catalog.add.mutate({ url: `${sellerUrl}/weather` })
+    await api.catalog.imports.cancel.mutate(await api.catalog.imports.start.mutate({}).then(({ id }) => ({ id })))
+    await api.statements.close.mutate({ month: addMonths(monthOf(new Date()), -1) })
+    await api.webhook.set.mutate({ url: 'http://127.0.0.1:9/decide', mode: 'observe' })
+  })
+
+  const { internalAdapter } = await authOf(services).$context
+  await internalAdapter.createVerificationValue({
+    identifier: 'sample',
+    value: 'sample',
+    expiresAt: addMs(new Date(), HOUR_MS),
+  })
+  await setPrice(services.db, 'team', 4990)
+  await turnPlansOn(services)
+}
+
+async function playAgent(services: Services, key: string): Promise<void> {
+  const { url, stop } = await listen(createAgentHandler(services))
+  const links = [httpLink({ url: `${url}/api/agent`, headers: { authorization: `Bearer ${key}` } })]
+  const api = createTRPCClient<AgentRouter>({ links })
+  const paymentRequired = challenge([offer({ payTo: addressOf(HOST) })], { url: `https://${HOST}/headlines` })
+  const order = { url: `https://${HOST}/headlines`, paymentRequired, keyGenerated: true }
+  try {
+    const first = await api.authorize.mutate({ ...order, idempotencyKey: 'first' })
+    if (first.decision !== 'allow') throw new Error(`A payment was answered with ${JSON.stringify(first)}`)
+    // A second key for a payment in doubt.
+    await api.reportReceipt.mutate({ intentId: first.intentId, outcome: 'no_answer' })
+    await api.authorize.mutate({ ...order, idempotencyKey: 'second' })
+    await api.requestMandate.mutate({
+      purpose: 'Sample data',
+      methods: ['x402.exact'],
+      maxUsd: '1',
+      durationMinutes: 60,
+    })
+  } finally {
+    await stop()
+  }
+}

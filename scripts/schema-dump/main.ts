@@ -1,0 +1,80 @@
+// Writes this version's dump: the demo's books, which the product itself makes beside the sandbox's stand-ins.
+
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { text } from 'node:stream/consumers'
+import { gzipSync } from 'node:zlib'
+import { addMonths, monthOf, spanOf } from '@/core/month'
+import { parseConfig } from '@/features/config/parse-config'
+import { connect, readServerMajor } from '@/platform/migrate'
+import { packageRoot } from '@/platform/package-root'
+import { readSettings } from '@/platform/settings'
+import { startCdp } from '@/sandbox/cdp/stand-in'
+import { startChain } from '@/sandbox/chain'
+import { startFacilitator } from '@/sandbox/facilitator'
+import { fillBooks } from '@/sandbox/first-start'
+import { openFolder } from '@/sandbox/folder'
+import { demoConfig } from '@/sandbox/history/sample-config'
+import { startSeller } from '@/sandbox/seller'
+import { startSandboxStripe } from '@/sandbox/stripe/sandbox-account'
+import { startClientProgram } from '@/server/backup/client-program'
+import { DUMP_OPTIONS, forAnyPostgres } from '@/server/backup/write-backup'
+import { openDataFolder } from '@/server/data-folder'
+import { openServices } from '@/server/open-services'
+import { type DumpKeys, DUMPS } from './dump-file'
+import { fillTheRest } from './fill-the-rest'
+
+const stops: (() => Promise<void>)[] = []
+
+async function keep<Part extends { stop: () => Promise<void> } | { close: () => Promise<void> }>(
+  starting: Promise<Part>,
+): Promise<Part> {
+  const part = await starting
+  stops.unshift(() => ('stop' in part ? part.stop() : part.close()))
+  return part
+}
+
+async function dump(url: string, keys: DumpKeys): Promise<string> {
+  const client = await connect(url)
+  const major = await readServerMajor(client).finally(() => client.end())
+  const { output, ended } = startClientProgram('pg_dump', [...DUMP_OPTIONS, '--rows-per-insert=1000'], { url, major })
+  const [sql] = await Promise.all([text(output), ended])
+  // Those two commands are for psql alone.
+  return `-- ${JSON.stringify(keys)}\n${forAnyPostgres(sql).replace(/^\\(un)?restrict .*$/gm, '')}`
+}
+
+async function makeDump(): Promise<string> {
+  const folder = await keep(openFolder(undefined))
+  const { environment } = await keep(openDataFolder(folder.path, {}))
+  const beginsAt = spanOf(addMonths(monthOf(new Date()), -1)).from
+  const chain = await keep(startChain({ beginsAt }))
+  const facilitator = await keep(startFacilitator(chain))
+  const seller = await keep(startSeller({ facilitatorUrl: facilitator.url }))
+  const stripe = await keep(startSandboxStripe(folder.stripeFile, { resumes: false }))
+  const cdp = await keep(startCdp())
+  const settings = readSettings({
+    ...environment,
+    BUDGETBRAKE_RPC_BASE: chain.rpcUrl,
+    BUDGETBRAKE_RPC_BASE_SEPOLIA: chain.rpcUrl,
+    BUDGETBRAKE_STRIPE_URL: stripe.url,
+    BUDGETBRAKE_CDP_URL: cdp.url,
+    BUDGETBRAKE_ALLOWED_HOSTS: '127.0.0.1:*',
+    BUDGETBRAKE_ALLOW_PUBLIC_HOSTS: 'false',
+    BUDGETBRAKE_LOG_LEVEL: 'warn',
+  })
+  const services = await keep(openServices(settings))
+  const config = parseConfig(demoConfig(), "The demo's config", { seller: seller.host, sellerPayTo: seller.payTo })
+  const parts = { chain, stripe: stripe.account, cdp: cdp.addProject() }
+  const history = { beginsAt, stripeClock: stripe.clock, stopping: new AbortController().signal }
+  const seeded = await fillBooks(services, parts, config, history)
+  await fillTheRest(services, seeded, stripe.account, seller.url)
+  return dump(settings.databaseUrl, { secret: settings.secret, owner: seeded.owner })
+}
+
+try {
+  const { version } = JSON.parse(readFileSync(join(packageRoot(), 'package.json'), 'utf8')) as { version: string }
+  writeFileSync(join(DUMPS, `${version}.sql.gz`), gzipSync(await makeDump(), { level: 9 }))
+  console.log(`Wrote scripts/schema-dump/dumps/${version}.sql.gz`)
+} finally {
+  for (const stop of stops) await stop()
+}

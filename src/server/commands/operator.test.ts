@@ -1,0 +1,98 @@
+import { Readable } from 'node:stream'
+import { Command } from 'commander'
+import { afterEach, expect, test, vi } from 'vitest'
+import { finishRestores } from '@/features/organization/finish-restores'
+import { askApproval, outcomeOf, useDashboard } from '@/features/testing/dashboard'
+import { addAgent, type TestAgent } from '@/testing/factories'
+import { addOperatorCommands } from './operator'
+
+const { server, addOwner, visit } = useDashboard()
+
+afterEach(() => void vi.unstubAllEnvs())
+
+/** Runs a command in this process, and gives what it printed. */
+async function operate(args: string[], input = '') {
+  for (const [name, value] of Object.entries(server.environment)) vi.stubEnv(name, value)
+  let printed = ''
+  const stdin = vi.spyOn(process, 'stdin', 'get').mockReturnValue(Readable.from([Buffer.from(input)]) as never)
+  const stdout = vi.spyOn(process.stdout, 'write').mockImplementation((text, done) => {
+    printed += String(text)
+    ;(done as unknown as () => void)()
+    return true
+  })
+  const program = new Command().exitOverride().configureOutput({ writeErr: () => undefined })
+  addOperatorCommands(program)
+  await program.parseAsync(args, { from: 'user' }).finally(() => [stdin, stdout].forEach((spy) => spy.mockRestore()))
+  return printed
+}
+
+const lastEvent = (organizationId: string, type: string) =>
+  server.services.db.auditEvent.findFirst({ where: { organizationId, type }, orderBy: { sequence: 'desc' } })
+const decisions = (...agents: TestAgent[]) =>
+  Promise.all(agents.map(async (agent) => (await agent.authorize()).decision))
+const BY_OPERATOR = { actor: { type: 'operator' } }
+
+test("a reset password works as it was typed, and ends the old one and that person's sessions alone", async () => {
+  const [owner, other] = [await addOwner(), await addOwner()]
+  const { email } = owner.user
+  await expect(operate(['reset-password', email], 'short\n')).rejects.toThrow('at least 8 characters')
+  await expect(operate(['reset-password', email], 'a first line\nand a second')).rejects.toThrow('on one line')
+  await expect(operate(['reset-password', email, 'a password'])).rejects.toThrow('too many arguments')
+  await expect(operate(['reset-password', 'nobody@example.com'], 'long enough')).rejects.toThrow('Nobody signs in')
+
+  await operate(['reset-password', email.toUpperCase()], '\uFEFF contraseña nueva \r\n')
+  expect([await owner.api.session.me.query(), (await other.api.session.me.query())?.user.id]).toEqual([
+    null,
+    other.user.id,
+  ])
+  expect((await visit().signIn(email)).status).toBe(401)
+  expect((await visit().signIn(email, ' contraseña nueva ')).status).toBe(200)
+  expect(await lastEvent(owner.organizationId, 'member.password_reset')).toMatchObject(BY_OPERATOR)
+})
+
+test('the operator freezes and unfreezes an agent, an organization or all', async () => {
+  const [agent, stranger] = [await addAgent(server), await addAgent(server)]
+  const { organizationId } = agent
+  const colleague = await addAgent(server, { organizationId })
+  await expect(operate(['freeze'])).rejects.toThrow('Choose one by its id')
+  await expect(operate(['freeze', '--all', '--agent', agent.id])).rejects.toThrow('cannot be used with')
+  await expect(operate(['freeze', '--agent', stranger.id, '--organization', organizationId])).rejects.toThrow(
+    'No agent',
+  )
+
+  await operate(['freeze', '--agent', agent.id])
+  expect(await decisions(agent, colleague, stranger)).toEqual(['deny', 'allow', 'allow'])
+  const { name } = await server.services.db.agent.findUniqueOrThrow({ where: { id: agent.id } })
+  await operate(['unfreeze', '--agent', name, '--organization', organizationId])
+  await operate(['freeze', '--organization', stranger.organizationId])
+  expect(await decisions(agent, colleague, stranger)).toEqual(['allow', 'allow', 'deny'])
+  await operate(['freeze', '--all'])
+  expect(await decisions(agent, stranger)).toEqual(['deny', 'deny'])
+  expect(await lastEvent(organizationId, 'organization.frozen')).toMatchObject(BY_OPERATOR)
+
+  await server.services.db.organization.update({ where: { id: organizationId }, data: { restoringFrom: new Date() } })
+  await finishRestores(server.services)
+  await expect(operate(['unfreeze', '--all'])).rejects.toThrow('have not caught up')
+  expect(await decisions(agent, stranger)).toEqual(['deny', 'allow'])
+  await operate(['unfreeze', '--organization', organizationId, '--force'])
+  expect(await decisions(agent)).toEqual(['allow'])
+  expect(await lastEvent(organizationId, 'organization.unfrozen')).toMatchObject({ data: { cause: 'not_caught_up' } })
+})
+
+test('a key is revoked by its id or by itself, and is never printed', async () => {
+  const [byId, leaked] = [await addAgent(server), await addAgent(server)]
+  await askApproval(leaked)
+  await expect(operate(['revoke-key', leaked.key])).rejects.toThrow(
+    /^No key has this id\. A key itself goes on standard input\.$/,
+  )
+  await expect(operate(['revoke-key'], `${leaked.key}0`)).rejects.toThrow('no such key')
+  await operate(['revoke-key', byId.keyId])
+  const printed = await operate(['revoke-key'], ` ${leaked.key}\n`)
+  expect(printed).toContain(leaked.keyId)
+  expect(printed).not.toContain(leaked.key)
+  expect([await outcomeOf(byId.authorize()), await outcomeOf(leaked.authorize())]).toEqual([
+    'unauthorized',
+    'unauthorized',
+  ])
+  expect(await lastEvent(leaked.organizationId, 'approval.expired')).toMatchObject(BY_OPERATOR)
+})
