@@ -39,7 +39,11 @@ function slotsOf(value: unknown): [Holder, string][] {
 }
 
 /** JSON with a few values dropped, replaced, copied from elsewhere, spliced into, or added under one of `keys`. */
-export function mutatedJson(originals: fc.Arbitrary<unknown>, keys: string[], values: unknown[]): fc.Arbitrary<any> {
+export function mutatedJson(
+  originals: fc.Arbitrary<unknown>,
+  keys: string[],
+  values: unknown[],
+): fc.Arbitrary<unknown> {
   const edit = fc.record({
     kind: fc.constantFrom('drop', 'replace', 'copy', 'splice', 'add'),
     where: place,
