@@ -48,6 +48,7 @@ export async function readBudgets(scope: Scope, agentIds: string[], now: Date): 
   const { db, organizationId } = scope
   const [spentToday, open, stripeMoney] = await Promise.all([
     readSpentToday(db, organizationId, agentIds, now),
+    // `OFFSET 0` leaves Postgres only the small index of open payments, and not that of all the day's.
     db.$queryRaw<{ key: string; micros: bigint }[]>`
       SELECT concat(agent_id, ' ', money) AS key, sum(amount_micros)::bigint AS micros
       FROM (SELECT agent_id, money, amount_micros, at FROM spend WHERE organization_id = ${organizationId} AND closed_at IS NULL OFFSET 0) open

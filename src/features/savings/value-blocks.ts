@@ -51,8 +51,8 @@ const WALLET = `hashtextextended(coalesce(b.wallet_address, b.agent_id), hashtex
 
 const CEILING = `coalesce(max(balance_micros), ${ALLOWANCE_DAYS} * max(allowance_micros))`
 
-// `OFFSET 0` keeps Postgres from working out a column again at each use. Only the few wallets that may have reached
-// their ceiling are gone through in order.
+// `OFFSET 0` keeps Postgres from working out a column again at each use. Dropped blocks are never sorted, and only the
+// few wallets that may have reached their ceiling are gone through in order.
 const VALUED = `judged AS (
     SELECT b.created_at, ${RUN} AS run, c."isContained" AS is_contained, b.amount_micros, b.allowance_micros,
       ${WALLET} AS wallet, b.balance_micros, b.id COLLATE "C" AS id, c.category,
@@ -68,20 +68,23 @@ const VALUED = `judged AS (
     OFFSET 0),
   in_runs AS (
     SELECT * FROM (
-      SELECT created_at, is_contained, amount_micros, allowance_micros, wallet, balance_micros, id, category,
-        coalesce(dropped, CASE WHEN created_at - lag(created_at) OVER same_run < interval '${RUN_GAP_MINUTES} minutes'
-          THEN 'repeat' END, unpriced) AS left_out
-      FROM judged WINDOW same_run AS (PARTITION BY run, dropped IS NULL ORDER BY created_at, id)) with_earlier
+      SELECT created_at, is_contained, amount_micros, wallet, id, category,
+        CASE WHEN created_at - lag(created_at) OVER same_run < interval '${RUN_GAP_MINUTES} minutes'
+          THEN 'repeat' ELSE unpriced END AS left_out
+      FROM judged WHERE dropped IS NULL WINDOW same_run AS (PARTITION BY run ORDER BY created_at, id)) with_earlier
     WHERE created_at >= $5::timestamptz),
   overdrawn AS (
-    SELECT wallet, ${CEILING} AS ceiling FROM in_runs WHERE wallet IS NOT NULL
-    GROUP BY wallet HAVING sum(amount_micros) FILTER (WHERE left_out IS NULL) > ${CEILING}),
+    SELECT wallet, ${CEILING} AS ceiling FROM judged WHERE wallet IS NOT NULL AND created_at >= $5::timestamptz
+    GROUP BY wallet HAVING sum(amount_micros) FILTER (WHERE dropped IS NULL) > ${CEILING}),
   capped AS (
     SELECT id, created_at, category,
       least(amount_micros, greatest(ceiling + amount_micros - sum(amount_micros) OVER so_far, 0))::bigint AS micros
     FROM in_runs JOIN overdrawn USING (wallet) WHERE left_out IS NULL
     WINDOW so_far AS (PARTITION BY wallet, is_contained ORDER BY created_at, id ROWS UNBOUNDED PRECEDING)),
-  valued AS (
+  valued AS NOT MATERIALIZED (
+    SELECT id, created_at, category, 0::bigint AS micros, dropped AS left_out
+    FROM judged WHERE dropped IS NOT NULL AND created_at >= $5::timestamptz
+    UNION ALL
     SELECT id, created_at, category, CASE WHEN left_out IS NULL THEN amount_micros ELSE 0 END AS micros, left_out
     FROM in_runs WHERE left_out IS NOT NULL OR wallet IS NULL OR wallet NOT IN (SELECT wallet FROM overdrawn)
     UNION ALL
