@@ -1,5 +1,6 @@
 import { cpus } from 'node:os'
 import { Argument, program } from 'commander'
+import { limitHeapGrowth } from '@/server/limit-heap-growth'
 import { withBench } from './bench'
 import { benchCards } from './cards'
 import { benchDecisions } from './decisions'
@@ -20,6 +21,9 @@ const PARTS = {
 }
 type Part = keyof typeof PARTS
 const ALL = Object.keys(PARTS) as Part[]
+
+// As the server does, since the export is measured in this process.
+limitHeapGrowth()
 
 await program
   .name('npm run bench --')

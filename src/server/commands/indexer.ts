@@ -3,10 +3,12 @@ import { readLogLevel, readSettings } from '@/platform/settings'
 import { runIndexer } from '../../../indexer/run-indexer'
 import { capturingConsole } from '../capture-console'
 import { chooseDataFolder, openDataFolder } from '../data-folder'
+import { limitHeapGrowth } from '../limit-heap-growth'
 import { openServices } from '../open-services'
 import { stopSignal } from '../stop-signal'
 
 export async function indexer(options: { data?: string }): Promise<void> {
+  limitHeapGrowth()
   const stopping = stopSignal()
   const { environment, close } = await openDataFolder(chooseDataFolder(options.data, process.env), process.env)
   try {

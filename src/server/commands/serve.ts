@@ -3,6 +3,7 @@ import { createLog } from '@/platform/log'
 import { readLogLevel } from '@/platform/settings'
 import { capturingConsole } from '../capture-console'
 import { chooseDataFolder, openDataFolder } from '../data-folder'
+import { limitHeapGrowth } from '../limit-heap-growth'
 import { type RunningServer, startServer } from '../start-server'
 import { stopSignal, untilAborted } from '../stop-signal'
 import { superviseIndexer } from '../supervise-indexer'
@@ -15,6 +16,7 @@ export interface ServeOptions {
 }
 
 export async function serve(options: ServeOptions, { withIndexer }: { withIndexer: boolean }): Promise<void> {
+  limitHeapGrowth()
   const stopping = stopSignal()
   const { environment, close } = await openDataFolder(chooseDataFolder(options.data, process.env), process.env)
   try {
