@@ -1,6 +1,10 @@
+import { VELOCITY_MEMORY_MS } from '@/ledger/counters-for'
+
 // What the ledger would have written beside the history of the organization `$1`, whose ids begin with the mark `$2`.
 
 const inHistory = (column: string): string => `organization_id = $1 AND starts_with(substr(${column}, 5), $2)`
+
+const VELOCITY_MEMORY = `interval '${VELOCITY_MEMORY_MS} milliseconds'`
 
 /** Of limits, it counts only those that take all of their holder's spend together. */
 export const ADD_COUNTERS = `WITH
@@ -12,13 +16,17 @@ export const ADD_COUNTERS = `WITH
   sellers AS (SELECT host, pay_to, sum(amount_micros) AS micros, count(*) AS count FROM spent GROUP BY host, pay_to),
   raised (name, window_start, bucket, micros, count) AS (
     SELECT 'day/' || unnest(spenders), day, '', micros, count FROM days
+    UNION ALL SELECT 'second/' || agent_id, date_trunc('second', created_at), '', amount_micros, 1
+    FROM spent WHERE created_at > now() - ${VELOCITY_MEMORY}
     UNION ALL SELECT 'ever/host', 'epoch', host, micros, count FROM sellers
     UNION ALL SELECT 'ever/payee', 'epoch', pay_to, micros, count FROM sellers
     UNION ALL SELECT 'limit/' || r.id, date_trunc(definition#>>'{then,window}', day, 'UTC'), '', micros, count
     FROM (SELECT *, unnest(holders) AS holder FROM days) held JOIN rules r ON scope_id = holder AND day >= counts_from
     WHERE definition#>>'{then,per}' = 'total' AND definition->'when' = '{}')
-  INSERT INTO counters AS c (organization_id, name, window_start, bucket, micros, count)
-  SELECT $1, name || '/real', window_start, bucket, sum(micros), sum(count) FROM raised GROUP BY name, window_start, bucket
+  INSERT INTO counters AS c (organization_id, name, window_start, bucket, micros, count, expires_at)
+  SELECT $1, name || '/real', window_start, bucket, sum(micros), sum(count),
+    CASE WHEN starts_with(name, 'second/') THEN window_start + ${VELOCITY_MEMORY} + interval '5 minutes' END
+  FROM raised GROUP BY name, window_start, bucket
   ON CONFLICT (organization_id, name, window_start, bucket)
   DO UPDATE SET micros = c.micros + excluded.micros, count = c.count + excluded.count`
 
