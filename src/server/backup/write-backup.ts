@@ -86,7 +86,7 @@ function publish(draft: string, file: string): void {
     linkSync(draft, file)
   } catch (error) {
     refuseTaken(file)
-    if (!['EPERM', 'ENOTSUP', 'ENOSYS'].includes(errorCode(error) ?? '')) throw error
+    if (!['EPERM', 'ENOTSUP', 'ENOSYS'].includes(String(errorCode(error)))) throw error
     renameSync(draft, file)
   }
   syncFolder(dirname(file))
