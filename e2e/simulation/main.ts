@@ -22,6 +22,9 @@ const options = program
   .parse()
   .opts<{ seeds: number; from: number; seed?: number; lanes: number; planted?: boolean }>()
 
+// By `exit`, which removes the bundles. The lanes end with this process.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130))
+
 let logs: string | undefined
 
 function onReport(report: Report): void {

@@ -27,6 +27,7 @@ function handOver({ lane, scene, services, chain, stripe, organization, outsideT
     stripe: { url: lane.stripe.url, secretKey: stripe.secretKey },
     agents: Object.values(organization.agents),
     caps: organization.caps,
+    // No `hadDeepReorg`: a new fork's blocks bear the present time, so no lapsed authorization can be spent on it.
     outsideTransactions,
     purchases: scene.purchases.flatMap((purchase): Run['purchases'] => {
       const { id, rail, agent, cents, nonces, hasOwnKey } = purchase

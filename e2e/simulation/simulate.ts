@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs'
 import { mkdir, mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -62,7 +63,7 @@ async function work(programs: string, seeds: number[], report: (report: Report) 
     }
     await lane.ask('stop').catch(() => undefined)
     await lane.kill('SIGTERM')
-    await rm(folder, { recursive: true, maxRetries: 5 })
+    await rm(folder, { recursive: true, force: true, maxRetries: 5 })
   }
 }
 
@@ -71,6 +72,8 @@ export async function simulate({ seeds, lanes = 1, plugins = [], onReport }: Sim
   const cache = join(packageRoot(), 'node_modules', '.cache')
   await mkdir(cache, { recursive: true })
   const programs = await mkdtemp(join(cache, 'simulation-'))
+  const removePrograms = (): void => rmSync(programs, { recursive: true })
+  process.once('exit', removePrograms)
   try {
     await bundle(programs, { backend: 'processes/backend.ts', client: 'processes/client.ts' }, plugins)
     await bundle(programs, { lane: 'lane/main.ts' }, [withoutVitest])
@@ -79,6 +82,7 @@ export async function simulate({ seeds, lanes = 1, plugins = [], onReport }: Sim
     await Promise.all(Array.from({ length: Math.min(lanes, seeds.length) }, () => work(programs, left, report)))
     return reports.sort((one, other) => one.seed - other.seed)
   } finally {
-    await rm(programs, { recursive: true })
+    process.off('exit', removePrograms)
+    removePrograms()
   }
 }

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs'
 import { answerParent } from '../processes/answer'
 import type { Report } from '../report'
 import { runSeed } from '../run-seed'
@@ -7,6 +8,7 @@ const [programs = '', folder = ''] = process.argv.slice(2)
 // By `exit`, which stops Postgres.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1))
 const lane = await startLane(programs, folder)
+process.on('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }))
 
 const commands = {
   run: (seed: number): Promise<Report> => runSeed(lane, seed),

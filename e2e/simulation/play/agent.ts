@@ -47,8 +47,8 @@ function call({ fleet, seller, loginOf }: World, purchase: Purchase): Promise<To
 
 function heed({ scene: { journal }, time }: World, purchase: Purchase, told: Told): void {
   if (purchase.keys !== 'none') purchase.key = told.idempotencyKey ?? purchase.key
-  // Sooner than it is told to, as agents do.
-  purchase.retryAtMs = time.nowMs + Math.min(told.retryAfterSeconds ?? 0, 30) * 1000
+  // Every other time it does not wait as long as it is told to.
+  purchase.retryAtMs = time.nowMs + (purchase.tries % 2 === 0 ? (told.retryAfterSeconds ?? 0) : 0) * 1000
   if (told.status === 'pending_approval') purchase.wasHeld = true
   if (told.status === 'paid' && (told.httpStatus ?? 200) < 400) {
     const how = (told.mandateId && 'under a mandate') || (purchase.wasHeld && 'after approval')

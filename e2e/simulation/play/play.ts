@@ -9,6 +9,8 @@ import { decideApprovals, grantMandate } from './people'
 
 /** A round does not wait for calls that have gone quiet: they may be waiting for time to pass. */
 const QUIET_MS = 700
+/** Or, on a fast machine, the faults would be over before the indexer had met them. */
+const SHORTEST_ROUND_MS = 200
 const CALM_ROUND_SECONDS = 31
 const MOST_CALM_ROUNDS = 60
 const ROUNDS_BETWEEN_JOBS = 4
@@ -33,7 +35,7 @@ async function playRound(world: World, round: number): Promise<void> {
   )
   const steps = Promise.all(due.map((purchase) => step(world, purchase))).then(() => true)
   const runsJobs = round % ROUNDS_BETWEEN_JOBS === ROUNDS_BETWEEN_JOBS - 1
-  await Promise.all([world.sendEvents(), seller.cashIn(round), runsJobs && fleet.runJobs()])
+  await Promise.all([world.sendEvents(), seller.cashIn(round), runsJobs && fleet.runJobs(), sleep(SHORTEST_ROUND_MS)])
   while (performance.now() - scene.journal.activeAt < QUIET_MS) if (await Promise.race([steps, sleep(50)])) break
   await decideApprovals(world)
 }

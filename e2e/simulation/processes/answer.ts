@@ -14,8 +14,8 @@ export interface Answer {
 }
 
 /** Takes commands from the parent process, and ends with it. */
-export function answerParent(commands: Commands, onOrphaned = (): unknown => process.exit()): void {
-  process.on('disconnect', onOrphaned)
+export function answerParent(commands: Commands): void {
+  process.on('disconnect', () => process.exit())
   process.on('message', async ({ id, name, input }: Question) => {
     let answer: Answer
     try {
@@ -25,5 +25,6 @@ export function answerParent(commands: Commands, onOrphaned = (): unknown => pro
     }
     if (process.connected) process.send!(answer)
   })
+  if (!process.connected) process.exit()
   process.send!('ready')
 }

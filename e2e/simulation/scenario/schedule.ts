@@ -55,7 +55,12 @@ export function drawSchedule(seed: number): Schedule {
   for (const [strike, percent, moments] of STRIKES)
     add(percent, { kind: 'strike', strike, moment: random.pick(moments) })
   for (const fault of RPC_FAULTS)
-    add(40, { kind: 'rpc', fault, urls: random.pick([[0], [0], [0, 1]]), rounds: random.int(1, 4) })
+    add(fault === 'omits logs' ? 70 : 35, {
+      kind: 'rpc',
+      fault,
+      urls: random.pick([[0], [0, 1]]),
+      rounds: random.int(2, 5),
+    })
   add(60, { kind: 'reorg', rounds: 0 }, [1, ROUNDS - 1])
   add(60, { kind: 'reorg', rounds: random.int(2, 4) }, [4, ROUNDS - 1])
   for (const clock of ['ledger', 'client'] as const) {
@@ -66,7 +71,7 @@ export function drawSchedule(seed: number): Schedule {
 
   return {
     rounds,
-    indexers: random.int(1, 2),
+    indexers: random.chance(35) ? 2 : 1,
     percent: { messages: random.int(5, 25), sellers: random.int(20, 55), providers: random.int(15, 45) },
     stripeFallback: random.chance(15) ? 'approve' : 'decline',
   }

@@ -8,6 +8,8 @@ import type { Scene } from './scene'
 import type { Time } from './time'
 
 export const CONFIRMATION_SECONDS = 10
+/** Base makes a block every 2 s. A long jump gets only enough to pass a provider's limit on ranges. */
+const MOST_BLOCKS = 12
 const FUNDS = 1_000_000_000n
 
 export interface Chain {
@@ -90,7 +92,8 @@ export async function openChain(scene: Scene, time: Time): Promise<Chain> {
       await mineAt(time.nowMs - 60_000, 1)
     },
     transfer: (...what) => turns.add(() => chain.transfer(...what)),
-    catchUp: () => turns.add(() => mark()),
+    catchUp: () =>
+      turns.add(() => mark(Math.min(Math.ceil((time.nowMs - (marks.at(-1)?.atMs ?? 0)) / 2000), MOST_BLOCKS))),
     reorg: (rounds) => turns.add(() => reorg(rounds)),
     async stop() {
       await turns.onIdle()

@@ -4,9 +4,9 @@ import {
   flaky,
   honest,
   rangeLimit,
+  type Reply,
   serveProxy,
   TEN_BLOCKS,
-  withoutLogs,
 } from '../../../indexer/testing/rpc-proxy'
 import type { RpcFault } from '../scenario/schedule'
 import type { Scene } from './scene'
@@ -25,10 +25,15 @@ const lagging: Behaviour = async (call, forward) => {
   return forward({ ...call, params: [numberToHex(Math.max(Number(head) - 8, 0)), false] })
 }
 
+const omitting: Behaviour = async (call, forward) => {
+  const reply = await forward()
+  return call.method === 'eth_getLogs' && reply.result?.length > 0 ? { result: [] } : reply
+}
+
 const BEHAVIOURS: Record<RpcFault, () => Behaviour> = {
   down: () => () => 'drop',
   flaky: () => flaky(4),
-  'omits logs': () => withoutLogs,
+  'omits logs': () => omitting,
   'limits ranges': () => rangeLimit(10, TEN_BLOCKS),
   lags: () => lagging,
   // It fails first, since the indexer asks for the id only of a URL that is new or has failed.
@@ -43,9 +48,9 @@ export async function startProviders(scene: Scene, chainUrl: string): Promise<Pr
     (url: number): Behaviour =>
     async (call, forward) => {
       const { fault, behave = honest } = (scene.isFaulty && spoiled[url]!.at(-1)) || {}
-      let wasAsked = false
-      const reply = await behave(call, (other) => ((wasAsked = !other), forward(other)))
-      if (!wasAsked) scene.journal.fault(`RPC: ${fault}`, `URL ${url + 1} ${call.method}`)
+      let truth: Reply | undefined
+      const reply = await behave(call, async (other) => (other ? forward(other) : (truth = await forward())))
+      if (reply !== truth) scene.journal.fault(`RPC: ${fault}`, `URL ${url + 1} ${call.method}`)
       if (reply !== 'drop' && call.method === 'eth_getLogs' && reply.result?.length > 0) await scene.reach('logs')
       return reply
     }
