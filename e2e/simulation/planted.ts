@@ -1,14 +1,19 @@
 import type { Plugin } from 'esbuild'
 import type { Finding } from './auditor/run'
 import { PLANTS, pluginFor } from './planted-faults'
+import type { Report } from './report'
 import { simulate } from './simulate'
 
 /** A seed does not fix how processes interleave, so a plant has several in which to show. */
 const SEEDS = [1, 2, 3, 4, 5]
 
-async function findingsOf(seed: number, plugins: Plugin[] = []): Promise<Finding[]> {
+async function findingsOf(seed: number, plugins: Plugin[] = []): Promise<Report['findings']> {
   const reports = await simulate({ seeds: [seed], lanes: 1, plugins })
-  return reports.flatMap(({ findings }) => findings)
+  const findings = reports.flatMap((report) => report.findings)
+  // Or a plant that stops the server from starting would be taken for one that the auditor cannot see.
+  for (const { promise, message } of findings)
+    if (promise === 'harness') console.error(`Seed ${seed} broke off: ${message}`)
+  return findings
 }
 
 /** Runs the simulation on each planted fault in turn. Gives the exit status, which is 0 if it caught them all. */

@@ -1,9 +1,22 @@
-import { type Evidence, type Movement, type Report, spendersOf, startOfWindow } from './evidence'
+import { type Evidence, type Movement, movementOf, type Report, spendersOf, startOfWindow } from './evidence'
 import type { Cap } from './run'
 import { sum, usd } from './values'
 
-/** No movement was allowed that, with all that had been allowed or was known to have moved by then, passed a cap. */
-export function checkCaps({ run }: Evidence, movements: Movement[], report: Report): void {
+/** What an authorization that was never cashed could have moved, until its budget came back. */
+type Claim = Movement & { until?: Date | null }
+
+/** Nothing was allowed that, with all that had moved or could be cashed by then, passed a cap. */
+export function checkCaps({ run, books }: Evidence, moved: Movement[], report: Report): void {
+  const uncashed = books.payments.filter(
+    (payment) => payment.nonce && !payment.was_taken_again && !moved.some((movement) => movement.payment === payment),
+  )
+  const movements: Claim[] = [
+    ...moved,
+    ...uncashed.map((payment) => ({
+      ...movementOf(payment, payment.agent_id, payment.amount_micros),
+      until: payment.closed_at,
+    })),
+  ]
   for (const cap of run.caps) {
     const windowOf = ({ at }: Movement): number => (cap.of === 'mandate' ? 0 : +startOfWindow(at, cap.window ?? 'day'))
     const under = movements.filter((movement) => spendersOf(run, movement).includes(cap.id))
@@ -21,17 +34,19 @@ export function checkCaps({ run }: Evidence, movements: Movement[], report: Repo
   }
 }
 
-function findBreach({ maxMicros, maxPayments }: Cap, last: Movement, movements: Movement[]): string | undefined {
+function findBreach({ maxMicros, maxPayments }: Cap, last: Movement, movements: Claim[]): string | undefined {
   if (last.allowedMicros === 0n) return undefined
-  const allowed = movements.filter(({ at, allowedMicros }) => at <= last.at && allowedMicros > 0n)
+  const allowed = movements.filter(
+    ({ at, until, allowedMicros }) => at <= last.at && (!until || until > last.at) && allowedMicros > 0n,
+  )
   const known = movements.filter(({ knownAt }) => knownAt && knownAt < last.at)
   const allowedMicros = sum(allowed.map((movement) => movement.allowedMicros))
   const roundMicros = sum(known.map((movement) => movement.micros - movement.allowedMicros))
   if (maxMicros !== undefined && allowedMicros + roundMicros > maxMicros) {
     const round = roundMicros > 0n ? `, beside ${usd(roundMicros)} known to have gone round the product` : ''
-    return `with it ${usd(allowedMicros)} was allowed and moved${round}, and the cap is ${usd(maxMicros)}`
+    return `with it ${usd(allowedMicros)} had been allowed${round}, and the cap is ${usd(maxMicros)}`
   }
   const payments = [...new Set([...allowed, ...known])].filter((movement) => movement.payments).length
   if (maxPayments === undefined || last.payments === 0 || payments <= maxPayments) return undefined
-  return `with it ${payments} payments moved, and the cap is ${maxPayments}`
+  return `with it ${payments} payments had been allowed, and the cap is ${maxPayments}`
 }

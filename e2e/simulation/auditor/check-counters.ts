@@ -1,4 +1,4 @@
-import { type Evidence, type Movement, type Report, spendersOf, startOfWindow } from './evidence'
+import { type Evidence, type Movement, movementOf, type Report, spendersOf, startOfWindow } from './evidence'
 import type { Rule } from './read-books'
 import { sum, usd } from './values'
 
@@ -9,9 +9,12 @@ interface Tally {
 
 const keyOf = (name: string, start: Date, bucket = ''): string => `${name} ${start.toISOString()} ${bucket}`.trim()
 
+const namesOf = (movements: Movement[]): string =>
+  movements.map(({ name, micros }) => `${name} (${usd(micros)})`).join(', ')
+
 /** Each counter and mandate stands at what really moved. Gives how many it checked. */
 export function checkCounters(evidence: Evidence, movements: Movement[], report: Report): number {
-  const { counters, mandates, rules } = evidence.books
+  const { counters, mandates, payments, rules } = evidence.books
   // To know what a rule with conditions counts, the auditor would have to be a second policy.
   const limits = rules.filter(
     ({ definition: { when = {}, then } }) =>
@@ -33,12 +36,18 @@ export function checkCounters(evidence: Evidence, movements: Movement[], report:
     const { micros = 0n, count = 0 } = booked.get(key) ?? {}
     const under = moved.get(key) ?? []
     const movedMicros = sum(under.map((movement) => movement.micros))
-    const movedCount = under.filter(({ payments }) => payments).length
+    const movedCount = under.filter((movement) => movement.payments).length
     if (micros === movedMicros && count === movedCount) continue
-    report(
-      micros > movedMicros || (micros === movedMicros && count > movedCount) ? 'stuck' : 'unaccounted',
-      `The counter ${key} has ${usd(micros)} in ${count} payments, but ${usd(movedMicros)} moved in ${movedCount}.`,
-    )
+    const message = `The counter ${key} has ${usd(micros)} in ${count} payments, but ${usd(movedMicros)} moved in ${movedCount}.`
+    if (micros < movedMicros || (micros === movedMicros && count < movedCount)) {
+      report('unaccounted', `${message} Those are ${namesOf(under)}.`)
+      continue
+    }
+    const idle = payments
+      .filter((payment) => !movements.some((movement) => movement.payment === payment))
+      .map((payment) => movementOf(payment, payment.agent_id, payment.amount_micros))
+      .filter((claim) => countersOf(evidence, limits, claim).includes(key))
+    report('stuck', idle.length > 0 ? `${message} Nothing moved for ${namesOf(idle)}.` : message)
   }
   return keys.size
 }
