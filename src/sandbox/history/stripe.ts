@@ -9,7 +9,8 @@ import { offScript } from '../demo/actor'
 import { SAMPLE_CARD } from './sample-config'
 import { SAMPLE_CONTEXT, type Scene } from './scene'
 
-type Merchant = Parameters<Stripe['testHelpers']['issuing']['authorizations']['create']>[0]['merchant_data']
+type Swipe = Parameters<Stripe['testHelpers']['issuing']['authorizations']['create']>[0]
+type Merchant = NonNullable<Swipe['merchant_data']>
 
 export const MERCHANTS = {
   taxi: { name: 'Sample Taxi', category: 'taxicabs_limousines', network_id: '1000000001' },
