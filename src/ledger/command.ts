@@ -1,5 +1,5 @@
 import { type Actor, STRIPE } from '@/core/audit'
-import { type Fault, fault } from '@/core/errors'
+import { type Fault, fault, isFault } from '@/core/errors'
 import type { Books } from './books/books'
 import type { Need } from './books/needs'
 
@@ -40,4 +40,19 @@ export function busy(cause?: unknown): Fault {
     'The ledger is busy or out of reach, and nothing was decided. Retry with the same key.',
     cause,
   )
+}
+
+const CLOCK_BEHIND = 'clock_behind'
+
+/** A limit knows nothing of what was spent before its first window, so it cannot judge a payment there. */
+export function clockBehind(): Fault {
+  const message =
+    "The database's clock has gone back to before one of this agent's limits began to count, and nothing was decided. " +
+    'Retry with the same key once the operator has set it right.'
+  return fault('busy', 'agent_busy', message, CLOCK_BEHIND)
+}
+
+/** A fault is the database's, and the same for all. Anything else may be the doing of one request. */
+export function failsWholeBatch(error: unknown): boolean {
+  return isFault(error) && error.cause !== CLOCK_BEHIND
 }

@@ -1,5 +1,4 @@
-import { isFault } from '@/core/errors'
-import { busy, type Command } from './command'
+import { busy, type Command, failsWholeBatch } from './command'
 import type { Entry, RunBatch } from './run-batch'
 
 const MAX_BATCH = 200
@@ -26,8 +25,7 @@ export function createGroupCommit(runBatch: RunBatch): Submit {
       await runBatch(organizationId, take)
     } catch (error) {
       const failed = take()
-      // A fault is the database's, and the same for all. Anything else may be the doing of one request.
-      const retrySingly = failed.length > 1 && !isFault(error)
+      const retrySingly = failed.length > 1 && !failsWholeBatch(error)
       for (const entry of failed) {
         if (retrySingly) await commitNext(organizationId, [entry])
         else entry.reject(error)

@@ -55,6 +55,22 @@ test('a new agent has a weekly cap of five days, from Monday', async () => {
   expect(decisions).toEqual(['allow', 'allow', 'allow', 'allow', 'allow', 'weekly-cap', 'weekly-cap', 'allow'])
 })
 
+test("a clock that goes back past a limit's first window stops the payments under it, and no others", async () => {
+  const other = await addAgent(server)
+  const agent = await addAgent(server, { organizationId: other.organizationId })
+  server.clock.aheadMs = DAY_MS
+  await addRule(server, agent, 'agent', limit({ maxUsd: '1' }))
+  await addRule(server, other, 'agent', { ...limit({ maxUsd: '1' }), mode: 'observe' })
+  server.clock.aheadMs = 0
+  const tryOnce = (who) => who.authorize().then(({ decision }) => decision, String)
+  const refusal = expect.stringContaining("The database's clock has gone back")
+  const askers = Array.from({ length: 12 }, (_, index) => (index % 2 ? agent : other))
+  expect(await Promise.all(askers.map(tryOnce))).toEqual(askers.map((who) => (who === agent ? refusal : 'allow')))
+  server.clock.aheadMs = DAY_MS
+  expect(await tryOnce(agent)).toBe('allow')
+  expect(await problems()).toEqual([])
+})
+
 test('a limit counts what was paid before it was made, and no edit resets it', async () => {
   const agent = await addAgent(server)
   await agent.authorize(costing(10_000))

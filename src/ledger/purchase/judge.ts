@@ -1,13 +1,16 @@
+import type { MoneyKind } from '@/core/networks'
 import { addMs, SECOND_MS, startOf } from '@/core/time'
 import { catalogFacts } from '@/policy/catalog'
 import { choose, type Judged } from '@/policy/choose'
 import { decide } from '@/policy/decide'
 import type { DecisionState, Grant, Tally, Usage } from '@/policy/decision'
 import { mainMoneyOf } from '@/policy/policy'
+import type { Limit } from '@/policy/rules/rule'
 import type { Spend } from '@/policy/spend'
 import type { AgentSettings } from '../books/settings'
 import type { Books } from '../books/books'
 import { counterNeeds, type Need, type NeedOf, sellerNeeds } from '../books/needs'
+import { clockBehind } from '../command'
 import { countersFor, dayCounter, everCounter, limitCounter, secondCounter } from '../counters-for'
 import type { DecisionDetail } from '../decision-detail'
 import { planNeedOf, planUsageOf } from '../plan-usage'
@@ -76,6 +79,12 @@ function paceOf(books: Books, spend: Spend, { policy }: AgentSettings): Tally {
   return { micros: before.micros + thisSecond.micros, count: before.count + thisSecond.count }
 }
 
+function usedUnder(books: Books, limit: Limit, money: MoneyKind, bucket: string): Tally {
+  if (books.now >= limit.countsFrom) return books.counters.read(limitCounter(limit, money, books.now, bucket))
+  if (limit.mode === 'enforce') throw clockBehind()
+  return { micros: 0n, count: 0 }
+}
+
 function usageOf(books: Books, spend: Spend, settings: AgentSettings): Usage {
   const { agentId, memberId, money } = spend
   const todayOf = (spenderId: string): bigint => books.counters.read(dayCounter(spenderId, money, books.now)).micros
@@ -85,7 +94,7 @@ function usageOf(books: Books, spend: Spend, settings: AgentSettings): Usage {
     memberTodayMicros: memberId ? todayOf(memberId) : 0n,
     recentMicros: pace.micros,
     recentPayments: pace.count,
-    under: (limit, bucket) => books.counters.read(limitCounter(limit, money, books.now, bucket)),
+    under: (limit, bucket) => usedUnder(books, limit, money, bucket),
   }
 }
 
