@@ -92,6 +92,24 @@ test('the job sends a refund that Stripe put off, but not for a frozen agent', a
   expect([live.refunded(), frozen.sent(), await frozen.spent()]).toEqual([[1000], 1, '10.00'])
 })
 
+test('a refund that a backup holds as never sent counts before the restored books have caught up', async () => {
+  const { agent, account, refund, spent, tendAfter } = await enter({ status: 500, effect: 'done' })
+  const { db } = server.services
+  const { intentId } = await refund(TEN)
+  const where = { id: agent.organizationId }
+  await db.refund.update({ where: { id: intentId }, data: { attempts: 0 } })
+  await db.organization.update({ where, data: { refundsLostSince: new Date(DAY_MS) } })
+  await agent.change((tx) => freezeAgent(tx, OPERATOR, agent))
+  account.faults.push({ on: 'GET', status: 503, times: 99 })
+  await tendAfter(MINUTE_MS)
+  account.faults.length = 0
+  await tendAfter(2 * MINUTE_MS)
+  expect([await db.organization.findUnique({ where }), await spent()]).toMatchObject([
+    { refundsLostSince: null },
+    '10.00',
+  ])
+})
+
 test('a refusal of the key says nothing of an earlier attempt', async () => {
   const { refund, spent } = await enter({ status: 503, effect: 'later' }, { status: 401 })
   expect([await refund(TEN), await refund(TEN), await spent()]).toMatchObject([UNKNOWN, UNKNOWN, '10.00'])

@@ -2,13 +2,13 @@ import { z } from 'zod'
 import { idempotencyKeySchema } from '@/core/agent-request'
 import { addMs, MINUTE_MS, SECOND_MS, toUnixSeconds } from '@/core/time'
 import type { Payment } from '@/generated/prisma/client'
-import { hasFailed } from '@/ledger/refunds/progress'
+import { hasFailed, takeRefundNews } from '@/ledger/refunds/progress'
 import { recoverRefund } from '@/ledger/refunds/recover-refund'
 import type { Services } from '@/ledger/services'
 import { stripeClient } from '../stripe/client'
 import { requireStripeConnection } from '../stripe/connection'
 import { stripeStatusOf, toStripeFault } from '../stripe/errors'
-import { codeSchema, seenRefundSchema } from './stripe-refunds'
+import { codeSchema, isRefundOf, seenRefundSchema } from './stripe-refunds'
 
 /** Stripe's clock is not ours. */
 const OVERLAP_MS = 10 * MINUTE_MS
@@ -50,8 +50,14 @@ async function recoverSince(services: Services, organizationId: string, since: D
   for await (const found of stripe.refunds.list({ created, limit: 100 })) {
     const traced = tracedSchema.safeParse(found).data
     if (!traced) continue
-    const { paymentId: id, charge, micros: amountMicros, ...news } = seenRefundSchema.parse(found)
-    if (!id || !charge || hasFailed(news) || (await db.payment.count({ where: { id } }))) continue
+    const seen = seenRefundSchema.parse(found)
+    const { paymentId: id, charge, micros: amountMicros, ...news } = seen
+    if (!id || !charge) continue
+    const known = await db.payment.findUnique({ where: { id } })
+    // The backup may hold it as never sent, and the freeze may since have given its budget back.
+    if (known?.organizationId === organizationId && isRefundOf(known, seen))
+      await ledger.submit(takeRefundNews(known, seen))
+    if (known || hasFailed(news)) continue
     const { customer } = chargeSchema.parse(await stripe.charges.retrieve(charge))
     const {
       budgetbrake_agent: agentId,
