@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { fault } from '@/core/errors'
+import { SECOND_MS } from '@/core/time'
 import { finishRestores } from '@/features/organization/finish-restores'
 import { createServices, type Services } from '@/ledger/services'
 import { migrate } from '@/platform/migrate'
@@ -44,7 +46,10 @@ function watchSecret({ pool, db, settings, log }: Services, onChanged: () => voi
   async function check(): Promise<void> {
     isChecking = true
     const where = { secretCheck: { not: secretCheckOf(settings.secret) } }
-    const changed = await db.installation.count({ where }).catch(() => 0)
+    const read = (): Promise<number | undefined> => db.installation.count({ where }).catch(() => undefined)
+    let changed = await read()
+    // A change that is under way can hold its lock for longer than a query may wait.
+    while (changed === undefined && !pool.ending) changed = await sleep(SECOND_MS, undefined, { ref: false }).then(read)
     isChecking = false
     if (!changed) return
     log.error(wrongSecret().message)

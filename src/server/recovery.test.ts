@@ -6,6 +6,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { createAgentHandler } from '@/api/agent-handler'
 import { finishRestores } from '@/features/organization/finish-restores'
 import { askApproval, askMandate, newEmail, outcomeOf, useDashboard } from '@/features/testing/dashboard'
+import { connect } from '@/platform/migrate'
 import { secretCheckOf } from '@/platform/secrets'
 import { readSettings } from '@/platform/settings'
 import { listen } from '@/sandbox/listen'
@@ -183,6 +184,23 @@ test('the secret is not changed under a running server, and one that was cut off
   expect(onChanged).not.toHaveBeenCalled()
   await services.db.user.count()
   await expect.poll(() => onChanged.mock.calls.length).toBeGreaterThan(0)
+})
+
+test('a server whose wait for a change of secret is cut short asks again', async () => {
+  const url = await database(createTestDatabase)
+  const onChanged = vi.fn()
+  const services = await open(url, undefined, onChanged)
+  onTestFinished(() => services.close())
+  const changing = await connect(url)
+  onTestFinished(() => changing.end())
+  await changing.query(`BEGIN; LOCK TABLE installation; UPDATE installation SET secret_check = 'another'`)
+  const taken = await Promise.all(Array.from({ length: services.pool.totalCount + 1 }, () => services.pool.connect()))
+  for (const connection of taken) connection.release()
+  const cancel = `SELECT pg_cancel_backend(pid) FROM pg_locks WHERE relation = 'installation'::regclass AND NOT granted
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`
+  await expect.poll(async () => (await changing.query(cancel)).rowCount).toBe(1)
+  await changing.query('SELECT pg_sleep(0.1); COMMIT')
+  await expect.poll(() => onChanged.mock.calls.length, { timeout: 10_000 }).toBeGreaterThan(0)
 })
 
 test('after a crash in a change of secret, the data folder goes by the one that the database has', async () => {
