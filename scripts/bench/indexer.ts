@@ -13,7 +13,7 @@ import { measureAuthorize, summarize } from './load'
 import { printRatio } from './print'
 import { WALLET } from './seed'
 
-const PAYMENTS = 10_000
+const PAYMENTS = 5000
 const PER_TRANSACTION = 100
 const MULTICALL = '0xcA11bde05977b3631167028862bE2a173976CA11'
 const MULTICALL_ABI = parseAbi(['function tryAggregate(bool requireSuccess, (address target, bytes data)[] calls)'])
@@ -62,7 +62,7 @@ export async function benchIndexer(bench: Bench): Promise<void> {
   // From its first booking to its last, which leaves out the start of its process.
   const { rows } = await services.pool.query<{ settled: number; perSecond: number }>(`
     SELECT count(*)::int AS settled, count(*) FILTER (WHERE closed_at > first) / extract(epoch FROM max(closed_at) - min(first))::float8 AS "perSecond"
-    FROM payments, (SELECT min(closed_at) AS first FROM payments) start WHERE status = 'settled'`)
+    FROM (SELECT closed_at, min(closed_at) OVER () AS first FROM payments WHERE status = 'settled') settled`)
   if (rows[0]?.settled !== PAYMENTS) throw new Error('Not every payment settled')
 
   const authorize = summarize([await measureAuthorize(url, seeded.keys, 64, 6)])
