@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { DAY_MS } from '@/core/time'
 import { answerApproval, lapse, useTestServer } from '@/testing/books'
 import { challenge, offer, OTHER_PAY_TO, PAY_TO, SELLER_HOST, SELLER_URL } from '@/testing/challenges'
@@ -64,8 +64,16 @@ test("a clock that goes back past a limit's first window stops the payments unde
   server.clock.aheadMs = 0
   const tryOnce = (who) => who.authorize().then(({ decision }) => decision, String)
   const refusal = expect.stringContaining("The database's clock has gone back")
-  const askers = Array.from({ length: 12 }, (_, index) => (index % 2 ? agent : other))
-  expect(await Promise.all(askers.map(tryOnce))).toEqual(askers.map((who) => (who === agent ? refusal : 'allow')))
+  expect([await tryOnce(agent), await tryOnce(other)]).toEqual([refusal, 'allow'])
+  // Behind the lock, they come to share a batch.
+  const submit = vi.spyOn(server.services.ledger, 'submit')
+  const asked = await agent.change(async () => {
+    const answers = [agent, other].map(tryOnce)
+    await expect.poll(() => submit.mock.calls.length).toBe(2)
+    return answers
+  })
+  submit.mockRestore()
+  expect(await Promise.all(asked)).toEqual([refusal, 'allow'])
   server.clock.aheadMs = DAY_MS
   expect(await tryOnce(agent)).toBe('allow')
   expect(await problems()).toEqual([])
