@@ -12,11 +12,9 @@ const MIGRATIONS = 'prisma/migrations'
 await program
   .name('npm run migration --')
   .description(`Drafts a migration from the changes to ${SCHEMA} since the last commit of a migration.`)
-  .argument('[name]', 'of the new migration, such as add-teams')
-  .option('--redraft', 'rewrite the first migration instead, which databases that have applied it will refuse')
-  .action(async (name: string | undefined, options: { redraft?: true }) => {
-    if (options.redraft) return draft('001.do.schema.sql', undefined)
-    if (!name || !/^[a-z0-9-]+$/.test(name)) return program.error('Name the migration in lower case, with hyphens.')
+  .argument('<name>', 'of the new migration, such as add-teams')
+  .action(async (name: string) => {
+    if (!/^[a-z0-9-]+$/.test(name)) return program.error('Name the migration in lower case, with hyphens.')
     const number = String(readdirSync(MIGRATIONS).length + 1).padStart(3, '0')
     const commit = git('log', '-1', '--format=%H', '--', MIGRATIONS).trim()
     const files = git('ls-tree', '-r', '--name-only', commit, SCHEMA).trim().split('\n')
@@ -24,7 +22,7 @@ await program
   })
   .parseAsync()
 
-async function draft(fileName: string, previousSchema: string | undefined): Promise<void> {
+async function draft(fileName: string, previousSchema: string): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'budgetbrake-draft-'))
   const postgres = await startPrivatePostgres(folder)
   try {
