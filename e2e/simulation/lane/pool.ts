@@ -1,6 +1,8 @@
 import type { Commands } from '../processes/answer'
 import { Child, type Watcher } from '../processes/child'
 
+/** They are killed too soon for optimized code to pay for its compiling. */
+const SHORT_LIVED = ['--max-opt=1']
 const UNWATCHED: Watcher = { line: (text) => console.error(text) }
 
 /** Processes of one program. They outlive a seed, and a spare is always starting, since a start costs more than a seed's work. */
@@ -15,7 +17,7 @@ export class Pool<Offered extends Commands> {
 
   take(watcher: Watcher): Child<Offered> {
     while (this.idle.length < 2) {
-      const child = new Child<Offered>(this.file, [this.clockFile], UNWATCHED)
+      const child = new Child<Offered>(this.file, [this.clockFile], UNWATCHED, SHORT_LIVED)
       this.all.add(child)
       void child.ended.then(() => this.all.delete(child))
       this.idle.push(child)

@@ -34,7 +34,7 @@ async function playRound(world: World, round: number): Promise<void> {
     (one) => one.round <= round && one.retryAtMs <= time.nowMs && !one.outcome && !one.isUnderWay,
   )
   const steps = Promise.all(due.map((purchase) => step(world, purchase))).then(() => true)
-  const runsJobs = round % ROUNDS_BETWEEN_JOBS === ROUNDS_BETWEEN_JOBS - 1
+  const runsJobs = scene.isFaulty && round % ROUNDS_BETWEEN_JOBS === ROUNDS_BETWEEN_JOBS - 1
   await Promise.all([world.sendEvents(), seller.cashIn(round), runsJobs && fleet.runJobs(), sleep(SHORTEST_ROUND_MS)])
   while (performance.now() - scene.journal.activeAt < QUIET_MS) if (await Promise.race([steps, sleep(50)])) break
   await decideApprovals(world)
@@ -64,7 +64,9 @@ export async function play(world: World): Promise<void> {
   for (let round = ROUNDS; scene.purchases.some(({ outcome }) => !outcome); round++) {
     if (round === ROUNDS + MOST_CALM_ROUNDS) throw new Error('A call never ended, although the faults had.')
     await playRound(world, round)
-    await world.pass(CALM_ROUND_SECONDS)
+    const retries = scene.purchases.flatMap(({ outcome, retryAtMs }) => (outcome ? [] : retryAtMs))
+    if (retries.length === 0) break
+    await world.pass(Math.max(Math.ceil((Math.min(...retries) - world.time.nowMs) / 1000), CALM_ROUND_SECONDS))
   }
   await world.seller.cashIn(Infinity)
 }

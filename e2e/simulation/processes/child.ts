@@ -2,14 +2,7 @@ import { type ChildProcess, fork } from 'node:child_process'
 import { createInterface } from 'node:readline'
 import type { Answer, Commands } from './answer'
 
-/** These processes live for seconds, too short for optimized code to pay for its compiling. */
-const NODE_FLAGS = [
-  '--max-opt=1',
-  '--no-wasm-tier-up',
-  '--no-wasm-dynamic-tiering',
-  '--max-semi-space-size=32',
-  '--min-semi-space-size=16',
-]
+const NODE_FLAGS = ['--no-wasm-tier-up', '--no-wasm-dynamic-tiering', '--min-semi-space-size=16']
 
 export class Gone extends Error {}
 
@@ -33,6 +26,7 @@ export class Child<Offered extends Commands> {
     file: string,
     args: string[],
     public watcher: Watcher,
+    flags: string[] = [],
   ) {
     // None of our environment, whose settings could name a real service.
     const env = {
@@ -41,7 +35,11 @@ export class Child<Offered extends Commands> {
       HOME: process.env.HOME,
       NODE_ENV: 'production',
     } as const
-    this.process = fork(file, args, { env, execArgv: NODE_FLAGS, stdio: ['ignore', 'ignore', 'pipe', 'ipc'] })
+    this.process = fork(file, args, {
+      env,
+      execArgv: [...NODE_FLAGS, ...flags],
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    })
     createInterface(this.process.stderr!).on('line', (text) => this.watcher.line(text))
     this.ended = new Promise((resolve) =>
       this.process.once('close', (code, signal) => {

@@ -33,9 +33,9 @@ export interface Schedule {
 
 /** The chance of each in a seed is below 100 where it costs a new process. */
 const STRIKES: [Strike, percent: number, Moment[]][] = [
-  ['server killed', 80, ['asked', 'asked', 'decided', 'signing', 'refunding', 'receipt']],
+  ['server killed', 65, ['asked', 'asked', 'decided', 'signing', 'refunding', 'receipt']],
   ['client killed', 80, ['asked', 'decided', 'sold', 'settled', 'settled', 'refunding']],
-  ['indexer killed', 50, ['logs']],
+  ['indexer killed', 40, ['logs']],
   ['call cancelled', 100, ['asked', 'decided', 'sold', 'settled']],
   ['Postgres restarted', 25, ['asked', 'signing', 'refunding', 'logs']],
   ['Postgres stopped at once', 35, ['asked', 'signing', 'refunding', 'logs']],
@@ -71,7 +71,7 @@ export function drawSchedule(seed: number): Schedule {
 
   return {
     rounds,
-    indexers: random.chance(35) ? 2 : 1,
+    indexers: random.chance(25) ? 2 : 1,
     percent: { messages: random.int(5, 25), sellers: random.int(20, 55), providers: random.int(15, 45) },
     stripeFallback: random.chance(15) ? 'approve' : 'decline',
   }

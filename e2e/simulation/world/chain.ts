@@ -8,8 +8,6 @@ import type { Scene } from './scene'
 import type { Time } from './time'
 
 export const CONFIRMATION_SECONDS = 10
-/** Base makes a block every 2 s. A long jump gets only enough to pass a provider's limit on ranges. */
-const MOST_BLOCKS = 12
 const FUNDS = 1_000_000_000n
 
 export interface Chain {
@@ -18,7 +16,7 @@ export interface Chain {
   fund(wallets: Address[]): Promise<void>
   transfer(key: Hex, to: Address, micros: bigint): Promise<Hex>
   /** Mines up to the run's time, and keeps that point for a reorg to go back to. */
-  catchUp(): Promise<void>
+  catchUp(blocks?: number): Promise<void>
   /** Replaces the blocks of the running round, and of so many before it. */
   reorg(rounds: number): Promise<void>
   stop(): Promise<void>
@@ -92,8 +90,7 @@ export async function openChain(scene: Scene, time: Time): Promise<Chain> {
       await mineAt(time.nowMs - 60_000, 1)
     },
     transfer: (...what) => turns.add(() => chain.transfer(...what)),
-    catchUp: () =>
-      turns.add(() => mark(Math.min(Math.ceil((time.nowMs - (marks.at(-1)?.atMs ?? 0)) / 2000), MOST_BLOCKS))),
+    catchUp: (blocks) => turns.add(() => mark(blocks)),
     reorg: (rounds) => turns.add(() => reorg(rounds)),
     async stop() {
       await turns.onIdle()

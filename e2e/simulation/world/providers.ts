@@ -15,6 +15,7 @@ export interface Providers {
   urls: string[]
   /** Until the function that it gives is called. */
   spoil(url: number, fault: RpcFault): () => void
+  limitsRanges(): boolean
   stop(): Promise<unknown>
 }
 
@@ -63,6 +64,7 @@ export async function startProviders(scene: Scene, chainUrl: string): Promise<Pr
       spoiled[url]!.push(spoiling)
       return () => (spoiled[url] = spoiled[url]!.filter((other) => other !== spoiling))
     },
+    limitsRanges: () => scene.isFaulty && spoiled.flat().some(({ fault }) => fault === 'limits ranges'),
     stop: () => Promise.all(proxies.map(({ stop }) => stop())),
   }
 }

@@ -88,7 +88,8 @@ export async function startWorld(lane: Lane, scene: Scene, defer: Defer): Promis
     sendEvents: eventSender(scene, stripe),
     async pass(seconds) {
       time.jump(seconds)
-      await chain.catchUp()
+      // Each block costs the indexer's searches a request, so there are many only to pass a limit on ranges.
+      await chain.catchUp(providers.limitsRanges() ? 12 : 1)
       await fleet.tick()
     },
   }
