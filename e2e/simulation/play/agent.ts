@@ -2,6 +2,7 @@ import type { FailureCode } from '@/client/failure'
 import { MINUTE_MS } from '@/core/time'
 import { ignoreGone } from '../processes/child'
 import type { Told } from '../processes/client'
+import { RUSHER } from '../scenario/workload'
 import { CLIENTS } from '../world/fleet'
 import { usd } from '../world/organization'
 import type { Purchase } from '../world/scene'
@@ -60,6 +61,8 @@ function heed({ scene: { journal }, time }: World, purchase: Purchase, told: Tol
   if (!next) journal.fail('unexpected_answer', `${purchase.id} got ${told.error}: ${told.message}`)
   if (!next || next === 'stop') purchase.outcome = told.error
   if (next === 'ask anew') Object.assign(purchase, { key: undefined, hasOwnKey: false })
+  // Its cap is sure to bind, which says nothing of the others.
+  if (purchase.agent === RUSHER) return
   for (const scope of told.error === 'policy_denied' ? (told.ruleScopes ?? []) : [])
     journal.count('bound', `${scope} limit`)
   for (const reason of told.reasons ?? []) if (reason.endsWith('cap_exceeded')) journal.count('bound', reason)

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { ROUNDS } from '../scenario/workload'
+import { ROUNDS, RUSH } from '../scenario/workload'
 import type { Purchase } from '../world/scene'
 import type { World } from '../world/world'
 import { chargeOf, tryOnce } from './agent'
 import { Faults } from './faults'
+import { holdLedger } from './hold-ledger'
 import { stepCard } from './merchant'
 import { decideApprovals, grantMandate } from './people'
 
@@ -33,9 +34,11 @@ async function playRound(world: World, round: number): Promise<void> {
   const due = scene.purchases.filter(
     (one) => one.round <= round && one.retryAtMs <= time.nowMs && !one.outcome && !one.isUnderWay,
   )
+  const hold = round === RUSH.round ? await holdLedger(world) : undefined
   const steps = Promise.all(due.map((purchase) => step(world, purchase))).then(() => true)
   const runsJobs = scene.isFaulty && round % ROUNDS_BETWEEN_JOBS === ROUNDS_BETWEEN_JOBS - 1
   await Promise.all([world.sendEvents(), seller.cashIn(round), runsJobs && fleet.runJobs(), sleep(SHORTEST_ROUND_MS)])
+  await hold?.released
   while (performance.now() - scene.journal.activeAt < QUIET_MS) if (await Promise.race([steps, sleep(50)])) break
   await decideApprovals(world)
 }

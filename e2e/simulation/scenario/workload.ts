@@ -15,7 +15,7 @@ export interface AgentPlan {
   oversight?: 'approvals' | 'mandate'
 }
 
-export const AGENTS: AgentPlan[] = [
+const REGULARS: AgentPlan[] = [
   { name: 'scout', team: 'research', wallet: 'research' },
   { name: 'writer', team: 'research', person: 'one@example.com', wallet: 'research', oversight: 'approvals' },
   { name: 'analyst', team: 'research', wallet: 'analyst', signsAtCdp: true },
@@ -23,6 +23,12 @@ export const AGENTS: AgentPlan[] = [
   { name: 'support', team: 'service', person: 'one@example.com', wallet: 'support', usesStripe: true },
   { name: 'travel', team: 'service', wallet: 'travel', signsAtCdp: true, usesStripe: true, oversight: 'approvals' },
 ]
+
+/** It asks for several things at once, with a cap that has room for one, so that one batch meets its edge. */
+export const RUSHER: AgentPlan = { name: 'rusher', wallet: 'research' }
+export const RUSH = { round: 1, purchases: 9, cents: 50 }
+
+export const AGENTS = [...REGULARS, RUSHER]
 
 /** One thing that an agent means to buy once. */
 export interface Want {
@@ -50,7 +56,7 @@ function drawWants(random: Random): Want[] {
   return rails.map((rail, index) => ({
     id: `p${index + 1}`,
     rail,
-    agent: random.pick(AGENTS.filter(({ usesStripe }) => usesStripe || rail === 'x402')),
+    agent: random.pick(REGULARS.filter(({ usesStripe }) => usesStripe || rail === 'x402')),
     round: random.chance(40) ? random.pick(bursts) : random.int(0, ROUNDS - 1),
     cents: random.int(50, 350),
     keys: random.pick(['own', 'given', 'none'] as const),
@@ -67,7 +73,7 @@ export function drawWorkload(seed: number): Workload {
     return Math.max(Math.round((wanted * random.int(leastPercent, mostPercent)) / 100), 400)
   }
   const capCents: Record<string, number> = { organization: share(() => true, 50, 70) }
-  for (const { name, team, person } of AGENTS) {
+  for (const { name, team, person } of REGULARS) {
     capCents[name] = share(({ agent }) => agent.name === name, 60, 150)
     if (team) capCents[team] ??= share(({ agent }) => agent.team === team, 50, 85)
     if (person) capCents[person] ??= share(({ agent }) => agent.person === person, 45, 85)
@@ -75,5 +81,16 @@ export function drawWorkload(seed: number): Workload {
   const { name, person } = AGENTS.find(({ oversight }) => oversight === 'mandate')!
   const mandated = share(({ agent, cents }) => agent.name === name && cents >= STEP_UP_CENTS, 40, 80)
   capCents.mandate = Math.min(mandated, capCents[name]!, capCents[person!]!)
+
+  capCents[RUSHER.name] = RUSH.cents
+  const rush = {
+    rail: 'x402',
+    agent: RUSHER,
+    round: RUSH.round,
+    cents: RUSH.cents,
+    keys: 'own',
+    validitySeconds: 60,
+  } as const
+  for (let count = 0; count < RUSH.purchases; count++) wants.push({ ...rush, id: `p${wants.length + 1}` })
   return { wants, capCents }
 }
