@@ -29,9 +29,21 @@ function unknownOutcome(cause: unknown): never {
   throw fault('unavailable', 'payment_outcome_unknown', message, cause)
 }
 
+/** Sends the statements that `send` makes in one packet, which saves a system call and a waking of Postgres for each. */
+function together<Sent>({ connection: { stream } }: pg.PoolClient, send: () => Sent): Sent {
+  stream.cork()
+  try {
+    return send()
+  } finally {
+    stream.uncork()
+  }
+}
+
 /** The write and its commit travel together. After a write that Postgres refused, the commit rolls back. */
 async function commit(connection: pg.PoolClient, write: Parameters<Sql>): Promise<void> {
-  const [written, committed] = await Promise.allSettled([sqlOn(connection)(...write), connection.query('COMMIT')])
+  const [written, committed] = await together(connection, () =>
+    Promise.allSettled([sqlOn(connection)(...write), connection.query('COMMIT')]),
+  )
   if (written.status === 'rejected')
     (written.reason instanceof pg.DatabaseError ? blame : unknownOutcome)(written.reason)
   if (committed.status === 'rejected') unknownOutcome(committed.reason)
@@ -53,7 +65,9 @@ export function createBatchRunner(pool: pg.Pool, clock: Clock): RunBatch {
     const sql: Sql = <Result>(...query: Parameters<Sql>) => sqlOn(connection)<Result>(...query).catch(blame)
     let answers: (() => void)[]
     try {
-      const [, row] = await Promise.all([connection.query('BEGIN').catch(blame), sql<LockRow>(LOCK, [organizationId])])
+      const [, row] = await together(connection, () =>
+        Promise.all([connection.query('BEGIN').catch(blame), sql<LockRow>(LOCK, [organizationId])]),
+      )
       const locked = toLocked(organizationId, row, clock)
       const books = new Books(sql, locked, cacheFor(locked))
       // Only now, so that whoever came during the wait for the lock is in this batch.
