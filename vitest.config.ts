@@ -23,6 +23,10 @@ export default defineConfig({
     expect: { poll: { timeout: 60_000, interval: 100 } },
     // More than two cores would suggest: the end-to-end tests mostly wait for blocks and for deadlines to pass.
     maxWorkers: 3,
+    // A worker loads the libraries once, and not for each of its files. So a test must leave no global changed.
+    isolate: false,
+    restoreMocks: true,
+    unstubEnvs: true,
     sequence: { sequencer: SlowestFirst },
   },
 })
