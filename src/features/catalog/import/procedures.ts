@@ -30,7 +30,10 @@ export const start = adminProcedure
   })
 
 export const latest = readerProcedure.query(async ({ ctx: { db, organizationId } }) => {
-  const row = await db.catalogImport.findFirst({ where: { organizationId }, orderBy: { createdAt: 'desc' } })
+  const row = await db.catalogImport.findFirst({
+    where: { organizationId },
+    orderBy: [{ createdAt: 'desc' }, { id: 'desc' }],
+  })
   return row && toImportView(row)
 })
 
