@@ -16,6 +16,9 @@ const CATALOG = `
   WHERE connamespace = 'public'::regnamespace AND contype IN ('p', 'u', 'f')
   UNION ALL SELECT concat_ws(' ', enumtypid::regtype, enumlabel) FROM pg_enum`
 
+// So are these, whose keys are expressions that a Prisma schema cannot state.
+const IN_MIGRATIONS_ALONE = /^CREATE INDEX (decisions_denied_idx|payments_made_idx) /
+
 async function catalogOf(url: string) {
   const lines = (await runSql<{ line: string }>(url, CATALOG)).map((row) => row.line)
   return lines.filter((line) => !line.includes('schema_versions')).sort()
@@ -30,5 +33,7 @@ test('the migrations build the database that the Prisma schema describes', async
 
   const expected = await catalogOf(described.url)
   expect(expected).toContain('payments amount_micros bigint t')
-  expect(await catalogOf(migrated.url)).toEqual(expected)
+  const built = await catalogOf(migrated.url)
+  expect(built.filter((line) => !IN_MIGRATIONS_ALONE.test(line))).toEqual(expected)
+  expect(built).toHaveLength(expected.length + 2)
 })

@@ -8,7 +8,7 @@ interface Room {
   isClosed: boolean
 }
 
-function roomOf(services: Services): Room {
+export function roomOf(services: Services): Room {
   return services.once('waiting-room', () => ({ waitsByAgent: new Map(), isClosed: false }))
 }
 

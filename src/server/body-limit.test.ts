@@ -8,7 +8,7 @@ import { listen } from './listener'
 
 const LIMIT = 256 * 1024
 const listener = await listen(0, '127.0.0.1')
-afterAll(listener.close)
+afterAll(() => listener.close())
 
 listener.serve(async (incoming, response) => {
   if (!(await bodyFits(incoming, LIMIT))) return response.end('too large')

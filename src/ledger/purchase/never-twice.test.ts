@@ -6,6 +6,7 @@ import { blockPayees } from '@/features/payees/block-payee'
 import { answerApproval, holdLock, lapse, settle, spentToday, useTestServer } from '@/testing/books'
 import { challenge, offer, OTHER_PAY_TO, PAY_TO, SELLER_URL } from '@/testing/challenges'
 import { addAgent, OPERATOR } from '@/testing/factories'
+import { roomOf } from '../waiting-room'
 
 const server = useTestServer()
 const KEYLESS = { keyGenerated: true, clientId: 'one' }
@@ -207,7 +208,7 @@ describe('the same request from another process', () => {
     const { intentId } = await agent.authorize(KEYLESS)
     server.clock.aheadMs = 1000
     const second = agent.authorize({ keyGenerated: true, clientId: 'two' })
-    await expect.poll(() => server.services.once('waiting-room', () => new Map()).get(agent.id)).toBe(1)
+    await expect.poll(() => roomOf(server.services).waitsByAgent.get(agent.id)?.size).toBe(1)
     expect(await Promise.race([second, sleep(200, 'waiting')])).toBe('waiting')
     await happen(agent, intentId)
     expect(await second).toMatchObject({ decision: 'allow', replayed })
