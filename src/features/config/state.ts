@@ -1,3 +1,4 @@
+import { groupBy } from '@/core/group-by'
 import type { Agent, Card, Member, Seller, SellerEndpoint, Team } from '@/generated/prisma/client'
 import type { Payee } from '@/ledger/books/needs'
 import { type Policy, policySchema } from '@/policy/policy'
@@ -41,13 +42,8 @@ export interface State {
   archivedNames: Set<string>
 }
 
-function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): (key: Key) => Item[] {
-  const groups = new Map<Key, Item[]>()
-  for (const item of items) {
-    const group = groups.get(keyOf(item))
-    if (group) group.push(item)
-    else groups.set(keyOf(item), [item])
-  }
+function lookUpBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): (key: Key) => Item[] {
+  const groups = groupBy(items, keyOf)
   return (key) => groups.get(key) ?? []
 }
 
@@ -62,7 +58,7 @@ async function readCatalog({ db, organizationId }: Scope): Promise<StateSeller[]
     select: { sellerId: true, url: true, method: true, query: true },
     orderBy: [{ url: 'asc' }, { method: 'asc' }],
   })
-  const endpointsOf = groupBy(endpoints, ({ sellerId }) => sellerId)
+  const endpointsOf = lookUpBy(endpoints, ({ sellerId }) => sellerId)
   return sellers.map((seller) => ({ ...seller, endpoints: endpointsOf(seller.id).map(toAddress) }))
 }
 
@@ -88,7 +84,7 @@ export async function readState(scope: Scope): Promise<State> {
   const emails = new Map(members.map(({ id, user }) => [id, user.email]))
 
   const ruleRows = await db.rule.findMany({ where: { ...where, fromChat: false }, orderBy })
-  const rowsOf = groupBy(ruleRows, ({ scopeId }) => scopeId)
+  const rowsOf = lookUpBy(ruleRows, ({ scopeId }) => scopeId)
   const rulesOf = (scopeId: string): StateRule[] =>
     rowsOf(scopeId).map(({ id, definition }) => ({
       ...mapMembers(ruleSchema.parse(definition), (member) => emails.get(member) ?? member),
@@ -97,9 +93,9 @@ export async function readState(scope: Scope): Promise<State> {
 
   const teamRows = await db.team.findMany({ where: { ...where, deletedAt: null }, orderBy })
   const teams = teamRows.map((team) => ({ ...team, rules: rulesOf(team.id) }))
-  const placesOf = groupBy(await db.teamMember.findMany({ where }), ({ memberId }) => memberId)
+  const placesOf = lookUpBy(await db.teamMember.findMany({ where }), ({ memberId }) => memberId)
   const cards = await db.card.findMany({ where, orderBy: { stripeId: 'asc' } })
-  const cardsOf = groupBy(cards, ({ agentId }) => agentId)
+  const cardsOf = lookUpBy(cards, ({ agentId }) => agentId)
   const agents = await db.agent.findMany({ where: { ...where, archivedAt: null }, orderBy })
   const archived = await db.agent.findMany({ where: { ...where, archivedAt: { not: null } }, select: { name: true } })
   const blocked = await db.blockedPayee.findMany({ where, select: { address: true }, orderBy: { address: 'asc' } })
