@@ -1,5 +1,7 @@
 /**
- * Each seed that ever showed a fault in the product, with what it showed. The tests run them all.
+ * Each seed that ever failed, with what it showed. The tests run them all.
  * A change to `scenario/` gives a seed another meaning, so such a fault also gets a small test of its own.
  */
-export const FAILED_SEEDS: Record<number, string> = {}
+export const FAILED_SEEDS: Record<number, string> = {
+  106: 'the auditor ordered a release and a payment by a clock that had gone back',
+}

@@ -162,3 +162,13 @@ test.each([
 ])('finds %s', (finding, change) => {
   expect(findingsAfter(change)).toContainEqual(expect.stringMatching(finding))
 })
+
+test('goes by the order of the audit where the clock went back', () => {
+  const findingsIf = (order, closedMinute) =>
+    findingsAfter(({ books: { payments } }) => {
+      Object.assign(payments[1], { closed_at: at(closedMinute), released_sequence: order[0] })
+      payments[3].allowed_sequence = order[1]
+    })
+  expect(findingsIf([1n, 2n], 8)).toEqual([])
+  expect(findingsIf([2n, 1n], 5)).toContainEqual(expect.stringMatching(/^over_budget: Payment refund/))
+})

@@ -34,10 +34,16 @@ export function checkCaps({ run, books }: Evidence, moved: Movement[], report: R
   }
 }
 
+function wasReleasedBefore({ until, payment }: Claim, last: Movement): boolean {
+  if (!until) return false
+  const [released, allowed] = [payment?.released_sequence, last.payments === 1 && last.payment?.allowed_sequence]
+  return released && allowed ? released < allowed : until <= last.at
+}
+
 function findBreach({ maxMicros, maxPayments }: Cap, last: Movement, movements: Claim[]): string | undefined {
   if (last.allowedMicros === 0n) return undefined
   const allowed = movements.filter(
-    ({ at, until, allowedMicros }) => at <= last.at && (!until || until > last.at) && allowedMicros > 0n,
+    (claim) => claim.at <= last.at && !wasReleasedBefore(claim, last) && claim.allowedMicros > 0n,
   )
   const known = movements.filter(({ knownAt }) => knownAt && knownAt < last.at)
   const allowedMicros = sum(allowed.map((movement) => movement.allowedMicros))

@@ -25,6 +25,9 @@ export interface Payment {
   settled_after_release: boolean
   /** Its budget came back, and a reorg took it again. */
   was_taken_again: boolean
+  /** The places in the audit of its allowance and of its release, which keep their order when the clock goes back. */
+  allowed_sequence: bigint | null
+  released_sequence: bigint | null
   closed_at: Date | null
   created_at: Date
 }
@@ -66,6 +69,11 @@ const WAS_TAKEN_AGAIN = `EXISTS (
   SELECT FROM audit_events WHERE subject_id = payments.id AND type = 'payment.reopened' AND data->>'was' <> 'settled'
 ) AS was_taken_again`
 
+const sequenceOf = (types: string): string =>
+  `(SELECT max(sequence) FROM audit_events WHERE subject_id = payments.id AND type IN (${types}))`
+const SEQUENCES = `${sequenceOf("'payment.authorized'")} AS allowed_sequence,
+  ${sequenceOf("'payment.expired', 'payment.failed', 'payment.sign_failed'")} AS released_sequence`
+
 export async function readBooks({ databaseUrl, organizationId }: Run): Promise<Books> {
   const client = new pg.Client(databaseUrl)
   client.setTypeParser(pg.types.builtins.INT8, BigInt)
@@ -75,7 +83,7 @@ export async function readBooks({ databaseUrl, organizationId }: Run): Promise<B
   try {
     await client.query('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY')
     return {
-      payments: await read('payments', `*, ${WAS_TAKEN_AGAIN}`),
+      payments: await read('payments', `*, ${WAS_TAKEN_AGAIN}, ${SEQUENCES}`),
       transfers: await read('transfers'),
       rules: await read('rules'),
       counters: await read('counters'),
