@@ -41,7 +41,7 @@ export const LOOKUPS: Record<Need['kind'], Lookup> = {
           AND (closed_at IS NULL OR closed_at > now.at - interval '${ALREADY_PAID_MINUTES} minutes')
           AND (in_doubt OR lease_at <= now.at - interval '${LEASE_SECONDS} seconds'
             OR (lease_at < r."arrivedAt" AND NOT coalesce(client_id = r."clientId", false)))
-        ORDER BY in_doubt DESC, lease_at LIMIT 100`,
+        ORDER BY in_doubt DESC, created_at DESC LIMIT 100`,
       ),
     ),
   },

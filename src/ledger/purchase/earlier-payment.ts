@@ -41,20 +41,20 @@ function hasTimeLeft(payment: Payment, now: Date): boolean {
   return !payment.validBefore || payment.validBefore > addMs(now, USABLE_MARGIN_SECONDS * SECOND_MS)
 }
 
-function isUsable(payment: Payment, now: Date): boolean {
-  return isOpen(payment) && hasTimeLeft(payment, now)
+function newestFirst(one: Payment, other: Payment): number {
+  return other.createdAt.getTime() - one.createdAt.getTime() || other.id.localeCompare(one.id)
 }
 
 export function mayBeRetry(books: Books, { caller, payAgain }: Purchase): boolean {
   return !payAgain && !books.settings.of(caller.agentId).frozen
 }
 
-/** The payment that a request repeats: the one that its key names, or else one in doubt. */
+/** The payment that a request repeats: the one that its key names, or else the newest in doubt. */
 export function findEarlier(books: Books, purchase: Purchase): Payment | undefined {
   const ofKey = findByKey(books, purchase)
   if (ofKey || !mayBeRetry(books, purchase)) return ofKey
-  const inDoubt = findInDoubt(books, purchase)
-  return inDoubt.find((payment) => isUsable(payment, books.now)) ?? inDoubt[0]
+  // An older one may be a try whose answer was lost. Handed out beside the one that replaced it, it would pay again.
+  return findInDoubt(books, purchase).sort(newestFirst)[0]
 }
 
 /** Why an earlier payment's authorization is not handed out again, if it is not. */

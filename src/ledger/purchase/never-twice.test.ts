@@ -162,6 +162,18 @@ describe('the same request without its key', () => {
     expect(await agent.authorize(KEYLESS)).toMatchObject({ decision: 'allow', replayed: false })
   })
 
+  test('repeats the newest try, and never an older one whose answer was lost', async () => {
+    const agent = await addAgent(server)
+    const request = { ...KEYLESS, paymentRequired: challenge([offer({ maxTimeoutSeconds: 300 })]) }
+    await agent.authorize(request)
+    server.clock.aheadMs = 1000
+    const { intentId } = await agent.authorize(request)
+    server.clock.aheadMs = MINUTE_MS
+    expect(await agent.authorize(request)).toMatchObject({ intentId, replayed: true })
+    await settle(agent, intentId)
+    expect(await agent.authorize(request)).toMatchObject({ error: 'already_paid', intentId })
+  })
+
   test('is a new purchase with payAgain, and so is what follows its delivery', async () => {
     const { agent } = await inDoubt()
     const second = await agent.authorize({ ...KEYLESS, payAgain: true })
