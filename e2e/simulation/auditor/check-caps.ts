@@ -34,16 +34,25 @@ export function checkCaps({ run, books }: Evidence, moved: Movement[], report: R
   }
 }
 
+/** An increment has no place of its own in the audit, and goes by the clock. */
+const sequenceOf = ({ payments, payment }: Movement): bigint | null | undefined =>
+  payments === 1 ? payment?.allowed_sequence : undefined
+
+function wasAllowedBy(claim: Claim, last: Movement): boolean {
+  const [one, other] = [sequenceOf(claim), sequenceOf(last)]
+  return one && other ? one <= other : claim.at <= last.at
+}
+
 function wasReleasedBefore({ until, payment }: Claim, last: Movement): boolean {
   if (!until) return false
-  const [released, allowed] = [payment?.released_sequence, last.payments === 1 && last.payment?.allowed_sequence]
+  const [released, allowed] = [payment?.released_sequence, sequenceOf(last)]
   return released && allowed ? released < allowed : until <= last.at
 }
 
 function findBreach({ maxMicros, maxPayments }: Cap, last: Movement, movements: Claim[]): string | undefined {
   if (last.allowedMicros === 0n) return undefined
   const allowed = movements.filter(
-    (claim) => claim.at <= last.at && !wasReleasedBefore(claim, last) && claim.allowedMicros > 0n,
+    (claim) => wasAllowedBy(claim, last) && !wasReleasedBefore(claim, last) && claim.allowedMicros > 0n,
   )
   const known = movements.filter(({ knownAt }) => knownAt && knownAt < last.at)
   const allowedMicros = sum(allowed.map((movement) => movement.allowedMicros))
