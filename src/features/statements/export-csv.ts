@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import { fault } from '@/core/errors'
 import { MINUTE_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
+import { giveWayToRequests } from '@/platform/give-way-to-requests'
 import { csvSlices, type CsvWanted } from './csv'
 import { readMonths, requireBegun } from './months'
 import { inTurnToCopy } from './snapshot'
@@ -45,6 +46,7 @@ export async function exportCsv(
       for await (const slice of csvSlices(snapshot, months, wanted)) {
         signal.throwIfAborted()
         await spool.writeFile(slice)
+        await giveWayToRequests()
       }
       return months.closed.has(wanted.month)
     })
