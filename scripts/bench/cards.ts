@@ -53,7 +53,12 @@ async function ask(pool: Pool, organizationId: string, cardId: string): Promise<
 }
 
 /** An open loop: each request goes out at its time, whatever became of those before, and is timed from when it was due. */
-async function measureCards(url: string, seeded: Seeded, seconds: number): Promise<CardFigures> {
+async function measureCards(
+  url: string,
+  seeded: Seeded,
+  seconds: number,
+  floodConnections: number,
+): Promise<CardFigures> {
   const { organizationId, cardIds, keys } = seeded
   const pool = new Pool(url)
   const start = performance.now()
@@ -65,7 +70,7 @@ async function measureCards(url: string, seeded: Seeded, seconds: number): Promi
     return { isApproved, ms: performance.now() - sent }
   }
   const [flood, answers] = await Promise.all([
-    measureAuthorize(url, keys, 64, seconds),
+    measureAuthorize(url, keys, floodConnections, seconds),
     Promise.all(Array.from({ length: seconds * CARDS_PER_SECOND }, swipe)),
   ]).finally(() => pool.close())
   const latenciesMs = answers.map(({ ms }) => ms)
@@ -81,17 +86,19 @@ async function measureCards(url: string, seeded: Seeded, seconds: number): Promi
 /** `meanwhile` is done over and over while the cards are timed. */
 export async function printCards(
   { url, seeded }: Installation,
+  floodConnections: number,
   meanwhile: (() => Promise<unknown>)[] = [],
 ): Promise<void> {
-  await measureCards(url, seeded, WARM_UP_SECONDS)
+  await measureCards(url, seeded, WARM_UP_SECONDS, floodConnections)
   let isTiming = true
+  const seconds = meanwhile.length > 0 ? 3 * SECONDS : SECONDS
   const [figures] = await Promise.all([
-    measureCards(url, seeded, meanwhile.length > 0 ? 3 * SECONDS : SECONDS).finally(() => (isTiming = false)),
+    measureCards(url, seeded, seconds, floodConnections).finally(() => (isTiming = false)),
     ...meanwhile.map(async (work) => {
       while (isTiming) await work()
     }),
   ])
-  console.log(`${CARDS_PER_SECOND} card requests a second, while 64 connections flood authorize:`)
+  console.log(`${CARDS_PER_SECOND} card requests a second, while ${floodConnections} connections flood authorize:`)
   const row = {
     requests: figures.requests,
     'p50 ms': Math.round(figures.p50Ms),
@@ -104,5 +111,5 @@ export async function printCards(
 }
 
 export async function benchCards(bench: Bench): Promise<void> {
-  await printCards(await bench.fresh())
+  await printCards(await bench.fresh(), 64)
 }

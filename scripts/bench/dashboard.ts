@@ -4,7 +4,7 @@ import { fetchCookie } from '@/sandbox/sign-in'
 import type { Installation } from './bench'
 import { OWNER } from './seed'
 
-const RUNS = 5
+const RUNS = 9
 
 type Call = [name: string, path: string, input?: object]
 type Subject = Pick<Installation, 'url' | 'services' | 'seeded'>

@@ -12,7 +12,11 @@ export async function benchLongHistory(bench: Bench): Promise<void> {
   const full = await bench.install()
   await fillHistory(full.services, { organizationId: full.seeded.organizationId, decisions: DECISIONS })
   await printDashboard(full)
+  await full.stop()
 
+  // Both servers are new, since one that has served the dashboard decides more slowly.
+  const restarted = await bench.spawn(['dist/cli.js', 'serve', '--port', '0'], full.environment)
+  Object.assign(full, restarted)
   const empty = await bench.fresh()
   const authorizing =
     ({ url, seeded }: Installation, connections: number) =>

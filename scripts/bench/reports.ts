@@ -19,10 +19,11 @@ async function printCardsBesideReports(installation: Installation): Promise<void
   }
   const input = encodeURIComponent(JSON.stringify({ month: MONTH, money: 'real' }))
   console.log('While the report and the export run on the same server:')
-  await printCards(installation, [
+  const reading = [
     () => download(`/api/trpc/savings.report?input=${input}`),
     () => download(`/api/statements/csv?month=${MONTH}&money=real&organization=${seeded.organizationId}`),
-  ])
+  ]
+  for (const floodConnections of [0, 64]) await printCards(installation, floodConnections, reading)
 }
 
 export async function benchReports(bench: Bench): Promise<void> {
