@@ -1,16 +1,18 @@
 const TEST_CODE = '\\.test\\.tsx?$|/testing/'
 const OUR_CODE = '^(src|indexer|mcp-server|e2e|scripts)/'
+/** Reading and writing a protocol's messages, which the client shares with the server. */
+const MESSAGES = '^src/rails/[^/]+/messages/'
 
-const BELOW_LEDGER = ['core', 'http', 'wire', 'policy', 'platform', 'generated']
+const BELOW_LEDGER = ['core', 'chains', 'http', 'policy', 'platform', 'generated']
 const BELOW_API = [...BELOW_LEDGER, 'ledger', 'rails', 'features']
 
 /** What each folder may import, besides itself. */
 const LAYERS = {
   core: [],
   http: ['core'],
-  wire: ['core'],
-  policy: ['core'],
-  platform: ['core', 'http', 'generated'],
+  chains: ['core'],
+  policy: ['core', 'chains'],
+  platform: ['core', 'chains', 'http', 'generated'],
   ledger: BELOW_LEDGER,
   rails: [...BELOW_LEDGER, 'ledger'],
   indexer: [...BELOW_LEDGER, 'ledger', 'rails'],
@@ -20,8 +22,8 @@ const LAYERS = {
   app: [...BELOW_API, 'api', 'ui'],
   server: [...BELOW_API, 'api', 'indexer', 'sandbox'],
   sandbox: [...BELOW_API, 'api', 'server', 'client', 'indexer'],
-  client: ['core', 'http', 'wire', 'api'],
-  'mcp-server': ['core', 'http', 'wire', 'api', 'client'],
+  client: ['core', 'chains', 'http', 'rails', 'api'],
+  'mcp-server': ['core', 'chains', 'http', 'rails', 'api', 'client'],
 }
 
 const pathOf = (...folders) => `^(src/)?(${folders.join('|')})/`
@@ -39,6 +41,16 @@ export default {
       severity: 'error',
       from: { path: pathOf('client', 'mcp-server', 'ui') },
       to: { path: pathOf('api', 'ledger', 'platform', 'generated'), dependencyTypesNot: ['type-only'] },
+    },
+    {
+      name: 'agents-take-only-the-messages-of-rails',
+      severity: 'error',
+      from: { path: [pathOf('client', 'mcp-server'), MESSAGES] },
+      to: {
+        path: pathOf('rails', 'ledger', 'platform', 'policy'),
+        pathNot: MESSAGES,
+        dependencyTypesNot: ['type-only'],
+      },
     },
     {
       name: 'only-its-command-loads-the-sandbox',

@@ -5,6 +5,19 @@ import typescript from 'typescript-eslint'
 
 const TESTS = ['**/*.test.{ts,tsx}', '**/testing/**', 'e2e/**']
 
+/** Reads the text, so that comments, strings and SQL are covered too. */
+const noRail = {
+  create: (context) => ({
+    Program() {
+      const { sourceCode } = context
+      for (const { 0: name, index } of sourceCode.text.matchAll(/x402|mpp|tempo(?!ra)|stripe|cdp/gi)) {
+        const message = `The ledger and the policy know no rail. Move "${name}" to its folder in src/rails.`
+        context.report({ loc: sourceCode.getLocFromIndex(index), message })
+      }
+    },
+  }),
+}
+
 export default defineConfig(
   globalIgnores(['dist', '.next', 'src/generated', 'next-env.d.ts']),
   js.configs.recommended,
@@ -39,6 +52,12 @@ export default defineConfig(
       '@typescript-eslint/no-misused-promises': ['error', { checksVoidReturn: { attributes: false } }],
       '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
     },
+  },
+  {
+    files: ['src/{ledger,policy}/**'],
+    ignores: TESTS,
+    plugins: { layers: { rules: { 'no-rail': noRail } } },
+    rules: { 'layers/no-rail': 'error' },
   },
   {
     files: ['e2e/simulation/auditor/**'],

@@ -1,6 +1,6 @@
 import { clamp } from 'es-toolkit'
 import { LRUCache } from 'lru-cache'
-import type { Hex, Network } from '@/core/networks'
+import type { Hex, Network } from '@/chains/networks'
 import { SECOND_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
 import { findFirstDeadlines } from '@/rails/chain/lapses'

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pino } from 'pino'
 import { expect, test, vi } from 'vitest'
-import { BASE } from '@/core/networks'
+import { BASE } from '@/chains/networks'
 import { OTHER_PAY_TO } from '@/testing/challenges'
 import {
   type Behaviour,

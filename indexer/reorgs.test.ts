@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { markTransferExpected } from '@/ledger/transfers'
+import { markTransferExpected } from '@/ledger/out-of-policy'
 import { startChain } from '@/sandbox/chain'
 import { OTHER_PAY_TO } from '@/testing/challenges'
 import { OPERATOR } from '@/testing/factories'

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest'
-import { BASE_SEPOLIA, NETWORKS, TEMPO_MODERATO } from '@/core/networks'
+import { BASE_SEPOLIA, NETWORKS, TEMPO_MODERATO } from '@/chains/networks'
 import { startTestServer, type TestServer } from '@/testing/factories'
 import { countCatchUp, countIdle } from './testing/count-requests'
 

@@ -92,7 +92,7 @@ test('what a wallet paid after the backup counts against the cap, and its key ca
   const paymentRequired = challenge([offer({ maxTimeoutSeconds: 30 })])
   const { intentId: id } = (await agent.authorize({ idempotencyKey, paymentRequired }, api)) as { intentId: string }
   const retried = await db.payment.findUniqueOrThrow({ where: { id } })
-  expect(retried.nonce).toBe(lost.terms.nonce)
+  expect(retried.reference).toBe(lost.terms.nonce)
   await expect(world.spend(lost, { validBefore: BigInt(retried.validBefore!.getTime() / 1000) })).rejects.toThrow()
   // The transfer turns out to be this payment's, and counts once.
   await pass(40)

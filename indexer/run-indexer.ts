@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events'
-import { type Network, NETWORKS } from '@/core/networks'
+import { type Network, NETWORKS } from '@/chains/networks'
 import { SECOND_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
 import { Follower } from './follower'

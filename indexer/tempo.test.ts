@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
-import { TEMPO, TEMPO_NETWORKS } from '@/core/networks'
+import { NETWORKS, TEMPO } from '@/chains/networks'
+import { FEE_MANAGER, maxFeeOf, type TempoTerms } from '@/rails/mpp/messages/terms'
 import { OUSD, PATH_USD, TEMPO_NETWORK, transferCall } from '@/sandbox/tempo/chain-client'
 import { PAY_TO } from '@/testing/challenges'
-import { FEE_MANAGER, maxFeeOf, type TempoTerms } from '@/wire/mpp/terms'
 import { readBlock } from './rpc/blocks'
 import { Endpoint } from './rpc/endpoint'
 import { readState } from './rpc/state'
@@ -96,7 +96,7 @@ test('our memo on other terms is out of policy and leaves ours to land, and so i
   await world.catchUp()
   expect(await world.payment(allowed)).toMatchObject({ status: 'settled', transaction: hash })
   expect((await world.transfers()).slice(expected.length)).toMatchObject([
-    { transaction: second.hash, amountMicros: 1000n, nonce: ours.memo },
+    { transaction: second.hash, amountMicros: 1000n, reference: ours.memo },
     { transaction: second.hash, amountMicros: second.feeMicros },
   ])
   await world.expectBooksToMatchChain()
@@ -255,6 +255,6 @@ test('a pinned token that does not exist counts as zero', async () => {
   const { chain, agent } = await open()
   const endpoint = new Endpoint('RPC URL 1', chain.rpcUrl, new AbortController().signal)
   const block = await readBlock(endpoint, 'latest')
-  const { balances } = await readState(endpoint, TEMPO_NETWORKS[TEMPO], block, [agent.walletAddress])
+  const { balances } = await readState(endpoint, NETWORKS[TEMPO], block, [agent.walletAddress])
   expect(balances.get(agent.walletAddress)?.micros).toBe(2n * FUNDS)
 })

@@ -1,8 +1,7 @@
 import { createClient, erc20Abi, http } from 'viem'
 import { getChainId, readContract } from 'viem/actions'
+import { type Address, type Network, NETWORKS } from '@/chains/networks'
 import { formatUsd } from '@/core/money'
-import { RPC_SETTINGS } from '@/core/environment'
-import type { Address, Network } from '@/core/networks'
 
 export interface Holding {
   symbol: string
@@ -15,7 +14,7 @@ export function describeBalance({ name, money }: Network, holdings: Holding[]): 
 }
 
 export function describeUnread({ id, name }: Network): string {
-  return `No URL of ${RPC_SETTINGS[id]} answered as ${name}.`
+  return `No URL of ${NETWORKS[id].rpc.setting} answered as ${name}.`
 }
 
 export async function readBalance(

@@ -1,7 +1,8 @@
+import { type Address, type Network, NETWORKS } from '@/chains/networks'
+import { readRpcUrls } from '@/chains/schemas'
 import type { Identity } from '@/client/agent-api'
-import { type Environment, readRpcUrls, RPC_SETTINGS } from '@/core/environment'
+import type { Environment } from '@/core/environment'
 import { messageOf } from '@/core/errors'
-import { type Address, type Network, NETWORKS } from '@/core/networks'
 import { SECOND_MS } from '@/core/time'
 import { describeBalance, describeUnread, readBalance } from './balance'
 import { openWallet } from './settings'
@@ -55,7 +56,7 @@ export async function checkNetworks(
 async function checkNetwork(network: Network, rpcUrls: string[], owner: Address): Promise<Finding[]> {
   const holdings = await readBalance(network, rpcUrls, owner)
   if (!holdings) {
-    const mend = `Set ${RPC_SETTINGS[network.id]} to an RPC URL of ${network.name}. Only reading the balance needs it.`
+    const mend = `Set ${NETWORKS[network.id].rpc.setting} to an RPC URL of ${network.name}. Only reading the balance needs it.`
     return [{ check: 'network', saw: describeUnread(network), mend }]
   }
   const mend = holdings.some(({ micros }) => micros > 0n) ? undefined : howToFund(network, owner)

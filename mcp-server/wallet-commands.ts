@@ -2,11 +2,12 @@ import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
+import { addressSchema } from '@/chains/addresses'
+import { NETWORKS } from '@/chains/networks'
+import { readRpcUrls } from '@/chains/schemas'
 import { createWalletFile, walletFromFile } from '@/client/wallet'
-import { type Environment, readEnvironment, readRpcUrls, RPC_SETTINGS } from '@/core/environment'
+import { type Environment, readEnvironment } from '@/core/environment'
 import { fault } from '@/core/errors'
-import { NETWORKS } from '@/core/networks'
-import { addressSchema } from '@/core/schemas'
 import { describeBalance, describeUnread, readBalance } from './balance'
 import { openWallet, walletSettingsSchema } from './settings'
 
@@ -64,7 +65,7 @@ export async function showBalance(environment: Environment): Promise<void> {
   const { address } = openWallet(environment)
   const rpcUrls = readRpcUrls(environment)
   const all = Object.values(NETWORKS)
-  const configured = all.filter(({ id }) => environment[RPC_SETTINGS[id]]?.trim())
+  const configured = all.filter(({ id }) => environment[NETWORKS[id].rpc.setting]?.trim())
   const unread: string[] = []
   for (const network of configured.length > 0 ? configured : all) {
     const holdings = await readBalance(network, rpcUrls[network.id], address)

@@ -18,20 +18,16 @@ export const PLANTS: Plant[] = [
   {
     name: 'A cap check ignores the payments in its own batch',
     breaks: 'over_budget',
-    file: 'src/ledger/books/counter-set.ts',
+    file: 'src/ledger/books/counters.ts',
     text: 'return this.find(key)',
     replacement: 'return { ...this.find(key), micros: this.find(key).storedMicros }',
   },
   {
     name: 'A retry gets a new payment with a fresh nonce',
     breaks: 'paid_twice',
-    file: 'src/ledger/purchase/authorize-purchase.ts',
-    text: 'if (!earlier) return decideAfresh(books, purchase, limitMb)',
-    imports: "import { randomBytes } from 'node:crypto'",
-    replacement: `
-      const fresh = '0x' + randomBytes(32).toString('hex')
-      if (earlier?.nonce) return decideAfresh(books, { ...purchase, idempotencyKey: fresh, nonce: fresh }, limitMb)
-      if (!earlier) return decideAfresh(books, purchase, limitMb)`,
+    file: 'src/rails/paid-request/authorize.ts',
+    text: 'deriveNonce(services, caller.agentId, request.idempotencyKey)',
+    replacement: 'deriveNonce(services, caller.agentId, (request.idempotencyKey = crypto.randomUUID()))',
   },
   {
     name: "A URL's spelling makes a retry another purchase",
@@ -43,29 +39,29 @@ export const PLANTS: Plant[] = [
   {
     name: "Budget comes back on a seller's word",
     breaks: 'over_budget',
-    file: 'src/ledger/report.ts',
+    file: 'src/rails/receipts.ts',
     text: 'return { status: payment.status, delivery: payment.delivery }',
-    imports: "import { loadToRebook, rebook } from './rebook'",
+    imports: "import { adjust, loadToAdjust } from '@/ledger/budget'",
     replacement: `
-      return loadToRebook(books, [payment]).then(() => {
+      return loadToAdjust(books, [payment]).then(() => {
         if (payment.delivery === 'not_delivered' && !payment.closedAt)
-          rebook(books, payment, { status: 'failed', closedAt: books.now })
+          adjust(books, payment, { status: 'failed', closedAt: books.now })
         return { status: payment.status, delivery: payment.delivery }
       })`,
   },
   {
     name: 'A lapsed payment keeps its budget',
     breaks: 'stuck',
-    file: 'src/ledger/close-payment.ts',
-    text: 'rebook(books, payment, { status, closedAt: books.now, blockNumber })',
-    replacement: 'books.payments.update(payment, { status, closedAt: books.now, blockNumber })',
+    file: 'src/ledger/budget.ts',
+    text: 'adjust(books, payment, { ...changes, status, closedAt: books.now, settledAt: null })',
+    replacement: 'books.payments.update(payment, { ...changes, status, closedAt: books.now, settledAt: null })',
   },
   {
     name: 'A Tempo payment is booked without its fee',
     breaks: 'unaccounted',
-    file: 'src/ledger/close-payment.ts',
-    text: '...withFee(payment, feeMicros),',
-    replacement: '...withFee(payment, feeMicros && 0n),',
+    file: 'src/rails/chain/end-payment.ts',
+    text: 'withFee(payment, feeMicros)',
+    replacement: 'withFee(payment, 0n)',
   },
 ]
 

@@ -1,5 +1,5 @@
 import { addMs, SECOND_MS } from '@/core/time'
-import { BALANCE_FRESH_SECONDS } from '@/ledger/bounds'
+import { BALANCE_FRESH_SECONDS } from '@/ledger/authorize/judge'
 import { bookNews, type WalletNews } from '@/rails/chain/book-news'
 import { forgetWallet } from '@/rails/chain/forget-wallet'
 import type { Block, BlockId } from '@/rails/chain/news'

@@ -1,5 +1,5 @@
 import type { LRUCache } from 'lru-cache'
-import type { Hex, Network } from '@/core/networks'
+import type { Hex, Network } from '@/chains/networks'
 import type { Services } from '@/ledger/services'
 import type { Sources } from '../locate/sources'
 import type { Bodies } from '../scan/bodies'

@@ -1,4 +1,4 @@
-import type { X402Network } from '@/core/networks'
+import type { X402Network } from '@/chains/networks'
 import { type DuePayment, findDue, releaseUnused } from '@/rails/chain/lapses'
 import type { Followed } from '@/rails/chain/wallets'
 import type { Tip } from '../locate/source'
@@ -17,11 +17,12 @@ export async function releaseAuthorizations(
   let lost: Date | undefined
   let due: DuePayment[] = await findDue(services.db, wallet, confirmed)
   while (due.length > 0) {
-    const nonces = due.map(({ nonce }) => nonce)
+    const nonces = due.map(({ reference }) => reference)
     const unused = await readUnused(endpoint, network, confirmed, wallet.address, nonces)
-    const ids = due.filter(({ nonce }) => unused.has(nonce)).map(({ id }) => id)
+    const ids = due.filter(({ reference }) => unused.has(reference)).map(({ id }) => id)
     await releaseUnused(services, wallet, confirmed, ids)
-    for (const { nonce, createdAt } of due) if (!unused.has(nonce) && (!lost || createdAt < lost)) lost = createdAt
+    for (const { reference, createdAt } of due)
+      if (!unused.has(reference) && (!lost || createdAt < lost)) lost = createdAt
     due = await findDue(services.db, wallet, confirmed, due.at(-1))
   }
   if (lost) lostSince.set(wallet.id, lost)

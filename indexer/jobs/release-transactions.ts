@@ -64,7 +64,7 @@ async function findInBodies(pass: Pass, wallet: Followed, payments: DuePayment[]
   const from = payments.reduce((least, payment) => Math.min(least, timeBefore(payment, wallet, tip)), Infinity)
   const last = await findBlockAt(endpoint, confirmed, payments.at(-1)?.validBefore ?? confirmed.time)
 
-  const memos = new Set(payments.map(({ nonce }) => nonce))
+  const memos = new Set(payments.map(({ reference }) => reference))
   const steps: Step[] = []
   for (const { hash, memo } of await pass.bodies.sentBy(endpoint, wallet.address, new Date(from), last))
     if (memos.has(memo)) steps.push(...(await readSteps(endpoint, pass.network, hash, wallet.address)))

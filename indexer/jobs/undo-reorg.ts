@@ -1,4 +1,4 @@
-import type { Hex } from '@/core/networks'
+import type { Hex } from '@/chains/networks'
 import type { BlockId } from '@/rails/chain/news'
 import { type Fork, undoFork } from '@/rails/chain/undo-fork'
 import type { Followed } from '@/rails/chain/wallets'

@@ -1,4 +1,4 @@
-import type { Network } from '@/core/networks'
+import type { Network } from '@/chains/networks'
 import { addMs, MINUTE_MS, SECOND_MS } from '@/core/time'
 import type { Block } from '@/rails/chain/news'
 import { quantitySchema, readBlock } from '../rpc/blocks'

@@ -1,4 +1,4 @@
-import type { Network } from '@/core/networks'
+import type { Network } from '@/chains/networks'
 import { MINUTE_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
 import type { BlockId } from '@/rails/chain/news'

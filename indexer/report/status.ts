@@ -1,4 +1,4 @@
-import type { NetworkId } from '@/core/networks'
+import type { NetworkId } from '@/chains/networks'
 import { addMs, DAY_MS, HOUR_MS, SECOND_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
 

@@ -1,6 +1,6 @@
 import { toHex } from 'viem'
 import { z } from 'zod'
-import type { Hex } from '@/core/networks'
+import type { Hex } from '@/chains/networks'
 import { fromUnixSeconds } from '@/core/time'
 import type { Block, BlockId } from '@/rails/chain/news'
 import type { Endpoint } from './endpoint'

@@ -1,7 +1,7 @@
 import { chunk } from 'es-toolkit'
 import { pad, toEventSelector, toHex } from 'viem'
 import { z } from 'zod'
-import type { Address, Hex, Network } from '@/core/networks'
+import type { Address, Hex, Network } from '@/chains/networks'
 import { quantitySchema, timestampSchema, wordSchema } from './blocks'
 import type { Endpoint } from './endpoint'
 import { rpcProblem } from './problem'

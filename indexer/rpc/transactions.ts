@@ -1,6 +1,6 @@
 import { toHex } from 'viem'
 import { z } from 'zod'
-import type { Hex } from '@/core/networks'
+import type { Hex } from '@/chains/networks'
 import { quantitySchema, timestampSchema, wordSchema } from './blocks'
 import type { Endpoint } from './endpoint'
 import { type Log, logSchema, TRANSFER } from './logs'

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import type { Hex } from '@/core/networks'
+import type { Hex } from '@/chains/networks'
 import type { Block } from '@/rails/chain/news'
 import type { Endpoint } from '../rpc/endpoint'
 import { rpcProblem } from '../rpc/problem'

@@ -1,5 +1,5 @@
 import { chunk } from 'es-toolkit'
-import type { Network } from '@/core/networks'
+import type { Network } from '@/chains/networks'
 import type { Block, ChainEvent } from '@/rails/chain/news'
 import { assertUnmoved, readBlock } from '../rpc/blocks'
 import type { Endpoint } from '../rpc/endpoint'
@@ -39,10 +39,10 @@ function pairUp(endpoint: Endpoint, logs: Log[]): Step[] {
       if (!isPair(log, logs[index + 1])) throw rpcProblem(endpoint.label, 'malformed', { note: 'a missing log' })
       return []
     }
-    if (event !== TRANSFER) return [{ log, nonce: subject }]
+    if (event !== TRANSFER) return [{ log, reference: subject }]
     const transfer = transferIn(log)
     const before = logs[index - 1]
-    if (before && isPair(before, log)) return [{ log, nonce: before.topics[2], transfer }]
+    if (before && isPair(before, log)) return [{ log, reference: before.topics[2], transfer }]
     // Anyone can send nothing from any wallet, and address poisoners do.
     return transfer.amountMicros === 0n ? [] : [{ log, transfer }]
   })

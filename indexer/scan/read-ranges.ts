@@ -1,6 +1,6 @@
 import { min } from 'es-toolkit/bigint'
+import type { Address, Network } from '@/chains/networks'
 import { groupBy } from '@/core/group-by'
-import type { Address, Network } from '@/core/networks'
 import { SECOND_MS } from '@/core/time'
 import type { Block, BlockId, ChainEvent, Flow } from '@/rails/chain/news'
 import type { Endpoint } from '../rpc/endpoint'

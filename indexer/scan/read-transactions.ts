@@ -1,9 +1,9 @@
 import { chunk } from 'es-toolkit'
 import { decodeFunctionData, parseAbi } from 'viem'
+import type { Address, Hex, Network } from '@/chains/networks'
 import { groupBy } from '@/core/group-by'
-import type { Address, Hex, Network } from '@/core/networks'
 import type { SentTransaction } from '@/rails/chain/news'
-import { FEE_MANAGER, type TempoTransfer } from '@/wire/mpp/terms'
+import { FEE_MANAGER, type TempoTransfer } from '@/rails/mpp/messages/terms'
 import type { Endpoint } from '../rpc/endpoint'
 import { addressIn, type Log } from '../rpc/logs'
 import { rpcProblem } from '../rpc/problem'
@@ -50,8 +50,8 @@ export async function readSteps(endpoint: Endpoint, network: Network, hash: Hex,
   const sent = transaction && toSent(transaction, receipt)
   if (sent && tokens.includes(sent.token) && lacksLogs(logs, sent, transaction, receipt))
     throw rpcProblem(endpoint.label, 'malformed', { note: 'a missing log' })
-  const nonce = transaction && memoOf(transaction)
-  return logs.map((log) => ({ log, nonce, sent, transfer: transferIn(log) }))
+  const reference = transaction && memoOf(transaction)
+  return logs.map((log) => ({ log, reference, sent, transfer: transferIn(log) }))
 }
 
 export function memoOf({ calls }: Transaction): Hex | undefined {

@@ -1,6 +1,6 @@
 import { min } from 'es-toolkit/bigint'
+import type { Address } from '@/chains/networks'
 import { monthOf, spanOf } from '@/core/month'
-import type { Address } from '@/core/networks'
 import { addMs } from '@/core/time'
 import type { Balance, Block, BlockId, ChainEvent, Flow } from '@/rails/chain/news'
 import { findBlockAt } from '../locate/find-block'

@@ -1,5 +1,5 @@
 import { decodeFunctionData, encodeFunctionResult, type Hex, pad, parseAbi, toHex } from 'viem'
-import type { Address, Network } from '@/core/networks'
+import type { Address, Network } from '@/chains/networks'
 import { AUTHORIZATION_USED, TRANSFER } from '../rpc/logs'
 import type { Call, Reply } from './rpc-proxy'
 

@@ -1,7 +1,6 @@
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
-import { formatUsd } from '@/core/money'
+import { formatUsd, type MoneyKind } from '@/core/money'
 import { addMonths, type Month, monthOf, spanOf } from '@/core/month'
-import type { MoneyKind } from '@/core/networks'
 import { DAY_MS, MINUTE_MS, toUnixSeconds } from '@/core/time'
 import { reconcileWallets } from '@/features/statements/wallets/reconcile-wallets'
 import { findWalletsBehind } from '@/features/statements/wallets/wallets-behind'

@@ -1,18 +1,19 @@
 import { generatePrivateKey, privateKeyToAccount, privateKeyToAddress } from 'viem/accounts'
 import { Transaction } from 'viem/tempo'
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest'
+import type { Address } from '@/chains/networks'
 import { formatUsd } from '@/core/money'
 import { monthOf } from '@/core/month'
-import type { Address } from '@/core/networks'
 import { reconcileWallets } from '@/features/statements/wallets/reconcile-wallets'
 import { inSnapshot } from '@/ledger/snapshot'
 import { verifyBooks } from '@/ledger/verify'
+import { signTempo } from '@/rails/mpp/messages/credential'
+import type { StoredMpp, TempoTerms } from '@/rails/mpp/messages/terms'
 import { type LocalTempoChain, startTempoChain } from '@/sandbox/tempo/chain'
 import { FAUCET_KEY, OUSD, PATH_USD, TEMPO_NETWORK } from '@/sandbox/tempo/chain-client'
+import { spelledOut } from '@/testing/books'
 import { type AgentOptions, startTestServer, type TestServer } from '@/testing/factories'
 import { addMppAgent, type Charge, knowOnTempo } from '@/testing/mpp'
-import { signTempo } from '@/wire/mpp/credential'
-import type { StoredMpp, TempoTerms } from '@/wire/mpp/terms'
 import { Follower } from '../follower'
 
 export const PRICE = 500_000n
@@ -71,7 +72,7 @@ async function openTempo(chain: LocalTempoChain, server: TestServer, options?: A
     for (let round = 0; round < 2; round++) while ((await follower.pass()) === 0);
   }
 
-  const payment = ({ id }: { id: string }) => db.payment.findUniqueOrThrow({ where: { id } })
+  const payment = ({ id }: { id: string }) => db.payment.findUniqueOrThrow({ where: { id } }).then(spelledOut)
 
   async function allow(charge: Charge = {}) {
     for (const { recipient } of charge.splits ?? []) await knowOnTempo(agent, recipient)
@@ -108,7 +109,8 @@ async function openTempo(chain: LocalTempoChain, server: TestServer, options?: A
     0n
   const transfers = () =>
     db.transfer.findMany({ where: { organizationId }, orderBy: [{ blockNumber: 'asc' }, { logIndex: 'asc' }] })
-  const fees = () => db.payment.findMany({ where: { organizationId, feeOfId: { not: null } } })
+  const fees = () =>
+    db.payment.findMany({ where: { organizationId, feeOfId: { not: null } } }).then((found) => found.map(spelledOut))
   const reconcile = async () => {
     const month = monthOf(await chainTime())
     return inSnapshot(services, organizationId, (snapshot) => reconcileWallets(snapshot, organizationId, month, 'test'))

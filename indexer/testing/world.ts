@@ -8,6 +8,7 @@ import { inSnapshot } from '@/ledger/snapshot'
 import { verifyBooks } from '@/ledger/verify'
 import { startChain } from '@/sandbox/chain'
 import { NETWORK, USDC } from '@/sandbox/chain-client'
+import { spelledOut } from '@/testing/books'
 import { challenge, offer } from '@/testing/challenges'
 import { addAgent, type AgentOptions, startTestServer, type TestAgent } from '@/testing/factories'
 import { runIndexer } from '../run-indexer'
@@ -59,13 +60,14 @@ export async function startWorld({ confirmationSeconds = 0 } = {}) {
   async function allow(agent: TestAgent, maxTimeoutSeconds = 300) {
     const answer = await agent.authorize({ paymentRequired: challenge([offer({ maxTimeoutSeconds })]) })
     if (answer.decision !== 'allow') throw new Error(`Not allowed: ${answer.reasons}`)
-    const { id, payTo, amountMicros, nonce, validBefore } = await payment(answer)
+    const { id, payTo, amountMicros, reference: nonce, validBefore } = await payment(answer)
     const terms = { to: payTo as Hex, value: amountMicros, validBefore: BigInt(validBefore.getTime() / 1000) }
     return { intentId: id, agent, terms: { ...terms, from: agent.walletAddress, validAfter: 0n, nonce: nonce as Hex } }
   }
   type Allowed = Awaited<ReturnType<typeof allow>>
 
-  const payment = ({ intentId }: { intentId: string }) => db.payment.findUniqueOrThrow({ where: { id: intentId } })
+  const payment = ({ intentId }: { intentId: string }) =>
+    db.payment.findUniqueOrThrow({ where: { id: intentId } }).then(spelledOut)
   const send = async (data: Hex, to: Hex = USDC.address) =>
     chain.mined(await chain.client.sendTransaction({ account: relayer, to, data }))
 

@@ -1,5 +1,5 @@
 import type { z } from 'zod'
-import { isJsonObject, parseJson } from '@/wire/json'
+import { isJsonObject, parseJson } from '@/rails/paid-request/messages/json'
 
 type Schema = z.core.JSONSchema._JSONSchema
 

@@ -1,10 +1,10 @@
-import { BASE } from '@/core/networks'
+import { BASE } from '@/chains/networks'
 import { decide } from '@/policy/decide'
 import type { DecisionState } from '@/policy/decision'
-import { policySchema } from '@/policy/policy'
 import { MAX_RULES_PER_SCOPE, type Rule, RULE_SCOPES } from '@/policy/rules/rule'
 import { ruleSchema } from '@/policy/rules/schema'
 import type { Spend } from '@/policy/spend'
+import { checkRail, policySchema } from '@/rails/policy'
 import { OTHER_PAY_TO, PAY_TO, SELLER_HOST } from '@/testing/challenges'
 
 const RUNS = 20_000
@@ -34,7 +34,7 @@ export function measureDecide(): number {
     }),
   )
   const policy = policySchema.parse({ allowHosts: [SELLER_HOST], maxUsdPerTx: '1', dailyCapUsd: '5' })
-  const settings = { policy, rules, frozen: false, blockedPayees: new Set<string>() }
+  const settings = { policy, rules, checkRail, frozen: false, blockedPayees: new Set<string>() }
   const spend: Spend = {
     agentId: 'agent',
     method: 'x402.exact',

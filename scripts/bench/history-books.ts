@@ -1,4 +1,4 @@
-import { VELOCITY_MEMORY_MS } from '@/ledger/counters-for'
+import { VELOCITY_MEMORY_MS } from '@/ledger/books/counters'
 
 // What the ledger would have written beside the history of the organization `$1`, whose ids begin with the mark `$2`.
 
@@ -39,7 +39,7 @@ export const ADD_AUDIT = `WITH
     UNION ALL
     SELECT CASE kind WHEN 'hold' THEN 'payment.held' WHEN 'replay' THEN 'payment.replayed' ELSE 'payment.denied' END,
       agent_id, id, created_at, amount_micros, counterparty
-    FROM blocks WHERE ${inHistory('id')}),
+    FROM prevented_payments WHERE ${inHistory('id')}),
   added AS (
     INSERT INTO audit_events (organization_id, sequence, type, actor, agent_id, subject_id, data, created_at, hash)
     SELECT $1, (SELECT audit_sequence FROM ledgers WHERE organization_id = $1) + row_number() OVER (ORDER BY created_at),

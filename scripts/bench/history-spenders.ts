@@ -1,10 +1,9 @@
 import type pg from 'pg'
-import { BASE } from '@/core/networks'
+import { BASE } from '@/chains/networks'
 import { MAX_TEAMS } from '@/features/teams/team'
-import { policySchema, toPolicyView } from '@/policy/policy'
-import { defaultRules } from '@/policy/rules/default-rules'
-import { ruleSchema } from '@/policy/rules/schema'
-import { toRuleDefinition } from '@/policy/rules/view'
+import { defaultRules } from '@/policy/rules/rule'
+import { ruleSchema, toRuleDefinition } from '@/policy/rules/schema'
+import { policySchema, toPolicyView } from '@/rails/policy'
 
 export const AGENTS = 1000
 /** The seed has made one. */

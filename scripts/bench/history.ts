@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto'
 import PQueue from 'p-queue'
 import type pg from 'pg'
+import { BASE, NETWORKS, usdcOf } from '@/chains/networks'
 import { type Month, spanOf } from '@/core/month'
-import { BASE, NETWORKS, usdcOf } from '@/core/networks'
 import { addMs, DAY_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
 import { ADD_AUDIT, ADD_COUNTERS } from './history-books'
@@ -10,7 +10,7 @@ import { addSpenders, AGENTS, idOf, PEOPLE, TEAMS } from './history-spenders'
 
 const SLICE = 20_000
 const DAYS = 30
-const TABLES = ['payments', 'audit_events', 'decisions', 'blocks', 'approvals', 'counters']
+const TABLES = ['payments', 'audit_events', 'decisions', 'prevented_payments', 'approvals', 'counters']
 
 export interface HistoryOptions {
   organizationId: string
@@ -67,30 +67,30 @@ const ADD_SLICE = `WITH drawn AS (
     FROM made),
   new_approvals AS (
     INSERT INTO approvals (id, organization_id, agent_id, decision_id, idempotency_key, fingerprint, status, holds, rule_ids,
-      place, method, money, amount_micros, host, resource, network, pay_to, created_at, decided_at, expires_at)
+      group_key, method, money, amount_micros, host, resource, network, pay_to, created_at, decided_at, expires_at)
     SELECT 'apr_' || tail, $1, agent_id, 'dec_' || tail, hash, hash, 'denied', ARRAY[codes], '{}',
       'apr_' || tail, 'x402.exact', 'real', micros, host, resource, $8, pay_to, at, at, at + interval '1 hour'
     FROM made WHERE is_hold),
   new_blocks AS (
-    INSERT INTO blocks (id, organization_id, agent_id, decision_id, kind, codes, money, counterparty, resource_hash,
+    INSERT INTO prevented_payments (id, organization_id, agent_id, decision_id, kind, codes, money, counterparty, resource_hash,
       amount_micros, network, wallet_address, balance_micros, allowance_micros, created_at)
     SELECT CASE WHEN is_hold THEN 'apr_' WHEN is_block THEN 'dec_' ELSE 'pay_' END || tail, $1, agent_id, 'dec_' || tail,
-      (CASE WHEN is_hold THEN 'hold' WHEN is_block THEN 'denial' ELSE 'replay' END)::block_kind,
+      (CASE WHEN is_hold THEN 'hold' WHEN is_block THEN 'denial' ELSE 'replay' END)::prevented_kind,
       CASE WHEN is_block THEN codes ELSE '' END, 'real', host, hashtextextended(resource, 0), micros, $8, wallet, balance, 50000000, at
     FROM made WHERE is_block OR is_repeated)
   INSERT INTO payments (id, organization_id, agent_id, team_id, member_id, decision_id, idempotency_key, fingerprint, method, money,
-    amount_micros, judge_micros, increments_micros, seen_micros, status, delivery, host, resource, path, http_method, asset, network,
-    pay_to, wallet_address, wallet_mode, nonce, valid_before, lease_at, in_doubt, paid_again, replays, http_status, transaction,
-    block_number, settled_at, closed_at, settled_after_release, created_at)
+    amount_micros, status, delivery, host, resource, facts, terms, flags, client, network, pay_to, wallet_address, reference,
+    valid_before, lease_at, in_doubt, transaction, block_number, settled_at, closed_at, created_at)
   SELECT 'pay_' || tail, $1, agent_id, ${idOf('tem', `agent % ${TEAMS}`)}, ${idOf('mem', `agent % ${PEOPLE}`)}, 'dec_' || tail,
-    hash, hash, 'x402.exact', 'real', micros, micros, 0, 0,
+    hash, hash, 'x402.exact', 'real', micros,
     (CASE WHEN is_open THEN 'submitted' WHEN is_lapsed THEN 'expired' ELSE 'settled' END)::payment_status,
     (CASE WHEN is_lapsed THEN 'unknown' WHEN is_undelivered THEN 'not_delivered' ELSE 'delivered' END)::delivery,
-    host, resource, path, 'GET', $9, $8, pay_to, wallet, 'client', '0x' || hash || hash,
-    CASE WHEN is_open THEN $3::timestamptz ELSE at END + interval '5 minutes', at, is_undelivered, false, is_repeated::int,
-    CASE WHEN is_undelivered THEN 500 ELSE 200 END, CASE WHEN NOT (is_open OR is_lapsed) THEN '0x' || hash || hash END,
+    host, resource, jsonb_build_object('path', path, 'httpMethod', 'GET', 'asset', $9::text, 'judgeMicros', micros::text), '{}', '{}',
+    jsonb_build_object('httpStatus', CASE WHEN is_undelivered THEN 500 ELSE 200 END, 'replays', is_repeated::int),
+    $8, pay_to, wallet, '0x' || hash || hash, CASE WHEN is_open THEN $3::timestamptz ELSE at END + interval '5 minutes', at,
+    is_undelivered, CASE WHEN NOT (is_open OR is_lapsed) THEN '0x' || hash || hash END,
     CASE WHEN NOT is_open THEN (extract(epoch FROM at) / 2)::bigint END, CASE WHEN NOT (is_open OR is_lapsed) THEN at END,
-    CASE WHEN NOT is_open THEN at END, false, at
+    CASE WHEN NOT is_open THEN at END, at
   FROM made WHERE NOT is_block`
 
 const SECONDARY_INDEXES = `SELECT indexrelid::regclass::text AS name, pg_get_indexdef(indexrelid) AS definition

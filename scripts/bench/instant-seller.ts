@@ -1,5 +1,5 @@
 import { Hono } from 'hono'
-import { BASE_SEPOLIA } from '@/core/networks'
+import { BASE_SEPOLIA } from '@/chains/networks'
 import { serveApp } from '@/sandbox/listen'
 import { startSeller } from '@/sandbox/seller'
 import { PAY_TO } from '@/testing/challenges'

@@ -1,5 +1,5 @@
 import { generatePrivateKey, privateKeyToAccount } from 'viem/accounts'
-import { type Address, BASE_SEPOLIA } from '@/core/networks'
+import { type Address, BASE_SEPOLIA } from '@/chains/networks'
 import { createAgent } from '@/features/agents/create-agent'
 import { linkCard } from '@/features/cards/link-card'
 import { createKey } from '@/features/keys/create-key'
@@ -10,8 +10,8 @@ import { connectStripe } from '@/features/stripe/connect-stripe'
 import { createTeam } from '@/features/teams/create-team'
 import { createUser } from '@/features/testing/create-user'
 import type { Services } from '@/ledger/services'
-import { policySchema } from '@/policy/policy'
 import { type RuleInput, ruleSchema } from '@/policy/rules/schema'
+import { policySchema } from '@/rails/policy'
 import { PAY_TO, SELLER_HOST } from '@/testing/challenges'
 
 const AGENTS = 16

@@ -3,8 +3,8 @@ import type { Month } from '@/core/month'
 import { closeMonth } from '@/features/statements/close-month'
 import { exportCsv } from '@/features/statements/export-csv'
 import { readStatement } from '@/features/statements/read-statement'
+import type { Work } from '@/ledger/ledger'
 import type { Services } from '@/ledger/services'
-import type { Work } from '@/ledger/transaction'
 
 const MEGABYTE = 1024 * 1024
 

@@ -1,17 +1,11 @@
 import { z } from 'zod'
+import { addressSchema } from '@/chains/addresses'
+import { typedSymbolSchema } from '@/chains/schemas'
 import { urlSchema } from '@/core/agent-request'
-import {
-  addressSchema,
-  hostEntrySchema,
-  idSchema,
-  pathPrefixSchema,
-  usdSchema,
-  wholeNumberSchema,
-} from '@/core/schemas'
+import { hostEntrySchema, idSchema, pathPrefixSchema, usdSchema, wholeNumberSchema } from '@/core/schemas'
 import { emailSchema } from '@/features/people/users'
-import { policySchema } from '@/policy/policy'
 import { actionSchema, conditionsSchema, ruleSchema } from '@/policy/rules/schema'
-import { tempoSymbolSchema } from '@/policy/tempo'
+import { policySchema } from '@/rails/policy'
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema
 
@@ -31,7 +25,7 @@ const TITLES = new Map<unknown, string>([
   [hostEntrySchema.in, 'host'],
   [addressSchema.in, 'address'],
   [pathPrefixSchema.in, 'path'],
-  [tempoSymbolSchema.in, 'symbol'],
+  [typedSymbolSchema, 'symbol'],
   [emailSchema.in, 'email'],
   [idSchema, 'id'],
   ...Object.entries(SHARED_OBJECTS).map(([title, schema]) => [schema.in, title] as const),

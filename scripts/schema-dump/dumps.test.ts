@@ -1,10 +1,11 @@
+import { isEqual, isJSON, mapKeys, mapValues, pick, pickBy, snakeCase, sumBy } from 'es-toolkit'
 import { expect, onTestFinished, test } from 'vitest'
 import { verifyBooks } from '@/ledger/verify'
 import { readSettings } from '@/platform/settings'
-import { signatureOf } from '@/rails/x402/cdp/sign-payment'
+import { signatureOf } from '@/rails/x402/rail'
+import { openServices } from '@/server/open-services'
 import { changeSecret, replaceLostSecret } from '@/server/secret/change-secret'
 import { ENCRYPTED_COLUMNS } from '@/server/secret/encrypted-columns'
-import { openServices } from '@/server/open-services'
 import { createEmptyDatabase } from '@/testing/database'
 import { runSql } from '@/testing/sql'
 import { withDashboard } from './dashboard'
@@ -31,7 +32,7 @@ async function readSecrets(url: string, { secret, owner }: DumpKeys) {
   const services = await open(url, secret)
   return withDashboard(services, owner, async (api) => {
     expect((await verifyBooks(services)).map(({ problems }) => problems)).toEqual([[]])
-    const signed = await services.db.payment.findFirstOrThrow({ where: { walletMode: 'cdp' } })
+    const signed = await services.db.payment.findFirstOrThrow({ where: { terms: { path: ['signer'], equals: 'cdp' } } })
     const [stripe, cdp, webhook] = [
       await api.stripe.get.query(),
       await api.cdp.get.query(),
@@ -45,20 +46,69 @@ async function readSecrets(url: string, { secret, owner }: DumpKeys) {
   }).finally(() => services.close())
 }
 
+const parsed = (tables) =>
+  mapValues(tables, (rows) => rows.map((row) => mapValues(row, (text) => (isJSON(text) ? JSON.parse(text) : text))))
+
+/** Today's tables as the dumps have them. A migration that moves or rewrites a value must say here where it went. */
+function asReleased({ payments, increments, approvals, transfers, prevented_payments, ...others }) {
+  const number = (text?: string) => (text === undefined ? null : Number(text))
+  const toPayment = ({ facts, terms, flags, client, ...row }) => {
+    const later = increments.filter(({ payment_id }) => payment_id === row.id)
+    const named = mapKeys({ ...facts, ...client }, (_, name) => snakeCase(name))
+    return {
+      ...named,
+      ...row,
+      nonce: row.reference,
+      sign_failed: row.key_released,
+      client_id: client.id,
+      replays: client.replays ?? 0,
+      paid_again: client.paidAgain ?? false,
+      judge_micros: number(facts.judgeMicros),
+      mpp: terms.mpp,
+      fee_micros: number(terms.feeMicros),
+      captured_micros: number(terms.capturedMicros),
+      wallet_mode: row.wallet_address && (terms.signer ?? 'client'),
+      encrypted_signature: terms.encryptedSignature,
+      unapproved_micros: number(flags.unapprovedMicros ?? (terms.capturedMicros && '0')),
+      seen_micros: Number(flags.seenMicros ?? 0),
+      settled_after_release: flags.settledAfterRelease ?? false,
+      increments_micros: sumBy(later, ({ amount_micros }) => amount_micros),
+      increments: later.length === 0 ? null : later.map(toIncrement),
+    }
+  }
+  const toIncrement = (row) => ({
+    index: row.position,
+    decisionId: row.id,
+    at: new Date(row.created_at).toISOString(),
+    teamId: row.team_id ?? undefined,
+    memberId: row.member_id ?? undefined,
+    mandateId: row.mandate_id ?? undefined,
+    allowedMicros: `${row.allowed_micros}`,
+    micros: `${row.amount_micros}`,
+    ...pick(row.facts, ['judgeMicros', 'firstPaymentToPayee']),
+  })
+  return {
+    ...others,
+    payments: payments.map(toPayment),
+    approvals: approvals.map((row) => ({ ...row, place: row.group_key })),
+    transfers: transfers.map((row) => ({ ...row, nonce: row.reference })),
+    blocks: prevented_payments,
+  }
+}
+
 test.each(listDumps())('%s migrates with every row and value, and the product can use it', async (name) => {
   const { url, ...keys } = await load(name)
-  const before = await readTables(url)
+  const before = parsed(await readTables(url))
   const services = await open(url, keys.secret)
   onTestFinished(() => services.close())
 
-  // A migration that moves or rewrites a value on purpose must say here where it went.
-  const after = await readTables(url)
+  const after = asReleased(parsed(await readTables(url)))
   for (const [table, rows] of Object.entries(before)) {
     const columns = Object.keys(rows[0] ?? {})
-    const textOf = (row: Record<string, unknown>) => JSON.stringify(columns.map((column) => [column, row[column]]))
-    const kept = new Set(after[table]?.map(textOf))
+    const valuesOf = (row) => JSON.parse(JSON.stringify(columns.map((column) => row[column] ?? null)))
+    const kept = after[table].map(valuesOf)
     expect(
-      rows.map(textOf).filter((row) => !kept.has(row)),
+      rows.filter((row) => !kept.some(isEqual.bind(null, valuesOf(row)))),
       table,
     ).toEqual([])
   }
@@ -100,9 +150,8 @@ test('a key from before its creator was stored gets the creator that the audit n
 
 test('the newest dump has a row in every table: after adding one, fill it and run `npm run schema-dump`', async () => {
   const { url, secret } = await load(NEWEST)
-  const dumped = await readTables(url)
   await (await open(url, secret)).close()
-  expect(Object.keys(await readTables(url)).filter((table) => !dumped[table]?.length)).toEqual([])
+  expect(Object.keys(pickBy(await readTables(url), (rows) => rows.length === 0))).toEqual([])
 })
 
 test('a change of secret leaves every encrypted value readable, and ends the old secret and its sessions', async () => {
@@ -113,7 +162,9 @@ test('a change of secret leaves every encrypted value readable, and ends the old
     `SELECT table_name || '.' || column_name AS name FROM information_schema.columns
      WHERE column_name LIKE 'encrypted%' AND table_schema = 'public' AND table_name <> 'installation' ORDER BY 1`,
   )
-  expect(ENCRYPTED_COLUMNS.map(({ table, column }) => `${table}.${column}`)).toEqual(columns.map(({ name }) => name))
+  expect(ENCRYPTED_COLUMNS.filter(({ field }) => !field).map(({ table, column }) => `${table}.${column}`)).toEqual(
+    columns.map(({ name }) => name),
+  )
 
   await changeSecret(url, { from: keys.secret, to: NEW_SECRET })
   expect(await runSql(url, 'SELECT FROM sessions')).toEqual([])

@@ -14,6 +14,10 @@ import { listen } from '@/sandbox/listen'
 import type { Seeded } from '@/sandbox/seed'
 import type { StripeAccount } from '@/sandbox/stripe/account'
 import { challenge, offer } from '@/testing/challenges'
+import { createStripeWebhookHandler } from '@/api/stripe-webhook'
+import { charge, header, PARTNER } from '@/rails/mpp/messages/testing/challenges'
+import { webhookUrlOf } from '@/rails/stripe/events'
+import { MERCHANTS } from '@/sandbox/history/stripe'
 import { withDashboard } from './dashboard'
 
 const HOST = 'news.example.com'
@@ -29,12 +33,28 @@ export async function fillTheRest(
   const { transactions } = stripe.testHelpers.issuing
   await transactions.refund((await transactions.createForceCapture({ card: SAMPLE_CARD, amount: 300 })).id)
   await readCards(services)
+  const webhooks = await listen(createStripeWebhookHandler(services))
+  account.webhooks.url = webhookUrlOf({ publicUrl: webhooks.url }, seeded.organizationId)
+  const { authorizations } = stripe.testHelpers.issuing
+  const held = await authorizations.create({ card: SAMPLE_CARD, amount: 200, merchant_data: MERCHANTS.hotel })
+  await authorizations.increment(held.id, { increment_amount: 100 }).finally(webhooks.stop)
 
   await withDashboard(services, seeded.owner, async (api) => {
     const policy = { allowHosts: [HOST], allowNetworks: [NETWORK.id], maxUsdPerTx: '1', dailyCapUsd: '5' }
+    const onTempo = await api.agents.create.mutate({ name: 'on-tempo', policy: { ...policy, methods: ['mpp.tempo'] } })
+    await api.agents.setWallet.mutate({ id: onTempo.id, address: addressOf('on-tempo') })
+    await asAgent(services, (await api.agents.keys.create.mutate({ agentId: onTempo.id })).key, async (agent) => {
+      const splits = [{ recipient: PARTNER, amount: '1000' }]
+      const wwwAuthenticate = header(charge({}, { splits }), { realm: HOST })
+      const pay = () => agent.authorize.mutate({ url: `https://${HOST}/`, wwwAuthenticate, idempotencyKey: 'split' })
+      const first = await pay()
+      if (first.decision !== 'step_up') throw new Error(`A new payee was answered with ${JSON.stringify(first)}`)
+      await api.approvals.decide.mutate({ id: first.approvalId, decision: 'approve' })
+      await pay()
+    })
     const { id } = await api.agents.create.mutate({ name: 'signed-by-cdp', policy })
     await api.agents.setWallet.mutate({ id, address: seeded.spareAccount, mode: 'cdp' })
-    await playAgent(services, (await api.agents.keys.create.mutate({ agentId: id })).key)
+    await asAgent(services, (await api.agents.keys.create.mutate({ agentId: id })).key, playAgent)
     await api.invitations.create.mutate({ email: 'invited@example.com', role: 'viewer' })
     await api.cards.unlink.mutate({ cardId: SAMPLE_CARD })
     await api.catalog.add.mutate({ url: `${sellerUrl}/weather` })
@@ -53,25 +73,26 @@ export async function fillTheRest(
   await turnPlansOn(services)
 }
 
-async function playAgent(services: Services, key: string): Promise<void> {
+type AgentApi = ReturnType<typeof createTRPCClient<AgentRouter>>
+
+async function asAgent(services: Services, key: string, play: (api: AgentApi) => Promise<void>): Promise<void> {
   const { url, stop } = await listen(createAgentHandler(services))
   const links = [httpLink({ url: `${url}/api/agent`, headers: { authorization: `Bearer ${key}` } })]
-  const api = createTRPCClient<AgentRouter>({ links })
+  await play(createTRPCClient<AgentRouter>({ links })).finally(stop)
+}
+
+async function playAgent(api: AgentApi): Promise<void> {
   const paymentRequired = challenge([offer({ payTo: addressOf(HOST) })], { url: `https://${HOST}/headlines` })
   const order = { url: `https://${HOST}/headlines`, paymentRequired, keyGenerated: true }
-  try {
-    const first = await api.authorize.mutate({ ...order, idempotencyKey: 'first' })
-    if (first.decision !== 'allow') throw new Error(`A payment was answered with ${JSON.stringify(first)}`)
-    // A second key for a payment in doubt.
-    await api.reportReceipt.mutate({ intentId: first.intentId, outcome: 'no_answer' })
-    await api.authorize.mutate({ ...order, idempotencyKey: 'second' })
-    await api.requestMandate.mutate({
-      purpose: 'Sample data',
-      methods: ['x402.exact'],
-      maxUsd: '1',
-      durationMinutes: 60,
-    })
-  } finally {
-    await stop()
-  }
+  const first = await api.authorize.mutate({ ...order, idempotencyKey: 'first' })
+  if (first.decision !== 'allow') throw new Error(`A payment was answered with ${JSON.stringify(first)}`)
+  // A second key for a payment in doubt.
+  await api.reportReceipt.mutate({ intentId: first.intentId, outcome: 'no_answer' })
+  await api.authorize.mutate({ ...order, idempotencyKey: 'second' })
+  await api.requestMandate.mutate({
+    purpose: 'Sample data',
+    methods: ['x402.exact'],
+    maxUsd: '1',
+    durationMinutes: 60,
+  })
 }

@@ -12,7 +12,7 @@ import { answerRequest, type Reply, TIMED_OUT } from '@/rails/card/answer-reques
 import { createDeadlines, type Deadline } from '@/rails/card/deadline'
 import { eventSchema, type StripeEvent } from '@/rails/card/schemas'
 import { findSigner, isTimely, seemsForged } from '@/rails/card/signature'
-import { takeCardEvent } from '@/rails/card/take-card-event'
+import { takeCardEvent } from '@/rails/card/take-event'
 import { takeRefundEvent } from '@/rails/refund/take-refund-event'
 import { noteEvent, REAL_TIME_EVENT } from '@/rails/stripe/events'
 

@@ -1,5 +1,5 @@
 import { formatUsd } from '@/core/money'
-import type { RawChallenges } from '@/wire/offers'
+import type { RawChallenges } from '@/rails/paid-request/messages/offers'
 import type { AuthorizeInput } from './agent-api'
 import type { Client } from './client'
 import { isGeneratedKey } from './keys'

@@ -1,4 +1,4 @@
-import { isBoundToOrigin } from '@/wire/sign-in'
+import { isBoundToOrigin } from '@/rails/x402/messages/sign-in'
 import type { Diagnosis } from './agent-api'
 import { toAuthorizeInput } from './authorize-input'
 import type { Client } from './client'
@@ -9,7 +9,7 @@ import type { Order } from './order'
 import { admit, drop, probe } from './probe'
 import { findSignIn } from './sign-in'
 
-/** What is known without the server's judgement of a challenge. */
+/** What is known without the server's judgment of a challenge. */
 interface Foregone {
   decision: 'free' | 'allow' | 'deny'
   reasons: string[]

@@ -1,5 +1,5 @@
 import { type Fault, fault, type FaultKind, isFault } from '@/core/errors'
-import type { DenialCode, RefusalCode } from '@/core/reasons'
+import type { DenialCode, PaymentErrorCode } from '@/core/reasons'
 
 const KINDS = {
   policy_denied: 'forbidden',
@@ -42,7 +42,7 @@ const KINDS = {
   seller_unreachable: 'unavailable',
   server_unreachable: 'unavailable',
   cancelled: 'unavailable',
-} satisfies Record<RefusalCode, FaultKind> & Record<string, FaultKind>
+} satisfies Record<PaymentErrorCode, FaultKind> & Record<string, FaultKind>
 
 export type FailureCode = keyof typeof KINDS
 

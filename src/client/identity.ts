@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import { hash } from 'node:crypto'
 import { canonicalJson, canonicalQuery, canonicalUrl } from '@/core/canonical'
-import { JSON_RPC_COUNTERS, readCallIds } from '@/wire/json-rpc'
+import { JSON_RPC_COUNTERS, readCallIds } from '@/rails/paid-request/messages/json-rpc'
 import type { HttpRequest } from './order'
 
 /** What tells one purchase from another, and one end user's from another's. */

@@ -5,8 +5,8 @@ import { MAX_BODY_BYTES } from '@/core/limits'
 import { usdSchema } from '@/core/schemas'
 import type { GuardedRequest } from '@/http/http-client'
 import type { HttpResponse } from '@/http/response'
-import { type HttpHeaders, PAYMENT_HEADERS } from '@/wire/headers'
-import { type Identity, identify } from './identity'
+import { type HttpHeaders, PAYMENT_HEADERS } from '@/rails/x402/messages/headers'
+import { identify, type Identity } from './identity'
 
 const DEFAULT_TIMEOUT_SECONDS = 600
 const MAX_TIMEOUT_SECONDS = 86_400

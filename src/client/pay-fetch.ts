@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import { LEASE_SECONDS } from '@/core/limits'
-import { renumber } from '@/wire/json-rpc'
+import { renumber } from '@/rails/paid-request/messages/json-rpc'
 import { API_TIMEOUT_SECONDS, type AuthorizeAnswer, type Denied } from './agent-api'
 import { Answer } from './answer'
 import { toAuthorizeInput } from './authorize-input'

@@ -5,11 +5,16 @@ import { MAX_REDIRECTS } from '@/core/limits'
 import { describeIssues } from '@/core/schemas'
 import type { GuardedRequest } from '@/http/http-client'
 import type { HttpResponse } from '@/http/response'
-import { decodeChallenge } from '@/wire/decode-challenge'
-import { type HttpHeaders, MPP_CHALLENGE_HEADER } from '@/wire/headers'
-import { splitHeader } from '@/wire/mpp/split-header'
-import { BEFORE_ANY_EXPIRY, type RawChallenges, readOffers, type SellerOffers } from '@/wire/offers'
-import { challengeTooLarge } from '@/wire/read-challenge'
+import { splitHeader } from '@/rails/mpp/messages/split-header'
+import {
+  BEFORE_ANY_EXPIRY,
+  type RawChallenges,
+  readOffers,
+  type SellerOffers,
+} from '@/rails/paid-request/messages/offers'
+import { decodeChallenge } from '@/rails/x402/messages/decode-challenge'
+import { type HttpHeaders, MPP_CHALLENGE_HEADER } from '@/rails/x402/messages/headers'
+import { challengeTooLarge } from '@/rails/x402/messages/read-challenge'
 import type { Source } from './answer'
 import type { Client } from './client'
 import { denial, failure, throwIfCancelled } from './failure'

@@ -13,7 +13,7 @@ import {
 import { paymentMiddleware, x402ResourceServer } from '@x402/hono'
 import { Hono } from 'hono'
 import { describe, expect, it, onTestFinished } from 'vitest'
-import { BASE_SEPOLIA } from '@/core/networks'
+import { BASE_SEPOLIA } from '@/chains/networks'
 import { freezeAgent } from '@/features/agents/freeze-agent'
 import { serveApp } from '@/sandbox/listen'
 import { offer, OTHER_PAY_TO, PAY_TO, signInChallenge } from '@/testing/challenges'

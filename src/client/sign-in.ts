@@ -1,9 +1,15 @@
 import { getAddress } from 'viem/utils'
 import { isFault } from '@/core/errors'
 import { hostOf } from '@/core/hosts'
-import { SIGN_IN_HEADER } from '@/wire/headers'
-import { invalidChallenge } from '@/wire/read-challenge'
-import { isBoundToOrigin, type MessageSigner, readSignIn, type SignInChallenge, writeSignIn } from '@/wire/sign-in'
+import { SIGN_IN_HEADER } from '@/rails/x402/messages/headers'
+import { invalidChallenge } from '@/rails/x402/messages/read-challenge'
+import {
+  isBoundToOrigin,
+  type MessageSigner,
+  readSignIn,
+  type SignInChallenge,
+  writeSignIn,
+} from '@/rails/x402/messages/sign-in'
 import type { SignInAnswer } from './agent-api'
 import type { Client } from './client'
 import { denial, type Failure, failure } from './failure'

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { BASE, NETWORKS } from '@/core/networks'
+import { BASE, NETWORKS } from '@/chains/networks'
 import { toUnixSeconds } from '@/core/time'
 import { offer, OTHER_PAY_TO } from '@/testing/challenges'
 import type { AllowedX402 as Allowed } from './agent-api'

@@ -3,14 +3,14 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import { getAddress } from 'viem/utils'
 import { z } from 'zod'
+import { addressSchema } from '@/chains/addresses'
 import { MAX_VALIDITY_SECONDS, USABLE_MARGIN_SECONDS } from '@/core/limits'
-import { addressSchema } from '@/core/schemas'
 import { SECOND_MS } from '@/core/time'
-import { type Authorization, toTypedAuthorization } from '@/wire/authorization'
-import { type Challenge, isPayable, type PayableOffer } from '@/wire/challenge'
-import { bytes32Schema, uintSchema } from '@/wire/fields'
-import { isOnHost } from '@/wire/resource'
-import { writePayment } from '@/wire/write-payment'
+import { isOnHost } from '@/rails/paid-request/messages/resource'
+import { type Authorization, toTypedAuthorization } from '@/rails/x402/messages/authorization'
+import { type Challenge, isPayable, type PayableX402Offer } from '@/rails/x402/messages/challenge'
+import { bytes32Schema, uintSchema } from '@/rails/x402/messages/fields'
+import { writePayment } from '@/rails/x402/messages/write-payment'
 import type { AllowedX402 } from './agent-api'
 import type { Quote } from './probe'
 import { checkSignature, signWith, toSignable } from './signature'
@@ -68,7 +68,7 @@ function paymentIdOf({ idempotencyKey, intentId }: AllowedX402): string {
   return `pay_${hash('sha256', `${intentId} ${idempotencyKey}`).slice(0, 32)}`
 }
 
-function findOffer({ offerIndex, replayed, typedData }: AllowedX402, challenge: Challenge, url: URL): PayableOffer {
+function findOffer({ offerIndex, replayed, typedData }: AllowedX402, challenge: Challenge, url: URL): PayableX402Offer {
   if (replayed && offerIndex === null) throw noLongerOffered(Number(typedData.message.validBefore))
   const offer = challenge.offers.find(({ index }) => index === offerIndex)
   if (!offer || !isPayable(offer)) throw refusal(NOT_OFFERED)
@@ -76,7 +76,7 @@ function findOffer({ offerIndex, replayed, typedData }: AllowedX402, challenge: 
   return offer
 }
 
-function checkTerms({ to, value }: Authorization, offer: PayableOffer, maxMicros?: bigint): void {
+function checkTerms({ to, value }: Authorization, offer: PayableX402Offer, maxMicros?: bigint): void {
   if (to.toLowerCase() !== offer.payTo) throw refusal("a payee that is not the seller's")
   if (BigInt(value) !== offer.amountMicros) throw refusal("an amount that is not the seller's price")
   checkPrice(offer, maxMicros)

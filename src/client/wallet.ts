@@ -1,8 +1,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { generatePrivateKey, type LocalAccount, privateKeyToAccount } from 'viem/accounts'
+import type { Hex } from '@/chains/networks'
 import { messageOf } from '@/core/errors'
-import type { Hex } from '@/core/networks'
 import { type Failure, failure } from './failure'
 
 /** Any viem account that signs locally is one. Only MPP needs `signTransaction`, and only a sign-in `signMessage`. */

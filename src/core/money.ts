@@ -1,3 +1,6 @@
+/** Real money and test money never share a counter, a payee or an approval. */
+export type MoneyKind = 'real' | 'test'
+
 export const MICROS_PER_USD = 1_000_000n
 export const MICROS_PER_CENT = 10_000n
 

@@ -45,8 +45,8 @@ export const HOLD_CODES = [
 ] as const
 export type HoldCode = (typeof HOLD_CODES)[number]
 
-/** Why a request gets no authorization, whatever policy says of the payment itself. */
-export const REFUSAL_CODES = [
+/** Why a request gets no authorization, where that is not the policy's doing. */
+export const PAYMENT_ERROR_CODES = [
   'already_paid',
   'idempotency_key_reused',
   'payment_expired',
@@ -58,7 +58,7 @@ export const REFUSAL_CODES = [
   'wallet_mismatch',
   'sign_failed',
 ] as const
-export type RefusalCode = (typeof REFUSAL_CODES)[number]
+export type PaymentErrorCode = (typeof PAYMENT_ERROR_CODES)[number]
 
 /** A card cannot wait, so one that is held is declined with `approval_required`. */
-export type ReasonCode = DenialCode | HoldCode | RefusalCode | 'approval_required'
+export type ReasonCode = DenialCode | HoldCode | PaymentErrorCode | 'approval_required'

@@ -1,8 +1,6 @@
 import { z } from 'zod'
-import { hasBadChecksum } from './addresses'
 import { parseHostEntry } from './hosts'
 import { formatUsd, MAX_MICROS, parseUsd, pointMayGroupThousands, type UsdProblem } from './money'
-import { type Address, isPayableAddress, isTokenAddress, NETWORK_IDS } from './networks'
 import { parsePathPrefix } from './paths'
 import { isStorable } from './text'
 
@@ -43,43 +41,6 @@ export const nameSchema = textSchema(80).trim().min(1)
 
 /** An id from a request. Whether it names anything is for the query to say. */
 export const idSchema = textSchema(64).min(1)
-
-export const networkSchema = z.enum(NETWORK_IDS)
-
-const BAD_CHECKSUM = 'has a wrong checksum, so a character of it is probably mistyped. Copy the address again'
-
-/** Addresses are kept in lower case, so that they compare without case. */
-export const addressSchema = z
-  .string()
-  .trim()
-  .regex(/^0[xX][0-9a-fA-F]{40}$/, 'must be an address: 0x and 40 hexadecimal digits')
-  .refine((address) => !hasBadChecksum(address), BAD_CHECKSUM)
-  .transform((address) => address.toLowerCase() as Address)
-
-export const payableAddressSchema = addressSchema
-  .refine((address) => !isTokenAddress(address), { error: "must not be a token's own contract", abort: true })
-  .refine(isPayableAddress, 'must not be a zero or burn address')
-
-/** The error of a union that takes an address among other things, which would otherwise hide a wrong checksum. */
-export function unlessBadChecksum(message: string): (issue: { input?: unknown }) => string {
-  return ({ input }) => (typeof input === 'string' && hasBadChecksum(input.trim()) ? BAD_CHECKSUM : message)
-}
-
-/** An address, a merchant's network id, or a Stripe customer's id. */
-export const payeeIdSchema = z.union(
-  [
-    addressSchema,
-    z
-      .string()
-      .trim()
-      .regex(/^(?!0x)[\w-]{1,64}$/i, { abort: true }),
-  ],
-  {
-    error: unlessBadChecksum(
-      "must be an address (0x and 40 hexadecimal digits), a merchant's network id or a Stripe customer's id",
-    ),
-  },
-)
 
 export const hostEntrySchema = textSchema(2048).transform((typed, ctx): string => {
   const entry = parseHostEntry(typed)

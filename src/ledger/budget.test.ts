@@ -1,16 +1,18 @@
 import { expect, test } from 'vitest'
-import { BASE, BASE_SEPOLIA } from '@/core/networks'
+import { BASE, BASE_SEPOLIA } from '@/chains/networks'
 import { DAY_MS, HOUR_MS } from '@/core/time'
 import { freezeAgent } from '@/features/agents/freeze-agent'
 import { setPolicy } from '@/features/agents/set-policy'
 import { revokeKey } from '@/features/keys/revoke-key'
 import { addKnownPayee } from '@/features/payees/add-known-payee'
-import { policySchema } from '@/policy/policy'
+import { reopenPayment } from '@/rails/chain/end-payment'
+import { policySchema } from '@/rails/policy'
 import { auditTypes, lapse, settle, spentToday, useTestServer } from '@/testing/books'
 import { challenge, offer, PAY_TO, SELLER_HOST, SELLER_URL } from '@/testing/challenges'
 import { addAgent, agentClient, OPERATOR } from '@/testing/factories'
 import { addPerson, addRule, limit } from '@/testing/rules'
-import { loadPayments, reopenPayment } from './close-payment'
+import { capture, loadPayments } from './budget'
+import { COUNTS_AS_SPEND, countsAsSpend, inDoubtSql, isInDoubt } from './payment'
 import { sweep } from './sweep'
 
 const server = useTestServer()
@@ -91,7 +93,7 @@ test('money that moves after its release, or whose release is undone, counts aga
   await agent.change(async ({ books }) => reopenPayment(books, (await loadPayments(books, [undone.intentId]))[0]))
   expect(await spentToday(agent)).toBe('0.02')
   expect(await server.services.db.payment.findUnique({ where: { id: late.intentId } })).toMatchObject({
-    settledAfterRelease: true,
+    flags: { settledAfterRelease: true },
   })
 })
 
@@ -215,4 +217,35 @@ test('a refusal says nothing of the funds if the balance covered it, or if the s
     await agent.api.reportReceipt.mutate({ intentId, outcome: 'answered', httpStatus: 402, transaction })
     expect((await agent.authorize({ paymentRequired: challenge([offer({ amount: '20000' })]) })).decision).toBe('allow')
   }
+})
+
+test.each([
+  [4000n, '0.004'],
+  [0n, '0.00'],
+  [30_000n, '0.03'],
+])('a capture of %i micro-USD takes the place of the reservation under every budget', async (micros, usd) => {
+  const agent = await addAgent(server)
+  await addRule(server, agent, 'org', limit({ maxUsd: '0.02', window: 'day' }))
+  const { intentId } = await agent.authorize()
+  await agent.change(async ({ books, now }) => {
+    for (const payment of await loadPayments(books, [intentId]))
+      capture(books, payment, micros, { actor: OPERATOR, settledAt: now })
+  })
+  expect(await spentToday(agent)).toBe(usd)
+  expect(await agent.api.getPayment.query({ intentId })).toMatchObject({ status: 'settled', amountUsd: usd })
+  const next = await agent.authorize({ paymentRequired: challenge([offer({ amount: '16000' })]) })
+  expect(next.decision).toBe(micros <= 4000n ? 'allow' : 'deny')
+})
+
+test('SQL and code agree on what is in doubt and on what counts as spend', async () => {
+  const now = new Date()
+  const { rows } = await server.services.pool.query(
+    `SELECT status, delivery, in_doubt AS "inDoubt", lease_at AS "leaseAt",
+      ${inDoubtSql('$1::timestamptz')} AS doubted, ${COUNTS_AS_SPEND.sql} AS counted
+    FROM unnest(enum_range(NULL::payment_status)) status, unnest(enum_range(NULL::delivery)) delivery,
+      unnest(ARRAY[true, false]) in_doubt, generate_series($1::timestamptz - interval '40 s', $1, '10 s') lease_at`,
+    [now],
+  )
+  expect(rows).toHaveLength(180)
+  for (const row of rows) expect([row.doubted, row.counted]).toEqual([isInDoubt(row, now), countsAsSpend(row)])
 })

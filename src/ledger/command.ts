@@ -1,32 +1,17 @@
-import { type Actor, STRIPE } from '@/core/audit'
+import type { SpendingCaller } from '@/core/caller'
 import { type Fault, fault, isFault } from '@/core/errors'
 import type { Books } from './books/books'
 import type { Need } from './books/needs'
 
-/** Whose request it is. */
-export interface Caller {
-  organizationId: string
-  agentId: string
-  /** The key that it came with. Stripe, which asks for an agent's card, has none. */
-  keyId?: string
-  sourceAddress: string
-}
-
-export type KeyCaller = Required<Caller>
-
 /** A step that shares its transaction with others. */
 export interface Command<Result> {
-  caller: Caller
+  caller: SpendingCaller
   /** It goes before all that is not urgent, and no agent's flood can keep it out. */
   isUrgent?: boolean
   /** What to read ahead, together with the rest of its batch. */
   needs(books: Books): Need[]
-  /** A refusal is a result. What it throws undoes the batch, so it may run again on fresh books. */
+  /** A denial is a result. What it throws undoes the batch, so it may run again on fresh books. */
   run(books: Books): Result | Promise<Result>
-}
-
-export function actorOf({ agentId, keyId }: Caller): Actor {
-  return keyId === undefined ? STRIPE : { type: 'agent', id: agentId, keyId }
 }
 
 export function unknownKey(): Fault {

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest'
 import { holdLock, spentToday, useTestServer } from '@/testing/books'
 import { addAgent, type TestAgent } from '@/testing/factories'
+import { paymentNeed } from './books/needs'
 
 const server = useTestServer()
 const sql = (text: string, values?: unknown[]) => server.services.pool.query(text, values)
@@ -8,7 +9,7 @@ const sql = (text: string, values?: unknown[]) => server.services.pool.query(tex
 /** Writes an event named for its index. */
 function submit({ organizationId, id: agentId, keyId }: TestAgent, index: number | string, overrides = {}) {
   return server.services.ledger.submit({
-    caller: { organizationId, agentId, keyId, sourceAddress: '' },
+    caller: { type: 'agent', organizationId, agentId, keyId, sourceAddress: '' },
     needs: () => [],
     run: (books) => books.audit({ type: 'agent.updated', actor: { type: 'system' }, agentId, subjectId: `${index}` }),
     ...overrides,
@@ -81,7 +82,7 @@ test('a connection lost in the commit is answered as unknown, and the key finds 
 
 test('a batch that would read too much ends early, and the rest follow in their order', async () => {
   const agent = await addAgent(server)
-  const needs = Array.from({ length: 2500 }, (_, index) => ({ kind: 'payment', id: `pay_${index}` }))
+  const needs = Array.from({ length: 2500 }, (_, index) => paymentNeed({ id: `pay_${index}` }))
   await Promise.all([0, 1, 2, 3].map((index) => submit(agent, index, { needs: () => needs })))
   const rows = await written(agent)
   expect(rows.map((row) => row.subject_id)).toEqual(['0', '1', '2', '3'])

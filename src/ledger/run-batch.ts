@@ -3,13 +3,12 @@ import { LRUCache } from 'lru-cache'
 import pg from 'pg'
 import { fault } from '@/core/errors'
 import { Books } from './books/books'
-import { type Clock, LOCK, type Locked, type LockRow, toLocked, TRY_LOCK } from './books/lock'
 import type { Need } from './books/needs'
 import { SettingsCache } from './books/settings'
-import { type Sql, sqlOn } from './books/sql'
-import { writeOf } from './books/write'
+import { type Clock, LOCK, type Locked, type LockRow, type Sql, sqlOn, toLocked, TRY_LOCK } from './books/sql'
 import { busy, type Command, unknownKey } from './command'
 import type { Claim, Connections } from './connections'
+import type { Rails } from './rail'
 
 export interface Entry {
   command: Command<unknown>
@@ -68,14 +67,14 @@ async function commit(connection: pg.PoolClient, write: Parameters<Sql>): Promis
   if (committed.status === 'rejected') unknownOutcome(committed.reason)
 }
 
-export function createBatchRunner(connections: Connections, clock: Clock): RunBatch {
+export function createBatchRunner(connections: Connections, rails: Rails, clock: Clock): RunBatch {
   const caches = new LRUCache<string, SettingsCache>({ max: 1000 })
   const blocked = { urgent: 0, ordinary: 0 }
 
   function cacheFor({ organizationId, settingsVersion: version }: Locked): SettingsCache {
     const cached = caches.get(organizationId)
     if (cached?.version === version) return cached
-    const fresh = new SettingsCache(organizationId, version)
+    const fresh = new SettingsCache(rails, organizationId, version)
     caches.set(organizationId, fresh)
     return fresh
   }
@@ -101,7 +100,7 @@ export function createBatchRunner(connections: Connections, clock: Clock): RunBa
         const books = new Books(blamingSql(connection), locked, cacheFor(locked))
         // Only now, so that whoever came during the wait for the lock is in this batch.
         const outcome = await runEntries(books, take())
-        const write = writeOf(books)
+        const write = books.toWrite()
         await (write ? commit(connection, write) : connection.query('ROLLBACK').catch(blame))
         return outcome
       })

@@ -1,10 +1,8 @@
 import type pg from 'pg'
-import { createDatabase, createGeneralPool, createPaymentsPool, type Database } from '@/platform/database'
-import { createLog, type Log } from '@/platform/log'
+import type { Database } from '@/platform/database'
+import type { Log } from '@/platform/log'
 import type { Settings } from '@/platform/settings'
-import type { Clock } from './books/lock'
-import { PAYMENTS_CONNECTIONS } from './connections'
-import { createLedger, type Ledger } from './ledger'
+import type { Ledger } from './ledger'
 
 /** All the state of a process. */
 export interface Services {
@@ -19,25 +17,16 @@ export interface Services {
   close(): Promise<void>
 }
 
-export function createServices(settings: Settings, clock: Clock = (databaseTime) => databaseTime): Services {
-  const log = createLog(settings.logLevel)
-  const pool = createGeneralPool(settings.databaseUrl, log)
-  const paymentsPool = createPaymentsPool(settings.databaseUrl, log, { max: PAYMENTS_CONNECTIONS })
-  const db = createDatabase(pool)
-  const parts = new Map<string, unknown>()
-  return {
-    settings,
-    log,
-    pool,
-    db,
-    ledger: createLedger(paymentsPool, db, clock),
-    once<Part>(name: string, make: () => Part): Part {
-      if (!parts.has(name)) parts.set(name, make())
-      return parts.get(name) as Part
-    },
-    async close() {
-      await db.$disconnect()
-      await Promise.all([pool.end(), paymentsPool.end()])
-    },
-  }
+// Next bundles its own copy of our modules, and reaches the process's one `Services` through this symbol.
+const SHARED = Symbol.for('budgetbrake.services')
+const holder = globalThis as { [SHARED]?: Services }
+
+export function shareServices(services: Services): void {
+  holder[SHARED] = services
+}
+
+export function sharedServices(): Services {
+  const services = holder[SHARED]
+  if (!services) throw new Error('The app runs only inside its own server. Start it with `npm start` or `npm run dev`.')
+  return services
 }

@@ -1,86 +1,18 @@
-import type { Payment, Transfer } from '@/generated/prisma/client'
-import type { Method } from '@/policy/policy'
+import { formatUsd, formatUsdIfSet } from '@/core/money'
+import { endOfWindow } from '@/core/time'
+import { bucketsOf } from '@/policy/rules/apply'
+import { matcherFor } from '@/policy/rules/matches'
+import { capLevelOf, isInForce, type LimitAction } from '@/policy/rules/rule'
 import type { Facts } from '@/policy/spend'
-import type { Books } from './books/books'
-import { counterNeeds } from './books/needs'
-import { type CounterKey, countersFor } from './counters-for'
-import { payeesOf } from './payees'
+import { Books } from './books/books'
+import { type CounterKey, countersFor, dayCounter, idOfCounter, limitCounter } from './books/counters'
+import { counterNeed } from './books/needs'
+import type { BudgetAlert } from './notices'
 
 /** Spend that is in the books. It stays with the team, the person and the windows of its moment. */
 export interface Spent {
   facts: Facts
   at: Date
-}
-
-/** An increase that was allowed on a card payment, as JSON with amounts as strings of micro-USD. */
-export type Increment = Pick<Facts, 'teamId' | 'memberId' | 'firstPaymentToPayee'> & {
-  /** Its request's place in the authorization's history. */
-  index: number
-  decisionId: string
-  at: string
-  mandateId?: string
-  allowedMicros: string
-  /** What it counts for now. */
-  micros: string
-  judgeMicros: string
-}
-
-export function incrementsOf(payment: Pick<Payment, 'increments'>): Increment[] {
-  return (payment.increments ?? []) as Increment[]
-}
-
-export interface Part extends Spent {
-  micros: bigint
-  /** An increment is no further payment, nor is the fee of a transaction that reverted. */
-  payments: 0 | 1
-  mandateId?: string
-}
-
-/** A payment's first amount, and each of its increments. The view `spend` divides it in the same way. */
-export function partsOf(payment: Payment): Part[] {
-  const facts: Facts = {
-    agentId: payment.agentId,
-    teamId: payment.teamId ?? undefined,
-    memberId: payment.memberId ?? undefined,
-    method: payment.method as Method,
-    money: payment.money,
-    judgeMicros: payment.judgeMicros ?? payment.amountMicros,
-    host: payment.host ?? undefined,
-    path: payment.path ?? undefined,
-    httpMethod: payment.httpMethod ?? undefined,
-    asset: payment.asset ?? undefined,
-    payees: payment.feeOfId ? [] : payeesOf(payment),
-    sellerListed: payment.sellerListed ?? undefined,
-    firstPaymentToHost: payment.firstPaymentToHost ?? undefined,
-    firstPaymentToPayee: payment.firstPaymentToPayee ?? undefined,
-    merchantCategory: payment.merchantCategory ?? undefined,
-    merchantCategoryCode: payment.merchantCategoryCode ?? undefined,
-    merchantCountry: payment.merchantCountry ?? undefined,
-    charge: payment.charge ?? undefined,
-  }
-  const micros = payment.amountMicros - payment.incrementsMicros
-  const later = incrementsOf(payment).map(({ teamId, memberId, firstPaymentToPayee, ...increment }): Part => ({
-    facts: { ...facts, teamId, memberId, firstPaymentToPayee, judgeMicros: BigInt(increment.judgeMicros) },
-    at: new Date(increment.at),
-    micros: BigInt(increment.micros),
-    payments: 0,
-    mandateId: increment.mandateId,
-  }))
-  const payments = payment.feeOfId ? 0 : 1
-  return [{ facts, at: payment.createdAt, micros, payments, mandateId: payment.mandateId ?? undefined }, ...later]
-}
-
-export function spentByTransfer(transfer: Transfer): Spent {
-  const facts: Facts = {
-    agentId: transfer.agentId ?? undefined,
-    teamId: transfer.teamId ?? undefined,
-    memberId: transfer.memberId ?? undefined,
-    money: transfer.money,
-    judgeMicros: transfer.amountMicros,
-    asset: transfer.asset,
-    payees: [transfer.payTo],
-  }
-  return { facts, at: transfer.spentAt }
 }
 
 export function countersOf(books: Books, { facts, at }: Spent): CounterKey[] {
@@ -89,5 +21,71 @@ export function countersOf(books: Books, { facts, at }: Spent): CounterKey[] {
 
 export async function loadCountersOf(books: Books, spends: Spent[]): Promise<void> {
   await books.settings.loadRules(spends.map(({ facts }) => facts))
-  await books.load(counterNeeds(spends.flatMap((spent) => countersOf(books, spent))))
+  await books.load(spends.flatMap((spent) => countersOf(books, spent)).map(counterNeed))
+}
+
+type Cap = Pick<BudgetAlert, 'scope' | 'scopeId' | 'rule'> & Pick<LimitAction, 'window' | 'maxMicros' | 'maxPayments'>
+
+/**
+ * Tells people, once in a window, of each cap that a spend has left at 80 % or at 100 %. Its agent must be loaded.
+ * Prices seldom fill a cap exactly, so one that is past 80 % also counts as full once it turns `deniedMicros` away.
+ */
+export function alertOnBudgets(books: Books, { facts, at }: Spent, deniedMicros = 0n): void {
+  const { agentId, memberId, money } = facts
+  const check = (key: CounterKey, { maxMicros, maxPayments, ...cap }: Cap): void => {
+    const { micros, count } = books.counters.read(key)
+    const byAmount = maxMicros === undefined ? 'ok' : capLevelOf(micros, maxMicros)
+    const byCount = maxPayments === undefined ? 'ok' : capLevelOf(BigInt(count), BigInt(maxPayments))
+    if (byAmount === 'ok' && byCount === 'ok') return
+    const resetsAt = endOfWindow(at, cap.window)
+    if (resetsAt <= books.now) return
+    const turnsAway = byAmount === 'warning' && maxMicros !== undefined && micros + deniedMicros > maxMicros
+    const percent = byAmount === 'exhausted' || byCount === 'exhausted' || turnsAway ? 100 : 80
+    const figures = {
+      usedUsd: formatUsd(micros),
+      limitUsd: formatUsdIfSet(maxMicros),
+      usedPayments: count,
+      limitPayments: maxPayments,
+    }
+    // A cap that was raised is a new cap, whose filling is told again.
+    const subject = `${idOfCounter(key)} ${maxMicros} ${maxPayments} ${percent}`
+    books.notify(subject, { kind: 'budget', percent, money, resetsAt: resetsAt.toISOString(), ...cap, ...figures })
+  }
+
+  if (agentId) {
+    const { policy, memberCapMicros } = books.settings.of(agentId)
+    check(dayCounter(agentId, money, at), {
+      scope: 'agent',
+      scopeId: agentId,
+      window: 'day',
+      maxMicros: policy.dailyCapMicros,
+    })
+    if (memberId)
+      check(dayCounter(memberId, money, at), {
+        scope: 'member',
+        scopeId: memberId,
+        window: 'day',
+        maxMicros: memberCapMicros,
+      })
+  }
+  const matches = matcherFor(facts, at)
+  for (const limit of books.settings.limitsOver(facts)) {
+    if (limit.mode !== 'enforce' || at < limit.countsFrom || !isInForce(limit, books.now)) continue
+    const {
+      scope,
+      scopeId,
+      name,
+      then: { per, window, maxMicros, maxPayments },
+    } = limit
+    for (const bucket of bucketsOf(limit, facts, matches)) {
+      check(limitCounter(limit, money, at, bucket), {
+        scope,
+        scopeId,
+        rule: { name, per, bucket },
+        window,
+        maxMicros,
+        maxPayments,
+      })
+    }
+  }
 }

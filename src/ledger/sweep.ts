@@ -1,9 +1,9 @@
 import { SYSTEM } from '@/core/audit'
-import { endApprovals } from './approvals/end-approvals'
-import { endMandates } from './mandates/end-mandates'
-import { DENIAL_COUNTER_PREFIX, ONLY_COUNTED } from './purchase/record-decision'
+import { endApprovals } from './approvals'
+import { DENIAL_COUNTER_PREFIX, ONLY_COUNTED } from './authorize/deny'
+import type { LedgerTx } from './ledger'
+import { endMandates } from './mandates'
 import type { Services } from './services'
-import type { LedgerTx } from './transaction'
 
 /** Writes down what time alone has done: approvals and mandates that ran out, and minutes with too many denials. */
 export async function sweep({ db, ledger, log }: Services): Promise<void> {

@@ -1,9 +1,13 @@
 import { formatUsd } from '@/core/money'
 import { addMs, DAY_MS, HOUR_MS, SECOND_MS, startOf } from '@/core/time'
-import type { Ledger } from '@/generated/prisma/client'
+import type { Counter, Ledger } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
+import { isInForce, isLimit } from '@/policy/rules/rule'
 import { hashEvent } from './books/audit-chain'
-import { checkLimits, type Mismatch } from './limits/check-limits'
+import { idOfCounter, limitCounterName } from './books/counters'
+import { toRule } from './books/settings'
+import { toCounters } from './limits/count-limit'
+import { sumLimit } from './limits/sum-limit'
 import type { Services } from './services'
 
 export interface Verification {
@@ -48,11 +52,11 @@ function checkStandingCounters(db: Queries, organizationId: string, now: Date): 
         ('day/' || member_id, date_trunc('day', at, 'UTC'), ''),
         ('second/' || agent_id, CASE WHEN at >= ${secondsFrom} THEN date_trunc('second', at) END, ''),
         ('mandate/' || mandate_id, 'epoch', ''),
-        ('ever/charge', 'epoch', charge),
+        ('ever/charge', 'epoch', facts ->> 'charge'),
         ('ever/host', 'epoch', host),
         ('ever/payee', 'epoch', CASE WHEN method IS NOT NULL THEN pay_to END)
-        UNION ALL SELECT DISTINCT 'ever/payee', 'epoch'::timestamptz, split ->> 'payTo' FROM jsonb_array_elements(splits) split
-          WHERE splits IS NOT NULL AND split ->> 'payTo' <> pay_to
+        UNION ALL SELECT DISTINCT 'ever/payee', 'epoch'::timestamptz, split ->> 'payTo' FROM jsonb_array_elements(facts -> 'splits') split
+          WHERE facts ? 'splits' AND split ->> 'payTo' <> pay_to
       ) AS counter(name, window_start, bucket)
       WHERE organization_id = ${organizationId} AND (name, window_start, bucket) IS NOT NULL GROUP BY 1, 2, 3
     ), held AS (
@@ -99,4 +103,37 @@ async function checkChain(db: Queries, { organizationId, auditSequence, auditHea
   }
   if (last.sequence === auditSequence && last.hash === auditHead) return []
   return [`The audit ends at event ${last.sequence}, but the ledger's head is another, at event ${auditSequence}.`]
+}
+
+interface Mismatch {
+  name: string
+  windowStart: Date
+  bucket: string
+  heldMicros: bigint
+  heldCount: number
+  micros: bigint
+  count: number
+}
+
+/** The counters of limits that differ from the sum of what they count. */
+async function checkLimits(snapshot: Queries, organizationId: string, now: Date): Promise<Mismatch[]> {
+  const rules = (await snapshot.rule.findMany({ where: { organizationId } })).map(toRule)
+  const mismatches: Mismatch[] = []
+  for (const limit of rules.filter(isLimit).filter((rule) => isInForce(rule, now))) {
+    const shares = await sumLimit(snapshot, limit, { organizationId, from: limit.countsFrom })
+    const names = [limitCounterName(limit, 'real'), limitCounterName(limit, 'test')]
+    const held = byId(await snapshot.counter.findMany({ where: { organizationId, name: { in: names } } }))
+    const summed = byId(toCounters(organizationId, limit, shares))
+    for (const [id, { name, windowStart, bucket }] of new Map([...held, ...summed])) {
+      const { micros: heldMicros = 0n, count: heldCount = 0 } = held.get(id) ?? {}
+      const { micros = 0n, count = 0 } = summed.get(id) ?? {}
+      if (heldMicros !== micros || heldCount !== count)
+        mismatches.push({ name, windowStart, bucket, heldMicros, heldCount, micros, count })
+    }
+  }
+  return mismatches
+}
+
+function byId(counters: Counter[]): Map<string, Counter> {
+  return new Map(counters.map((counter) => [idOfCounter(counter), counter]))
 }

@@ -1,4 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { fault, type Fault } from '@/core/errors'
+import type { Statement } from './books/sql'
+import type { Ledger } from './ledger'
+import { COUNTS_AS_SPEND, inDoubtSql } from './payment'
 import type { Services } from './services'
 
 const MAX_WAITS_PER_AGENT = 100
@@ -45,4 +49,29 @@ export function closeWaitingRoom(services: Services): void {
   const room = roomOf(services)
   room.isClosed = true
   for (const waits of room.waitsByAgent.values()) for (const ending of waits) ending.abort()
+}
+
+const FIRST_PAUSE_MS = 20
+const LONGEST_PAUSE_MS = 500
+
+/** Whether there is nothing more to wait for: none of the payments is still silent, or one of them has fallen in doubt. */
+const IS_OVER: Statement = {
+  name: 'is-wait-over',
+  text: `SELECT to_json(coalesce(bool_or(${inDoubtSql('$3::timestamptz')}), true))::text AS result
+    FROM json_array_elements_text($1::json) AS r(id), LATERAL (SELECT * FROM payments WHERE id = r.id LIMIT 1) p
+    WHERE delivery <> 'delivered' AND ${COUNTS_AS_SPEND.sql} AND (in_doubt OR lease_at < $2::timestamptz)`,
+}
+
+/** Waits, without the lock or a connection, until these payments are delivered, renew their lease or fall in doubt. */
+export async function awaitOtherClient(
+  ledger: Ledger,
+  paymentIds: string[],
+  since: Date,
+  signal: AbortSignal,
+): Promise<void> {
+  for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+    await sleep(pauseMs, undefined, { signal })
+    const values = [JSON.stringify(paymentIds), since.toISOString(), (await ledger.now()).toISOString()]
+    if (await ledger.read<boolean>(IS_OVER, values)) return
+  }
 }

@@ -12,8 +12,10 @@ export const OLDEST_POSTGRES_MAJOR = 15
 export const MIGRATION_LOCK = `hashtext('budgetbrake.migrate')`
 
 /** Brings the database up to this program's schema, and gives the names of the migrations that it applied. */
-export async function migrate(databaseUrl: string): Promise<string[]> {
+export async function migrate(databaseUrl: string, onProgress?: (message: string) => void): Promise<string[]> {
   const client = await connect(databaseUrl)
+  // A long migration raises these as it goes.
+  client.on('notice', ({ hint, message = '' }) => hint === 'progress' && onProgress?.(message))
   try {
     await checkServerVersion(client)
     // Held until the connection ends, so that servers which start together take turns.

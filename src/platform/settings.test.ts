@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { BASE, BASE_SEPOLIA } from '@/core/networks'
+import { BASE, BASE_SEPOLIA } from '@/chains/networks'
 import { readSettings } from './settings'
 
 const NEEDED = { DATABASE_URL: 'postgresql://127.0.0.1/books', BUDGETBRAKE_SECRET: 's'.repeat(32) }

@@ -1,8 +1,8 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { BASE, BASE_SEPOLIA, NETWORKS } from '@/core/networks'
+import { BASE, BASE_SEPOLIA, NETWORKS } from '@/chains/networks'
+import { checkRail, policySchema, toPolicyView } from '@/rails/policy'
 import { decide } from './decide'
-import { policySchema, toPolicyView } from './policy'
 
 const NOW = new Date('2026-03-04T12:00:00Z')
 const HOST = 'api.example.com'
@@ -27,6 +27,7 @@ function judge({ spend = {}, policy = {}, settings = {}, usage = {}, state = {} 
     },
     {
       policy: policySchema.parse({ ...POLICY, ...policy }),
+      checkRail,
       frozen: false,
       blockedPayees: new Set(),
       rules: [],

@@ -1,13 +1,12 @@
-import { checkAmount } from './checks/amount'
-import { checkChallenge } from './checks/challenge'
-import { checkMemberCap } from './checks/member-cap'
-import { checkPlanLimit } from './checks/plan-limit'
-import { checkReach } from './checks/reach'
-import { checkVelocity } from './checks/velocity'
-import type { Decision, DecisionSettings, DecisionState, Denial } from './decision'
-import { findHolds, liftsHolds } from './holds'
+import { anyCovers, permitsHost } from '@/core/hosts'
+import { permitsPath } from '@/core/paths'
+import type { HoldCode } from '@/core/reasons'
+import { allowsHost, checkSeller } from './catalog'
+import type { Decision, DecisionSettings, DecisionState, Denial, Grant, Usage } from './decision'
 import { findCover } from './mandate-cover'
+import type { Policy } from './policy'
 import { applyRules, enforcing } from './rules/apply'
+import type { Rule } from './rules/rule'
 import type { Spend } from './spend'
 
 /** The one decision for every rail. It reads no clock, database or network. */
@@ -40,4 +39,128 @@ export function decide(spend: Spend, settings: DecisionSettings, state: Decision
   }
   const cover = findCover(spend, holds, state.mandates ?? [], now)
   return cover ? { outcome: 'hold', holds, hits, mandateId: cover.id } : { outcome: 'hold', holds, hits }
+}
+
+/** Whether the agent may pay this way, there, and to them. */
+function checkReach(spend: Spend, settings: DecisionSettings): Denial[] {
+  const { policy, blockedPayees } = settings
+  const denials: Denial[] = []
+  if (!policy.methods.includes(spend.method)) denials.push({ code: 'method_not_allowed' })
+  denials.push(...checkSeller(spend, settings))
+  denials.push(...settings.checkRail(spend, policy))
+  if (spend.payees.some((payee) => blockedPayees.has(payee))) denials.push({ code: 'pay_to_denied' })
+  return denials
+}
+
+// Decoding a long path takes milliseconds, and a purchase's offers share their resources.
+const verdicts = new WeakMap<object, { prefixes: string[]; isPermitted: boolean }>()
+
+function isUnder(prefixes: string[], resource: { path: string }): boolean {
+  const known = verdicts.get(resource)
+  if (known?.prefixes === prefixes) return known.isPermitted
+  const isPermitted = prefixes.some((prefix) => permitsPath(prefix, resource.path))
+  verdicts.set(resource, { prefixes, isPermitted })
+  return isPermitted
+}
+
+/** What a 402 says it sells, and for how much. */
+function checkChallenge({ resources, host, judgeMicros }: Spend, policy: Policy): Denial[] {
+  if (!resources) return []
+  const { hosts, pathPrefixes, maxMicros } = policy.challenge ?? {}
+  const denials: Denial[] = []
+  if (resources.some((resource) => resource.host !== host)) denials.push({ code: 'resource_host_mismatch' })
+  if (hosts && !resources.every((resource) => anyCovers(hosts, resource.host, permitsHost))) {
+    denials.push({ code: 'challenge_host_not_allowed' })
+  }
+  if (pathPrefixes && !resources.every((resource) => isUnder(pathPrefixes, resource))) {
+    denials.push({ code: 'challenge_path_not_allowed' })
+  }
+  if (maxMicros !== undefined && judgeMicros > maxMicros) {
+    denials.push({ code: 'challenge_amount_exceeded', limitMicros: maxMicros })
+  }
+  return denials
+}
+
+/** The bounds on one payment, and on one day's. */
+function checkAmount(spend: Spend, policy: Policy, usage: Usage): Denial[] {
+  if (spend.isCardCheck) return []
+  // Without a price there is nothing to weigh, and a defect already says why there is none.
+  if (spend.reserveMicros <= 0n) return spend.defects.length > 0 ? [] : [{ code: 'invalid_amount' }]
+  const denials: Denial[] = []
+  if (spend.ceilingMicros !== undefined && spend.judgeMicros > spend.ceilingMicros) {
+    denials.push({ code: 'max_amount_exceeded', limitMicros: spend.ceilingMicros })
+  }
+  if (spend.judgeMicros > policy.maxPerPaymentMicros) {
+    denials.push({ code: 'amount_exceeds_per_transaction', limitMicros: policy.maxPerPaymentMicros })
+  }
+  if (usage.todayMicros + spend.reserveMicros > policy.dailyCapMicros) {
+    denials.push({ code: 'daily_cap_exceeded', limitMicros: policy.dailyCapMicros, usedMicros: usage.todayMicros })
+  }
+  return denials
+}
+
+function checkVelocity(spend: Spend, policy: Policy, usage: Usage): Denial[] {
+  const { maxPayments, maxMicros } = policy.velocity ?? {}
+  const denials: Denial[] = []
+  if (maxPayments !== undefined && spend.isNewPayment && usage.recentPayments >= maxPayments) {
+    denials.push({ code: 'velocity_tx_exceeded' })
+  }
+  if (maxMicros !== undefined && usage.recentMicros + spend.reserveMicros > maxMicros) {
+    denials.push({ code: 'velocity_usd_exceeded', limitMicros: maxMicros, usedMicros: usage.recentMicros })
+  }
+  return denials
+}
+
+/** A person's daily cap over all their agents. Without one, their agents pay nothing. */
+function checkMemberCap(spend: Spend, { memberCapMicros = 0n }: DecisionSettings, usage: Usage): Denial[] {
+  if (spend.memberId === undefined || spend.reserveMicros <= 0n) return []
+  if (usage.memberTodayMicros + spend.reserveMicros <= memberCapMicros) return []
+  return [{ code: 'member_cap_exceeded', limitMicros: memberCapMicros, usedMicros: usage.memberTodayMicros }]
+}
+
+function checkPlanLimit(spend: Spend, { plan }: DecisionState): Denial[] {
+  if (!plan || spend.money !== 'real' || spend.reserveMicros <= 0n) return []
+  if (plan.usedMicros + spend.reserveMicros <= plan.limitMicros) return []
+  return [{ code: 'plan_limit_reached', ...plan }]
+}
+
+/** Every hold that applies to a payment that nothing denies, the weightiest first. */
+function findHolds(spend: Spend, settings: DecisionSettings, state: DecisionState, holdingRules: Rule[]): HoldCode[] {
+  const { policy } = settings
+  const isVouchedFor = spend.payeeStanding === 'pinned' || spend.payeeStanding === 'rotating'
+  const holds: HoldCode[] = []
+  if (spend.instructionLike) holds.push('instruction_like_description')
+  if (!allowsHost(spend, settings)) holds.push('catalog_new_host')
+  if (spend.host !== undefined && !isVouchedFor && spend.payees.some((payee) => !state.knownPayees.includes(payee))) {
+    holds.push('new_pay_to')
+  }
+  if (state.sellerNotDelivering) holds.push('seller_not_delivering')
+  if (holdingRules.length > 0) holds.push('rule')
+  if (policy.stepUpMicros !== undefined && spend.judgeMicros >= policy.stepUpMicros) holds.push('threshold')
+  if (state.webhookAnswer === 'hold') holds.push('decision_webhook')
+  return holds
+}
+
+/** An approval lifts only the holds that the person saw, on the terms that they saw. */
+function liftsHolds(grant: Grant, holds: HoldCode[], holdingRules: Rule[], spend: Spend, now: Date): boolean {
+  return (
+    now < grant.expiresAt &&
+    holds.every((hold) => grant.holds.includes(hold)) &&
+    holdingRules.every(({ id }) => grant.ruleIds.includes(id)) &&
+    spend.money === grant.money &&
+    (spend.host ?? null) === grant.host &&
+    (spend.network ?? null) === grant.network &&
+    paysAsShown(grant, spend) &&
+    spend.reserveMicros <= grant.amountMicros
+  )
+}
+
+/** The same recipient and the same splits. A seller that rotates its addresses may change those, and no share. */
+function paysAsShown({ payTo, splits: shown = [] }: Grant, { payees, payeeStanding, splits = [] }: Spend): boolean {
+  if (splits.length !== shown.length || splits.some((split, at) => split.amountMicros !== shown[at]?.amountMicros))
+    return false
+  if (payeeStanding === 'rotating') return true
+  const isShown = (payee: string, at: number): boolean =>
+    at === 0 ? payee === payTo : shown.some((split) => split.payTo === payee)
+  return payees.every(isShown) && splits.every((split, at) => split.payTo === shown[at]?.payTo)
 }

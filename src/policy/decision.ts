@@ -1,4 +1,4 @@
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import type { DenialCode, HoldCode } from '@/core/reasons'
 import type { Admission } from './catalog'
 import type { MandateTerms } from './mandate-cover'
@@ -31,9 +31,13 @@ export type Decision = { hits: RuleHit[] } & (
   | { outcome: 'allow'; lifted: HoldCode[] }
 )
 
+/** The denials of a spend by its own rail's part of the policy. */
+export type CheckRail = (spend: Spend, policy: Policy) => Denial[]
+
 /** What people have set. */
 export interface DecisionSettings {
   policy: Policy
+  checkRail: CheckRail
   admissions?: readonly Admission[]
   /** The agent or anything above it. */
   frozen: boolean

@@ -1,5 +1,5 @@
 import { permitsHost } from '@/core/hosts'
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import type { HoldCode } from '@/core/reasons'
 import type { Spend } from './spend'
 

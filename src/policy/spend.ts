@@ -1,9 +1,47 @@
-import type { MoneyKind } from '@/core/networks'
+import type { Method } from '@/core/methods'
+import type { MoneyKind } from '@/core/money'
 import type { DenialCode } from '@/core/reasons'
-import type { Method } from './policy'
+
+/** A part of the price that goes to another than the first payee. */
+export interface Split {
+  payTo: string
+  amountMicros: string
+}
+
+/** What only some payments have. A payment stores them, since limits read them for as long as it counts. */
+export interface NamedFacts {
+  path?: string
+  httpMethod?: string
+  asset?: string
+  splits?: Split[]
+  sellerListed?: boolean
+  /** For the organization, in this kind of money. */
+  firstPaymentToHost?: boolean
+  firstPaymentToPayee?: boolean
+  /** The category's name. A rule or a mandate may give either this or its code. */
+  merchantCategory?: string
+  merchantCategoryCode?: string
+  merchantCountry?: string
+  /** The charge that is refunded. */
+  charge?: string
+}
+
+export const NAMED_FACTS = [
+  'path',
+  'httpMethod',
+  'asset',
+  'splits',
+  'sellerListed',
+  'firstPaymentToHost',
+  'firstPaymentToPayee',
+  'merchantCategory',
+  'merchantCategoryCode',
+  'merchantCountry',
+  'charge',
+] satisfies (keyof NamedFacts)[]
 
 /** What rules read of a payment, on whichever rail. A fact that it lacks is left out. */
-export interface Facts {
+export interface Facts extends NamedFacts {
   /** Missing only where money left a wallet that agents share. */
   agentId?: string
   teamId?: string
@@ -15,20 +53,8 @@ export interface Facts {
   /** What the per-payment bounds judge, which is more where it adds to an earlier payment. Zero without a price. */
   judgeMicros: bigint
   host?: string
-  path?: string
-  httpMethod?: string
-  asset?: string
+  /** The recipient, and then the others that its splits pay. */
   payees: string[]
-  sellerListed?: boolean
-  /** For the organization, in this kind of money. */
-  firstPaymentToHost?: boolean
-  firstPaymentToPayee?: boolean
-  /** Stripe's name for it. A rule or a mandate may give either this or its code. */
-  merchantCategory?: string
-  merchantCategoryCode?: string
-  merchantCountry?: string
-  /** The Stripe charge that is refunded. */
-  charge?: string
 }
 
 /** A payment that is to be judged. */
@@ -47,8 +73,6 @@ export interface Spend extends Facts {
   /** What its rail found that makes it unpayable under any policy. */
   defects: DenialCode[]
   network?: string
-  /** The parts of the price that go to others than its first payee. Each of them is among its payees. */
-  splits?: { payTo: string; amountMicros: string }[]
   /** The seller takes the money before it does the work. */
   isUpfront?: boolean
   /** What the seller says is being sold. */
@@ -59,11 +83,6 @@ export interface Spend extends Facts {
   sellerSuspended?: boolean
   /** `pinned` or `rotating` where a listed seller vouches for its payees, `unverified` where a seller pins others. */
   payeeStanding?: 'pinned' | 'rotating' | 'unverified'
-}
-
-/** Only Tempo charges the buyer a fee. */
-export function maxFeeIn(spend: Pick<Spend, 'method' | 'reserveMicros' | 'judgeMicros'>): bigint | undefined {
-  return spend.method === 'mpp.tempo' ? spend.reserveMicros - spend.judgeMicros : undefined
 }
 
 /** A spend as JSON, with its amounts as strings of micro-USD. */

@@ -3,8 +3,8 @@ import {
   type Chain,
   type Client,
   createTestClient,
-  type HttpTransport,
   http,
+  type HttpTransport,
   parseEther,
   type PublicActions,
   publicActions,
@@ -14,10 +14,10 @@ import {
   walletActions,
 } from 'viem'
 import { generatePrivateKey, privateKeyToAccount } from 'viem/accounts'
-import { type Address, BASE_SEPOLIA, type Hex, X402_NETWORKS } from '@/core/networks'
+import { type Address, BASE_SEPOLIA, type Hex, NETWORKS } from '@/chains/networks'
 import { testUsdc } from '@/generated/contracts'
 
-export const NETWORK = X402_NETWORKS[BASE_SEPOLIA]
+export const NETWORK = NETWORKS[BASE_SEPOLIA]
 export const USDC = { address: NETWORK.usdc.address, abi: testUsdc.abi } as const
 
 export type AnvilClient = Client<

@@ -1,4 +1,4 @@
-import type { Address, Hex } from '@/core/networks'
+import type { Address, Hex } from '@/chains/networks'
 import { multicall, testUsdc } from '@/generated/contracts'
 import { type Anvil, type ChainOptions, startAnvil } from './anvil'
 import { type AnvilClient, type ChainClient, connectChain, NETWORK, USDC } from './chain-client'

@@ -1,4 +1,4 @@
-import type { Address, Hex } from '@/core/networks'
+import type { Address, Hex } from '@/chains/networks'
 import type { CdpCredentials } from '@/rails/x402/cdp/connection'
 
 export interface SandboxAgent {

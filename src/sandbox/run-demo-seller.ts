@@ -1,8 +1,9 @@
 import { z } from 'zod'
+import { payableAddressSchema } from '@/chains/addresses'
+import type { Address } from '@/chains/networks'
 import { httpUrlSchema } from '@/core/environment'
 import { errorCode, fault, messageOf } from '@/core/errors'
-import type { Address } from '@/core/networks'
-import { describeIssues, payableAddressSchema } from '@/core/schemas'
+import { describeIssues } from '@/core/schemas'
 import { stopSignal, untilAborted } from '@/server/stop-signal'
 import { startSeller } from './seller'
 

@@ -3,7 +3,7 @@ import { ExactEvmScheme } from '@x402/evm/exact/server'
 import { paymentMiddleware, x402ResourceServer } from '@x402/hono'
 import { Hono } from 'hono'
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
-import type { Address } from '@/core/networks'
+import type { Address } from '@/chains/networks'
 import { NETWORK } from './chain-client'
 import { type Listening, serveApp } from './listen'
 

@@ -2,15 +2,16 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { fault } from '@/core/errors'
 import { SECOND_MS } from '@/core/time'
 import { finishRestores } from '@/features/organization/finish-restores'
-import { createServices, type Services } from '@/ledger/services'
+import type { Services } from '@/ledger/services'
+import { createLog } from '@/platform/log'
 import { migrate } from '@/platform/migrate'
 import { secretCheckOf } from '@/platform/secrets'
 import type { Settings } from '@/platform/settings'
-import { nonceKeyOf } from './secret/nonce-key'
+import { createServices } from '@/rails/services'
 
 /** Services on a database that is migrated, fits this secret, and has no restore half done. */
 export async function openServices(settings: Settings, onSecretChanged = endProcess): Promise<Services> {
-  await migrate(settings.databaseUrl)
+  await migrate(settings.databaseUrl, (message) => createLog(settings.logLevel).info(message))
   const services = createServices(settings)
   try {
     await checkSecret(services)
@@ -37,7 +38,6 @@ async function checkSecret(services: Services): Promise<void> {
   await db.installation.createMany({ data: { id: 1, secretCheck }, skipDuplicates: true })
   const installation = await db.installation.findFirst({ where: { secretCheck } })
   if (!installation) throw wrongSecret()
-  services.once('nonce-key', () => nonceKeyOf(settings.secret, installation))
 }
 
 /** The secret changes only while nobody is connected, so a process that was cut off learns of it as it reconnects. */

@@ -1,7 +1,10 @@
 import { afterAll, beforeAll, beforeEach, expect } from 'vitest'
-import { decideApproval } from '@/ledger/approvals/decide-approval'
-import { loadPayments, releasePayment, settlePayment } from '@/ledger/close-payment'
+import type { Payment } from '@/generated/prisma/client'
+import { decideApproval } from '@/ledger/approvals'
+import { loadPayments } from '@/ledger/budget'
+import { feeOf } from '@/ledger/payment'
 import { verifyBooks } from '@/ledger/verify'
+import { releasePayment, settlePayment } from '@/rails/chain/end-payment'
 import { OPERATOR, startTestServer, type TestAgent, type TestServer } from './factories'
 
 /** A server for a file's tests, whose clock stands still at noon. At the end its books must verify. */
@@ -59,4 +62,9 @@ export async function holdLock({ services }: TestServer, ...agents: TestAgent[])
     agents.map(({ organizationId }) => organizationId),
   ])
   return () => connection.query('ROLLBACK').then(() => connection.release())
+}
+
+/** A payment with the values in its JSON columns that tests of the chains ask about. */
+export function spelledOut(payment: Payment) {
+  return { ...payment, feeMicros: feeOf(payment), settledAfterRelease: payment.flags.settledAfterRelease ?? false }
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { type Address, TEMPO_MODERATO, TEMPO_NETWORKS } from '@/core/networks'
+import { type Address, NETWORKS, TEMPO_MODERATO } from '@/chains/networks'
 import { addKnownPayee } from '@/features/payees/add-known-payee'
 import { PAY_TO, SELLER_HOST } from './challenges'
 import {
@@ -11,7 +11,7 @@ import {
   type TestServer,
 } from './factories'
 
-export const [OUSD, PATH_USD] = TEMPO_NETWORKS[TEMPO_MODERATO].tokens.map(({ address }) => address)
+export const [OUSD, PATH_USD] = NETWORKS[TEMPO_MODERATO].tokens.map(({ address }) => address)
 
 export interface Charge {
   id?: string

@@ -6,7 +6,7 @@ import { createRule, updateRule } from '@/features/rules/change-rules'
 import { createTeam } from '@/features/teams/create-team'
 import { setAgentTeam } from '@/features/teams/team-agents'
 import type { Rule as RuleRow } from '@/generated/prisma/client'
-import { withHeadStart } from '@/ledger/limits/count-limit'
+import { withPrecount } from '@/ledger/limits/count-limit'
 import type { Holder } from '@/policy/rules/rule'
 import { ruleSchema } from '@/policy/rules/schema'
 import { OPERATOR, type TestAgent, type TestServer } from './factories'
@@ -20,15 +20,15 @@ export function limit(then: object) {
 export function addRule({ services }: TestServer, agent: TestAgent, on: Holder | 'agent' | 'org', input: unknown) {
   const holder = typeof on === 'string' ? { scope: on, scopeId: on === 'agent' ? agent.id : agent.organizationId } : on
   const rule = ruleSchema.parse(input)
-  return withHeadStart(services, agent.organizationId, [{ ...holder, ...rule }], (headStart) =>
-    agent.change((tx) => createRule(tx, OPERATOR, { ...holder, rule }, { headStart })),
+  return withPrecount(services, agent.organizationId, [{ ...holder, ...rule }], (precount) =>
+    agent.change((tx) => createRule(tx, OPERATOR, { ...holder, rule }, { precount })),
   )
 }
 
 export function editRule({ services }: TestServer, agent: TestAgent, { id, scope, scopeId }: RuleRow, input: unknown) {
   const rule = ruleSchema.parse(input)
-  return withHeadStart(services, agent.organizationId, [{ scope, scopeId, ...rule }], (headStart) =>
-    agent.change((tx) => updateRule(tx, OPERATOR, { id, rule }, headStart)),
+  return withPrecount(services, agent.organizationId, [{ scope, scopeId, ...rule }], (precount) =>
+    agent.change((tx) => updateRule(tx, OPERATOR, { id, rule }, precount)),
   )
 }
 

@@ -1,6 +1,6 @@
 import type { Page } from 'playwright'
+import { NETWORKS } from '@/chains/networks'
 import { AUDIT_TYPES } from '@/core/audit'
-import { NETWORKS } from '@/core/networks'
 import { LANGUAGE_NAMES } from '@/ui/i18n/locales'
 import categories from '@/ui/i18n/merchant-categories.es.json'
 import { MESSAGES } from '@/ui/i18n/messages'

@@ -70,6 +70,12 @@ export interface Books {
   cardRefunds: { stripe_id: string; agent_id: string; amount_micros: bigint }[]
 }
 
+const FROM_JSON = `reference AS nonce, key_released AS sign_failed, facts -> 'splits' AS splits, facts ->> 'charge' AS charge,
+  (terms ->> 'feeMicros')::bigint AS fee_micros, (terms ->> 'capturedMicros')::bigint AS captured_micros,
+  flags ? 'settledAfterRelease' AS settled_after_release,
+  (SELECT json_agg(json_strip_nulls(json_build_object('at', created_at, 'micros', amount_micros::text, 'mandateId', mandate_id)))
+    FROM increments WHERE payment_id = payments.id AND allowed_micros > 0) AS increments`
+
 const WAS_TAKEN_AGAIN = `EXISTS (
   SELECT FROM audit_events WHERE subject_id = payments.id AND type = 'payment.reopened' AND data->>'was' <> 'settled'
 ) AS was_taken_again`
@@ -88,7 +94,7 @@ export async function readBooks({ databaseUrl, organizationId }: Run): Promise<B
   try {
     await client.query('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY')
     return {
-      payments: await read('payments', `*, ${WAS_TAKEN_AGAIN}, ${SEQUENCES}`),
+      payments: await read('payments', `*, ${FROM_JSON}, ${WAS_TAKEN_AGAIN}, ${SEQUENCES}`),
       transfers: await read('transfers'),
       rules: await read('rules'),
       counters: await read('counters'),

@@ -1,17 +1,18 @@
-import { clock, wakeSleepers, warpMonotonicClock } from './warp'
 import { addMs } from '@/core/time'
-import { createServices, type Services } from '@/ledger/services'
+import type { Services } from '@/ledger/services'
 import { sweep } from '@/ledger/sweep'
 import { readSettings } from '@/platform/settings'
 import { finishAftermath } from '@/rails/card/aftermath'
 import { readCards } from '@/rails/card/read-cards'
 import { tendRefunds } from '@/rails/refund/tend-refunds'
+import { createServices } from '@/rails/services'
 import { loadStripe } from '@/rails/stripe/client'
 import { createFrontDoor } from '@/server/front-door'
 import { listen } from '@/server/listener'
 import { createWorkerRoutes } from '@/server/worker/routes'
 import { runIndexer } from '../../../indexer/run-indexer'
 import { answerParent } from './answer'
+import { clock, wakeSleepers, warpMonotonicClock } from './warp'
 
 // A server or an indexer, so that one spare process can replace either.
 

@@ -1,6 +1,7 @@
 import { addMs } from '@/core/time'
-import { createServices, type Services } from '@/ledger/services'
+import type { Services } from '@/ledger/services'
 import { readSettings } from '@/platform/settings'
+import { createServices } from '@/rails/services'
 import { webhookUrlOf } from '@/rails/stripe/events'
 import type { CdpProject } from '@/sandbox/cdp/project'
 import type { StripeAccount } from '@/sandbox/stripe/account'

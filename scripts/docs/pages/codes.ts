@@ -1,5 +1,5 @@
 import { AUDIT_TYPES } from '@/core/audit'
-import { DENIAL_CODES, HOLD_CODES, REFUSAL_CODES } from '@/core/reasons'
+import { DENIAL_CODES, HOLD_CODES, PAYMENT_ERROR_CODES } from '@/core/reasons'
 import messages from '@/ui/i18n/en'
 import { NEXT_STEPS } from '../../../mcp-server/next/failures'
 import { code, page, plain, table } from '../markdown'
@@ -41,7 +41,7 @@ function eventRow(type: string): string[] {
 }
 
 export function codesPage(): string {
-  const listed: string[] = [...DENIAL_CODES, ...HOLD_CODES, ...REFUSAL_CODES]
+  const listed: string[] = [...DENIAL_CODES, ...HOLD_CODES, ...PAYMENT_ERROR_CODES]
   return page(
     'Codes',
     `src/ui/i18n/en, mcp-server/next and ${AGENT_ERRORS}`,
@@ -54,7 +54,7 @@ export function codesPage(): string {
     reasonTable(HOLD_CODES),
     '## Refusals',
     'Why a request gets no authorization, whatever policy says of the payment. Each is its own `error`.',
-    reasonTable(REFUSAL_CODES),
+    reasonTable(PAYMENT_ERROR_CODES),
     '## Other reasons',
     "Why one of a seller's offers was passed over, or a card that was held was declined.",
     reasonTable(Object.keys(reasons).filter((name) => !listed.includes(name))),

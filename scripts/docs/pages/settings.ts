@@ -1,4 +1,4 @@
-import { rpcSettingsSchema } from '@/core/environment'
+import { rpcSettingsSchema } from '@/chains/schemas'
 import { environmentSchema } from '@/platform/settings'
 import { SETTINGS_HELP } from '../../../mcp-server/program'
 import { fieldsOf, fieldTable } from '../fields'

@@ -1,7 +1,7 @@
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
-import { mppResource, type MppRoute } from '@/sandbox/tempo/seller'
+import { decodeHeader, encodeHeader } from '@/rails/paid-request/messages/json'
 import type { TempoChainClient } from '@/sandbox/tempo/chain-client'
-import { decodeHeader, encodeHeader } from '@/wire/json'
+import { mppResource, type MppRoute } from '@/sandbox/tempo/seller'
 import { serve } from './serve'
 
 export const newAddress = () => privateKeyToAddress(generatePrivateKey())

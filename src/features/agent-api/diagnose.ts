@@ -1,4 +1,4 @@
-import { diagnoseRequest } from '@/rails/paid-request/diagnose'
+import { diagnoseRequest } from '@/rails/paid-request/dry-run'
 import { diagnoseSchema } from '@/rails/paid-request/schemas'
 import { agentProcedure } from './procedures'
 

@@ -1,12 +1,13 @@
 import { LRUCache } from 'lru-cache'
+import type { AgentCaller } from '@/core/caller'
 import { MINUTE_MS } from '@/core/time'
 import type { Statement } from '@/ledger/books/sql'
-import { busy, type KeyCaller, unknownKey } from '@/ledger/command'
+import { busy, unknownKey } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
 import { batchLookups } from '@/platform/batch-lookups'
 import { hashToken } from '@/platform/secrets'
 
-export type KeyOwner = Omit<KeyCaller, 'sourceAddress'>
+export type KeyOwner = Omit<AgentCaller, 'type' | 'sourceAddress'>
 
 const FIND_KEYS: Statement = {
   name: 'find-keys',

@@ -1,14 +1,13 @@
-import { formatUsd, formatUsdIfSet, leftUnder } from '@/core/money'
-import type { MoneyKind } from '@/core/networks'
+import { formatUsd, formatUsdIfSet, leftUnder, type MoneyKind } from '@/core/money'
 import { endOfWindow, type Window } from '@/core/time'
-import type { StoredAgent } from '@/ledger/books/read-settings'
-import { type BucketUsage, readLimitUsage } from '@/ledger/limits/read-usage'
-import { nameForAgent } from '@/ledger/rule-notes'
+import { nameForAgent } from '@/ledger/authorize/decisions'
+import type { StoredAgent } from '@/ledger/books/settings'
+import { type BucketUsage, readLimitUsage } from '@/ledger/usage'
 import type { Queries } from '@/platform/database'
 import type { Tally } from '@/policy/decision'
-import { TOTAL } from '@/policy/rules/buckets'
+import { TOTAL } from '@/policy/rules/apply'
 import { isUnconditional, type Limit, type LimitGroup, type RuleScope } from '@/policy/rules/rule'
-import { type ConditionsView, toRuleDefinition } from '@/policy/rules/view'
+import { type ConditionsView, toRuleDefinition } from '@/policy/rules/schema'
 
 interface Figures {
   usedUsd: string

@@ -2,8 +2,7 @@ import { z } from 'zod'
 import { formatUsd, formatUsdIfSet } from '@/core/money'
 import { idSchema } from '@/core/schemas'
 import type { Payment } from '@/generated/prisma/client'
-import { viewSplits } from '@/ledger/payees'
-import { countsAsSpend, isInDoubt } from '@/ledger/payment-state'
+import { countsAsSpend, feeOf, isInDoubt, viewSplits } from '@/ledger/payment'
 import { newestFirst, pageSchema, toPage } from '../procedures/page'
 import { agentProcedure } from './procedures'
 import { found } from './report'
@@ -31,14 +30,14 @@ function toItem(payment: Payment): PaymentItem {
     status: payment.status,
     delivery: payment.delivery,
     amountUsd: formatUsd(payment.amountMicros),
-    feeUsd: formatUsdIfSet(payment.feeMicros ?? undefined),
+    feeUsd: formatUsdIfSet(feeOf(payment)),
     feeOfIntentId: payment.feeOfId ?? undefined,
     money: payment.money,
     method: payment.method,
     host: payment.host,
     resource: payment.resource,
-    charge: payment.charge ?? undefined,
-    merchantCategory: payment.merchantCategory ?? undefined,
+    charge: payment.facts.charge,
+    merchantCategory: payment.facts.merchantCategory,
     mandateId: payment.mandateId ?? undefined,
     idempotencyKey: payment.idempotencyKey,
     transaction: payment.transaction ?? undefined,
@@ -59,8 +58,8 @@ export const getPayment = agentProcedure.input(z.object({ intentId: idSchema }))
     ...toItem(payment),
     network: payment.network ?? undefined,
     payTo: payment.payTo ?? undefined,
-    splits: payment.splits ? viewSplits(payment) : undefined,
-    httpStatus: payment.httpStatus ?? undefined,
+    splits: payment.facts.splits && viewSplits(payment),
+    httpStatus: payment.client.httpStatus,
     countsAsSpend: countsAsSpend(payment),
     // Nobody delivers a card payment or a fee, and one that lapsed leaves no doubt.
     inDoubt:

@@ -1,8 +1,8 @@
 import { getTRPCErrorFromUnknown, initTRPC, type TRPCError } from '@trpc/server'
 import { clamp } from 'es-toolkit'
 import { RateLimiterMemory } from 'rate-limiter-flexible'
+import type { AgentCaller } from '@/core/caller'
 import { fault, isFault } from '@/core/errors'
-import type { KeyCaller } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
 import { metricsOf } from '../metrics/metrics'
 import { formatError, rethrowFailure } from '../procedures/errors'
@@ -31,10 +31,10 @@ export async function countCalls(services: Services, keyId: string, calls: numbe
 async function admit(
   { services, authorization, sourceAddress, counted }: AgentContext,
   findKey: typeof findLiveKey,
-): Promise<KeyCaller> {
+): Promise<AgentCaller> {
   const owner = await findKey(services, authorization)
   const allowed = counted ? counted.allowed-- : await countCalls(services, owner.keyId, 1)
-  if (allowed > 0) return { ...owner, sourceAddress }
+  if (allowed > 0) return { type: 'agent', ...owner, sourceAddress }
   const message = `This key is past its limit of ${services.settings.rateLimitPerMinute} requests a minute. Nothing was decided.`
   throw fault('busy', 'rate_limited', message)
 }

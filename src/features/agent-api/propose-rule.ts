@@ -1,14 +1,14 @@
 import { z } from 'zod'
+import { actorOf } from '@/core/caller'
 import { fault, isFault } from '@/core/errors'
 import { CHAT_RULE_MINUTES, MAX_CHAT_RULE_MINUTES } from '@/core/limits'
 import { addMs, DAY_MS, MINUTE_MS } from '@/core/time'
-import { actorOf, busy, unknownKey } from '@/ledger/command'
-import { withHeadStart } from '@/ledger/limits/count-limit'
-import { toRule } from '@/ledger/limits/stored-rule'
+import { toRule } from '@/ledger/books/settings'
+import { busy, unknownKey } from '@/ledger/command'
+import { withPrecount } from '@/ledger/limits/count-limit'
 import type { Queries } from '@/platform/database'
 import { CHAT_RULE_PREFIX, type Holder, MAX_CHAT_RULES, type RuleDraft } from '@/policy/rules/rule'
-import { actionSchema, conditionsSchema, ruleNameSchema } from '@/policy/rules/schema'
-import { toRuleDefinition } from '@/policy/rules/view'
+import { actionSchema, conditionsSchema, ruleNameSchema, toRuleDefinition } from '@/policy/rules/schema'
 import { createRule } from '../rules/change-rules'
 import { agentProcedure } from './procedures'
 
@@ -61,12 +61,12 @@ export const proposeRule = agentProcedure.input(inputSchema).mutation(async ({ c
   // First without the lock, so that an agent at its limit can neither take the lock nor start a sum.
   const name = await findFreeName(services.db, agentId, input.name, await services.ledger.now())
   const draft: RuleDraft = { name, when: input.when, then: input.then, mode: 'enforce' }
-  const row = await withHeadStart(services, organizationId, [{ ...draft, ...holder }], (headStart) =>
+  const row = await withPrecount(services, organizationId, [{ ...draft, ...holder }], (precount) =>
     services.ledger.change(organizationId, async (tx) => {
       if (!(await tx.db.agentKey.count({ where: { id: keyId, revokedAt: null } }))) throw unknownKey()
       const expiresAt = addMs(tx.now, Math.round(input.expiresInMinutes * MINUTE_MS))
       const rule = { ...draft, name: await findFreeName(tx.db, agentId, input.name, tx.now), expiresAt }
-      return createRule(tx, actorOf(caller), { ...holder, rule }, { headStart, fromChat: true })
+      return createRule(tx, actorOf(caller), { ...holder, rule }, { precount, fromChat: true })
     }),
   ).catch((error: unknown) => Promise.reject(isFault(error) && error.kind === 'busy' ? busy(error) : error))
   return toRuleDefinition(toRule(row))

@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { fault } from '@/core/errors'
 import { idSchema } from '@/core/schemas'
 import { toStorable } from '@/core/text'
-import * as reports from '@/ledger/report'
+import * as reports from '@/rails/receipts'
 import { receiptSchema } from '@/rails/paid-request/schemas'
 import { ledgerProcedure } from './procedures'
 
@@ -20,11 +20,11 @@ export const renewLease = ledgerProcedure
   )
 
 export const reportReceipt = ledgerProcedure.input(receiptSchema).mutation(async ({ ctx, input }) => {
-  const report: reports.Report = {
+  const report: reports.Receipt = {
     outcome: input.outcome,
     httpStatus: input.httpStatus,
     transaction: input.transaction?.match(/^0x[0-9a-f]{64}$/i)?.[0].toLowerCase(),
     reason: input.reason && toStorable(input.reason, KEPT_REASON_CHARACTERS),
   }
-  return found(await ctx.services.ledger.submit(reports.takeReport(ctx.caller, input.intentId, report)))
+  return found(await ctx.services.ledger.submit(reports.takeReceipt(ctx.caller, input.intentId, report)))
 })

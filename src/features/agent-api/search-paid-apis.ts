@@ -1,13 +1,13 @@
 import { unescape } from 'node:querystring'
 import PQueue from 'p-queue'
 import { z } from 'zod'
-import type { NetworkId } from '@/core/networks'
+import type { NetworkId } from '@/chains/networks'
+import type { SpendingCaller } from '@/core/caller'
 import type { ReasonCode } from '@/core/reasons'
 import { textSchema, usdSchema } from '@/core/schemas'
-import type { Caller } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
 import { isInstructionLike } from '@/policy/instruction-like'
-import { diagnoseRequest } from '@/rails/paid-request/diagnose'
+import { diagnoseRequest } from '@/rails/paid-request/dry-run'
 import { diagnoseSchema } from '@/rails/paid-request/schemas'
 import { asChallenges } from '../catalog/as-challenges'
 import { offersOf } from '../catalog/endpoint'
@@ -44,7 +44,7 @@ function hasPlainUrl({ url }: Hit): boolean {
 }
 
 /** A dry run of the payment, on the offers that the catalog has. */
-async function judge(services: Services, caller: Caller, hit: Hit, maxMicros?: bigint): Promise<PaidApi[]> {
+async function judge(services: Services, caller: SpendingCaller, hit: Hit, maxMicros?: bigint): Promise<PaidApi[]> {
   const { url, method, host, description } = hit
   const offers = offersOf(hit).filter(
     ({ amountMicros }) => maxMicros === undefined || BigInt(amountMicros) <= maxMicros,

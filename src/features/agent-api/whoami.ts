@@ -1,4 +1,4 @@
-import { networksOf } from '@/policy/ways'
+import { networksOf } from '@/rails/policy'
 import { agentProcedure } from './procedures'
 import { readAgentSettings } from './read-agent'
 

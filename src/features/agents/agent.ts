@@ -1,6 +1,6 @@
 import { fault, notFound } from '@/core/errors'
 import type { Agent } from '@/generated/prisma/client'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import type { Queries } from '@/platform/database'
 import type { Sight } from '../procedures/sight'
 

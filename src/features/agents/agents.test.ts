@@ -1,5 +1,5 @@
 import { beforeEach, expect, it } from 'vitest'
-import { BASE, BASE_SEPOLIA } from '@/core/networks'
+import { BASE, BASE_SEPOLIA } from '@/chains/networks'
 import { OTHER_PAY_TO, PAY_TO, SELLER_HOST } from '@/testing/challenges'
 import { addAgent, agentClient, type TestAgent } from '@/testing/factories'
 import { askApproval, outcomeOf, type Owner, pay, useDashboard } from '../testing/dashboard'

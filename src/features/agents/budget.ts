@@ -1,10 +1,9 @@
-import { formatUsd, leftUnder } from '@/core/money'
-import type { MoneyKind } from '@/core/networks'
+import { formatUsd, leftUnder, type MoneyKind } from '@/core/money'
 import { DAY_MS, endOfWindow, startOf } from '@/core/time'
 import { readSpentToday } from '@/ledger/usage'
-import { type CapLevel, capLevelOf } from '@/policy/cap-level'
 import type { Policy } from '@/policy/policy'
-import { moneyKindsOf, type Ways } from '@/policy/ways'
+import { type CapLevel, capLevelOf } from '@/policy/rules/rule'
+import { type MethodSettings, moneyKindsOf } from '@/rails/policy'
 import { runsOutAt, shareOf } from '../budgets/bar'
 import type { Scope } from './agent'
 
@@ -37,7 +36,7 @@ export interface AgentBudget extends Budget {
   isSpendable: boolean
 }
 
-export type BudgetTerms = Ways & Pick<Policy, 'dailyCapMicros'>
+export type BudgetTerms = MethodSettings & Pick<Policy, 'dailyCapMicros'>
 
 export type BudgetOf = (agentId: string, policy: BudgetTerms, money: MoneyKind) => AgentBudget
 

@@ -1,5 +1,5 @@
 import type { Agent } from '@/generated/prisma/client'
-import type { Work } from '@/ledger/transaction'
+import type { Work } from '@/ledger/ledger'
 import type { Tenant } from '../procedures/tenant'
 import type { Scope } from './agent'
 import { type AgentView, readAgentView } from './view'

@@ -1,5 +1,5 @@
 import type { Actor } from '@/core/audit'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 
 /** Freezes the agents of a person or a team that is about to go, and with it what held them back. */
 export async function freezeUnbound(

@@ -1,6 +1,6 @@
 import type { Actor } from '@/core/audit'
 import type { PolicyVersion } from '@/generated/prisma/client'
-import type { PolicyView } from '@/policy/policy'
+import type { PolicyView } from '@/rails/policy'
 import { readerProcedure } from '../procedures/builders'
 import { type Change, changesBetween } from '../procedures/changes'
 import { byIdSchema, toPageBy, versionPageSchema } from '../procedures/page'

@@ -1,6 +1,6 @@
 import type { Agent, WalletMode } from '@/generated/prisma/client'
-import type { CapLevel } from '@/policy/cap-level'
-import { policySchema, type PolicyView, toPolicyView } from '@/policy/policy'
+import type { CapLevel } from '@/policy/rules/rule'
+import { policySchema, type PolicyView, toPolicyView } from '@/rails/policy'
 import { isoOrNull } from '../procedures/view'
 import { readVisibleTeams } from '../teams/visible-teams'
 import type { Reader } from './agent'

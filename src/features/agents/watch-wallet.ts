@@ -1,8 +1,7 @@
 import { newId } from '@/core/ids'
 import type { Agent } from '@/generated/prisma/client'
-import type { LedgerTx } from '@/ledger/transaction'
-import { policySchema } from '@/policy/policy'
-import { networksOf } from '@/policy/ways'
+import type { LedgerTx } from '@/ledger/ledger'
+import { networksOf, policySchema } from '@/rails/policy'
 
 /** Has the indexer follow an agent's address on each network that it may pay on. */
 export async function watchWallet({ db, organizationId, now }: LedgerTx, agent: Agent): Promise<void> {

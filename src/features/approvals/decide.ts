@@ -1,7 +1,6 @@
 import { z } from 'zod'
 import { idSchema, textSchema } from '@/core/schemas'
-import { decideApproval } from '@/ledger/approvals/decide-approval'
-import { MAX_APPROVALS_PER_PLACE } from '@/ledger/bounds'
+import { decideApproval, MAX_APPROVALS_PER_GROUP } from '@/ledger/approvals'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 import { readApprovalViewer } from './view'
@@ -15,7 +14,7 @@ export const verdictSchema = byIdSchema.extend({
 
 const inputSchema = verdictSchema.extend({
   /** The other held payments that were shown with this one, and get the same answer. */
-  alongWith: z.array(idSchema).max(MAX_APPROVALS_PER_PLACE).optional(),
+  alongWith: z.array(idSchema).max(MAX_APPROVALS_PER_GROUP).optional(),
 })
 
 export const decide = adminProcedure.input(inputSchema).mutation(({ ctx, input }) =>

@@ -1,7 +1,7 @@
 import { z } from 'zod'
+import { METHODS } from '@/core/methods'
 import { idSchema } from '@/core/schemas'
 import { ApprovalStatus, type Prisma } from '@/generated/prisma/client'
-import { METHODS } from '@/policy/policy'
 import type { Scope } from '../agents/agent'
 import { readerProcedure } from '../procedures/builders'
 import { newestFirst, pageSchema, toPage } from '../procedures/page'

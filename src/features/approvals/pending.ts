@@ -13,7 +13,7 @@ export interface Waiting {
 
 /** The queue's limits keep these few. In SQL, since only a literal status leads Postgres to their partial index. */
 export function readPending({ db, organizationId }: Scope, now: Date): Promise<{ id: string; place: string }[]> {
-  return db.$queryRaw`SELECT id, place FROM approvals
+  return db.$queryRaw`SELECT id, group_key AS place FROM approvals
     WHERE organization_id = ${organizationId} AND status = 'pending' AND payment_id IS NULL AND expires_at > ${now}`
 }
 

@@ -1,13 +1,12 @@
+import type { NetworkId } from '@/chains/networks'
 import type { Actor } from '@/core/audit'
-import { formatUsd } from '@/core/money'
-import type { MoneyKind, NetworkId } from '@/core/networks'
+import type { Method } from '@/core/methods'
+import { formatUsd, type MoneyKind } from '@/core/money'
 import type { HoldCode } from '@/core/reasons'
 import type { Approval, ApprovalStatus } from '@/generated/prisma/client'
-import { approvalStatusAt } from '@/ledger/approvals/status'
-import type { RefundNote } from '@/ledger/decision-detail'
-import type { RuleNote } from '@/ledger/rule-notes'
+import { approvalStatusAt } from '@/ledger/approvals'
+import type { RefundNote, RuleNote } from '@/ledger/authorize/decisions'
 import type { WebhookAnswer } from '@/policy/decision'
-import type { Method } from '@/policy/policy'
 import type { Reader } from '../agents/agent'
 import { readNamesIn } from '../agents/names'
 import { type DecisionView, readDecisionViewer } from '../payments/decision-view'
@@ -76,7 +75,7 @@ function toApprovalView(approval: Approval, agentName: string, now: Date, held?:
     policyVersion: held?.policyVersion ?? null,
     teamRulesVersion: held?.teamRulesVersion ?? null,
     organizationRulesVersion: held?.organizationRulesVersion ?? null,
-    place: approval.place,
+    place: approval.groupKey,
     method: approval.method as Method,
     money: approval.money,
     amountUsd: formatUsd(approval.amountMicros),

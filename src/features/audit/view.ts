@@ -1,6 +1,6 @@
 import type { Actor, AuditType } from '@/core/audit'
 import type { AuditEvent } from '@/generated/prisma/client'
-import type { RuleNote } from '@/ledger/rule-notes'
+import type { RuleNote } from '@/ledger/authorize/decisions'
 import type { AgentNames } from '../agents/names'
 import type { Sight } from '../procedures/sight'
 

@@ -1,4 +1,4 @@
-import { policySchema } from '@/policy/policy'
+import { policySchema } from '@/rails/policy'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 import { findHolder } from '../rules/holder'

@@ -1,5 +1,5 @@
+import { TEMPO_NETWORK_IDS, X402_NETWORK_IDS } from '@/chains/networks'
 import { MAX_MICROS } from '@/core/money'
-import { TEMPO_NETWORK_IDS, X402_NETWORK_IDS } from '@/core/networks'
 import type { Policy } from '@/policy/policy'
 import type { Rule } from '@/policy/rules/rule'
 import { ruleSchema } from '@/policy/rules/schema'

@@ -1,7 +1,7 @@
+import type { Method } from '@/core/methods'
 import { formatUsd } from '@/core/money'
 import type { ReasonCode } from '@/core/reasons'
 import type { Decision, Tally } from '@/policy/decision'
-import type { Method } from '@/policy/policy'
 import type { AgentNames } from '../agents/names'
 import type { PastPayment } from './history'
 

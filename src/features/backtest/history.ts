@@ -1,5 +1,8 @@
 import { Prisma } from '@/generated/prisma/client'
-import { partsOf, type Spent, spentByTransfer } from '@/ledger/spent'
+import { partsOf } from '@/ledger/budget'
+import { spentByTransfer } from '@/ledger/out-of-policy'
+import { COUNTS_AS_SPEND } from '@/ledger/payment'
+import type { Spent } from '@/ledger/spent'
 import type { Holder } from '@/policy/rules/rule'
 import { restoreSpend, type Spend, type StoredSpend } from '@/policy/spend'
 import type { Scope } from '../agents/agent'
@@ -54,12 +57,13 @@ function eventsQuery(organizationId: string, { scope, scopeId }: Holder, from: D
   return Prisma.sql`
     WITH parts AS (
       SELECT id, organization_id, agent_id, team_id, CASE WHEN fee_of_id IS NULL THEN decision_id END AS decision_id,
-        created_at AS at, amount_micros - increments_micros AS micros, method, closed_at,
-        status IN ('failed', 'expired') AS lapsed, fee_of_id IS NOT NULL AS is_fee FROM payments
+        created_at AS at, method, closed_at, amount_micros - CASE WHEN method <> 'stripe.card' THEN 0
+          ELSE (SELECT coalesce(sum(amount_micros), 0)::bigint FROM increments WHERE payment_id = payments.id) END AS micros,
+        NOT ${Prisma.raw(COUNTS_AS_SPEND.sql)} AS lapsed, fee_of_id IS NOT NULL AS is_fee FROM payments
       UNION ALL
-      SELECT id, organization_id, agent_id, i."teamId", i."decisionId", i.at, i.micros, method, closed_at, status IN ('failed', 'expired'), false
-      FROM payments, jsonb_to_recordset(increments) AS i("teamId" text, "decisionId" text, at timestamptz(3), micros bigint)
-      WHERE increments IS NOT NULL
+      SELECT p.id, i.organization_id, agent_id, i.team_id, i.id, i.created_at, method, closed_at, i.amount_micros,
+        NOT ${Prisma.raw(COUNTS_AS_SPEND.sql)}, false
+      FROM increments i JOIN payments p ON p.id = i.payment_id WHERE allowed_micros > 0
     )
     SELECT * FROM (
       SELECT kind, id, event.at, decision_id AS "decisionId", micros, lapsed AS "hasLapsed", corrected AS "isCorrected", is_fee AS "isFee"
@@ -80,7 +84,7 @@ async function readMovements({ db }: Scope, rows: Row[]): Promise<Map<string, Sp
   const where = { id: { in: ids } }
   return new Map([
     ...(await db.transfer.findMany({ where })).map((transfer) => [transfer.id, spentByTransfer(transfer)] as const),
-    ...(await db.payment.findMany({ where })).map((payment) => [payment.id, partsOf(payment)[0]] as const),
+    ...(await db.payment.findMany({ where })).map((payment) => [payment.id, partsOf(payment, [])[0]] as const),
   ])
 }
 

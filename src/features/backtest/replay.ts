@@ -7,6 +7,7 @@ import type { Decision } from '@/policy/decision'
 import type { Policy } from '@/policy/policy'
 import { type Holder, isLimit, type Rule } from '@/policy/rules/rule'
 import type { Spend } from '@/policy/spend'
+import { checkRail } from '@/rails/policy'
 import { readNamesIn } from '../agents/names'
 import { type BacktestView, Scorecard } from './findings'
 import { type PastPayment, readHistory } from './history'
@@ -28,6 +29,7 @@ export interface Trial {
 function judge(trial: Trial, books: SimulatedBooks, spend: Spend, at: Date): Decision {
   const settings = {
     policy: trial.policyFor(spend),
+    checkRail,
     rules: trial.rule ? [trial.rule] : [],
     frozen: false,
     blockedPayees: NO_PAYEES,

@@ -1,9 +1,7 @@
-import { formatUsd, formatUsdIfSet, leftUnder } from '@/core/money'
-import type { MoneyKind } from '@/core/networks'
+import { formatUsd, formatUsdIfSet, leftUnder, type MoneyKind } from '@/core/money'
 import { addMs, endOfWindow, HOUR_MS, startOfWindow, type Window } from '@/core/time'
-import { type CapLevel, capLevelOf } from '@/policy/cap-level'
 import type { Tally } from '@/policy/decision'
-import type { LimitAction, LimitGroup } from '@/policy/rules/rule'
+import { type CapLevel, capLevelOf, type LimitAction, type LimitGroup } from '@/policy/rules/rule'
 import type { Cap } from './cap'
 
 export interface SpendFigures {

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { BASE, BASE_SEPOLIA } from '@/core/networks'
+import { BASE, BASE_SEPOLIA } from '@/chains/networks'
 import { addMs, DAY_MS, endOfWindow, HOUR_MS } from '@/core/time'
 import { lapse, settle } from '@/testing/books'
 import { PAY_TO, SELLER_HOST } from '@/testing/challenges'

@@ -1,7 +1,7 @@
 import type { Agent, Member } from '@/generated/prisma/client'
 import type { Counting } from '@/ledger/limits/sum-limit'
-import { policySchema } from '@/policy/policy'
 import type { Limit, LimitAction } from '@/policy/rules/rule'
+import { policySchema } from '@/rails/policy'
 
 export const CAP_KINDS = ['rule', 'member', 'agent'] as const
 

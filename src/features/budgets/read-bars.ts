@@ -1,6 +1,6 @@
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import { endOfWindow } from '@/core/time'
-import { moneyKindsOf, type Ways } from '@/policy/ways'
+import { type MethodSettings, moneyKindsOf } from '@/rails/policy'
 import type { Reader } from '../agents/agent'
 import { readStripeMoney } from '../agents/budget'
 import { readNamesIn } from '../agents/names'
@@ -16,7 +16,7 @@ export type BarsOf = (id: string) => BarView[]
 /** For each agent, team and person, and the organization, the kinds of money that its agents may spend. */
 async function readSpendable(reader: Reader, caps: Cap[]): Promise<(cap: Cap) => MoneyKind[]> {
   const [rows, stripeMoney] = await Promise.all([
-    reader.db.$queryRaw<({ id: string } & Ways)[]>`
+    reader.db.$queryRaw<({ id: string } & MethodSettings)[]>`
       SELECT DISTINCT spender AS id, policy->'allowNetworks' AS "allowNetworks", policy->'methods' AS methods, policy->'tempo' AS tempo
       FROM agents, unnest(ARRAY[id, team_id, member_id, organization_id]) spender
       WHERE organization_id = ${reader.organizationId} AND archived_at IS NULL AND spender = ANY(${caps.map(spenderOf)}::text[])`,

@@ -1,8 +1,7 @@
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import { Prisma } from '@/generated/prisma/client'
-import { dayCounter } from '@/ledger/counters-for'
-import { asksOnlyWhoSpent, type Selection } from '@/ledger/limits/group-spend'
-import { type Share, sumGroups, sumLimit } from '@/ledger/limits/sum-limit'
+import { dayCounter } from '@/ledger/books/counters'
+import { asksOnlyWhoSpent, type Selection, type Share, sumGroups, sumLimit } from '@/ledger/limits/sum-limit'
 import type { Queries } from '@/platform/database'
 import type { Cap } from './cap'
 

@@ -1,7 +1,7 @@
 import type { Actor } from '@/core/audit'
 import { fault } from '@/core/errors'
 import type { Card } from '@/generated/prisma/client'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { requireUnarchivedAgent } from '../agents/agent'
 
 export interface CardLink {

@@ -1,6 +1,6 @@
 import type { Actor } from '@/core/audit'
 import { notFound } from '@/core/errors'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { keepPastLinks } from '@/rails/card/links'
 
 async function unlinkCards(tx: LedgerTx, actor: Actor, which: { stripeId?: string }): Promise<number> {

@@ -1,5 +1,5 @@
-import { findX402Network, NETWORKS } from '@/core/networks'
-import type { RawChallenges } from '@/wire/offers'
+import { findX402Network, NETWORKS } from '@/chains/networks'
+import type { RawChallenges } from '@/rails/paid-request/messages/offers'
 import type { StoredOffer } from './endpoint'
 
 interface Resource {

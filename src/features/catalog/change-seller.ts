@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { hostOf } from '@/core/hosts'
-import { withHeadStart } from '@/ledger/limits/count-limit'
+import { withPrecount } from '@/ledger/limits/count-limit'
 import { guardUrl } from '@/platform/outbound/guard'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
@@ -43,8 +43,8 @@ export const markRotating = adminProcedure
   .mutation(async ({ ctx, input: { id, dailyLimitUsd: dailyLimitMicros } }) => {
     const { host, organizationId } = await requireSeller(ctx, id)
     const rule = { ...limitRuleFor(host, dailyLimitMicros), scope: 'org' as const, scopeId: organizationId }
-    await withHeadStart(ctx.services, organizationId, [rule], (headStart) =>
-      ctx.ledger.change((tx) => listSeller(tx, ctx.actor, id, { dailyLimitMicros }, headStart)),
+    await withPrecount(ctx.services, organizationId, [rule], (precount) =>
+      ctx.ledger.change((tx) => listSeller(tx, ctx.actor, id, { dailyLimitMicros }, precount)),
     )
     return readSellerDetail(ctx, id)
   })

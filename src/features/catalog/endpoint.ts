@@ -1,9 +1,9 @@
+import type { NetworkId } from '@/chains/networks'
 import { MAX_MICROS } from '@/core/money'
-import type { NetworkId } from '@/core/networks'
 import { toStorable } from '@/core/text'
 import type { Seller, SellerEndpoint } from '@/generated/prisma/client'
-import type { Split } from '@/wire/mpp/terms'
-import { isPayableOffer, type PayableSellerOffer, type SellerOffer } from '@/wire/offers'
+import type { Split } from '@/policy/spend'
+import { isPayableOffer, type PayableSellerOffer, type SellerOffer } from '@/rails/paid-request/messages/offers'
 import type { Pins } from './schemas'
 
 const MAX_DESCRIPTION_CHARACTERS = 500

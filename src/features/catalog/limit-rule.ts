@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto'
 import type { Actor } from '@/core/audit'
 import { formatUsd } from '@/core/money'
-import type { HeadStart } from '@/ledger/limits/count-limit'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
+import type { Precount } from '@/ledger/limits/count-limit'
 import type { RuleDraft } from '@/policy/rules/rule'
 import { ruleSchema } from '@/policy/rules/schema'
 import type { Scope } from '../agents/agent'
@@ -34,9 +34,9 @@ export async function saveLimitRule(
   tx: LedgerTx,
   actor: Actor,
   { host, dailyLimitMicros }: { host: string; dailyLimitMicros: bigint },
-  headStart?: HeadStart,
+  precount?: Precount,
 ): Promise<void> {
   const [rule, earlier] = [limitRuleFor(host, dailyLimitMicros), await findLimitRule(tx, host)]
-  if (earlier) await updateRule(tx, actor, { id: earlier.id, rule }, headStart)
-  else await createRule(tx, actor, { scope: 'org', scopeId: tx.organizationId, rule }, { headStart })
+  if (earlier) await updateRule(tx, actor, { id: earlier.id, rule }, precount)
+  else await createRule(tx, actor, { scope: 'org', scopeId: tx.organizationId, rule }, { precount })
 }

@@ -4,13 +4,13 @@ import { hostOf } from '@/core/hosts'
 import { MAX_CHALLENGE_BYTES } from '@/core/limits'
 import { SECOND_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
-import { decodeChallenge } from '@/wire/decode-challenge'
-import { CHALLENGE_HEADERS, MPP_CHALLENGE_HEADER } from '@/wire/headers'
-import { isJsonObject } from '@/wire/json'
-import { splitHeader } from '@/wire/mpp/split-header'
-import { readOffers } from '@/wire/offers'
-import { challengeTooLarge } from '@/wire/read-challenge'
-import { isOnHost } from '@/wire/resource'
+import { splitHeader } from '@/rails/mpp/messages/split-header'
+import { isJsonObject } from '@/rails/paid-request/messages/json'
+import { readOffers } from '@/rails/paid-request/messages/offers'
+import { isOnHost } from '@/rails/paid-request/messages/resource'
+import { decodeChallenge } from '@/rails/x402/messages/decode-challenge'
+import { CHALLENGE_HEADERS, MPP_CHALLENGE_HEADER } from '@/rails/x402/messages/headers'
+import { challengeTooLarge } from '@/rails/x402/messages/read-challenge'
 import { type Terms, toTerms } from './endpoint'
 import { fetchGuarded } from './fetch-guarded'
 import type { EndpointAddress } from './schemas'
@@ -52,8 +52,8 @@ export async function readTerms(
   const terms = toTerms(own, described || (texts[x402?.texts.length ?? 0] ?? ''))
   if (terms) return terms
   if (toTerms(offers, '')) throw fault('invalid', 'resource_host_mismatch', 'Its 402 sells a resource of another host.')
-  const problems = [...new Set(offers.flatMap((offer) => offer.problems))].join(', ')
-  const message = `Its 402 has no offer that can be paid in USDC on Base or a stablecoin on Tempo${problems && ` (${problems})`}.`
+  const errors = [...new Set(offers.flatMap((offer) => offer.errors))].join(', ')
+  const message = `Its 402 has no offer that can be paid in USDC on Base or a stablecoin on Tempo${errors && ` (${errors})`}.`
   throw fault('invalid', 'no_payable_offer', message)
 }
 

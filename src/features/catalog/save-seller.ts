@@ -1,6 +1,6 @@
 import type { Actor } from '@/core/audit'
 import type { Seller } from '@/generated/prisma/client'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import type { EndpointAddress } from './schemas'
 import { addEndpoint, addSeller } from './seller'
 import { type Listing, listSeller, suspendSeller } from './set-status'

@@ -1,7 +1,9 @@
 import { z } from 'zod'
+import { payableAddressSchema } from '@/chains/addresses'
+import { networkSchema } from '@/chains/schemas'
 import { urlSchema } from '@/core/agent-request'
 import { hostOf, isLoopback, parseHostEntry } from '@/core/hosts'
-import { exactHostSchema, networkSchema, payableAddressSchema, usdSchema } from '@/core/schemas'
+import { exactHostSchema, usdSchema } from '@/core/schemas'
 
 export const MAX_SELLERS = 25_000
 export const MAX_ENDPOINTS_PER_SELLER = 50

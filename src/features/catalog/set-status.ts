@@ -1,7 +1,7 @@
 import type { Actor } from '@/core/audit'
 import type { Seller } from '@/generated/prisma/client'
-import type { HeadStart } from '@/ledger/limits/count-limit'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
+import type { Precount } from '@/ledger/limits/count-limit'
 import { offersOf, pinsOf } from './endpoint'
 import { saveLimitRule } from './limit-rule'
 import type { Pins } from './schemas'
@@ -28,7 +28,7 @@ export async function listSeller(
   actor: Actor,
   id: string,
   listing: Listing,
-  headStart?: HeadStart,
+  precount?: Precount,
 ): Promise<void> {
   const seller = await requireSeller(tx, id)
   const payees = 'payTo' in listing ? { payTo: listing.payTo, rotatesPayTo: false } : { payTo: {}, rotatesPayTo: true }
@@ -36,7 +36,7 @@ export async function listSeller(
   if ('payTo' in listing) await doubtFormerPayees(tx, seller, listing.payTo)
   const before = { status: seller.status, payTo: seller.payTo, rotatesPayTo: seller.rotatesPayTo }
   auditSeller(tx, actor, 'catalog.seller_listed', seller, { ...payees, before })
-  if ('dailyLimitMicros' in listing) await saveLimitRule(tx, actor, { host: seller.host, ...listing }, headStart)
+  if ('dailyLimitMicros' in listing) await saveLimitRule(tx, actor, { host: seller.host, ...listing }, precount)
 }
 
 /** It keeps its pins. */

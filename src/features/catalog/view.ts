@@ -56,7 +56,7 @@ export function toSellerView(seller: Seller, endpoints: SellerEndpoint[], endpoi
   const { id, host, status, rotatesPayTo } = seller
   const lastMs = Math.max(...endpoints.map(({ checkedAt }) => checkedAt?.getTime() ?? 0))
   const last = endpoints.filter(({ checkedAt }) => checkedAt?.getTime() === lastMs)
-  const problems = last.map(problemOf)
+  const errors = last.map(problemOf)
   return {
     id,
     host,
@@ -66,7 +66,7 @@ export function toSellerView(seller: Seller, endpoints: SellerEndpoint[], endpoi
     endpointCount,
     changedPayees: changedPayees(seller, endpoints),
     checkedAt: isoOrNull(last[0]?.checkedAt),
-    problem: problems.includes(null) ? null : (problems[0] ?? null),
+    problem: errors.includes(null) ? null : (errors[0] ?? null),
     createdAt: seller.createdAt.toISOString(),
   }
 }

@@ -1,6 +1,6 @@
 import type { Actor } from '@/core/audit'
 import type { CdpConnection } from '@/generated/prisma/client'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import type { Settings } from '@/platform/settings'
 import { type CdpCredentials, sealCredentials, unsealCredentials } from '@/rails/x402/cdp/connection'
 

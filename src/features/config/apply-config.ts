@@ -1,6 +1,6 @@
 import type { Actor } from '@/core/audit'
 import { errorCode, fault } from '@/core/errors'
-import { withHeadStart } from '@/ledger/limits/count-limit'
+import { withPrecount } from '@/ledger/limits/count-limit'
 import type { Services } from '@/ledger/services'
 import { confirmOutside, requireConfirmed } from './confirm'
 import { MAX_SIZE, QUICK_SIZE } from './pause'
@@ -56,12 +56,12 @@ export async function applyConfig(
   const confirmed = await confirmOutside(services, organizationId, first.steps)
   const rules = first.steps.flatMap((step) => step.rules ?? [])
 
-  return withHeadStart(services, organizationId, rules, (headStart) =>
+  return withPrecount(services, organizationId, rules, (precount) =>
     services.ledger.change(organizationId, async (tx) => {
       const plan = makeSizedPlan(await readState(tx), config, { ...planOptions, now: tx.now })
       requireAllowed(plan, options)
       await requireConfirmed(tx, plan.steps, confirmed)
-      for (const step of plan.steps) await namingStep(step, () => step.run({ tx, actor, headStart, ...confirmed }))
+      for (const step of plan.steps) await namingStep(step, () => step.run({ tx, actor, precount, ...confirmed }))
       const [count, loosening] = [plan.changes.length, plan.changes.filter(({ loosens }) => loosens).length]
       const data = { count, loosening, pruned: Boolean(options.prune) }
       if (count > 0) tx.audit({ type: 'config.applied', actor, subjectId: organizationId, data })

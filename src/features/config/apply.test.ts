@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { BASE_SEPOLIA } from '@/core/networks'
+import { BASE_SEPOLIA } from '@/chains/networks'
 import { addAccount } from '@/sandbox/cdp/project'
 import { holdLock } from '@/testing/books'
 import { addCdpAgent, useCdp } from '@/testing/cdp'

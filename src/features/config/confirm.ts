@@ -1,6 +1,6 @@
 import { fault } from '@/core/errors'
+import type { LedgerTx } from '@/ledger/ledger'
 import type { Services } from '@/ledger/services'
-import type { LedgerTx } from '@/ledger/transaction'
 import { requireStripeConnection } from '@/rails/stripe/connection'
 import { requireAccount } from '@/rails/x402/cdp/accounts'
 import { requireCredentials } from '@/rails/x402/cdp/connection'

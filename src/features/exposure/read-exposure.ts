@@ -1,6 +1,5 @@
 import { sumBy } from 'es-toolkit/bigint'
-import { formatUsd } from '@/core/money'
-import type { MoneyKind } from '@/core/networks'
+import { formatUsd, type MoneyKind } from '@/core/money'
 import type { Scope } from '../agents/agent'
 import { isoOrNull } from '../procedures/view'
 
@@ -45,10 +44,10 @@ export async function readExposure(
       SELECT money, agent_id, team_id, 'authorizations' AS kind, amount_micros AS micros, valid_before AS until
       FROM payments WHERE organization_id = ${organizationId} AND closed_at IS NULL
         AND wallet_address IS NOT NULL AND valid_before > ${now}
-        AND (wallet_mode <> 'cdp' OR encrypted_signature IS NOT NULL)
+        AND (NOT terms ? 'signer' OR terms ? 'encryptedSignature')
       UNION ALL
       SELECT money, agent_id, team_id, CASE method WHEN 'stripe.card' THEN 'cardHolds' ELSE 'refunds' END,
-        amount_micros - coalesce(captured_micros, 0), NULL
+        amount_micros - coalesce((terms ->> 'capturedMicros')::bigint, 0), NULL
       FROM payments WHERE organization_id = ${organizationId} AND closed_at IS NULL AND wallet_address IS NULL
         AND (method = 'stripe.card' OR status <> 'authorized')
     ) open

@@ -1,5 +1,5 @@
 import { fault } from '@/core/errors'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { startSession } from '@/platform/auth/session'
 import { addMember, chooseOrganization } from '../people/membership'
 import { tokenSchema } from '../people/token'

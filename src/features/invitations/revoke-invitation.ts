@@ -1,6 +1,6 @@
 import type { Actor } from '@/core/audit'
 import { notFound } from '@/core/errors'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { ownerProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 

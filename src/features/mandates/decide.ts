@@ -1,4 +1,4 @@
-import { decideMandate } from '@/ledger/mandates/decide-mandate'
+import { decideMandate } from '@/ledger/mandates'
 import { verdictSchema } from '../approvals/decide'
 import { adminProcedure } from '../procedures/builders'
 import { readMandateView } from './view'

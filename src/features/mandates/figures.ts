@@ -1,5 +1,4 @@
-import { formatUsd, leftUnder } from '@/core/money'
-import type { MoneyKind } from '@/core/networks'
+import { formatUsd, leftUnder, type MoneyKind } from '@/core/money'
 import type { Mandate } from '@/generated/prisma/client'
 
 /** What a mandate allows and how much of that is used, which its agent and people see alike. */

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { idSchema } from '@/core/schemas'
 import { MandateStatus, type Prisma } from '@/generated/prisma/client'
-import { LIVE_MANDATE_STATUSES } from '@/ledger/mandates/status'
+import { LIVE_MANDATE_STATUSES } from '@/ledger/mandates'
 import { readNamesIn } from '../agents/names'
 import { readerProcedure } from '../procedures/builders'
 import { newestFirst, pageSchema, toPage } from '../procedures/page'

@@ -1,4 +1,4 @@
-import { revokeMandate } from '@/ledger/mandates/decide-mandate'
+import { revokeMandate } from '@/ledger/mandates'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 import { readMandateView } from './view'

@@ -3,7 +3,7 @@ import { fault, notFound } from '@/core/errors'
 import { formatUsdIfSet } from '@/core/money'
 import type { Role } from '@/core/roles'
 import type { Member, User } from '@/generated/prisma/client'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import type { Scope } from '../agents/agent'
 import { revokeInvitationsBy } from '../invitations/revoke-invitation'
 

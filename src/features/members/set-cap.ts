@@ -1,6 +1,6 @@
 import type { Actor } from '@/core/audit'
 import { usdSchema } from '@/core/schemas'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { adminProcedure } from '../procedures/builders'
 import { changesBetween } from '../procedures/changes'
 import { byIdSchema } from '../procedures/page'

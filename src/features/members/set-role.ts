@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { Actor } from '@/core/audit'
 import { ROLES } from '@/core/roles'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { ownerProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 import { type MemberView, requireMember, stepDown, toMemberView } from './member'

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest'
-import { BASE_SEPOLIA } from '@/core/networks'
+import { BASE_SEPOLIA } from '@/chains/networks'
 import { useCards } from '@/rails/card/testing/cards'
 import { listen } from '@/sandbox/listen'
 import { createFrontDoor } from '@/server/front-door'

@@ -1,5 +1,5 @@
+import { NETWORK_IDS, type NetworkId } from '@/chains/networks'
 import { newId } from '@/core/ids'
-import { NETWORK_IDS, type NetworkId } from '@/core/networks'
 import { addMs, MINUTE_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
 import { isoOrNull } from '../procedures/view'

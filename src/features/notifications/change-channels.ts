@@ -1,5 +1,5 @@
 import type { Actor } from '@/core/audit'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { HEALTHY, wakeChannel } from './channels/channel'
 import { encryptSlackUrl } from './channels/slack'
 

@@ -1,8 +1,8 @@
 import { OPERATOR } from '@/core/audit'
-import { endApprovals } from '@/ledger/approvals/end-approvals'
-import { endMandates } from '@/ledger/mandates/end-mandates'
+import { endApprovals } from '@/ledger/approvals'
+import type { LedgerTx } from '@/ledger/ledger'
+import { endMandates } from '@/ledger/mandates'
 import type { Services } from '@/ledger/services'
-import type { LedgerTx } from '@/ledger/transaction'
 
 /** A backup freezes its organizations as it loads. The rest is done here, by whichever process opens it first. */
 export async function finishRestores({ db, ledger }: Services): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Actor } from '@/core/audit'
 import { fault } from '@/core/errors'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { adminProcedure, noInputSchema } from '../procedures/builders'
 import { readRestoreWaits, type RestoreWait } from './restore-waits'
 import { type OrganizationView, toOrganizationView } from './view'

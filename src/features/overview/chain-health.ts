@@ -1,4 +1,5 @@
-import { type MoneyKind, type NetworkId, NETWORKS } from '@/core/networks'
+import { type NetworkId, NETWORKS } from '@/chains/networks'
+import type { MoneyKind } from '@/core/money'
 import { MINUTE_MS } from '@/core/time'
 import type { ChainStatus } from '@/generated/prisma/client'
 import type { Scope } from '../agents/agent'

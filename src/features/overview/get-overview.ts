@@ -1,5 +1,5 @@
 import type { AuditType } from '@/core/audit'
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import { DAY_MS, startOf } from '@/core/time'
 import { readSharedTransfersByDay } from '@/ledger/usage'
 import type { Reader } from '../agents/agent'

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { BASE, BASE_SEPOLIA } from '@/core/networks'
+import { BASE, BASE_SEPOLIA } from '@/chains/networks'
 import { DAY_MS, MINUTE_MS } from '@/core/time'
 import { lapse, settle } from '@/testing/books'
 import { challenge, offer, PAY_TO, SELLER_HOST } from '@/testing/challenges'

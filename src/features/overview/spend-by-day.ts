@@ -1,6 +1,5 @@
 import { sumBy } from 'es-toolkit/bigint'
-import { formatUsd } from '@/core/money'
-import type { MoneyKind } from '@/core/networks'
+import { formatUsd, type MoneyKind } from '@/core/money'
 import { addMs, DAY_MS, startOf } from '@/core/time'
 import { readSharedTransfersByDay, readSpentByDay } from '@/ledger/usage'
 import type { Scope } from '../agents/agent'

@@ -1,6 +1,5 @@
 import { sumBy } from 'es-toolkit/bigint'
-import { MICROS_PER_USD } from '@/core/money'
-import type { MoneyKind } from '@/core/networks'
+import { MICROS_PER_USD, type MoneyKind } from '@/core/money'
 import type { Scope } from '../agents/agent'
 import { type Budget, type BudgetOf, type BudgetTerms, type BudgetView, toBudgetView } from '../agents/budget'
 

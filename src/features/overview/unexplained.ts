@@ -1,7 +1,7 @@
 import { addMs, MINUTE_MS } from '@/core/time'
-import { UNKNOWN_REFUND_MINUTES } from '@/ledger/bounds'
+import { UNKNOWN_REFUND_MINUTES } from '@/rails/refund/rail'
 import type { Scope } from '../agents/agent'
-import { UNKNOWN_REFUNDS, unseenPayments } from '../payments/filters'
+import { UNKNOWN_REFUNDS, UNSEEN_SQL } from '../payments/filters'
 
 const MOST_COUNTED = 100
 
@@ -20,8 +20,11 @@ export async function countUnexplained({ db, organizationId }: Scope, now: Date)
   const createdAt = { lte: addMs(now, -UNKNOWN_REFUND_MINUTES * MINUTE_MS) }
   const [unexplainedTransfers, unapproved, unknownRefunds] = await Promise.all([
     db.transfer.count({ where: { organizationId, expectedAt: null }, take }),
-    db.payment.count({ where: { organizationId, ...unseenPayments(db) }, take }),
+    db.$queryRawUnsafe<unknown[]>(
+      `SELECT id FROM payments WHERE organization_id = $1 AND ${UNSEEN_SQL} LIMIT ${take}`,
+      organizationId,
+    ),
     db.payment.count({ where: { organizationId, ...UNKNOWN_REFUNDS, createdAt }, take }),
   ])
-  return { unexplainedTransfers, unapprovedPayments: unapproved, unknownRefunds }
+  return { unexplainedTransfers, unapprovedPayments: unapproved.length, unknownRefunds }
 }

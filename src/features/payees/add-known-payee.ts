@@ -1,9 +1,11 @@
 import { z } from 'zod'
+import { payableAddressSchema } from '@/chains/addresses'
+import { networkSchema } from '@/chains/schemas'
 import type { Actor } from '@/core/audit'
-import { exactHostSchema, networkSchema, payableAddressSchema } from '@/core/schemas'
-import { learnPayee } from '@/ledger/approvals/learn-payee'
+import { exactHostSchema } from '@/core/schemas'
+import { learnPayee } from '@/ledger/approvals'
 import type { Payee } from '@/ledger/books/needs'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { adminProcedure } from '../procedures/builders'
 
 export const payeeSchema = z.strictObject({

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { BASE, BASE_SEPOLIA, usdcOf, X402_NETWORKS } from '@/core/networks'
+import { BASE, BASE_SEPOLIA, NETWORKS, usdcOf } from '@/chains/networks'
 import { challenge, offer, SELLER_HOST } from '@/testing/challenges'
 import { addAgent } from '@/testing/factories'
 import { parseConfig } from '../config/parse-config'
@@ -8,7 +8,7 @@ import { askMandate, useDashboard } from '../testing/dashboard'
 const dashboard = useDashboard()
 
 const MISTYPED = '0x208693Bc6afc0C5328bA36FaF03C514EF312287C'
-const USDC = usdcOf(X402_NETWORKS[BASE_SEPOLIA])
+const USDC = usdcOf(NETWORKS[BASE_SEPOLIA])
 const policy = { maxUsdPerTx: '1', dailyCapUsd: '1' }
 
 async function setUp() {

@@ -1,7 +1,7 @@
 import { z } from 'zod'
+import { payeeIdSchema } from '@/chains/addresses'
 import type { Actor } from '@/core/audit'
-import { payeeIdSchema } from '@/core/schemas'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { adminProcedure } from '../procedures/builders'
 
 /** Each as `payeeIdSchema` gives it: an address in lower case, and an id of Stripe's in its own case. */

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { payeeIdSchema } from '@/core/schemas'
+import { payeeIdSchema } from '@/chains/addresses'
 import { readerProcedure } from '../procedures/builders'
 import { limitSchema, toPageBy } from '../procedures/page'
 

@@ -1,4 +1,4 @@
-import type { NetworkId } from '@/core/networks'
+import type { NetworkId } from '@/chains/networks'
 import type { KnownPayee } from '@/generated/prisma/client'
 import { readerProcedure } from '../procedures/builders'
 import { newestFirst, pageSchema, toPage } from '../procedures/page'

@@ -1,8 +1,8 @@
 import { z } from 'zod'
+import { payeeIdSchema } from '@/chains/addresses'
 import type { Actor } from '@/core/audit'
 import { notFound } from '@/core/errors'
-import { payeeIdSchema } from '@/core/schemas'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { adminProcedure } from '../procedures/builders'
 
 const inputSchema = z.strictObject({ address: payeeIdSchema })

@@ -1,14 +1,13 @@
 import type { Prisma } from '@/generated/prisma/client'
-import { UNSHOWN_STATUSES } from '@/ledger/payment-state'
-import type { Queries } from '@/platform/database'
+import { UNCONFIRMED_STATUSES } from '@/rails/refund/rail'
 
 // `closedAt` leads to the small index of open payments.
 export const UNKNOWN_REFUNDS: Prisma.PaymentWhereInput = {
   closedAt: null,
   method: 'stripe.refund',
-  status: { in: UNSHOWN_STATUSES },
+  status: { in: UNCONFIRMED_STATUSES },
 }
 
-export function unseenPayments(db: Queries): Prisma.PaymentWhereInput {
-  return { unapprovedMicros: { gt: 0 }, AND: { unapprovedMicros: { gt: db.payment.fields.seenMicros } } }
-}
+// Spelt as `payments_unapproved_idx` has it.
+export const UNAPPROVED_SQL = `flags ? 'unapprovedMicros'`
+export const UNSEEN_SQL = `${UNAPPROVED_SQL} AND (flags ->> 'unapprovedMicros')::bigint > coalesce((flags ->> 'seenMicros')::bigint, 0)`

@@ -1,8 +1,10 @@
+import { METHODS } from '@/core/methods'
 import { Delivery, MoneyKind, type Payment, PaymentStatus, Prisma } from '@/generated/prisma/client'
-import { isOpen, UNSHOWN_STATUSES } from '@/ledger/payment-state'
+import { isOpen } from '@/ledger/payment'
 import type { Queries } from '@/platform/database'
-import { METHODS } from '@/policy/policy'
+import { UNCONFIRMED_STATUSES } from '@/rails/refund/rail'
 import { newestFirst, type PageInput } from '../procedures/page'
+import { UNAPPROVED_SQL, UNSEEN_SQL } from './filters'
 
 /** The columns that have few values, and by which `payments_by_kind_idx` keeps the payments that have ended. */
 type Kind = Pick<Payment, 'status' | 'money' | 'method' | 'delivery'>
@@ -31,9 +33,9 @@ function whereOf(organizationId: string, query: PaymentQuery): Prisma.Sql {
     agentId && Prisma.sql`agent_id = ${agentId}`,
     mandateId && Prisma.sql`mandate_id = ${mandateId}`,
     host && Prisma.sql`host = ${host}`,
-    unapproved && Prisma.sql`unapproved_micros > 0`,
-    unapproved === 'unseen' && Prisma.sql`unapproved_micros > seen_micros`,
-    query.unknownRefunds && Prisma.sql`method = 'stripe.refund' AND status::text = ANY(${UNSHOWN_STATUSES}::text[])`,
+    unapproved && Prisma.raw(unapproved === 'unseen' ? UNSEEN_SQL : UNAPPROVED_SQL),
+    query.unknownRefunds &&
+      Prisma.sql`method = 'stripe.refund' AND status::text = ANY(${UNCONFIRMED_STATUSES}::text[])`,
     from && Prisma.sql`created_at >= ${from}`,
     to && Prisma.sql`created_at < ${to}`,
     cursor && Prisma.sql`(created_at, id) < (${cursor.createdAt}, ${cursor.id})`,

@@ -2,11 +2,9 @@ import type { AuditType } from '@/core/audit'
 import { notFound } from '@/core/errors'
 import { formatUsd } from '@/core/money'
 import type { Payment, Refund } from '@/generated/prisma/client'
-import { isUnknownRefund } from '@/ledger/payment-state'
-import { awaitsApprovalAtStripe } from '@/ledger/refunds/progress'
-import { type RefundOutcome, resolvedOutcomeOf } from '@/ledger/refunds/resolve-refund'
-import { incrementsOf } from '@/ledger/spent'
 import type { Queries } from '@/platform/database'
+import { awaitsApprovalAtStripe, type RefundOutcome, resolvedOutcomeOf } from '@/rails/refund/progress'
+import { isUnknownRefund } from '@/rails/refund/rail'
 import { readNamesIn } from '../agents/names'
 import { type EventView, toEventView } from '../audit/view'
 import { entitlementsOf } from '../plans/entitlements'
@@ -67,8 +65,11 @@ export const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }
   const { id } = input
   const payment = await db.payment.findFirst({ where: { id, organizationId } })
   if (!payment) throw notFound('payment')
-  const increments = incrementsOf(payment)
-  const decisionIds = [payment, ...increments].flatMap(({ decisionId }) => decisionId ?? [])
+  const increments = await db.increment.findMany({
+    where: { paymentId: id, allowedMicros: { gt: 0 } },
+    orderBy: { position: 'asc' },
+  })
+  const decisionIds = [payment.decisionId, ...increments.map((increment) => increment.id)].filter((one) => one !== null)
   const subjectIds = [id, payment.approvalId].filter((subjectId) => subjectId !== null)
   const ofMandate = payment.mandateId ? [{ subjectId: payment.mandateId, type: { in: MANDATE_TYPES } }] : []
   const { auditFrom } = await entitlementsOf(ctx.services, organizationId)
@@ -90,8 +91,8 @@ export const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }
   return {
     ...toPaymentView(payment, nameOf, spenderOf(payment), now),
     decision: payment.feeOfId ? null : (viewsOf(payment.decisionId)[0] ?? null),
-    increments: increments.flatMap(({ decisionId, micros }) =>
-      viewsOf(decisionId).map((decision) => ({ amountUsd: formatUsd(BigInt(micros)), decision })),
+    increments: increments.flatMap(({ id: decisionId, amountMicros }) =>
+      viewsOf(decisionId).map((decision) => ({ amountUsd: formatUsd(amountMicros), decision })),
     ),
     merchantRefunds: await readMerchantRefunds(ctx, payment),
     revertedFees: await readRevertedFees(db, payment),

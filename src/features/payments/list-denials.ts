@@ -1,8 +1,8 @@
 import { z } from 'zod'
-import { DENIAL_CODES, REFUSAL_CODES } from '@/core/reasons'
+import { METHODS } from '@/core/methods'
+import { DENIAL_CODES, PAYMENT_ERROR_CODES } from '@/core/reasons'
 import { idSchema } from '@/core/schemas'
 import { MoneyKind, Prisma } from '@/generated/prisma/client'
-import { METHODS } from '@/policy/policy'
 import type { Scope } from '../agents/agent'
 import { readNamesIn } from '../agents/names'
 import { readerProcedure } from '../procedures/builders'
@@ -13,7 +13,7 @@ const inputSchema = pageSchema
   .extend({
     ...periodFields,
     agentId: idSchema.optional(),
-    reason: z.enum([...DENIAL_CODES, ...REFUSAL_CODES]).optional(),
+    reason: z.enum([...DENIAL_CODES, ...PAYMENT_ERROR_CODES]).optional(),
     method: z.enum(METHODS).optional(),
     money: z.enum(MoneyKind).optional(),
   })

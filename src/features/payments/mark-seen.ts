@@ -1,4 +1,4 @@
-import { markPaymentSeen } from '@/ledger/mark-seen'
+import { markPaymentSeen } from '@/ledger/out-of-policy'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { textSchema } from '@/core/schemas'
-import { resolveRefund as resolveInLedger } from '@/ledger/refunds/resolve-refund'
+import { resolveRefund as resolveInLedger } from '@/rails/refund/progress'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 

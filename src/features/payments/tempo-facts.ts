@@ -1,11 +1,9 @@
+import { findNetwork } from '@/chains/networks'
 import { formatUsd } from '@/core/money'
-import { findNetwork } from '@/core/networks'
 import type { Decision, Payment } from '@/generated/prisma/client'
-import type { DecisionDetail } from '@/ledger/decision-detail'
-import { splitsOf } from '@/ledger/payees'
-import { mppOf, priceOf } from '@/ledger/payment-state'
-import type { StoredSpend } from '@/policy/spend'
-import type { Split } from '@/wire/mpp/terms'
+import type { DecisionDetail } from '@/ledger/authorize/decisions'
+import { feeOf, priceOf } from '@/ledger/payment'
+import type { Split, StoredSpend } from '@/policy/spend'
 
 export interface Recipient {
   payTo: string
@@ -59,20 +57,22 @@ export function tempoFactsOfDecision(decision: Decision): TempoFacts | null {
   }
 }
 
-function feeOf({ mpp, feeMicros, status }: Payment): TempoFacts['fee'] {
+function viewFee(payment: Payment): TempoFacts['fee'] {
+  const { terms, status } = payment
+  const feeMicros = feeOf(payment)
   const usd = formatUsd(feeMicros ?? 0n)
-  if (mppOf({ mpp })?.transaction.sponsored) return { kind: 'sponsored', usd }
+  if (terms.mpp?.transaction.sponsored) return { kind: 'sponsored', usd }
   return feeMicros ? { kind: status === 'settled' ? 'real' : 'maximum', usd } : null
 }
 
 export function tempoFactsOfPayment(payment: Payment): TempoFacts | null {
-  const { method, network, asset, feeOfId, payTo } = payment
+  const { method, network, facts, feeOfId, payTo } = payment
   if (method !== 'mpp.tempo') return null
   const price = priceOf(payment)
   return {
-    token: asset && symbolOf(network, asset),
+    token: facts.asset ? symbolOf(network, facts.asset) : null,
     priceUsd: formatUsd(price),
-    fee: feeOf(payment),
-    recipients: feeOfId ? [] : toRecipients(payTo, price, splitsOf(payment)),
+    fee: viewFee(payment),
+    recipients: feeOfId ? [] : toRecipients(payTo, price, facts.splits ?? []),
   }
 }

@@ -1,8 +1,9 @@
-import { formatUsd, formatUsdIfSet } from '@/core/money'
-import type { MoneyKind, NetworkId } from '@/core/networks'
+import type { NetworkId } from '@/chains/networks'
+import type { Method } from '@/core/methods'
+import { formatUsd, type MoneyKind } from '@/core/money'
 import type { Delivery, Payment, PaymentStatus } from '@/generated/prisma/client'
-import { isInDoubt, isOpen, isUnknownRefund } from '@/ledger/payment-state'
-import type { Method } from '@/policy/policy'
+import { isInDoubt, isOpen, isUnseen } from '@/ledger/payment'
+import { isUnknownRefund } from '@/rails/refund/rail'
 import type { AgentNames } from '../agents/names'
 import { isoOrNull } from '../procedures/view'
 import { type RailFacts, toRailFacts } from './rail-facts'
@@ -65,6 +66,8 @@ function isUnanswered(payment: Payment, now: Date): boolean {
 }
 
 export function toPaymentView(payment: Payment, nameOf: AgentNames, { team, member }: Spender, now: Date): PaymentView {
+  const { terms, flags, client } = payment
+  const usdOf = (micros?: string): string | null => (micros === undefined ? null : formatUsd(BigInt(micros)))
   return {
     id: payment.id,
     agentId: payment.agentId,
@@ -74,14 +77,14 @@ export function toPaymentView(payment: Payment, nameOf: AgentNames, { team, memb
     status: payment.status,
     delivery: payment.delivery,
     unanswered: isUnanswered(payment, now),
-    inDoubt: payment.nonce ? isOpen(payment) && isInDoubt(payment, now) : isUnknownRefund(payment),
+    inDoubt: payment.reference ? isOpen(payment) && isInDoubt(payment, now) : isUnknownRefund(payment),
     method: payment.method as Method,
     money: payment.money,
     amountUsd: formatUsd(payment.amountMicros),
-    capturedUsd: formatUsdIfSet(payment.capturedMicros) ?? null,
-    unapprovedUsd: payment.unapprovedMicros ? formatUsd(payment.unapprovedMicros) : null,
-    unseen: (payment.unapprovedMicros ?? 0n) > payment.seenMicros,
-    ...toRailFacts(payment),
+    capturedUsd: usdOf(terms.capturedMicros),
+    unapprovedUsd: usdOf(flags.unapprovedMicros),
+    unseen: isUnseen(payment),
+    ...toRailFacts(payment.facts),
     host: payment.host,
     resource: payment.resource,
     network: payment.network as NetworkId | null,
@@ -92,15 +95,14 @@ export function toPaymentView(payment: Payment, nameOf: AgentNames, { team, memb
     idempotencyKey: payment.idempotencyKey,
     approvalId: payment.approvalId,
     mandateId: payment.mandateId,
-    replays: payment.replays,
-    httpStatus: payment.httpStatus,
-    sellerReason: payment.sellerReason,
-    reportedTransaction: payment.reportedTransaction,
+    replays: client.replays ?? 0,
+    httpStatus: client.httpStatus ?? null,
+    sellerReason: client.sellerReason ?? null,
+    reportedTransaction: client.reportedTransaction ?? null,
     transaction: payment.transaction,
     blockNumber: payment.blockNumber?.toString() ?? null,
-    settledAfterRelease: payment.settledAfterRelease,
-    // On Tempo, the column marks a lapsed payment whose key was signed afresh.
-    signFailed: payment.signFailed && payment.method !== 'mpp.tempo',
+    settledAfterRelease: flags.settledAfterRelease ?? false,
+    signFailed: payment.keyReleased && terms.signer === 'cdp',
     validBefore: isoOrNull(payment.validBefore),
     settledAt: isoOrNull(payment.settledAt),
     closedAt: isoOrNull(payment.closedAt),

@@ -3,7 +3,7 @@ import { fault } from '@/core/errors'
 import { newId } from '@/core/ids'
 import type { Role } from '@/core/roles'
 import type { Member } from '@/generated/prisma/client'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import type { SignedIn } from '@/platform/auth/session'
 import type { Queries } from '@/platform/database'
 

@@ -1,8 +1,8 @@
 import { type AuditType, OPERATOR } from '@/core/audit'
 import { fault } from '@/core/errors'
 import type { AuditEvent } from '@/generated/prisma/client'
+import type { LedgerTx, Work } from '@/ledger/ledger'
 import type { Services } from '@/ledger/services'
-import type { LedgerTx, Work } from '@/ledger/transaction'
 import { type Plan, PLAN_NAMES } from '@/policy/plan'
 import { formatEuros } from './euros'
 

@@ -1,5 +1,5 @@
 import { beforeEach, describe, expect, test } from 'vitest'
-import { BASE, BASE_SEPOLIA } from '@/core/networks'
+import { BASE, BASE_SEPOLIA } from '@/chains/networks'
 import { DAY_MS, endOfWindow, MINUTE_MS } from '@/core/time'
 import { cards, refunds } from '@/rails/testing/adapters'
 import { addRefunder } from '@/rails/testing/refunder'

@@ -1,7 +1,7 @@
 import type { Actor } from '@/core/audit'
 import { fault } from '@/core/errors'
 import { may, type Permission, PERMISSIONS, type Role } from '@/core/roles'
-import type { Work } from '@/ledger/transaction'
+import type { Work } from '@/ledger/ledger'
 import type { SignedIn } from '@/platform/auth/session'
 import { readActiveMember } from '../people/membership'
 import { userActor } from '../people/users'

@@ -1,6 +1,6 @@
 import { initTRPC } from '@trpc/server'
 import type { Permission } from '@/core/roles'
-import { isJsonObject } from '@/wire/json'
+import { isJsonObject } from '@/rails/paid-request/messages/json'
 import type { AppContext } from './context'
 import { formatError, rethrowFailure } from './errors'
 

@@ -1,8 +1,8 @@
 import type { Actor } from '@/core/audit'
 import { fault, notFound } from '@/core/errors'
 import type { Rule as RuleRow } from '@/generated/prisma/client'
-import type { HeadStart } from '@/ledger/limits/count-limit'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
+import type { Precount } from '@/ledger/limits/count-limit'
 import type { Holder, RuleDraft } from '@/policy/rules/rule'
 import type { Scope } from '../agents/agent'
 import { requireHolder } from './holder'
@@ -32,7 +32,7 @@ export async function updateRule(
   tx: LedgerTx,
   actor: Actor,
   { id, rule, expectedVersion }: { id: string; rule: RuleDraft; expectedVersion?: number },
-  headStart?: HeadStart,
+  precount?: Precount,
 ): Promise<RuleRow> {
   const before = await requireRule(tx, id)
   await requireHolder(tx, before)
@@ -43,7 +43,7 @@ export async function updateRule(
       `The rule has changed since you read it, and is now version ${before.version}.`,
     )
   }
-  const row = await replaceRule(tx, actor, before, rule, headStart)
+  const row = await replaceRule(tx, actor, before, rule, precount)
   await newRuleSetVersion(tx, actor, row)
   return row
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { fault, notFound } from '@/core/errors'
 import { idSchema } from '@/core/schemas'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { type Holder, RULE_SCOPES } from '@/policy/rules/rule'
 import { type Reader, requireAgent, requireUnarchivedAgent } from '../agents/agent'
 import { requireTeam } from '../teams/team'

@@ -1,8 +1,8 @@
 import type { Actor } from '@/core/audit'
 import type { Prisma } from '@/generated/prisma/client'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import type { Holder } from '@/policy/rules/rule'
-import type { RuleDefinition } from '@/policy/rules/view'
+import type { RuleDefinition } from '@/policy/rules/schema'
 import { keepPolicyVersion } from '../agents/set-policy'
 
 export type VersionedRule = RuleDefinition & { id: string; version: number }

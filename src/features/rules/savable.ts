@@ -1,5 +1,5 @@
 import { fault } from '@/core/errors'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { CHAT_RULE_PREFIX, type Holder, isLimit, type RuleDraft, type RuleScope } from '@/policy/rules/rule'
 import { readMemberNames } from '../members/names'
 

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { Rule as RuleRow } from '@/generated/prisma/client'
-import { type HeadStart, withHeadStart } from '@/ledger/limits/count-limit'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
+import { type Precount, withPrecount } from '@/ledger/limits/count-limit'
 import type { Holder, RuleDraft } from '@/policy/rules/rule'
 import { ruleSchema } from '@/policy/rules/schema'
 import { adminProcedure } from '../procedures/builders'
@@ -15,10 +15,10 @@ import { readRuleViewer, type RuleView } from './view'
 async function save(
   ctx: AppContext & Tenant,
   rule: Holder & RuleDraft,
-  work: (tx: LedgerTx, headStart?: HeadStart) => Promise<RuleRow>,
+  work: (tx: LedgerTx, precount?: Precount) => Promise<RuleRow>,
 ): Promise<RuleView> {
-  const row = await withHeadStart(ctx.services, ctx.organizationId, [rule], (headStart) =>
-    ctx.ledger.change((tx) => work(tx, headStart)),
+  const row = await withPrecount(ctx.services, ctx.organizationId, [rule], (precount) =>
+    ctx.ledger.change((tx) => work(tx, precount)),
   )
   const toView = await readRuleViewer(ctx, [row], await ctx.ledger.now())
   return toView(row)
@@ -28,8 +28,8 @@ export const create = adminProcedure
   .input(holderSchema.extend({ rule: ruleSchema }).strict())
   .mutation(async ({ ctx, input: { rule, ...named } }) => {
     const holder = await findHolder(ctx, named)
-    return save(ctx, { ...rule, ...holder }, (tx, headStart) =>
-      createRule(tx, ctx.actor, { ...holder, rule }, { headStart }),
+    return save(ctx, { ...rule, ...holder }, (tx, precount) =>
+      createRule(tx, ctx.actor, { ...holder, rule }, { precount }),
     )
   })
 
@@ -37,7 +37,7 @@ export const update = adminProcedure
   .input(byIdSchema.extend({ rule: ruleSchema, expectedVersion: z.int().optional() }).strict())
   .mutation(async ({ ctx, input }) => {
     const { scope, scopeId } = await requireRule(ctx, input.id)
-    return save(ctx, { ...input.rule, scope, scopeId }, (tx, headStart) => updateRule(tx, ctx.actor, input, headStart))
+    return save(ctx, { ...input.rule, scope, scopeId }, (tx, precount) => updateRule(tx, ctx.actor, input, precount))
   })
 
 export const remove = adminProcedure

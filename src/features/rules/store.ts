@@ -2,18 +2,17 @@ import { type Actor, type AuditType, SYSTEM } from '@/core/audit'
 import { fault } from '@/core/errors'
 import { newId } from '@/core/ids'
 import type { Rule as RuleRow } from '@/generated/prisma/client'
-import { type HeadStart, startCounting, stopCounting } from '@/ledger/limits/count-limit'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
+import { type Precount, startCounting, stopCounting } from '@/ledger/limits/count-limit'
 import { type Holder, isLimit, MAX_RULES_PER_SCOPE, type RuleDraft } from '@/policy/rules/rule'
-import { ruleSchema } from '@/policy/rules/schema'
-import { toRuleDefinition } from '@/policy/rules/view'
+import { ruleSchema, toRuleDefinition } from '@/policy/rules/schema'
 import { requireSavable } from './savable'
 
 // A rule's row, its counters and its audit event. Whoever calls these then makes a new version of the holder's rules.
 
 export interface Saving {
-  /** From `withHeadStart`. Without it, a limit is summed while the lock is held. */
-  headStart?: HeadStart
+  /** From `withPrecount`. Without it, a limit is summed while the lock is held. */
+  precount?: Precount
   fromChat?: boolean
 }
 
@@ -35,8 +34,8 @@ function audit(
   })
 }
 
-async function toColumns(tx: LedgerTx, rule: Holder & RuleDraft & { id: string }, headStart?: HeadStart) {
-  const countsFrom = isLimit(rule) ? await startCounting(tx, rule, headStart) : tx.now
+async function toColumns(tx: LedgerTx, rule: Holder & RuleDraft & { id: string }, precount?: Precount) {
+  const countsFrom = isLimit(rule) ? await startCounting(tx, rule, precount) : tx.now
   const definition = JSON.parse(JSON.stringify(toRuleDefinition(rule))) as object
   // A rule that could not be read back would stop every decision under it.
   ruleSchema.parse(definition)
@@ -48,7 +47,7 @@ export async function insertRule(
   actor: Actor,
   { scope, scopeId }: Holder,
   draft: RuleDraft,
-  { headStart, fromChat = false }: Saving = {},
+  { precount, fromChat = false }: Saving = {},
 ): Promise<RuleRow> {
   const rule = { ...draft, scope, scopeId, id: newId('rule') }
   await dropLapsedChatRules(tx, scopeId)
@@ -61,7 +60,7 @@ export async function insertRule(
     )
   }
   const fixed = { id: rule.id, organizationId: tx.organizationId, scope, scopeId, fromChat, createdAt: tx.now }
-  const row = await tx.db.rule.create({ data: { ...fixed, ...(await toColumns(tx, rule, headStart)), version: 1 } })
+  const row = await tx.db.rule.create({ data: { ...fixed, ...(await toColumns(tx, rule, precount)), version: 1 } })
   audit(tx, actor, 'created', row)
   return row
 }
@@ -72,7 +71,7 @@ export async function replaceRule(
   actor: Actor,
   before: RuleRow,
   draft: RuleDraft,
-  headStart?: HeadStart,
+  precount?: Precount,
 ): Promise<RuleRow> {
   if (before.fromChat)
     throw fault('conflict', 'chat_rule', 'A rule that the agent added can be removed, but not edited.')
@@ -80,7 +79,7 @@ export async function replaceRule(
   const rule = { ...draft, scope, scopeId, id }
   await requireSavable(tx, rule, false)
   await stopCounting(tx, before)
-  const data = { ...(await toColumns(tx, rule, headStart)), version: before.version + 1 }
+  const data = { ...(await toColumns(tx, rule, precount)), version: before.version + 1 }
   const row = await tx.db.rule.update({ where: { id }, data })
   audit(tx, actor, 'updated', row, { before: before.definition })
   return row

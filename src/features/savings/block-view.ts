@@ -1,6 +1,6 @@
 import { formatUsd } from '@/core/money'
-import type { BlockKind } from '@/generated/prisma/client'
-import type { DecisionDetail } from '@/ledger/decision-detail'
+import type { PreventedKind } from '@/generated/prisma/client'
+import type { DecisionDetail } from '@/ledger/authorize/decisions'
 import type { Queries } from '@/platform/database'
 import type { StoredSpend } from '@/policy/spend'
 import { type Category, FIGURE_OF, type LeftOutReason } from './method'
@@ -13,7 +13,7 @@ export interface Valued {
   leftOut: LeftOutReason | null
 }
 
-const KINDS: Record<BlockKind, BlockView['kind']> = {
+const KINDS: Record<PreventedKind, BlockView['kind']> = {
   denial: 'denial',
   outright: 'denial',
   hold: 'rejected_hold',
@@ -26,7 +26,7 @@ function byId<Row extends { id: string }>(rows: Row[]): Map<string, Row> {
 
 export async function toBlockViews(db: Queries, valued: Valued[]): Promise<BlockView[]> {
   if (valued.length === 0) return []
-  const found = await db.block.findMany({ where: { id: { in: valued.map(({ id }) => id) } } })
+  const found = await db.preventedPayment.findMany({ where: { id: { in: valued.map(({ id }) => id) } } })
   const blocks = byId(found)
   const decisions = byId(await db.decision.findMany({ where: { id: { in: found.map((one) => one.decisionId) } } }))
   const agents = byId(

@@ -1,4 +1,4 @@
-import type { BlockKind } from '@/generated/prisma/client'
+import type { PreventedKind } from '@/generated/prisma/client'
 import { CATEGORIES, type Category, CODES_OF, FIGURE_OF, type LeftOutReason, NEVER_COUNTED } from './method'
 
 /** The kinds of block whose resource and price the seller picks, and which so form runs by agent and host alone. */
@@ -14,7 +14,7 @@ export interface Classification {
   needsBalance: boolean
 }
 
-export function classify(kind: BlockKind, codes: string[]): Classification {
+export function classify(kind: PreventedKind, codes: string[]): Classification {
   const category = categoryOf(kind, codes)
   return {
     category,
@@ -25,13 +25,13 @@ export function classify(kind: BlockKind, codes: string[]): Classification {
   }
 }
 
-function categoryOf(kind: BlockKind, codes: string[]): Category | null {
+function categoryOf(kind: PreventedKind, codes: string[]): Category | null {
   if (kind === 'replay') return 'double_charge'
   const telling = kind === 'hold' ? codes.slice(0, 1) : codes
   return CATEGORIES.find((id) => id !== 'double_charge' && telling.some((code) => CODES_OF[id].includes(code))) ?? null
 }
 
-function whyLeftOut(kind: BlockKind, codes: string[], category: Category | null): Classification['leftOut'] {
+function whyLeftOut(kind: PreventedKind, codes: string[], category: Category | null): Classification['leftOut'] {
   if (codes.some((code) => NEVER_COUNTED.includes(code))) return 'never_counted'
   if (codes.includes('insufficient_funds')) return 'insufficient_funds'
   if (category === null) return 'no_category'

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
+import { BASE, BASE_SEPOLIA } from '@/chains/networks'
 import { addMonths } from '@/core/month'
-import { BASE, BASE_SEPOLIA } from '@/core/networks'
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '@/core/time'
 import { answerApproval, lapse, settle, useTestServer } from '@/testing/books'
 import { OTHER_PAY_TO, PAY_TO } from '@/testing/challenges'

@@ -1,9 +1,9 @@
 import { z } from 'zod'
+import type { MoneyKind } from '@/core/money'
 import { type Month, monthOf, monthSchema, spanOf } from '@/core/month'
-import type { MoneyKind } from '@/core/networks'
 import type { Services } from '@/ledger/services'
 import type { Queries } from '@/platform/database'
-import { mainMoneyOf, type Ways } from '@/policy/ways'
+import { mainMoneyOf, type MethodSettings } from '@/rails/policy'
 import { readStripeMoney } from '../agents/budget'
 import { type Entitlements, entitlementsOf, notInPlan } from '../plans/entitlements'
 import type { Period } from './value-blocks'
@@ -44,7 +44,9 @@ export async function readCoverage(services: Services, organizationId: string, a
 
 async function usualMoney(db: Queries, organizationId: string): Promise<MoneyKind> {
   const [agents, stripeMoney] = await Promise.all([
-    db.$queryRaw<Ways[]>`SELECT DISTINCT policy->'allowNetworks' AS "allowNetworks", policy->'methods' AS methods,
+    db.$queryRaw<
+      MethodSettings[]
+    >`SELECT DISTINCT policy->'allowNetworks' AS "allowNetworks", policy->'methods' AS methods,
       policy->'tempo' AS tempo FROM agents WHERE organization_id = ${organizationId}`,
     readStripeMoney({ db, organizationId }),
   ])

@@ -73,8 +73,8 @@ async function sumEscaped(db: Queries, { organizationId, money, from, until }: P
     SELECT amount_micros AS micros, money, spent_at AS at FROM transfers
       WHERE organization_id = ${organizationId} AND expected_at IS NULL
     UNION ALL
-    SELECT unapproved_micros, money, created_at FROM payments
-      WHERE organization_id = ${organizationId} AND unapproved_micros > 0) escaped
+    SELECT (flags ->> 'unapprovedMicros')::bigint, money, created_at FROM payments
+      WHERE organization_id = ${organizationId} AND flags ? 'unapprovedMicros') escaped
     WHERE money = ${money}::money_kind AND at >= ${from} AND at < ${until}`
   return BigInt(found?.micros ?? 0)
 }

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { BASE, BASE_SEPOLIA } from '@/chains/networks'
 import { addMonths } from '@/core/month'
-import { BASE, BASE_SEPOLIA } from '@/core/networks'
 import { DAY_MS, MINUTE_MS } from '@/core/time'
-import { markTransferExpected, recordTransfers } from '@/ledger/transfers'
-import { addRefunder } from '@/rails/testing/refunder'
+import { markTransferExpected, recordTransfers } from '@/ledger/out-of-policy'
 import { cards } from '@/rails/testing/adapters'
+import { addRefunder } from '@/rails/testing/refunder'
 import { answerApproval, settle } from '@/testing/books'
 import { addCdpAgent, useCdp } from '@/testing/cdp'
 import { OTHER_PAY_TO } from '@/testing/challenges'
@@ -76,7 +76,7 @@ describe('other rails', () => {
     resume()
     const [{ intentId }] = await Promise.all([first, second])
     await settle(agent, intentId)
-    expect(await server.services.db.block.count({ where: { id: intentId } })).toBe(0)
+    expect(await server.services.db.preventedPayment.count({ where: { id: intentId } })).toBe(0)
     await agent.authorize(request)
     await agent.api.reportReceipt.mutate({ intentId, outcome: 'answered', httpStatus: 200 })
     expect(await tally(agent, { money: 'test' })).toEqual({ double_charge: ['0.01', 1] })

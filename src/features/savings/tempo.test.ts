@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
-import { TEMPO } from '@/core/networks'
+import { TEMPO } from '@/chains/networks'
 import { MINUTE_MS } from '@/core/time'
-import { loadPayments } from '@/ledger/close-payment'
-import { bookRevert } from '@/ledger/reverted-fee'
+import { loadPayments } from '@/ledger/budget'
+import { bookRevert } from '@/rails/mpp/settle'
 import { answerApproval, lapse, settle, useTestServer } from '@/testing/books'
 import { useScene } from './testing/scene'
 

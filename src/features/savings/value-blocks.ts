@@ -1,6 +1,6 @@
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import { addMs, MINUTE_MS } from '@/core/time'
-import type { BlockKind } from '@/generated/prisma/client'
+import type { PreventedKind } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
 import { classify } from './classify'
 import { ALLOWANCE_DAYS, DELAY_HOURS, RUN_GAP_MINUTES } from './method'
@@ -14,7 +14,7 @@ export interface Period {
 }
 
 // `$3` is a run's gap before the period, since a block there can silence the first one in it.
-const RECORDED = `blocks b WHERE b.organization_id = $1 AND b.money = $2::money_kind
+const RECORDED = `prevented_payments b WHERE b.organization_id = $1 AND b.money = $2::money_kind
   AND b.created_at >= $3::timestamptz AND b.created_at < $4::timestamptz`
 
 // A repeat that bought nothing is a loss, and no saving. A refund has no seller: it is delivered by being made.
@@ -27,7 +27,7 @@ const IS_BLOCK = `CASE b.kind
 
 // Word for word as `payments_made_idx` has it.
 const MADE = `payments p
-  WHERE pair_key(p.agent_id, coalesce(p.charge, p.host, p.pay_to, p.resource)) = pair_key(b.agent_id, b.counterparty)
+  WHERE pair_key(p.agent_id, coalesce(p.facts ->> 'charge', p.host, p.pay_to, p.resource)) = pair_key(b.agent_id, b.counterparty)
     AND (p.status IN ('pending_settlement', 'settled') OR (p.status = 'authorized' AND p.method = 'stripe.card'))
     AND p.fee_of_id IS NULL AND p.money = b.money AND p.created_at <= b.created_at + interval '${DELAY_HOURS} hours'`
 
@@ -38,8 +38,8 @@ const LONGEST_HOLD_DAYS = 31
 const WAS_PAID_LATER = `(EXISTS (SELECT FROM ${MADE} AND p.created_at > b.created_at)
   OR (b.network IS NULL AND b.amount_micros > 0
     AND EXISTS (SELECT FROM ${MADE} AND p.created_at >= b.created_at - interval '${LONGEST_HOLD_DAYS} days'
-      AND EXISTS (SELECT FROM jsonb_to_recordset(p.increments) AS i(at timestamptz, micros bigint)
-        WHERE i.micros > 0 AND i.at > b.created_at AND i.at <= b.created_at + interval '${DELAY_HOURS} hours'))))`
+      AND EXISTS (SELECT FROM increments i WHERE i.payment_id = p.id
+        AND i.amount_micros > 0 AND i.created_at > b.created_at AND i.created_at <= b.created_at + interval '${DELAY_HOURS} hours'))))`
 
 // Runs and wallets are sorted by hash, which is several times quicker than by their texts.
 const RUN = `CASE
@@ -64,7 +64,7 @@ const VALUED = `judged AS (
         WHEN c."isContained" AND ${WAS_PAID_LATER} THEN 'paid_later' END AS dropped,
       CASE WHEN b.amount_micros = 0 THEN 'no_price'
         WHEN c."needsBalance" AND b.network IS NOT NULL AND b.balance_micros IS NULL THEN 'balance_unknown' END AS unpriced
-    FROM jsonb_to_recordset($6::jsonb) AS c(kind block_kind, codes text, category text, "isContained" boolean,
+    FROM jsonb_to_recordset($6::jsonb) AS c(kind prevented_kind, codes text, category text, "isContained" boolean,
       "leftOut" text, "sellerRun" text, "needsBalance" boolean),
       ${RECORDED} AND c.kind = b.kind AND c.codes = b.codes AND ${IS_BLOCK}
     OFFSET 0),
@@ -107,7 +107,7 @@ export async function queryValued<Row>(
     set_config('enable_seqscan', 'off', true), set_config('enable_nestloop', 'off', true), set_config('enable_mergejoin', 'off', true)`
   const recorded = [organizationId, money, addMs(from, -RUN_GAP_MINUTES * MINUTE_MS), until]
   // However many the blocks, their sets of codes are few.
-  const sets = await snapshot.$queryRawUnsafe<{ kind: BlockKind; codes: string }[]>(
+  const sets = await snapshot.$queryRawUnsafe<{ kind: PreventedKind; codes: string }[]>(
     `SELECT kind::text, codes FROM (SELECT kind, codes FROM ${RECORDED} GROUP BY kind, codes) sets`,
     ...recorded,
   )

@@ -1,5 +1,5 @@
+import type { MoneyKind } from '@/core/money'
 import type { Month } from '@/core/month'
-import type { MoneyKind } from '@/core/networks'
 import type { PlanView } from '../plans/entitlements'
 import type { Category, Figure, LeftOutReason } from './method'
 

@@ -1,7 +1,7 @@
 import type { z } from 'zod'
 import { languageSchema } from '@/core/languages'
 import { nameSchema } from '@/core/schemas'
-import type { Work } from '@/ledger/transaction'
+import type { Work } from '@/ledger/ledger'
 import { startSession } from '@/platform/auth/session'
 import { foundOrganization } from '../organization/create-organization'
 import { accountSchema, insertUser, prepareUser } from '../people/users'

@@ -1,7 +1,6 @@
 import { sumBy } from 'es-toolkit/bigint'
-import { formatUsd } from '@/core/money'
+import { formatUsd, type MoneyKind } from '@/core/money'
 import { type Month, monthOf } from '@/core/month'
-import type { MoneyKind } from '@/core/networks'
 import { Prisma } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
 import { adjustmentsOf, linesOf } from './lines'

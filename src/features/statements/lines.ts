@@ -1,5 +1,5 @@
+import type { MoneyKind } from '@/core/money'
 import { addMonths, type Month, spanOf } from '@/core/month'
-import type { MoneyKind } from '@/core/networks'
 import { Prisma } from '@/generated/prisma/client'
 import type { ClosedMonth, Months } from './months'
 

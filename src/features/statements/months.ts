@@ -1,6 +1,6 @@
 import { fault } from '@/core/errors'
+import type { MoneyKind } from '@/core/money'
 import { addMonths, type Month, monthOf, spanOf } from '@/core/month'
-import type { MoneyKind } from '@/core/networks'
 import type { Statement } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
 import type { Closing, MonthView } from './view'

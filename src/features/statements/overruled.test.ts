@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { takeCardNews } from '@/ledger/cards/card-news'
+import { bookCardUpdate } from '@/rails/card/book-update'
 import { addStripeAgent, useStripe } from '@/testing/stripe'
 import { useDashboard } from '../testing/dashboard'
 import { openBooks } from './testing/books'
@@ -22,8 +22,8 @@ test('a capture that turns out after the close to have been forced is adjusted a
   // Our yes had come too late for Stripe.
   const history = [{ approved: false, amountMicros: '10000000' }]
   const snapshot = { status: 'closed', approved: false, amountMicros: '10000000', history }
-  const caller = { organizationId, agentId: agent.id, sourceAddress: '' }
-  await server.services.ledger.submit(takeCardNews(caller, { stripeId, cardId, snapshot, captures: {} }))
+  const caller = { type: 'stripe', organizationId, agentId: agent.id, sourceAddress: '' }
+  await server.services.ledger.submit(bookCardUpdate(caller, { stripeId, cardId, snapshot, captures: {} }))
 
   expect((await books.get(0)).totals).toMatchObject({ spentUsd: '10.00', outOfPolicyUsd: '0.00' })
   const next = await books.get(1)

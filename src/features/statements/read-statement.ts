@@ -1,6 +1,6 @@
 import { z } from 'zod'
+import type { MoneyKind } from '@/core/money'
 import { monthOf, monthSchema } from '@/core/month'
-import type { MoneyKind } from '@/core/networks'
 import type { Services } from '@/ledger/services'
 import type { Queries } from '@/platform/database'
 import { readFigures } from './figures'

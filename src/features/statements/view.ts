@@ -1,5 +1,5 @@
+import type { MoneyKind } from '@/core/money'
 import type { Month } from '@/core/month'
-import type { MoneyKind } from '@/core/networks'
 import type { WalletBehind, WalletReconciliation } from './wallets/reconciliation'
 
 /** A payment on a chain or a Stripe refund; a card's capture; a merchant's refund; a transfer that we never authorized. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Actor } from '@/core/audit'
 import { fault } from '@/core/errors'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import type { Settings } from '@/platform/settings'
 import { moneyOfKey, sealSecrets, type StripeSecrets, unsealConnection } from '@/rails/stripe/connection'
 import { unlinkAllCards } from '../cards/unlink-card'

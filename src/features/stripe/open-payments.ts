@@ -1,11 +1,10 @@
 import { fault } from '@/core/errors'
 import type { Prisma } from '@/generated/prisma/client'
-import { OPEN_STATUSES } from '@/ledger/payment-state'
 import type { Scope } from '../agents/agent'
 
 /** The card holds and refunds whose budget only Stripe's word can settle or give back. */
 export function openAtStripe(organizationId: string): Prisma.PaymentWhereInput {
-  return { organizationId, closedAt: null, status: { in: OPEN_STATUSES }, method: { startsWith: 'stripe.' } }
+  return { organizationId, closedAt: null, method: { startsWith: 'stripe.' } }
 }
 
 export function countOpenPayments({ db, organizationId }: Scope): Promise<number> {

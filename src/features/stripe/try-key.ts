@@ -13,7 +13,7 @@ async function readKnownObject({ db }: Services, stripe: Stripe, connection: Str
   const open = await db.payment.findFirst({
     where: { ...openAtStripe(organizationId), createdAt: { gte: connectedAt } },
   })
-  if (open?.charge) return stripe.charges.retrieve(open.charge)
+  if (open?.facts.charge) return stripe.charges.retrieve(open.facts.charge)
   const record = open && (await db.cardRecord.findUnique({ where: { paymentId: open.id } }))
   return record && stripe.issuing.cards.retrieve(record.cardId)
 }

@@ -1,4 +1,4 @@
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import type { StripeConnection as StoredConnection } from '@/generated/prisma/client'
 import type { Settings } from '@/platform/settings'
 import { type StripeConnection, unsealConnection } from '@/rails/stripe/connection'

@@ -4,8 +4,8 @@ import { fault } from '@/core/errors'
 import { newId } from '@/core/ids'
 import { idSchema, nameSchema } from '@/core/schemas'
 import type { Team } from '@/generated/prisma/client'
-import { type HeadStart, withHeadStart } from '@/ledger/limits/count-limit'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
+import { type Precount, withPrecount } from '@/ledger/limits/count-limit'
 import { type Holder, MAX_RULES_PER_SCOPE, type RuleDraft } from '@/policy/rules/rule'
 import { ruleSchema } from '@/policy/rules/schema'
 import { adminProcedure } from '../procedures/builders'
@@ -28,7 +28,7 @@ export interface NewTeam {
   memberIds?: string[]
 }
 
-export async function createTeam(tx: LedgerTx, actor: Actor, input: NewTeam, headStart?: HeadStart): Promise<Team> {
+export async function createTeam(tx: LedgerTx, actor: Actor, input: NewTeam, precount?: Precount): Promise<Team> {
   const { db, organizationId } = tx
   const { id = newId('team'), name, rules = [], agentIds = [], memberIds = [] } = input
   await requireFreeTeamName(tx, name)
@@ -38,7 +38,7 @@ export async function createTeam(tx: LedgerTx, actor: Actor, input: NewTeam, hea
   await db.team.create({ data: { id, organizationId, name, createdAt: tx.now } })
   tx.audit({ type: 'team.created', actor, subjectId: id, data: { name } })
   const holder: Holder = { scope: 'team', scopeId: id }
-  for (const rule of rules) await insertRule(tx, actor, holder, rule, { headStart })
+  for (const rule of rules) await insertRule(tx, actor, holder, rule, { precount })
   if (rules.length > 0) await newRuleSetVersion(tx, actor, holder)
   for (const agentId of agentIds) await setAgentTeam(tx, actor, { agentId, teamId: id })
   for (const memberId of memberIds) await addTeamMember(tx, actor, { id, memberId })
@@ -55,8 +55,8 @@ const inputSchema = z.strictObject({
 export const create = adminProcedure.input(inputSchema).mutation(async ({ ctx, input }) => {
   const id = newId('team')
   const rules = input.rules.map((rule) => ({ ...rule, scope: 'team' as const, scopeId: id }))
-  const team = await withHeadStart(ctx.services, ctx.organizationId, rules, (headStart) =>
-    ctx.ledger.change((tx) => createTeam(tx, ctx.actor, { ...input, id }, headStart)),
+  const team = await withPrecount(ctx.services, ctx.organizationId, rules, (precount) =>
+    ctx.ledger.change((tx) => createTeam(tx, ctx.actor, { ...input, id }, precount)),
   )
   return readTeamView(ctx, team)
 })

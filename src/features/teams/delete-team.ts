@@ -1,5 +1,5 @@
 import type { Actor } from '@/core/audit'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { freezeUnbound } from '../agents/freeze-unbound'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'

@@ -1,6 +1,6 @@
 import type { Actor } from '@/core/audit'
 import type { Team } from '@/generated/prisma/client'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 import { requireTeam } from './team'

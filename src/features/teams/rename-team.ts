@@ -1,7 +1,7 @@
 import type { Actor } from '@/core/audit'
 import { nameSchema } from '@/core/schemas'
 import type { Team } from '@/generated/prisma/client'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { adminProcedure } from '../procedures/builders'
 import { changesBetween } from '../procedures/changes'
 import { byIdSchema } from '../procedures/page'

@@ -1,7 +1,7 @@
 import type { Actor } from '@/core/audit'
 import { idSchema } from '@/core/schemas'
 import type { Agent, Team } from '@/generated/prisma/client'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
 import { requireAgent, requireUnarchivedAgent } from '../agents/agent'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'

@@ -1,5 +1,5 @@
 import type { Team } from '@/generated/prisma/client'
-import type { Work } from '@/ledger/transaction'
+import type { Work } from '@/ledger/ledger'
 import type { Reader, Scope } from '../agents/agent'
 import type { Tenant } from '../procedures/tenant'
 import { isoOrNull } from '../procedures/view'

@@ -1,5 +1,5 @@
-import { maxFeeOf } from '@/wire/mpp/terms'
-import { feeTermsFor } from '@/wire/mpp/to-terms'
+import { maxFeeOf } from '@/rails/mpp/messages/terms'
+import { feeTermsFor } from '@/rails/mpp/messages/to-terms'
 
 /** What an MPP payment with this many splits reserves for its fee, in micro-USD. */
 export function maxFeeWith(splitCount = 0) {

@@ -1,7 +1,7 @@
 import { notFound } from '@/core/errors'
 import type { Transfer } from '@/generated/prisma/client'
 import type { Scope } from '../agents/agent'
-import { unseenPayments } from '../payments/filters'
+import { UNSEEN_SQL } from '../payments/filters'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 
@@ -30,7 +30,10 @@ export async function findFrozenAgents({ db, organizationId }: Scope, transfer: 
       by: ['walletAddress'],
       where: { organizationId, expectedAt: null, id: { not: transfer.id } },
     }),
-    db.payment.groupBy({ by: ['agentId'], where: { organizationId, ...unseenPayments(db) } }),
+    db.$queryRawUnsafe<{ agentId: string }[]>(
+      `SELECT DISTINCT agent_id AS "agentId" FROM payments WHERE organization_id = $1 AND ${UNSEEN_SQL}`,
+      organizationId,
+    ),
   ])
   const wallets = new Set<string | null>(transfers.map(({ walletAddress }) => walletAddress))
   const cardholders = new Set(payments.map(({ agentId }) => agentId))

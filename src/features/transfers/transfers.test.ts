@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest'
-import { BASE_SEPOLIA } from '@/core/networks'
-import { recordTransfers } from '@/ledger/transfers'
+import { BASE_SEPOLIA } from '@/chains/networks'
+import { recordTransfers } from '@/ledger/out-of-policy'
 import { OTHER_PAY_TO } from '@/testing/challenges'
 import { addAgent, type TestAgent } from '@/testing/factories'
 import { outcomeOf, useDashboard } from '../testing/dashboard'

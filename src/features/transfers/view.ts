@@ -1,5 +1,5 @@
-import { formatUsd } from '@/core/money'
-import type { MoneyKind, NetworkId } from '@/core/networks'
+import type { NetworkId } from '@/chains/networks'
+import { formatUsd, type MoneyKind } from '@/core/money'
 import type { Transfer } from '@/generated/prisma/client'
 import type { AgentNames } from '../agents/names'
 import { symbolOf } from '../payments/tempo-facts'

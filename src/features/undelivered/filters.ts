@@ -1,8 +1,7 @@
 import { z } from 'zod'
-import { LEASE_SECONDS } from '@/core/limits'
-import { addMs, SECOND_MS } from '@/core/time'
 import { Prisma } from '@/generated/prisma/client'
 import { MoneyKind } from '@/generated/prisma/enums'
+import { inDoubtSql } from '@/ledger/payment'
 import { periodFields } from '../procedures/page'
 
 export const filterFields = { ...periodFields, money: z.enum(MoneyKind).optional() }
@@ -22,5 +21,5 @@ export function boundsOf({ from = BEFORE_ALL, to = AFTER_ALL }: { from?: Date; t
  */
 export function boughtNothing(now: Date): Prisma.Sql {
   return Prisma.sql`status = 'settled' AND delivery <> 'delivered' AND host IS NOT NULL AND fee_of_id IS NULL
-    AND (delivery = 'not_delivered' OR in_doubt OR lease_at <= ${addMs(now, -LEASE_SECONDS * SECOND_MS)})`
+    AND ${Prisma.raw(inDoubtSql(`'${now.toISOString()}'::timestamptz`))}`
 }

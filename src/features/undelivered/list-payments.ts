@@ -6,7 +6,9 @@ import { readerProcedure } from '../procedures/builders'
 import { type Page, pageSchema, toPage } from '../procedures/page'
 import { boughtNothing, boundsOf, filterFields } from './filters'
 
-type Evidence = Pick<Payment, 'id' | 'agentId' | 'money' | 'resource' | 'network' | 'transaction' | 'httpStatus'>
+type Evidence = Pick<Payment, 'id' | 'agentId' | 'money' | 'resource' | 'network' | 'transaction'> & {
+  httpStatus: number | null
+}
 type Row = Evidence & Pick<Payment, 'amountMicros' | 'createdAt'>
 
 export interface UndeliveredPayment extends Evidence {
@@ -25,7 +27,7 @@ export const payments = readerProcedure
     const [money, before] = [input.money ?? null, input.cursor ?? { createdAt: to, id: '' }]
     // In SQL, since Prisma sends the status as a parameter, which hides the partial index from the planner.
     const rows = await ctx.db.$queryRaw<Row[]>(Prisma.sql`
-      SELECT id, agent_id AS "agentId", money, resource, network, transaction, http_status AS "httpStatus",
+      SELECT id, agent_id AS "agentId", money, resource, network, transaction, (client ->> 'httpStatus')::integer AS "httpStatus",
         amount_micros AS "amountMicros", created_at AS "createdAt"
       FROM payments
       WHERE organization_id = ${ctx.organizationId} AND ${boughtNothing(now)}

@@ -1,6 +1,5 @@
 import { z } from 'zod'
-import { formatUsd } from '@/core/money'
-import type { MoneyKind } from '@/core/networks'
+import { formatUsd, type MoneyKind } from '@/core/money'
 import { Prisma } from '@/generated/prisma/client'
 import { readerProcedure } from '../procedures/builders'
 import { type Page, toPageBy, versionPageSchema } from '../procedures/page'

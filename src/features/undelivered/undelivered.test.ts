@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { expect, test } from 'vitest'
+import { BASE, BASE_SEPOLIA } from '@/chains/networks'
 import { LEASE_SECONDS } from '@/core/limits'
-import { BASE, BASE_SEPOLIA } from '@/core/networks'
 import { DAY_MS, SECOND_MS } from '@/core/time'
 import { lapse, settle } from '@/testing/books'
 import { challenge, offer, PAY_TO } from '@/testing/challenges'

@@ -1,4 +1,4 @@
-import { seal } from '@/ledger/webhook/secrets'
+import { seal } from '@/rails/decision-webhook/call'
 import { noInputSchema, ownerProcedure } from '../procedures/builders'
 import { newSigningSecret, requireWebhook } from './store'
 import { describeWebhook } from './view'

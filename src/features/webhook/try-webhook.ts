@@ -1,5 +1,5 @@
-import { type CallResult, callWebhook } from '@/ledger/webhook/call'
-import { testPayload } from '@/ledger/webhook/payload'
+import { type CallResult, callWebhook } from '@/rails/decision-webhook/call'
+import { testPayload } from '@/rails/decision-webhook/payload'
 import { noInputSchema, ownerProcedure } from '../procedures/builders'
 import { requireWebhook } from './store'
 import { describeWebhook } from './view'

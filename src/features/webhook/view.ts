@@ -1,6 +1,6 @@
 import type { DecisionWebhook } from '@/generated/prisma/client'
-import { unseal } from '@/ledger/webhook/secrets'
 import type { Settings } from '@/platform/settings'
+import { unseal } from '@/rails/decision-webhook/call'
 
 export interface WebhookView {
   /** Without its query, which may hold a secret. */

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
 import type { Actor, AuditType } from '@/core/audit'
-import type { Locked } from './lock'
+import type { Locked } from './sql'
 import type { AuditRow } from './tables'
 
 /** No secret and no request body belongs in one. */

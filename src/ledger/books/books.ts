@@ -1,21 +1,39 @@
 import { newId } from '@/core/ids'
-import type { Approval, Block, KnownPayee, Mandate, Payment, Refund } from '@/generated/prisma/client'
-import { entryHostsOver, type SellerEntry } from '@/policy/catalog'
+import type { Method } from '@/core/methods'
+import type { Approval, Increment, KeyAlias, KnownPayee, Mandate, Payment } from '@/generated/prisma/client'
+import type { SellerEntry } from '@/policy/catalog'
 import type { Tally } from '@/policy/decision'
-import type { Notice } from '../notices/notice'
+import type { Notice } from '../notices'
+import type { Rail, Rails, Stage } from '../rail'
 import { AuditChain, type AuditEntry } from './audit-chain'
-import { CounterSet } from './counter-set'
-import { KeyIndex } from './key-index'
-import type { Locked } from './lock'
-import { idOfNeed, type Need, type NeedOf, type Payee } from './needs'
-import type { ApprovalProgress, MandateProgress, PaymentProgress, RefundProgress } from './progress'
-import { readNeeds } from './read'
-import { RowSet } from './row-set'
-import type { Settings, SettingsCache } from './settings'
-import type { Sql } from './sql'
-import type { EncodedRow } from './table'
-import * as tables from './tables'
-import type { CardRecordRow, DecisionRow, NoticeRow } from './tables'
+import { type CounterKey, CounterSet } from './counters'
+import {
+  keyNeed,
+  knownPayeeNeed,
+  type Need,
+  type Payee,
+  paymentNeed,
+  readNeeds,
+  sellerNeeds,
+  type StoredTally,
+} from './needs'
+import { type LoadedSettings, SettingsCache } from './settings'
+import { assemble, type Locked, type Sql } from './sql'
+import { type EncodedRow, RowSet, type Table } from './table'
+import {
+  type ApprovalChanges,
+  APPROVALS,
+  AUDIT_EVENTS,
+  COUNTERS,
+  INCREMENTS,
+  KEY_ALIASES,
+  KNOWN_PAYEES,
+  type MandateChanges,
+  MANDATES,
+  NOTICES,
+  type PaymentChanges,
+  PAYMENTS,
+} from './tables'
 
 /**
  * An organization's books while its lock is held: what was loaded, and what has changed in memory since.
@@ -24,27 +42,19 @@ import type { CardRecordRow, DecisionRow, NoticeRow } from './tables'
 export class Books {
   readonly organizationId: string
   readonly now: Date
-  readonly settings: Settings
-  readonly payments = new RowSet<Payment, PaymentProgress>()
-  readonly approvals = new RowSet<Approval, ApprovalProgress>()
-  readonly mandates = new RowSet<Mandate, MandateProgress>()
-  readonly cardRecords = new RowSet<CardRecordRow, Partial<Pick<CardRecordRow, 'paymentId' | 'state'>>>()
-  readonly refunds = new RowSet<Refund, RefundProgress>()
-  readonly notices = new Map<string, NoticeRow>()
-  readonly keys = new KeyIndex((id) => this.payments.get(id))
+  readonly rails: Rails
+  readonly settings: LoadedSettings
   readonly counters: CounterSet
-  readonly chain: AuditChain
-  readonly decisions: DecisionRow[] = []
-  readonly blocks: Block[] = []
-  readonly addedPayees: KnownPayee[] = []
+  private readonly rowSets = new Map<string, RowSet<unknown>>()
+  readonly payments: RowSet<Payment, PaymentChanges> = this.rows(PAYMENTS)
+  readonly increments: RowSet<Increment> = this.rows(INCREMENTS)
+  readonly approvals: RowSet<Approval, ApprovalChanges> = this.rows(APPROVALS)
+  readonly mandates: RowSet<Mandate, MandateChanges> = this.rows(MANDATES)
 
-  private readonly loaded = new Set<string>()
-  private readonly knownPayees = new Set<string>()
-  private readonly sellers = new Map<string, SellerEntry | null>()
-  private readonly findings = new Map<string, boolean>()
-  private readonly paces = new Map<string, Tally>()
-  private readonly realSpends = new Map<string, bigint>()
-  private readonly balances = new Map<string, bigint | undefined>()
+  private readonly chain: AuditChain
+  private readonly answers = new Map<string, unknown>()
+  /** All the payments that each idempotency key has named. At most one of them still has it. */
+  private readonly paymentIdsByKey = new Map<string, string[]>()
 
   constructor(
     private readonly sql: Sql,
@@ -53,111 +63,150 @@ export class Books {
   ) {
     this.organizationId = locked.organizationId
     this.now = locked.now
+    this.rails = cache.rails
     this.settings = cache.through(sql)
     this.counters = new CounterSet(locked.organizationId)
     this.chain = new AuditChain(locked)
   }
 
+  rows<Row>(table: Table<Row>): RowSet<Row> {
+    if (!this.rowSets.has(table.name)) this.rowSets.set(table.name, new RowSet<unknown>(table))
+    return this.rowSets.get(table.name) as RowSet<Row>
+  }
+
+  railOf({ method }: { method: string }): Rail {
+    return this.rails.byMethod[method as Method]
+  }
+
+  stageOf(payment: Payment): Stage {
+    return this.railOf(payment).stageOf?.(payment) ?? (payment.status === 'authorized' ? 'unsent' : 'sent')
+  }
+
   /** Reads what has not been read yet. */
   async load(needs: Need[]): Promise<void> {
-    const missing = needs.filter((need) => {
-      const id = idOfNeed(need)
-      return !this.loaded.has(id) && this.loaded.add(id)
-    })
+    const missing = needs.filter(({ id }) => !this.answers.has(id) && this.answers.set(id, undefined))
     if (missing.length === 0) return
-    const aliased: Need[] = []
-    for (const [need, answer] of await readNeeds(this.sql, this.locked, missing)) {
-      if (need.kind === 'counter') this.counters.put(need, toTally(answer))
-      else if (need.kind === 'pace') this.paces.set(idOfNeed(need), toTally(answer))
-      else if (need.kind === 'realSpend') this.realSpends.set(idOfNeed(need), BigInt(answer as string))
-      else if (need.kind === 'balance') this.balances.set(idOfNeed(need), answer ? BigInt(answer as string) : undefined)
-      else if (need.kind === 'seller') this.sellers.set(need.host, answer as SellerEntry | null)
-      else if (need.kind === 'notDelivering' || need.kind === 'flagged' || need.kind === 'refusedForFunds')
-        this.findings.set(idOfNeed(need), answer === true)
-      else if (need.kind !== 'payee')
-        for (const [table, row] of answer as [string, EncodedRow][]) this.remember(table, row, aliased)
-      else if (answer) this.knownPayees.add(idOfNeed(need))
+    const further: Need[] = []
+    for (const [{ id, key, lookup }, answer] of await readNeeds(this.sql, this.locked, missing)) {
+      if (lookup.name === 'counter') this.counters.put(key as CounterKey, toTally(answer as StoredTally | null))
+      else if (!lookup.tables) this.answers.set(id, answer)
+      else
+        for (const [index, row] of answer as [number, EncodedRow][])
+          further.push(...this.remember(lookup.tables[index] as Table<unknown>, row))
     }
-    if (aliased.length > 0) await this.load(aliased)
+    await this.load(further)
   }
 
-  /** An alias leads to a payment, and one that was signed afresh to the next. They join the `further` needs. */
-  private remember(table: string, row: EncodedRow, further: Need[]): void {
-    if (table === tables.approvals.name) return this.approvals.remember(tables.approvals.decode(row))
-    if (table === tables.mandates.name) return this.mandates.remember(tables.mandates.decode(row))
-    if (table === tables.cardRecords.name) return this.cardRecords.remember(tables.cardRecords.decode(row))
-    if (table === tables.refunds.name) return this.refunds.remember(tables.refunds.decode(row))
-    if (table === tables.keyAliases.name) {
-      const { agentId, idempotencyKey, paymentId } = tables.keyAliases.decode(row)
-      further.push({ kind: 'payment', id: paymentId })
-      return this.keys.remember(agentId, idempotencyKey, paymentId)
+  /** Gives what else the row calls for: an alias leads to its payment, and a renewed payment to the next. */
+  private remember(table: Table<unknown>, encoded: EncodedRow): Need[] {
+    const row = table.decode(encoded)
+    this.rows(table).remember(row)
+    if (table.name === KEY_ALIASES.name) {
+      const alias = row as KeyAlias
+      this.nameByKey(alias, alias.paymentId)
+      return [paymentNeed({ id: alias.paymentId })]
     }
-    const payment = tables.payments.decode(row)
-    this.payments.remember(payment)
+    if (table.name !== PAYMENTS.name) return []
+    const payment = row as Payment
     const { id, agentId, idempotencyKey, fingerprint } = payment
-    this.keys.remember(agentId, idempotencyKey, id)
-    if (payment.signFailed && payment.mpp) further.push({ kind: 'purchase', agentId, idempotencyKey, fingerprint })
+    this.nameByKey(payment, id)
+    return this.wasRenewed(payment) ? [keyNeed({ agentId, idempotencyKey, fingerprint })] : []
   }
 
-  paceOf(need: NeedOf<'pace'>): Tally {
-    const tally = this.paces.get(idOfNeed(need))
-    if (!tally) throw new Error(`The pace of ${need.name} was not loaded`)
-    return tally
+  /** The answer to a need, if it was loaded. */
+  find<Answer>({ id }: Need<Answer>): Answer | undefined {
+    return this.answers.get(id) as Answer | undefined
   }
 
-  /** As it was before this transaction. */
-  storedSpendOf(need: NeedOf<'realSpend'>): bigint {
-    const micros = this.realSpends.get(idOfNeed(need))
-    if (micros === undefined) throw new Error("The organization's spend was not loaded")
-    return micros
+  /** The same, where taking a missing answer for "none" could let a payment through. */
+  require<Answer>(need: Need<Answer>): Answer {
+    const answer = this.find(need)
+    if (answer === undefined) throw new Error(`${need.id} was not loaded`)
+    return answer
   }
 
-  balanceOf(need: NeedOf<'balance'>): bigint | undefined {
-    return this.balances.get(idOfNeed(need))
-  }
-
-  /** The catalog's entries that bear on a host. */
   sellersOver(host: string): SellerEntry[] {
-    return entryHostsOver(host).flatMap((entryHost) => {
-      const entry = this.sellers.get(entryHost)
-      // Taking it for absent would let a suspended seller be paid.
-      if (entry === undefined) throw new Error(`The catalog's entry for ${entryHost} was not loaded`)
-      return entry ?? []
-    })
+    return sellerNeeds(host).flatMap((need) => this.require(need) ?? [])
   }
 
-  /** The answer to a need that asks whether something is so. */
-  found(need: NeedOf<'notDelivering' | 'flagged' | 'refusedForFunds'>): boolean {
-    return this.findings.get(idOfNeed(need)) === true
+  incrementsOf({ id }: Payment): Readonly<Increment>[] {
+    const standing = this.increments.filter(({ paymentId, allowedMicros }) => paymentId === id && allowedMicros > 0n)
+    return standing.sort((one, other) => one.position - other.position)
   }
 
   knows(payee: Payee): boolean {
-    return this.knownPayees.has(idOfNeed({ kind: 'payee', ...payee }))
+    return this.find(knownPayeeNeed(payee)) === true
   }
 
   addPayee(payee: KnownPayee): void {
-    this.knownPayees.add(idOfNeed({ kind: 'payee', ...payee }))
-    this.addedPayees.push(payee)
+    this.answers.set(knownPayeeNeed(payee).id, true)
+    this.rows(KNOWN_PAYEES).add(payee)
+  }
+
+  /** The payment that an agent's idempotency key names now. */
+  findByKey({ agentId, idempotencyKey }: AgentKey): Payment | undefined {
+    const named = (this.paymentIdsByKey.get(`${agentId} ${idempotencyKey}`) ?? []).flatMap(
+      (id) => this.payments.get(id) ?? [],
+    )
+    const present = named.find(({ keyReleased }) => !keyReleased)
+    if (present) return present
+    // A renewed payment left its own key to the next one, and its aliases follow that key.
+    const renewed = named.find((payment) => this.wasRenewed(payment) && payment.idempotencyKey !== idempotencyKey)
+    return renewed && this.findByKey(renewed)
+  }
+
+  nameByKey({ agentId, idempotencyKey }: AgentKey, paymentId: string): void {
+    const key = `${agentId} ${idempotencyKey}`
+    this.paymentIdsByKey.set(key, [...(this.paymentIdsByKey.get(key) ?? []), paymentId])
+  }
+
+  /** Makes a further key name this payment, so that the key cannot start another. */
+  addAlias({ id: paymentId, organizationId, agentId }: Payment, idempotencyKey: string): void {
+    const alias = { organizationId, agentId, idempotencyKey, paymentId }
+    if (this.findByKey(alias)) return
+    this.nameByKey(alias, paymentId)
+    this.rows(KEY_ALIASES).add(alias)
+  }
+
+  private wasRenewed(payment: Payment): boolean {
+    return payment.keyReleased && this.railOf(payment).renewsReleased === true
   }
 
   /** Queues a notice, unless there has been one on its subject. */
   notify(subject: string, content: Notice): void {
-    if (this.notices.has(subject)) return
-    this.notices.set(subject, {
-      id: newId('notice'),
-      organizationId: this.organizationId,
-      subject,
-      content,
-      createdAt: this.now,
-    })
+    const { organizationId, now: createdAt } = this
+    this.rows(NOTICES).addOnce({ id: newId('notice'), organizationId, subject, content, createdAt })
   }
 
   audit(entry: AuditEntry): void {
     this.chain.append(entry)
   }
+
+  /** The one statement that stores every change, if there is any. It opens no table that it has nothing for. */
+  toWrite(): Parameters<Sql> | undefined {
+    const { added, sequence, head } = this.chain
+    const all: { table: Table<unknown>; rows: unknown[] }[] = [
+      ...Array.from(this.rowSets.values(), ({ table, changed }) => ({ table, rows: [...changed.values()] })),
+      { table: COUNTERS, rows: [...this.counters.changed] },
+      { table: AUDIT_EVENTS, rows: added },
+    ]
+    const changes = all
+      .filter(({ rows }) => rows.length > 0)
+      .sort((one, other) => (one.table.name < other.table.name ? -1 : 1))
+    if (changes.length === 0) return undefined
+    const statement = assemble(`write ${changes.map(({ table }) => table.name).join()}`, () => {
+      const steps = changes.map(({ table }, index) => `new_${table.name} AS (${table.writeFrom(`$${index + 4}`)})`)
+      return `WITH ${steps.join(', ')} UPDATE ledgers SET audit_sequence = $2::text::bigint, audit_head = $3 WHERE organization_id = $1`
+    })
+    return [
+      statement,
+      [this.organizationId, sequence.toString(), head, ...changes.map(({ table, rows }) => table.encode(rows))],
+    ]
+  }
 }
 
-function toTally(answer: unknown): Tally {
-  const [micros, count] = (answer ?? ['0', 0]) as [string, number]
-  return { micros: BigInt(micros), count }
+type AgentKey = Pick<Payment, 'agentId' | 'idempotencyKey'>
+
+export function toTally(stored: StoredTally | null): Tally {
+  return { micros: BigInt(stored?.[0] ?? 0), count: stored?.[1] ?? 0 }
 }

@@ -1,7 +1,126 @@
-import type { MoneyKind } from '@/core/networks'
-import { entryHostsOver } from '@/policy/catalog'
-import type { CounterKey } from '../counters-for'
-import { idOfCounter } from './counter-set'
+import { groupBy } from '@/core/group-by'
+import { entryHostsOver, type SellerEntry } from '@/policy/catalog'
+import type { CounterKey } from './counters'
+import { assemble, type Locked, type Sql } from './sql'
+import type { Table } from './table'
+import { APPROVALS, INCREMENTS, KEY_ALIASES, MANDATES, PAYMENTS, TIME } from './tables'
+
+// A step names the rows that it needs before it runs, so that a whole batch of steps is served by one statement.
+
+interface Lookup {
+  name: string
+  /** The key's fields with their SQL types, which `select` reads as `r`. */
+  columns: string
+  /** Gives JSON for one key. `$1` is the organization, and `now.at` the ledger's time. */
+  select: string
+  /** Set where the JSON is a list of rows, each with the place of its table in this list. */
+  tables?: Table<unknown>[]
+}
+
+/** One thing to read. `Answer` is the JSON that it gives. */
+export interface Need<Answer = unknown> {
+  id: string
+  lookup: Lookup
+  key: object
+  /** Never set. It only carries the type. */
+  answer?: Answer
+}
+
+type Fields<Key> = Partial<Record<keyof Key & string, string>>
+
+/**
+ * Gives the function that makes needs of one kind. Write `select` as a subquery with a limit or an offset, so that it
+ * stays a lookup by key whatever the planner believes.
+ */
+export function defineNeed<Key extends object, Answer>(
+  name: string,
+  fields: Fields<Key>,
+  select: string,
+  tables?: Table<unknown>[],
+): (key: Key) => Need<Answer> {
+  const names = Object.keys(fields) as (keyof Key & string)[]
+  const lookup = {
+    name,
+    select,
+    tables,
+    columns: names.map((field) => `"${field}" ${fields[field]}`).join(', ') || 'unused text',
+  }
+  return (key) => {
+    let id = name
+    for (const field of names) id += ` ${key[field] instanceof Date ? key[field].getTime() : (key[field] as string)}`
+    return { id, lookup, key }
+  }
+}
+
+/** The same for needs whose answers are rows, which join the books. Each query is a table and its `WHERE` clause. */
+export function defineRowsNeed<Key extends object>(
+  name: string,
+  fields: Fields<Key>,
+  ...queries: [Table<unknown>, string][]
+): (key: Key) => Need {
+  const selects = queries.map(
+    ([table, where], index) =>
+      `SELECT json_build_array(${index}, found) FROM (SELECT * FROM ${table.name} WHERE ${where}) found WHERE organization_id = $1`,
+  )
+  return defineNeed(
+    name,
+    fields,
+    `to_json(ARRAY(${selects.join(' UNION ALL ')}))`,
+    queries.map(([table]) => table),
+  )
+}
+
+/** Reads in one statement, which opens no table that it does not need. */
+export async function readNeeds(sql: Sql, { organizationId, now }: Locked, needs: Need[]): Promise<[Need, unknown][]> {
+  const groups = [...groupBy(needs, ({ lookup }) => lookup.name)].sort(([one], [other]) => (one < other ? -1 : 1))
+  const statement = assemble(`read ${groups.map(([name]) => name).join()}`, () => {
+    const lists = groups.map(
+      ([, [{ lookup }]], index) =>
+        `ARRAY(SELECT ${lookup.select} FROM json_to_recordset($${index + 3}::json) AS r(${lookup.columns}))`,
+    )
+    return `SELECT json_build_array(${lists.join(', ')})::text AS result FROM (SELECT $2::text::timestamptz AS at OFFSET 0) now`
+  })
+  const keys = groups.map(([, group]) => JSON.stringify(group.map(({ key }) => key)))
+  const answers = await sql<unknown[][]>(statement, [organizationId, now.toISOString(), ...keys])
+  if (!answers) throw new Error('The books gave no answer')
+  // Answers come back in the order in which they were asked.
+  return groups.flatMap(([, group], index) =>
+    group.map((need, place): [Need, unknown] => [need, answers[index]?.[place]]),
+  )
+}
+
+type ById = { id: string }
+const ID = { id: 'text' }
+
+export const paymentNeed = defineRowsNeed<ById>('payment', ID, [PAYMENTS, 'id = r.id LIMIT 1'])
+export const approvalNeed = defineRowsNeed<ById>('approval', ID, [APPROVALS, 'id = r.id LIMIT 1'])
+export const mandateNeed = defineRowsNeed<ById>('mandate', ID, [MANDATES, 'id = r.id LIMIT 1'])
+export const incrementsNeed = defineRowsNeed<{ paymentId: string }>('increments', { paymentId: 'text' }, [
+  INCREMENTS,
+  'payment_id = r."paymentId" OFFSET 0',
+])
+
+const BY_KEY = 'agent_id = r."agentId" AND idempotency_key = r."idempotencyKey"'
+
+/** The payment and the approvals that an idempotency key names, and the live approvals of the same request. */
+export const keyNeed = defineRowsNeed<{ agentId: string; idempotencyKey: string; fingerprint: string }>(
+  'key',
+  { agentId: 'text', fingerprint: 'text', idempotencyKey: 'text' },
+  [PAYMENTS, `${BY_KEY} AND NOT key_released LIMIT 1`],
+  [KEY_ALIASES, `${BY_KEY} LIMIT 1`],
+  [APPROVALS, `${BY_KEY} ORDER BY expires_at DESC LIMIT 1`],
+  [APPROVALS, 'fingerprint = r.fingerprint AND expires_at > now.at AND payment_id IS NULL OFFSET 0'],
+)
+
+/** A counter's micro-USD and count. */
+export type StoredTally = [string, number]
+
+export const counterNeed = defineNeed<CounterKey, StoredTally | null>(
+  'counter',
+  { name: 'text', windowStart: TIME, bucket: 'text' },
+  `(SELECT json_build_array(micros::text, count) FROM counters
+    WHERE organization_id = $1 AND name = r.name AND window_start = r."windowStart" AND bucket = r.bucket)`,
+)
 
 export interface Payee {
   host: string
@@ -9,85 +128,21 @@ export interface Payee {
   address: string
 }
 
-/** Something to read before it is used. Many go into one statement. */
-export type Need =
-  /** The payment and the approvals that a key names, and the live approvals of the same request. */
-  | { kind: 'purchase'; agentId: string; idempotencyKey: string; fingerprint: string }
-  /** The undelivered payments for the same request that are in doubt, or that another client had open on arrival. */
-  | { kind: 'earlier'; fingerprint: string; clientId: string | null; arrivedAt: Date }
-  /** A payment that left its key to the next, and counts again. */
-  | { kind: 'revived'; idempotencyKey: string; fingerprint: string }
-  | { kind: 'payment'; id: string }
-  | { kind: 'approval'; id: string }
-  /** Every approval that is pending, or approved and unused, whether or not its time has run out. */
-  | { kind: 'openApprovals' }
-  | { kind: 'mandate'; id: string }
-  /** An agent's mandates that are pending, active or exhausted. */
-  | { kind: 'liveMandates'; agentId: string }
-  /** With its payment. */
-  | { kind: 'cardRecord'; id: string }
-  /** With its payment, whose id it has. */
-  | { kind: 'refund'; id: string }
-  | ({ kind: 'counter' } & CounterKey)
-  /** The sum of a counter's windows from `since` on, but for the one at `windowStart`. */
-  | ({ kind: 'pace'; since: Date } & CounterKey)
-  /** The stored sum of every agent's days in real money, over a period. */
-  | { kind: 'realSpend'; from: Date; until: Date }
-  | ({ kind: 'payee' } & Payee)
-  /** The catalog's entry for exactly this host. */
-  | { kind: 'seller'; host: string }
-  /** Whether the last payments that settled on a host all bought nothing, with no approval since. */
-  | { kind: 'notDelivering'; host: string; money: MoneyKind }
-  /** `asset` is for a network that has several tokens. */
-  | { kind: 'balance'; network: string; address: string; asset?: string }
-  /** Whether a seller refused a payment above the wallet's balance: one that is still open, or this agent's latest. */
-  | { kind: 'refusedForFunds'; agentId: string; network: string; address: string; asset?: string; balance: string }
-  /** Whether a transfer out of policy has a nonce or a memo in this range. */
-  | { kind: 'flagged'; from: string; to: string }
+export const knownPayeeNeed = defineNeed<Payee, boolean>(
+  'payee',
+  { host: 'text', network: 'text', address: 'text' },
+  `to_json(EXISTS (SELECT FROM known_payees
+    WHERE organization_id = $1 AND host = r.host AND network = r.network AND address = r.address OFFSET 0))`,
+)
 
-export type NeedOf<Kind extends Need['kind']> = Extract<Need, { kind: Kind }>
+const sellerNeed = defineNeed<{ host: string }, SellerEntry | null>(
+  'seller',
+  { host: 'text' },
+  `(SELECT json_build_object('host', host, 'status', status, 'payTo', pay_to, 'rotatesPayTo', rotates_pay_to)
+    FROM sellers WHERE organization_id = $1 AND host = r.host)`,
+)
 
-export function idOfNeed(need: Need): string {
-  switch (need.kind) {
-    case 'purchase':
-    case 'revived':
-      return `${need.kind} ${need.fingerprint} ${need.idempotencyKey}`
-    case 'earlier':
-      return `earlier ${need.fingerprint} ${need.arrivedAt.getTime()} ${need.clientId}`
-    case 'payment':
-    case 'approval':
-    case 'mandate':
-    case 'cardRecord':
-    case 'refund':
-      return `${need.kind} ${need.id}`
-    case 'liveMandates':
-      return `${need.kind} ${need.agentId}`
-    case 'openApprovals':
-      return need.kind
-    case 'counter':
-    case 'pace':
-      return `${need.kind} ${idOfCounter(need)}`
-    case 'realSpend':
-      return `realSpend ${need.from.getTime()} ${need.until.getTime()}`
-    case 'payee':
-      return `payee ${need.host} ${need.network} ${need.address}`
-    case 'seller':
-      return `seller ${need.host}`
-    case 'notDelivering':
-      return `notDelivering ${need.host} ${need.money}`
-    case 'balance':
-      return `balance ${need.network} ${need.address} ${need.asset}`
-    case 'refusedForFunds':
-      return `refusedForFunds ${need.agentId} ${need.network} ${need.asset}`
-    case 'flagged':
-      return `flagged ${need.from}`
-  }
-}
-
-export function sellerNeeds(host: string | null | undefined): Need[] {
-  return host ? entryHostsOver(host).map((entry) => ({ kind: 'seller', host: entry })) : []
-}
-
-export function counterNeeds(keys: CounterKey[]): Need[] {
-  return keys.map((key) => ({ kind: 'counter', ...key }))
+/** The catalog's entries that bear on a host. */
+export function sellerNeeds(host: string | null | undefined): Need<SellerEntry | null>[] {
+  return host ? entryHostsOver(host).map((entry) => sellerNeed({ host: entry })) : []
 }

@@ -1,10 +1,32 @@
+import { LRUCache } from 'lru-cache'
+import type { z } from 'zod'
+import type { Admission } from '@/policy/catalog'
 import type { DecisionSettings } from '@/policy/decision'
+import { type Plan, type Subscription, subscriptionOf } from '@/policy/plan'
+import type { Policy } from '@/policy/policy'
 import { isLimit, type Limit, type Rule } from '@/policy/rules/rule'
+import { ruleSchema } from '@/policy/rules/schema'
 import type { Facts } from '@/policy/spend'
-import { readAgents, readRules, type StoredAgent } from './read-settings'
-import type { Sql } from './sql'
+import type { Rails } from '../rail'
+import { assemble, type Sql, type Statement } from './sql'
 
-/** All that people have set and that an agent's decisions read. */
+const MAX_CACHED_CHARACTERS = 8_000_000
+
+/**
+ * Parses each stored document once. Any change of settings has all of an organization's rules and policies read again,
+ * and those that did not change then cost almost nothing. The results are shared, so they must not be changed.
+ */
+export function parseOnce<Parsed extends object>(schema: z.ZodType<Parsed>): (stored: unknown) => Parsed {
+  const parsed = new LRUCache<string, Parsed>({
+    max: 20_000,
+    maxSize: MAX_CACHED_CHARACTERS,
+    sizeCalculation: (_, json) => json.length,
+    memoMethod: (json) => schema.parse(JSON.parse(json)),
+  })
+  return (stored) => parsed.memo(JSON.stringify(stored))
+}
+
+/** All that people have set and that an agent's decisions read. A rail adds its own fields, through `settingsSql`. */
 export interface AgentSettings extends Omit<DecisionSettings, 'admissions'>, StoredAgent {
   /** The limits among its rules, each widened to all that it might count before a payment's history is known. */
   possibleLimits: Limit[]
@@ -21,12 +43,13 @@ export class SettingsCache {
   private readonly rulesByHolder = new Map<string, Rule[]>()
 
   constructor(
+    readonly rails: Rails,
     readonly organizationId: string,
     readonly version: string,
   ) {}
 
   /** The cache, filled through one transaction. */
-  through(sql: Sql): Settings {
+  through(sql: Sql): LoadedSettings {
     return {
       loadAgents: (agentIds) => this.loadAgents(sql, agentIds),
       loadRules: (spenders) => this.loadRules(sql, spenders),
@@ -35,6 +58,7 @@ export class SettingsCache {
     }
   }
 
+  /** Whose rules bind a spender. Another level of budget would be another entry here. */
   private holdersOver({ agentId, teamId }: Spender): string[] {
     return [agentId, teamId, this.organizationId].filter((id) => id !== undefined)
   }
@@ -57,7 +81,7 @@ export class SettingsCache {
   private async loadAgents(sql: Sql, agentIds: string[]): Promise<void> {
     const missing = missingFrom(this.agents, agentIds)
     if (missing.length === 0) return
-    const found = await readAgents(sql, this.organizationId, missing, !this.blockedPayees)
+    const found = await readAgents(sql, this.rails, this.organizationId, missing, !this.blockedPayees)
     const blockedPayees = (this.blockedPayees ??= new Set(found.blockedPayees))
     await this.loadRules(sql, found.agents)
     for (const agent of found.agents) {
@@ -75,12 +99,21 @@ export class SettingsCache {
       }))
       const mayBeCovered =
         agent.policy.stepUpMicros !== undefined || rules.some(({ then }) => then.action === 'require_approval')
-      this.agents.set(agent.agentId, { ...agent, blockedPayees, rules, possibleLimits, mayBeCovered })
+      const { checkRail } = this.rails
+      // The rails' own fields came with the row.
+      this.agents.set(agent.agentId, {
+        ...(agent as AgentSettings),
+        checkRail,
+        blockedPayees,
+        rules,
+        possibleLimits,
+        mayBeCovered,
+      })
     }
   }
 }
 
-export interface Settings {
+export interface LoadedSettings {
   loadAgents(agentIds: string[]): Promise<void>
   loadRules(spenders: Spender[]): Promise<void>
   of(agentId: string): AgentSettings
@@ -96,4 +129,112 @@ function loaded<Value>(map: Map<string, Value>, id: string): Value {
   const value = map.get(id)
   if (!value) throw new Error(`The settings of ${id} were not loaded`)
   return value
+}
+
+export interface WebhookSettings {
+  /** Both are stored encrypted. */
+  encryptedUrl: string
+  encryptedSecret: string
+  mode: 'enforce' | 'observe'
+  timeoutMs: number
+}
+
+export interface StoredAgent {
+  agentId: string
+  name: string
+  teamId?: string
+  teamName?: string
+  memberId?: string
+  memberCapMicros?: bigint
+  policy: Policy
+  admissions: Admission[]
+  policyVersion: number
+  teamRulesVersion?: number
+  organizationRulesVersion: number
+  frozen: boolean
+  walletAddress?: string
+  liveKeyIds: string[]
+  approvalLifetimeSeconds: number
+  webhook?: WebhookSettings
+  /** Left out while plans are off. */
+  subscription?: Subscription
+}
+
+const readAgentsText = (railFields: string[]): string => `SELECT json_build_object(
+    'blockedPayees', ARRAY(SELECT address FROM blocked_payees WHERE organization_id = $1 AND $3::text = 'true'),
+    'agents', ARRAY(
+      SELECT json_strip_nulls(json_build_object(
+        'agentId', a.id, 'name', a.name, 'teamId', t.id, 'teamName', t.name, 'memberId', m.id, 'memberCapMicros', m.daily_cap_micros::text,
+        'policy', a.policy, 'admissions', a.admissions, 'policyVersion', a.policy_version,
+        'teamRulesVersion', t.rules_version, 'organizationRulesVersion', o.rules_version,
+        'frozen', coalesce(a.frozen_at, a.archived_at, t.frozen_at, o.frozen_at) IS NOT NULL,
+        'walletAddress', a.wallet_address, 'approvalLifetimeSeconds', o.approval_lifetime_seconds,
+        'webhook', (
+          SELECT json_build_object('encryptedUrl', encrypted_url, 'encryptedSecret', encrypted_secret, 'mode', mode, 'timeoutMs', timeout_ms)
+          FROM decision_webhooks WHERE organization_id = $1),
+        'plans', (SELECT json_build_object('since', since, 'assigned', o.plan, 'createdAt', o.created_at) FROM plans_on),
+        ${railFields.join('')}
+        'liveKeyIds', ARRAY(SELECT id FROM agent_keys WHERE agent_id = a.id AND revoked_at IS NULL)))
+      FROM json_array_elements_text($2::json) AS wanted(id)
+        CROSS JOIN LATERAL (SELECT * FROM agents WHERE id = wanted.id LIMIT 1) a
+        CROSS JOIN LATERAL (SELECT * FROM organizations WHERE id = a.organization_id LIMIT 1) o
+        LEFT JOIN LATERAL (SELECT * FROM teams WHERE id = a.team_id LIMIT 1) t ON true
+        LEFT JOIN LATERAL (SELECT * FROM members WHERE id = a.member_id LIMIT 1) m ON true
+      WHERE o.id = $1)
+  )::text AS result`
+
+type EncodedAgent = Omit<StoredAgent, 'policy' | 'memberCapMicros'> & {
+  policy: unknown
+  memberCapMicros?: string
+  plans?: { since: string; assigned?: Plan; createdAt: string }
+}
+
+async function readAgents(
+  sql: Sql,
+  rails: Rails,
+  organizationId: string,
+  agentIds: string[],
+  withBlockList: boolean,
+): Promise<{ agents: StoredAgent[]; blockedPayees: string[] }> {
+  const statement = assemble('read agents', () => {
+    const fields = new Map(Object.values(rails.byMethod).flatMap(({ settingsSql = {} }) => Object.entries(settingsSql)))
+    return readAgentsText(Array.from(fields, ([name, value]) => `'${name}', ${value}, `))
+  })
+  const values = [organizationId, JSON.stringify(agentIds), String(withBlockList)]
+  const found = await sql<{ agents: EncodedAgent[]; blockedPayees: string[] }>(statement, values)
+  if (!found) throw new Error('The settings gave no answer')
+  const agents = found.agents.map(({ policy, memberCapMicros, plans, ...agent }) => ({
+    ...agent,
+    policy: rails.parsePolicy(policy),
+    memberCapMicros: memberCapMicros === undefined ? undefined : BigInt(memberCapMicros),
+    subscription: plans && subscriptionOf(plans.assigned, new Date(plans.createdAt), new Date(plans.since)),
+  }))
+  return { agents, blockedPayees: found.blockedPayees }
+}
+
+const READ_RULES: Statement = {
+  name: 'read-rules',
+  text: `SELECT to_json(ARRAY(
+    SELECT json_build_object(
+      'id', r.id, 'scope', scope, 'scopeId', scope_id, 'version', version, 'definition', definition, 'countsFrom', counts_from)
+    FROM json_array_elements_text($2::json) AS wanted(id), LATERAL (SELECT * FROM rules WHERE scope_id = wanted.id OFFSET 0) r
+    WHERE organization_id = $1))::text AS result`,
+}
+
+async function readRules(sql: Sql, organizationId: string, holderIds: string[]): Promise<Rule[]> {
+  const rows = await sql<StoredRule[]>(READ_RULES, [organizationId, JSON.stringify(holderIds)])
+  if (!rows) throw new Error('The rules gave no answer')
+  return rows.map(toRule)
+}
+
+/** A row of `rules`, from Prisma or as JSON. */
+export type StoredRule = Pick<Rule, 'id' | 'scope' | 'scopeId' | 'version'> & {
+  definition: unknown
+  countsFrom: Date | string
+}
+
+const parseDefinition = parseOnce(ruleSchema)
+
+export function toRule({ id, scope, scopeId, version, definition, countsFrom }: StoredRule): Rule {
+  return { ...parseDefinition(definition), id, scope, scopeId, version, countsFrom: new Date(countsFrom) }
 }

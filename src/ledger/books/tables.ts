@@ -1,139 +1,102 @@
-import type {
-  Approval,
-  AuditEvent,
-  CardCapture,
-  Block,
-  CardRecord,
-  Counter,
-  Decision,
-  KeyAlias,
-  KnownPayee,
-  Mandate,
-  Payment,
-  Refund,
+import {
+  type Approval,
+  type AuditEvent,
+  type Counter,
+  type Decision,
+  type Increment,
+  type KeyAlias,
+  type KnownPayee,
+  type Mandate,
+  type Notice as NoticeRecord,
+  type Payment,
+  type PreventedPayment,
+  Prisma,
 } from '@/generated/prisma/client'
-import type { StoredSpend } from '@/policy/spend'
-import type { CardState } from '../cards/card-state'
-import type { DecisionDetail } from '../decision-detail'
-import type { Notice } from '../notices/notice'
-import { APPROVAL_PROGRESS, MANDATE_PROGRESS, PAYMENT_PROGRESS, REFUND_PROGRESS } from './progress'
 import { defineTable } from './table'
 
-export type DecisionRow = Omit<Decision, 'spend' | 'detail'> & { spend: StoredSpend; detail: DecisionDetail }
-export type NoticeRow = { id: string; organizationId: string; subject: string; content: Notice; createdAt: Date }
-export type CardRecordRow = Omit<CardRecord, 'state'> & { state: CardState }
-export type AuditRow = Omit<AuditEvent, 'actor' | 'data'> & { actor: unknown; data: unknown }
+// The tables that the ledger writes. A rail defines its own in the same way.
 
-export const payments = defineTable<Payment>(
+export const TIME = 'timestamptz'
+
+/** The fields of a payment that can change. The rest never do. */
+const PAYMENT_CHANGES = [
+  'keyReleased',
+  'amountMicros',
+  'status',
+  'terms',
+  'flags',
+  'client',
+  'delivery',
+  'leaseAt',
+  'inDoubt',
+  'reference',
+  'transaction',
+  'blockNumber',
+  'settledAt',
+  'closedAt',
+] satisfies (keyof Payment)[]
+export type PaymentChanges = Partial<Pick<Payment, (typeof PAYMENT_CHANGES)[number]>>
+
+export const PAYMENTS = defineTable<Payment>(
   'payments',
+  Prisma.PaymentScalarFieldEnum,
   {
-    id: 'text',
-    organizationId: 'text',
-    agentId: 'text',
-    teamId: 'text',
-    memberId: 'text',
-    decisionId: 'text',
-    approvalId: 'text',
-    mandateId: 'text',
-    idempotencyKey: 'text',
-    fingerprint: 'text',
-    headersHash: 'text',
-    method: 'text',
+    keyReleased: 'boolean',
     money: 'money_kind',
     amountMicros: 'bigint',
-    feeMicros: 'bigint',
-    feeOfId: 'text',
-    judgeMicros: 'bigint',
-    increments: 'jsonb',
-    incrementsMicros: 'bigint',
-    capturedMicros: 'bigint',
-    unapprovedMicros: 'bigint',
-    seenMicros: 'bigint',
     status: 'payment_status',
+    facts: 'jsonb',
+    terms: 'jsonb',
+    flags: 'jsonb',
+    client: 'jsonb',
     delivery: 'delivery',
-    host: 'text',
-    resource: 'text',
-    path: 'text',
-    httpMethod: 'text',
-    asset: 'text',
-    sellerListed: 'boolean',
-    firstPaymentToHost: 'boolean',
-    firstPaymentToPayee: 'boolean',
-    merchantCategory: 'text',
-    merchantCategoryCode: 'text',
-    merchantCountry: 'text',
-    charge: 'text',
-    network: 'text',
-    payTo: 'text',
-    splits: 'jsonb',
-    walletAddress: 'text',
-    walletMode: 'wallet_mode',
-    encryptedSignature: 'text',
-    signFailed: 'boolean',
-    nonce: 'text',
-    validBefore: 'timestamptz',
-    mpp: 'jsonb',
-    clientId: 'text',
-    leaseAt: 'timestamptz',
+    leaseAt: TIME,
     inDoubt: 'boolean',
-    paidAgain: 'boolean',
-    replays: 'integer',
-    httpStatus: 'integer',
-    sellerReason: 'text',
-    reportedTransaction: 'text',
-    transaction: 'text',
+    validBefore: TIME,
     blockNumber: 'bigint',
-    settledAt: 'timestamptz',
-    closedAt: 'timestamptz',
-    settledAfterRelease: 'boolean',
-    createdAt: 'timestamptz',
+    settledAt: TIME,
+    closedAt: TIME,
+    createdAt: TIME,
   },
-  { key: ['id'], changing: PAYMENT_PROGRESS },
+  { key: ['id'], changing: PAYMENT_CHANGES },
 )
 
-export const approvals = defineTable<Approval>(
+export const INCREMENTS = defineTable<Increment>(
+  'increments',
+  Prisma.IncrementScalarFieldEnum,
+  { position: 'integer', allowedMicros: 'bigint', amountMicros: 'bigint', facts: 'jsonb', createdAt: TIME },
+  { key: ['id'], changing: ['allowedMicros', 'amountMicros'] },
+)
+
+const DECIDED = { money: 'money_kind', decidedBy: 'jsonb', createdAt: TIME, decidedAt: TIME, expiresAt: TIME }
+const DECISION_CHANGES = ['status', 'decidedBy', 'note', 'decidedAt', 'expiresAt'] as const
+
+const APPROVAL_CHANGES = [...DECISION_CHANGES, 'paymentId'] satisfies (keyof Approval)[]
+export type ApprovalChanges = Partial<Pick<Approval, (typeof APPROVAL_CHANGES)[number]>>
+
+export const APPROVALS = defineTable<Approval>(
   'approvals',
+  Prisma.ApprovalScalarFieldEnum,
   {
-    id: 'text',
-    organizationId: 'text',
-    agentId: 'text',
-    keyId: 'text',
-    decisionId: 'text',
-    idempotencyKey: 'text',
-    fingerprint: 'text',
+    ...DECIDED,
     status: 'approval_status',
     holds: 'text[]',
     ruleIds: 'text[]',
-    place: 'text',
-    method: 'text',
-    money: 'money_kind',
     amountMicros: 'bigint',
-    host: 'text',
-    resource: 'text',
-    network: 'text',
-    payTo: 'text',
-    approvedPayTo: 'text',
     splits: 'jsonb',
-    decidedBy: 'jsonb',
-    note: 'text',
-    paymentId: 'text',
-    createdAt: 'timestamptz',
-    decidedAt: 'timestamptz',
-    expiresAt: 'timestamptz',
   },
-  { key: ['id'], changing: APPROVAL_PROGRESS },
+  { key: ['id'], changing: APPROVAL_CHANGES },
 )
 
-export const mandates = defineTable<Mandate>(
+const MANDATE_CHANGES = [...DECISION_CHANGES, 'spentMicros', 'usedPayments'] satisfies (keyof Mandate)[]
+export type MandateChanges = Partial<Pick<Mandate, (typeof MANDATE_CHANGES)[number]>>
+
+export const MANDATES = defineTable<Mandate>(
   'mandates',
+  Prisma.MandateScalarFieldEnum,
   {
-    id: 'text',
-    organizationId: 'text',
-    agentId: 'text',
-    keyId: 'text',
+    ...DECIDED,
     status: 'mandate_status',
-    money: 'money_kind',
-    purpose: 'text',
     context: 'jsonb',
     methods: 'text[]',
     hosts: 'text[]',
@@ -145,78 +108,18 @@ export const mandates = defineTable<Mandate>(
     maxPayments: 'integer',
     usedPayments: 'integer',
     durationMinutes: 'integer',
-    decidedBy: 'jsonb',
-    note: 'text',
-    createdAt: 'timestamptz',
-    decidedAt: 'timestamptz',
-    expiresAt: 'timestamptz',
   },
-  { key: ['id'], changing: MANDATE_PROGRESS },
+  { key: ['id'], changing: MANDATE_CHANGES },
 )
 
-export const cardRecords = defineTable<CardRecordRow>(
-  'card_records',
-  {
-    id: 'text',
-    organizationId: 'text',
-    stripeId: 'text',
-    cardId: 'text',
-    agentId: 'text',
-    paymentId: 'text',
-    state: 'jsonb',
-    createdAt: 'timestamptz',
-  },
-  { key: ['id'], changing: ['paymentId', 'state'] },
-)
-
-export const cardCaptures = defineTable<CardCapture>(
-  'card_captures',
-  {
-    paymentId: 'text',
-    stripeId: 'text',
-    organizationId: 'text',
-    amountMicros: 'bigint',
-    unapprovedMicros: 'bigint',
-    capturedAt: 'timestamptz',
-    updatedAt: 'timestamptz',
-  },
-  { key: ['paymentId', 'stripeId'], changing: ['amountMicros', 'unapprovedMicros', 'updatedAt'] },
-)
-
-export const refunds = defineTable<Refund>(
-  'refunds',
-  {
-    id: 'text',
-    organizationId: 'text',
-    paymentIntent: 'text',
-    reason: 'text',
-    attempts: 'integer',
-    stripeId: 'text',
-    stripeStatus: 'text',
-    problem: 'text',
-    lookAt: 'timestamptz',
-  },
-  { key: ['id'], changing: REFUND_PROGRESS },
-)
-
-export const notices = defineTable<NoticeRow>(
+export const NOTICES = defineTable<NoticeRecord>(
   'notices',
-  {
-    id: 'text',
-    organizationId: 'text',
-    subject: 'text',
-    content: 'jsonb',
-    createdAt: 'timestamptz',
-  },
+  Prisma.NoticeScalarFieldEnum,
+  { content: 'jsonb', createdAt: TIME },
   { key: ['organizationId', 'subject'], changing: [] },
 )
 
-export const decisions = defineTable<DecisionRow>('decisions', {
-  id: 'text',
-  organizationId: 'text',
-  agentId: 'text',
-  keyId: 'text',
-  sourceAddress: 'text',
+export const DECISIONS = defineTable<Decision>('decisions', Prisma.DecisionScalarFieldEnum, {
   outcome: 'outcome',
   reasons: 'text[]',
   money: 'money_kind',
@@ -226,72 +129,48 @@ export const decisions = defineTable<DecisionRow>('decisions', {
   spend: 'json',
   detail: 'json',
   balanceMicros: 'bigint',
-  paymentId: 'text',
-  approvalId: 'text',
-  createdAt: 'timestamptz',
+  createdAt: TIME,
 })
 
-export const blocks = defineTable<Block>(
-  'blocks',
+export const PREVENTED_PAYMENTS = defineTable<PreventedPayment>(
+  'prevented_payments',
+  Prisma.PreventedPaymentScalarFieldEnum,
   {
-    id: 'text',
-    organizationId: 'text',
-    agentId: 'text',
-    decisionId: 'text',
-    kind: 'block_kind',
-    codes: 'text',
+    kind: 'prevented_kind',
     money: 'money_kind',
-    counterparty: 'text',
     resourceHash: 'bigint',
     amountMicros: 'bigint',
     feeMicros: 'bigint',
-    network: 'text',
-    walletAddress: 'text',
     balanceMicros: 'bigint',
     allowanceMicros: 'bigint',
-    createdAt: 'timestamptz',
+    createdAt: TIME,
   },
   { key: ['id'], changing: [] },
 )
 
-export const keyAliases = defineTable<KeyAlias>(
+export const KEY_ALIASES = defineTable<KeyAlias>(
   'key_aliases',
-  { organizationId: 'text', agentId: 'text', idempotencyKey: 'text', paymentId: 'text' },
+  Prisma.KeyAliasScalarFieldEnum,
+  {},
   { key: ['agentId', 'idempotencyKey'], changing: ['paymentId'] },
 )
 
-export const knownPayees = defineTable<KnownPayee>('known_payees', {
-  id: 'text',
-  organizationId: 'text',
-  host: 'text',
-  network: 'text',
-  address: 'text',
-  source: 'text',
-  createdAt: 'timestamptz',
+export const KNOWN_PAYEES = defineTable<KnownPayee>('known_payees', Prisma.KnownPayeeScalarFieldEnum, {
+  createdAt: TIME,
 })
 
-export const counters = defineTable<Counter>(
+export const COUNTERS = defineTable<Counter>(
   'counters',
-  {
-    organizationId: 'text',
-    name: 'text',
-    windowStart: 'timestamptz',
-    bucket: 'text',
-    micros: 'bigint',
-    count: 'integer',
-    expiresAt: 'timestamptz',
-  },
+  Prisma.CounterScalarFieldEnum,
+  { windowStart: TIME, micros: 'bigint', count: 'integer', expiresAt: TIME },
   { key: ['organizationId', 'name', 'windowStart', 'bucket'], changing: ['micros', 'count'] },
 )
 
-export const auditEvents = defineTable<AuditRow>('audit_events', {
-  organizationId: 'text',
+export type AuditRow = Omit<AuditEvent, 'actor' | 'data'> & { actor: unknown; data: unknown }
+
+export const AUDIT_EVENTS = defineTable<AuditRow>('audit_events', Prisma.AuditEventScalarFieldEnum, {
   sequence: 'bigint',
-  type: 'text',
   actor: 'json',
-  agentId: 'text',
-  subjectId: 'text',
   data: 'json',
-  createdAt: 'timestamptz',
-  hash: 'text',
+  createdAt: TIME,
 })

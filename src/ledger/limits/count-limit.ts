@@ -2,18 +2,17 @@ import { startOfWindow } from '@/core/time'
 import type { Counter } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
 import { type Holder, isLimit, type Limit, type RuleDraft } from '@/policy/rules/rule'
-import { toRuleDefinition } from '@/policy/rules/view'
-import { idOfCounter } from '../books/counter-set'
+import { toRuleDefinition } from '@/policy/rules/schema'
+import { idOfCounter, limitCounterName } from '../books/counters'
 import { sqlIn } from '../books/sql'
-import { counters } from '../books/tables'
-import { limitCounterName } from '../counters-for'
+import { COUNTERS } from '../books/tables'
+import type { LedgerTx } from '../ledger'
 import type { Services } from '../services'
 import { inSnapshot } from '../snapshot'
-import type { LedgerTx } from '../transaction'
 import { type Counting, type Share, sumLimit } from './sum-limit'
 
 /** Sums made outside the lock, with the snapshot that they were made in. */
-export interface HeadStart {
+export interface Precount {
   snapshot: Queries
   /** The last audit event that the snapshot holds. */
   sequence: bigint
@@ -26,18 +25,18 @@ function keyOf({ scopeId, when, then }: Counting): string {
 }
 
 /** Sums the limits among some rules while payments go on, and then runs the change that saves them. */
-export async function withHeadStart<Result>(
+export async function withPrecount<Result>(
   services: Services,
   organizationId: string,
   rules: (Holder & RuleDraft)[],
-  change: (headStart?: HeadStart) => Promise<Result>,
+  change: (precount?: Precount) => Promise<Result>,
 ): Promise<Result> {
   const limits = rules.filter(isLimit)
   if (limits.length === 0) return change()
   const now = await services.ledger.now()
   const sumAndChange = async (snapshot: Queries): Promise<Result> => {
     const { auditSequence: sequence } = await snapshot.ledger.findUniqueOrThrow({ where: { organizationId } })
-    const sums: HeadStart['sums'] = new Map()
+    const sums: Precount['sums'] = new Map()
     for (const limit of limits) {
       const from = startOfWindow(now, limit.then.window)
       sums.set(keyOf(limit), { from, shares: await sumLimit(snapshot, limit, { organizationId, from }) })
@@ -51,17 +50,17 @@ export async function withHeadStart<Result>(
 export async function startCounting(
   tx: LedgerTx,
   limit: Counting & Pick<Limit, 'id'>,
-  headStart?: HeadStart,
+  precount?: Precount,
 ): Promise<Date> {
   const { organizationId } = tx
-  const summed = headStart?.sums.get(keyOf(limit))
+  const summed = precount?.sums.get(keyOf(limit))
   const from = summed?.from ?? startOfWindow(tx.now, limit.then.window)
   const shares =
-    headStart && summed
-      ? [...summed.shares, ...(await sumChanges(tx, limit, from, headStart))]
+    precount && summed
+      ? [...summed.shares, ...(await sumChanges(tx, limit, from, precount))]
       : await sumLimit(tx.db, limit, { organizationId, from })
   const rows = toCounters(organizationId, limit, shares)
-  await sqlIn(tx.db)({ name: 'start-counters', text: counters.writeFrom('$1') }, [counters.encode(rows)])
+  await sqlIn(tx.db)({ name: 'start-counters', text: COUNTERS.writeFrom('$1') }, [COUNTERS.encode(rows)])
   return from
 }
 
@@ -70,7 +69,7 @@ async function sumChanges(
   { db, organizationId }: LedgerTx,
   limit: Counting,
   from: Date,
-  { snapshot, sequence }: HeadStart,
+  { snapshot, sequence }: Precount,
 ): Promise<Share[]> {
   const [{ ids }] = await db.$queryRaw<[{ ids: string[] }]>`
     SELECT ARRAY(SELECT DISTINCT subject_id FROM audit_events

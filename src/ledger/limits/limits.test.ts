@@ -1,15 +1,15 @@
 import { expect, test, vi } from 'vitest'
+import { BASE_SEPOLIA } from '@/chains/networks'
 import { DAY_MS } from '@/core/time'
+import { createRule, deleteRule } from '@/features/rules/change-rules'
+import { ruleSchema } from '@/policy/rules/schema'
 import { answerApproval, lapse, useTestServer } from '@/testing/books'
 import { challenge, offer, OTHER_PAY_TO, PAY_TO, SELLER_HOST, SELLER_URL } from '@/testing/challenges'
 import { addAgent, agentClient, OPERATOR } from '@/testing/factories'
 import { addPerson, addRule, addTeam, editRule, limit, moveAgent } from '@/testing/rules'
-import { ruleSchema } from '@/policy/rules/schema'
-import { createRule, deleteRule } from '@/features/rules/change-rules'
-import { BASE_SEPOLIA } from '@/core/networks'
-import { markTransferExpected, recordTransfers } from '../transfers'
+import { markTransferExpected, recordTransfers } from '../out-of-policy'
 import { verifyBooks } from '../verify'
-import { withHeadStart } from './count-limit'
+import { withPrecount } from './count-limit'
 
 const server = useTestServer()
 const costing = (micros: number, terms = {}) => ({
@@ -100,10 +100,10 @@ test('what is paid and released while a limit is being summed is caught up', asy
   const released = await agent.authorize(costing(1000))
   await agent.authorize(costing(20_000))
   const input = { scope: 'org', scopeId: organizationId, rule: ruleSchema.parse(limit({ maxUsd: '9' })) } as const
-  await withHeadStart(server.services, organizationId, [{ ...input, ...input.rule }], async (headStart) => {
+  await withPrecount(server.services, organizationId, [{ ...input, ...input.rule }], async (precount) => {
     await lapse(agent, released.intentId)
     await agent.authorize(costing(300_000))
-    return agent.change((tx) => createRule(tx, OPERATOR, input, { headStart }))
+    return agent.change((tx) => createRule(tx, OPERATOR, input, { precount }))
   })
   expect(await scopeLimit(agent)).toMatchObject({ usedUsd: '0.32', usedPayments: 2 })
   expect(await problems()).toEqual([])

@@ -11,7 +11,8 @@ test('payments go on while a limit is made over 100,000 earlier ones, and it cou
   // Each has a path of its own, so that none can be grouped and the sum takes its longest.
   await server.services.pool.query(`
     CREATE TEMPORARY TABLE earlier AS SELECT p.*, n FROM payments p, generate_series(1, 99999) n;
-    UPDATE earlier SET id = id || n, idempotency_key = n, nonce = n, path = path || '/' || n, fingerprint = n,
+    UPDATE earlier SET id = id || n, idempotency_key = n, reference = n, fingerprint = n,
+      facts = facts || jsonb_build_object('path', '/weather/' || n),
       status = 'settled', delivery = 'delivered', closed_at = created_at, created_at = created_at - interval '2 days';
     ALTER TABLE earlier DROP n;
     INSERT INTO payments SELECT * FROM earlier;

@@ -1,8 +1,8 @@
+import { withoutPort } from '@/core/hosts'
 import type { RuleHit, Usage } from '../decision'
-import type { Spend } from '../spend'
-import { bucketsOf } from './buckets'
+import type { Facts, Spend } from '../spend'
 import { type Matcher, matcherFor } from './matches'
-import { type Action, isInForce, isLimit, type Limit, type Rule, RULE_SCOPES } from './rule'
+import { type Action, isInForce, isLimit, isUnconditional, type Limit, type Rule, RULE_SCOPES } from './rule'
 
 /** The rules that have something to say about a payment, enforced or observed, in an order that is not theirs. */
 export function applyRules(spend: Spend, rules: readonly Rule[], usage: Usage, now: Date): RuleHit[] {
@@ -32,4 +32,20 @@ function checkLimit(limit: Limit, spend: Spend, usage: Usage, matches: Matcher):
     if (passesAmount || passesCount) return { rule: limit, used: { micros: used.micros, count: used.count } }
   }
   return undefined
+}
+
+/** The one bucket of a limit that counts `per: total`. */
+export const TOTAL = ''
+
+/** Under which of a limit's buckets a payment counts: none if it does not match, or lacks what the limit counts per. */
+export function bucketsOf(limit: Pick<Limit, 'when' | 'then'>, facts: Facts, matches: Matcher): string[] {
+  const { per } = limit.then
+  // Money that left a shared wallet is nobody's in particular.
+  if (facts.agentId === undefined) return per === 'total' && isUnconditional(limit) ? [TOTAL] : []
+  if (!matches(limit.when)) return []
+  if (per === 'total') return [TOTAL]
+  if (per === 'payee') return facts.payees
+  // Without its port, or each port would have a budget of its own.
+  const bucket = per === 'host' ? facts.host && withoutPort(facts.host) : facts[`${per}Id`]
+  return bucket ? [bucket] : []
 }

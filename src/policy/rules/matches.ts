@@ -1,16 +1,12 @@
+import { TOKENS } from '@/chains/networks'
 import { anyCovers, restrictsHost } from '@/core/hosts'
-import { NETWORKS } from '@/core/networks'
 import { readingsOfPath } from '@/core/paths'
 import type { Facts } from '../spend'
 import type { Conditions } from './rule'
 
 export type Matcher = (when: Conditions) => boolean
 
-const SYMBOLS = new Map(
-  Object.values(NETWORKS).flatMap(({ tokens }) =>
-    tokens.map(({ address, symbol }): [string, string] => [address, symbol]),
-  ),
-)
+const SYMBOLS = new Map<string, string>(TOKENS.map(({ address, symbol }) => [address, symbol]))
 
 // Reading paths would be most of a decision's work. A rule's prefixes never change, and a purchase's offers share a path.
 const prefixMemos = new WeakMap<string[], { starts: string[]; path?: string; matches?: boolean }>()

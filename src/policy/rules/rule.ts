@@ -1,5 +1,7 @@
+import type { Method } from '@/core/methods'
+import { MAX_MICROS } from '@/core/money'
 import type { Window } from '@/core/time'
-import type { Method } from '../policy'
+import type { Policy } from '../policy'
 
 export const RULE_SCOPES = ['agent', 'team', 'org'] as const
 export type RuleScope = (typeof RULE_SCOPES)[number]
@@ -77,4 +79,24 @@ export function isInForce(rule: { expiresAt?: Date | null }, now: Date): boolean
 
 export function isUnconditional({ when }: Pick<RuleDraft, 'when'>): boolean {
   return Object.values(when).every((condition) => condition === undefined)
+}
+
+/** What a new agent starts with. They are ordinary rules, and do not follow later changes to its policy. */
+export function defaultRules({ dailyCapMicros }: Policy): RuleDraft[] {
+  const maxMicros = dailyCapMicros * 5n < MAX_MICROS ? dailyCapMicros * 5n : MAX_MICROS
+  return [
+    {
+      name: 'weekly-cap',
+      when: {},
+      then: { action: 'limit', maxMicros, window: 'week', per: 'total' },
+      mode: 'enforce',
+    },
+  ]
+}
+
+export type CapLevel = 'ok' | 'warning' | 'exhausted'
+
+export function capLevelOf(usedMicros: bigint, capMicros: bigint): CapLevel {
+  if (usedMicros >= capMicros) return 'exhausted'
+  return usedMicros * 5n >= capMicros * 4n ? 'warning' : 'ok'
 }

@@ -1,22 +1,17 @@
 import { z } from 'zod'
+import { addressSchema, payeeIdSchema, unlessBadChecksum } from '@/chains/addresses'
+import { TOKENS } from '@/chains/networks'
+import { symbolSchemaOf } from '@/chains/schemas'
 import { httpMethodSchema } from '@/core/agent-request'
+import { METHODS } from '@/core/methods'
 import { momentTextSchema } from '@/core/moment'
-import {
-  addressSchema,
-  hostEntrySchema,
-  pathPrefixSchema,
-  payeeIdSchema,
-  textSchema,
-  unlessBadChecksum,
-  usdSchema,
-  wholeNumberSchema,
-} from '@/core/schemas'
+import { formatUsdIfSet } from '@/core/money'
+import { hostEntrySchema, pathPrefixSchema, textSchema, usdSchema, wholeNumberSchema } from '@/core/schemas'
 import { WINDOWS } from '@/core/time'
-import { METHODS } from '../policy'
-import { tempoSymbolSchema } from '../tempo'
-import { type Action, type Conditions, LIMIT_GROUPS, type RuleDraft } from './rule'
+import { type Action, type Conditions, LIMIT_GROUPS, type LimitAction, type RuleDraft } from './rule'
 
 const MAX_VALUES = 100
+const SYMBOLS = [...new Set(TOKENS.map(({ symbol }) => symbol))].join(', ')
 
 /** An empty list would match nothing, and so quietly switch its rule off. */
 function listOf<Value>(value: z.ZodType<Value, string>): z.ZodOptional<z.ZodType<Value[], string[]>> {
@@ -60,13 +55,13 @@ export const conditionsSchema = z
       .describe("The price is at least this. A card's increments and a charge's refunds are judged as their total"),
     maxUsd: usdSchema.optional().describe('The price is at most this, judged in the same way'),
     payTo: listOf(payeeIdSchema).describe(
-      'The payee, or any recipient of a split, is this address, merchant (by network id) or Stripe customer',
+      'The payee, or any recipient of a split, is this address, merchant (by network id) or refunded customer',
     ),
     assets: listOf(
-      z.union([z.string().trim().toUpperCase().pipe(z.literal('USDC')), tempoSymbolSchema, addressSchema], {
-        error: unlessBadChecksum("must be USDC, OUSD, USDC.e, pathUSD or a token's address"),
+      z.union([symbolSchemaOf(TOKENS), addressSchema], {
+        error: unlessBadChecksum(`must be ${SYMBOLS} or a token's address`),
       }),
-    ).describe('The token is `USDC` (on Base), `OUSD`, `USDC.e` or `pathUSD`, or has this address'),
+    ).describe(`The token has this address or symbol: ${SYMBOLS}`),
     sellerListed: z.boolean().optional().describe("The seller's exact host is listed in the catalog, or is not"),
     firstPaymentToHost: z
       .boolean()
@@ -83,7 +78,7 @@ export const conditionsSchema = z
       .describe('The time is from `from` until just before `to`. `22:00` to `06:00` wraps past midnight'),
     methods: listOf(z.enum(METHODS)).describe('The payment has this method'),
     merchantCategories: listOf(merchantCategorySchema).describe(
-      "A card's merchant has this category: Stripe's name for it, or its code",
+      "A card's merchant has this category: its name, like `book_stores`, or its code",
     ),
     merchantCountries: listOf(merchantCountrySchema).describe("A card's merchant has this two-letter country"),
   })
@@ -149,3 +144,32 @@ export const ruleSchema = z
   }))
 
 export type RuleInput = z.input<typeof ruleSchema>
+
+export type ConditionsView = Omit<Conditions, 'minMicros' | 'maxMicros'> & { minUsd?: string; maxUsd?: string }
+export type ActionView = Exclude<Action, LimitAction> | (Omit<LimitAction, 'maxMicros'> & { maxUsd?: string })
+
+/** A rule as every interface shows it, and as it is stored. `ruleSchema` reads it back. */
+export interface RuleDefinition {
+  name: string
+  when: ConditionsView
+  then: ActionView
+  mode: RuleDraft['mode']
+  expiresAt?: string
+}
+
+function toActionView(then: Action): ActionView {
+  if (then.action !== 'limit') return then
+  const { maxMicros, ...others } = then
+  return { ...others, maxUsd: formatUsdIfSet(maxMicros) }
+}
+
+export function toRuleDefinition({ name, when, then, mode, expiresAt }: RuleDraft): RuleDefinition {
+  const { minMicros, maxMicros, ...others } = when
+  return {
+    name,
+    when: { ...others, minUsd: formatUsdIfSet(minMicros), maxUsd: formatUsdIfSet(maxMicros) },
+    then: toActionView(then),
+    mode,
+    expiresAt: expiresAt?.toISOString(),
+  }
+}

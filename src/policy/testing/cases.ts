@@ -1,10 +1,10 @@
 // Generated policies, rules and payments. Every value comes from a small pool, so that rules match, payments share
 // buckets, and sums land exactly on their limits.
 import fc from 'fast-check'
-import { BASE, BASE_SEPOLIA, NETWORKS, TEMPO, TEMPO_MODERATO, usdcOf } from '@/core/networks'
-import { DAY_MS, HOUR_MS, WINDOWS } from '@/core/time'
+import { BASE, BASE_SEPOLIA, NETWORKS, TEMPO, TEMPO_MODERATO, usdcOf } from '@/chains/networks'
+import { METHODS } from '@/core/methods'
 import { HOLD_CODES } from '@/core/reasons'
-import { METHODS } from '../policy'
+import { DAY_MS, HOUR_MS, WINDOWS } from '@/core/time'
 import { LIMIT_GROUPS } from '../rules/rule'
 import type { Case } from './reference-model'
 

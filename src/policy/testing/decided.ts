@@ -1,8 +1,9 @@
 import { startOfWindow } from '@/core/time'
+import { checkRail } from '@/rails/policy'
 import { catalogFacts, entryHostsOver } from '../catalog'
 import { decide } from '../decide'
 import type { Usage } from '../decision'
-import { bucketsOf } from '../rules/buckets'
+import { bucketsOf } from '../rules/apply'
 import { matcherFor } from '../rules/matches'
 import { type Case, isUnder, type Payment, type Verdict } from './reference-model'
 
@@ -42,7 +43,12 @@ export function decided(given: Case): Verdict {
   const { host } = given.spend
   const entries = given.sellers.filter((seller) => host && entryHostsOver(host).includes(seller.host))
   const spend = { ...given.spend, ...(host && catalogFacts(given.spend, entries)) }
-  const decision = decide(spend, given, { ...given, usage: usageOf(given), plan: planOf(given) }, given.at)
+  const decision = decide(
+    spend,
+    { ...given, checkRail },
+    { ...given, usage: usageOf(given), plan: planOf(given) },
+    given.at,
+  )
   const { outcome } = decision
   const rules = decision.hits.map(({ rule }) => rule.id).sort()
   if (outcome === 'deny') return { outcome, reasons: decision.denials.map(({ code }) => code).sort(), rules }

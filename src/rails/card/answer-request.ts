@@ -1,16 +1,17 @@
-import { MICROS_PER_CENT } from '@/core/money'
-import { authorizeCard } from '@/ledger/cards/authorize-card'
-import type { CardAnswer, CardRequest } from '@/ledger/cards/card-request'
-import { withdrawCard } from '@/ledger/cards/withdraw-card'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { STRIPE } from '@/core/audit'
+import { formatUsdIfSet, MICROS_PER_CENT } from '@/core/money'
+import type { AuditEntry } from '@/ledger/books/audit-chain'
+import { busy } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
-import { consultWebhook } from '@/ledger/webhook/consult'
-import { observeWebhook } from '@/ledger/webhook/observe'
+import { runAuthorization } from '../run-authorization'
 import { afterAnswer } from './aftermath'
-import { auditUnlinked } from './audit-unlinked'
+import { type CardAnswer, type CardRequest, withdrawCard } from './answers'
+import { authorizeCard } from './authorize'
 import type { Deadline } from './deadline'
 import { findAsker } from './links'
+import { askedMicrosOf, merchantNameOf, toCardRequest } from './read-event'
 import { type AuthorizationRequest, requestSchema, type StripeEvent } from './schemas'
-import { toCardRequest } from './to-request'
 
 /** What Stripe is told. It has no field for a reason, so ours go in the metadata. */
 export interface Reply {
@@ -59,7 +60,7 @@ async function prepare(services: Services, asking: Asking): Promise<CardRequest 
   }
   const agentId = await findAsker(services, organizationId, asked)
   if (!agentId) return declineUnlinked(services, asking, asked)
-  return toCardRequest({ organizationId, agentId, sourceAddress }, event, asked, deadline.hasPassed)
+  return toCardRequest({ type: 'stripe', organizationId, agentId, sourceAddress }, event, asked, deadline.hasPassed)
 }
 
 function declineUnlinked(services: Services, { organizationId, event }: Asking, asked: AuthorizationRequest): Reply {
@@ -70,16 +71,9 @@ function declineUnlinked(services: Services, { organizationId, event }: Asking, 
 const isRequest = (prepared: CardRequest | Reply | 'forged'): prepared is CardRequest =>
   prepared !== 'forged' && 'caller' in prepared
 
-async function decide(services: Services, first: CardRequest, { signal }: Deadline): Promise<Reply> {
-  for (let request = first; ;) {
-    const result = await services.ledger.submit(authorizeCard(request))
-    if (result.kind === 'answered') {
-      if (result.observed) observeWebhook(services, result.observed)
-      return toReply(result, request)
-    }
-    const answer = await consultWebhook(services, result.question, signal)
-    request = { ...request, consulted: { candidateIndex: result.candidateIndex, answer } }
-  }
+async function decide(services: Services, request: CardRequest, { signal }: Deadline): Promise<Reply> {
+  const result = await runAuthorization(services, request, authorizeCard, signal)
+  return toReply(result, request)
 }
 
 /** Ends by the deadline, whatever is slow or broken. It approves only what is reserved, and releases what it did not approve. */
@@ -106,4 +100,44 @@ export async function answerRequest(services: Services, asking: Asking): Promise
   if (reply && !(reply.approved && deadline.hasPassed())) return reply
   afterAnswer(services, 'release', () => services.ledger.submit(withdrawCard(prepared)))
   return TIMED_OUT
+}
+
+/** They are written together, so that they seldom take the lock that payments need. */
+const GATHER_MS = 200
+const MAX_PER_WRITE = 1000
+
+function toEntry({ money }: StripeEvent, asked: AuthorizationRequest): AuditEntry {
+  const data = {
+    reasons: ['card_not_linked'],
+    amountUsd: formatUsdIfSet(askedMicrosOf(asked)),
+    money,
+    method: 'stripe.card',
+    resource: merchantNameOf(asked),
+    payTo: asked.merchant_data.network_id,
+    cardId: asked.card,
+  }
+  return { type: 'payment.denied', actor: STRIPE, subjectId: asked.card, data }
+}
+
+/** A card without an agent has no decision. Its decline is audited after the answer, which so never waits for the lock. */
+function auditUnlinked(
+  services: Services,
+  organizationId: string,
+  event: StripeEvent,
+  asked: AuthorizationRequest,
+): void {
+  const gathering = services.once('unlinked-card-declines', () => new Map<string, Map<string, AuditEntry>>())
+  const open = gathering.get(organizationId)
+  if (open && open.size < MAX_PER_WRITE) return void open.set(event.id, toEntry(event, asked))
+  const entries = new Map([[event.id, toEntry(event, asked)]])
+  const isTaken = afterAnswer(services, 'note', async () => {
+    await sleep(GATHER_MS)
+    if (gathering.get(organizationId) === entries) gathering.delete(organizationId)
+    await services.ledger
+      .record(organizationId, (tx) => Promise.resolve(entries.forEach((entry) => tx.audit(entry))))
+      .catch((cause: unknown) => {
+        throw busy(cause)
+      })
+  })
+  if (isTaken) gathering.set(organizationId, entries)
 }

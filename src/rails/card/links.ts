@@ -1,8 +1,8 @@
 import type { Card } from '@/generated/prisma/client'
-import { cardRecordId } from '@/ledger/cards/card-record'
 import { busy } from '@/ledger/command'
+import type { LedgerTx } from '@/ledger/ledger'
 import type { Services } from '@/ledger/services'
-import type { LedgerTx } from '@/ledger/transaction'
+import { cardRecordId } from './record'
 
 /** For cards that are about to be unlinked. */
 export async function keepPastLinks({ db, organizationId, now }: LedgerTx, cards: Card[]): Promise<void> {

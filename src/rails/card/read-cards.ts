@@ -12,7 +12,7 @@ import { readOpen } from './read-open'
 const PAUSE_PER_READ_MS = 6 * MINUTE_MS
 const SHORTEST_PAUSE_MS = 15 * MINUTE_MS
 
-interface Candidate {
+interface Offer {
   organizationId: string
   encryptedSecrets: string
   isDue: boolean
@@ -21,12 +21,12 @@ interface Candidate {
 /** Mends the events that never came, by reading Stripe's API. One organization's trouble does not stop another's read. */
 export async function readCards(services: Services): Promise<void> {
   const now = await services.ledger.now()
-  const candidates = await services.db.$queryRaw<Candidate[]>`
+  const offers = await services.db.$queryRaw<Offer[]>`
     SELECT s.organization_id AS "organizationId", s.encrypted_secrets AS "encryptedSecrets",
       coalesce(c.next_read_at <= ${now}, true) AS "isDue"
     FROM stripe_connections s JOIN organizations o ON o.id = s.organization_id LEFT JOIN card_cursors c USING (organization_id)
     WHERE coalesce(c.next_read_at <= ${now}, true) OR c.read_until < o.restored_at`
-  for (const candidate of candidates) {
+  for (const candidate of offers) {
     const { organizationId, isDue } = candidate
     if (isDue || mayHurry(services, 'cards', candidate))
       await readCardsOf(services, organizationId, { onlyIfDue: isDue }).catch((error: unknown) =>

@@ -2,7 +2,7 @@ import { ZodError } from 'zod'
 import { addMs, DAY_MS, MINUTE_MS, toUnixSeconds } from '@/core/time'
 import { stripeStatusOf, toStripeFault } from '../stripe/errors'
 import { authorizationSchema, transactionSchema } from './schemas'
-import { type NewsSource, takeAuthorization, takeTransaction } from './take-news'
+import { type StripeSource, takeAuthorization, takeTransaction } from './take-event'
 
 /** Stripe's clock is not ours, and a list may show an object some time after it was made. */
 const OVERLAP_MS = 10 * MINUTE_MS
@@ -11,13 +11,13 @@ const SLICE_MS = DAY_MS
 export const PAGE_SIZE = 100
 
 /** One periodic read of an organization's cards. */
-export interface Turn extends NewsSource {
+export interface Turn extends StripeSource {
   /** The calls that could recur for ever. A list's further pages are not among them: each stands for 100 purchases. */
   unpaidReads: number
 }
 
 export function logUnread(
-  { services, organizationId }: Pick<NewsSource, 'services' | 'organizationId'>,
+  { services, organizationId }: Pick<StripeSource, 'services' | 'organizationId'>,
   error: unknown,
 ): void {
   const err = stripeStatusOf(error) ? toStripeFault(error) : error
@@ -25,7 +25,7 @@ export function logUnread(
 }
 
 /** Whether it was booked. One object that we cannot read must not keep the others out of the books. */
-export async function tryToTake(source: NewsSource, take: () => Promise<void>): Promise<boolean> {
+export async function tryToTake(source: StripeSource, take: () => Promise<void>): Promise<boolean> {
   try {
     await take()
     return true

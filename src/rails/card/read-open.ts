@@ -1,8 +1,9 @@
+import { systemCaller } from '@/core/caller'
 import { addMs, DAY_MS } from '@/core/time'
-import { voidCard } from '@/ledger/cards/withdraw-card'
+import { voidCard } from './answers'
 import { PAGE_SIZE, tryToTake, type Turn } from './read-new'
 import { authorizationSchema } from './schemas'
-import { takeAuthorization } from './take-news'
+import { takeAuthorization } from './take-event'
 
 /** Reads by id that may end no payment in one turn. Each lengthens the pause before the next. */
 const MOST_UNPAID_READS = 4
@@ -71,5 +72,5 @@ async function readOne(source: Turn, open: Open): Promise<void> {
   // The key of another account knows none of our authorizations, and none of our cards either.
   const card = await unlessMissing(issuing.cards.retrieve(open.cardId))
   if (card?.id !== open.cardId) return
-  await services.ledger.submit(voidCard({ organizationId, agentId: open.agentId, sourceAddress: '' }, open))
+  await services.ledger.submit(voidCard(systemCaller({ organizationId, agentId: open.agentId }), open))
 }

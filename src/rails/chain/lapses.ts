@@ -1,14 +1,15 @@
-import type { Hex } from '@/core/networks'
-import { loadPayments, releasePayment } from '@/ledger/close-payment'
+import type { Hex } from '@/chains/networks'
+import { loadPayments } from '@/ledger/budget'
 import type { Services } from '@/ledger/services'
 import type { Queries } from '@/platform/database'
+import { releasePayment } from './end-payment'
 import { holdCursor, markBlocks } from './move-cursors'
 import { type Block, EFFECTS_PER_TRANSACTION } from './news'
 import type { Watched } from './wallets'
 
 export interface DuePayment {
   id: string
-  nonce: Hex
+  reference: Hex
   validBefore: Date
   /** Or when its nonce was spent, if that was earlier: a restore had lost the first payment of its key. */
   createdAt: Date
@@ -29,8 +30,8 @@ export async function findFirstDeadlines(db: Queries, network: string): Promise<
 export function findDue(db: Queries, wallet: Watched, block: Block, after?: DuePayment): Promise<DuePayment[]> {
   const from = after?.validBefore ?? new Date(0)
   return db.$queryRaw<DuePayment[]>`
-    SELECT id, nonce, valid_before AS "validBefore",
-      least(created_at, (SELECT min(spent_at) FROM transfers t WHERE t.nonce = p.nonce AND t.wallet_address = p.wallet_address)) AS "createdAt"
+    SELECT id, reference, valid_before AS "validBefore",
+      least(created_at, (SELECT min(spent_at) FROM transfers t WHERE t.reference = p.reference AND t.wallet_address = p.wallet_address)) AS "createdAt"
     FROM payments p
     WHERE organization_id = ${wallet.organizationId} AND wallet_address = ${wallet.address} AND network = ${wallet.network}
       AND closed_at IS NULL AND valid_before BETWEEN ${from} AND ${block.time} AND (valid_before > ${from} OR id > ${after?.id ?? ''})

@@ -1,5 +1,5 @@
-import type { Hex } from '@/core/networks'
-import type { TempoTransfer } from '@/wire/mpp/terms'
+import type { Hex } from '@/chains/networks'
+import type { TempoTransfer } from '../mpp/messages/terms'
 
 export interface BlockId {
   number: bigint
@@ -11,15 +11,15 @@ export interface Block extends BlockId {
 }
 
 /**
- * One thing that a wallet did. With a nonce and a transfer it used an authorization, with a nonce alone it
+ * One thing that a wallet did. With a reference and a transfer it used an authorization, with a reference alone it
  * cancelled one, and with a transfer alone it sent money in another way. On Tempo each transfer is an event, a fee
- * too, and the nonce is its transaction's first memo.
+ * too, and the reference is its transaction's first memo.
  */
 export interface ChainEvent {
   address: string
   block: Block
   transaction: Hex
-  nonce?: Hex
+  reference?: Hex
   transfer?: { asset: string; payTo: string; amountMicros: bigint; logIndex: number }
   sent?: SentTransaction
 }

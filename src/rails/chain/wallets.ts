@@ -1,4 +1,4 @@
-import type { Address, Hex, NetworkId } from '@/core/networks'
+import type { Address, Hex, NetworkId } from '@/chains/networks'
 import { addMs, SECOND_MS, startOf } from '@/core/time'
 import type { Prisma, Wallet } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'

@@ -1,16 +1,17 @@
 import { randomUUID } from 'node:crypto'
 import { expect, test } from 'vitest'
-import { TEMPO, TEMPO_MODERATO } from '@/core/networks'
+import { TEMPO, TEMPO_MODERATO } from '@/chains/networks'
 import { addMs } from '@/core/time'
 import { askMandate } from '@/features/testing/dashboard'
-import { loadPayments, settlePayment } from '@/ledger/close-payment'
-import { decideMandate } from '@/ledger/mandates/decide-mandate'
-import { bookRevert } from '@/ledger/reverted-fee'
-import { policySchema } from '@/policy/policy'
+import { loadPayments } from '@/ledger/budget'
+import { decideMandate } from '@/ledger/mandates'
 import { settle, spentToday, useTestServer } from '@/testing/books'
 import { challenge, offer, PAY_TO, SELLER_URL } from '@/testing/challenges'
 import { OPERATOR } from '@/testing/factories'
 import { addMppAgent, mppChallenge, OUSD, PATH_USD } from '@/testing/mpp'
+import { settlePayment } from '../chain/end-payment'
+import { policySchema } from '../policy'
+import { bookRevert } from './settle'
 
 const server = useTestServer()
 const onChain = (feeMicros: bigint) => ({

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { TEMPO_MODERATO } from '@/core/networks'
+import { TEMPO_MODERATO } from '@/chains/networks'
 import { blockPayees } from '@/features/payees/block-payee'
 import { answerApproval, lapse, spentToday, useTestServer } from '@/testing/books'
 import { OTHER_PAY_TO, PAY_TO, SELLER_HOST, SELLER_URL } from '@/testing/challenges'

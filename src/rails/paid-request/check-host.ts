@@ -1,27 +1,29 @@
+import type { AgentCaller, SpendingCaller } from '@/core/caller'
 import { hostOf, isLoopback } from '@/core/hosts'
+import type { Decided, DecisionDetail } from '@/ledger/authorize/decisions'
+import { denialCounter, recordDenial } from '@/ledger/authorize/deny'
+import { counterNeed, sellerNeeds } from '@/ledger/books/needs'
 import type { Statement } from '@/ledger/books/sql'
-import { busy, type KeyCaller, unknownKey } from '@/ledger/command'
-import { denyHost } from '@/ledger/purchase/deny-host'
+import { busy, type Command, unknownKey } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
-import type { Admission } from '@/policy/catalog'
-import { allowsHost, allowsSignIn, catalogAdmits } from '@/policy/checks/seller'
-import type { PolicyView } from '@/policy/policy'
-import { toRequestSpend } from './candidates'
-import { resourceOf } from './to-purchase'
+import { type Admission, allowsHost, allowsSignIn, catalogAdmits, catalogFacts } from '@/policy/catalog'
+import type { Spend } from '@/policy/spend'
+import { mainMoneyOf, type PolicyView } from '../policy'
+import { resourceOf, toRequestSpend } from './to-purchase'
 
 export type HostCheck =
   | { allowed: true; requirePublicAddress: boolean; maySignIn?: true }
   | { allowed: false; host: string; reasons: ['host_not_allowed'] }
 
-interface Reach {
+interface HostSettings {
   policy: PolicyView
   admissions: Admission[]
   sellerListed: boolean
 }
 
 /** Nothing for a key that has been revoked. */
-const READ_REACH: Statement = {
-  name: 'read-reach',
+const READ_HOST_SETTINGS: Statement = {
+  name: 'read-host-settings',
   text: `SELECT json_build_object('policy', policy, 'admissions', admissions, 'sellerListed', EXISTS (
       SELECT FROM sellers WHERE organization_id = a.organization_id AND host = $2 AND status = 'listed'))::text AS result
     FROM agents a WHERE id = $1 AND EXISTS (SELECT FROM agent_keys WHERE id = $3 AND revoked_at IS NULL)`,
@@ -30,22 +32,42 @@ const READ_REACH: Statement = {
 /** Whether an agent may contact a URL at all, paid or not. A refusal is recorded, except in a dry run. */
 export async function checkRequestHost(
   { ledger }: Services,
-  caller: KeyCaller,
+  caller: AgentCaller,
   url: URL,
   dryRun = false,
 ): Promise<HostCheck> {
   const host = hostOf(url)
-  const reach = await ledger
-    .read<Reach>(READ_REACH, [caller.agentId, host, caller.keyId])
+  const settings = await ledger
+    .read<HostSettings>(READ_HOST_SETTINGS, [caller.agentId, host, caller.keyId])
     .catch((error: unknown) => Promise.reject(busy(error)))
-  if (!reach) throw unknownKey()
-  const { policy, admissions } = reach
+  if (!settings) throw unknownKey()
+  const { policy, admissions } = settings
   const isNamed = policy.allowHosts.includes(host)
-  const isFromCatalog = isNamed ? admissions.some((one) => one.host === host) : catalogAdmits(reach, policy)
+  const isFromCatalog = isNamed ? admissions.some((one) => one.host === host) : catalogAdmits(settings, policy)
   // A host that no person typed may not lead into a private network. Only an admin puts loopback in the catalog.
   const isTyped = isFromCatalog ? isLoopback(url) : isNamed
-  if (isFromCatalog || allowsHost({ host }, reach))
+  if (isFromCatalog || allowsHost({ host }, settings))
     return { allowed: true, requirePublicAddress: !isTyped, maySignIn: allowsSignIn(policy, host) || undefined }
   if (!dryRun) await ledger.submit(denyHost(caller, toRequestSpend(caller.agentId, url), { resource: resourceOf(url) }))
   return { allowed: false, host, reasons: ['host_not_allowed'] }
+}
+
+/** Records that an agent was kept from contacting a host, before any price was known. */
+function denyHost(caller: SpendingCaller, spend: Omit<Spend, 'money'>, detail: DecisionDetail): Command<void> {
+  return {
+    caller,
+    needs: (books) => [counterNeed(denialCounter(caller.agentId, books.now)), ...sellerNeeds(spend.host)],
+    run(books) {
+      const { policy, teamId, memberId } = books.settings.of(caller.agentId)
+      const code = 'host_not_allowed'
+      const facts = spend.host ? catalogFacts(spend, books.sellersOver(spend.host)) : {}
+      const decided: Decided = {
+        caller,
+        spend: { ...spend, ...facts, money: mainMoneyOf(policy), teamId, memberId },
+        reasons: [code],
+        detail: { ...detail, denials: [{ code }] },
+      }
+      return recordDenial(books, decided, 'denial')
+    },
+  }
 }

@@ -1,14 +1,32 @@
 import { z } from 'zod'
+import { addressSchema } from '@/chains/addresses'
 import { contextSchema, httpMethodSchema, idempotencyKeySchema, urlSchema } from '@/core/agent-request'
-import type { Hex, TempoNetworkId, X402NetworkId } from '@/core/networks'
 import type { DenialCode } from '@/core/reasons'
-import { addressSchema, idSchema, textSchema, usdSchema } from '@/core/schemas'
-import type { TempoObstacle } from '@/ledger/purchase/tempo-payment'
-import type { TypedAuthorization } from '@/wire/authorization'
-import type { OfferProblem, X402Version } from '@/wire/challenge'
-import type { TempoTerms } from '@/wire/mpp/terms'
-import type { Denied, Held } from '../answer/schemas'
-import { refusingMisspellings } from './misspellings'
+import { idSchema, textSchema, usdSchema } from '@/core/schemas'
+import type { DeniedAnswer, HeldAnswer } from '../answers'
+import type { MppOfferError, MppTerms } from '../mpp/rail'
+import type { OfferError } from '../x402/messages/challenge'
+import type { X402Terms } from '../x402/rail'
+import { isJsonObject } from './messages/json'
+
+const folded = (name: string): string => name.replace(/[\s_-]/g, '').toLowerCase()
+
+/**
+ * Fields that it does not know are ignored, so that a newer client can talk to an older server. One that was meant as
+ * one of its own is refused: with `max_amount_usd` ignored, a payment would go ahead without its ceiling.
+ */
+function refusingMisspellings<Schema extends z.ZodObject>(schema: Schema): z.ZodPreprocess<Schema, z.input<Schema>> {
+  const byFolded = new Map(Object.keys(schema.shape).map((name) => [folded(name), name]))
+  const known = new Set(byFolded.values())
+  return z.preprocess((input: z.input<Schema>, ctx) => {
+    for (const name of isJsonObject(input) ? Object.keys(input) : []) {
+      if (known.has(name)) continue
+      const meant = byFolded.get(folded(name).replace(/^max(?:amount|usd)$/, 'maxamountusd'))
+      if (meant) ctx.addIssue({ code: 'custom', path: [name], message: `is not a field. Write ${meant}` })
+    }
+    return input
+  }, schema)
+}
 
 const requestSchema = z
   .object({
@@ -67,9 +85,9 @@ export type AuthorizeRequest = z.output<typeof authorizeSchema>
 export type DiagnoseRequest = z.output<typeof diagnoseSchema>
 
 /** Why an offer was passed over. */
-export interface OfferFate {
+export interface UnpaidOffer {
   index: number
-  reasons: (OfferProblem | TempoObstacle | DenialCode | 'offer_not_chosen')[]
+  reasons: (OfferError | MppOfferError | DenialCode | 'offer_not_chosen')[]
 }
 
 export interface AllowedPayment {
@@ -87,28 +105,11 @@ export interface AllowedPayment {
   offerIndex: number | null
 }
 
-export interface AllowedX402 extends AllowedPayment {
-  protocol: 'x402'
-  network: X402NetworkId
-  x402Version: X402Version
-  typedData: TypedAuthorization
-  /** Over `typedData`, where the wallet is at Coinbase CDP. Otherwise the client signs. */
-  signature?: Hex
-}
+export type AllowedX402 = AllowedPayment & X402Terms
+export type AllowedMpp = AllowedPayment & MppTerms
+export type AllowedAnswer = AllowedX402 | AllowedMpp
 
-export interface AllowedMpp extends AllowedPayment {
-  protocol: 'mpp'
-  network: TempoNetworkId
-  /** Reserved beside the price. Zero where the seller pays the fee. */
-  maxFeeUsd: string
-  /** The one `Payment` challenge to echo. A replay has the first request's, which its transaction is bound to. */
-  challenge: string
-  transaction: TempoTerms
-}
-
-export type Allowed = AllowedX402 | AllowedMpp
-
-export type AuthorizeAnswer = Allowed | Held | (Denied & { offers?: OfferFate[] })
+export type AuthorizeAnswer = AllowedAnswer | HeldAnswer | (DeniedAnswer & { offers?: UnpaidOffer[] })
 
 export const receiptSchema = z
   .object({

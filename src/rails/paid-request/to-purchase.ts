@@ -1,12 +1,21 @@
-import { createHmac, hash } from 'node:crypto'
+import { hash } from 'node:crypto'
+import type { Hex } from '@/chains/networks'
+import type { SpendingCaller } from '@/core/caller'
 import { canonicalUrl } from '@/core/canonical'
 import { hostOf } from '@/core/hosts'
+import { MAX_URL_BYTES } from '@/core/limits'
+import { pathOf } from '@/core/paths'
+import type { DenialCode } from '@/core/reasons'
 import { toStorable } from '@/core/text'
-import type { Caller } from '@/ledger/command'
-import type { Purchase } from '@/ledger/purchase/purchase'
+import type { Offer, Purchase } from '@/ledger/authorize/purchase'
 import { isInstructionLike, isInstructionLikeInSchema } from '@/policy/instruction-like'
-import type { SellerOffers } from '@/wire/offers'
-import { toCandidates, toRequestSpend } from './candidates'
+import type { Spend } from '@/policy/spend'
+import { toMppOffer } from '../mpp/rail'
+import type { OfferError } from '../x402/messages/challenge'
+import { invalidChallenge } from '../x402/messages/read-challenge'
+import { toX402Offer } from '../x402/rail'
+import type { SellerOffer, SellerOffers } from './messages/offers'
+import { isOnHost } from './messages/resource'
 import type { AuthorizeRequest } from './schemas'
 
 const KEPT_ORDER_CHARACTERS = 4000
@@ -17,12 +26,19 @@ export function resourceOf(url: URL): string {
   return `${url.protocol}//${hostOf(url)}${url.pathname}`
 }
 
+export interface PaidRequest extends Purchase {
+  sellerOffers: SellerOffer[]
+  nonce: Hex
+  /** The wallet that the client would sign with. */
+  walletAddress?: string
+}
+
 export function toPurchase(
-  caller: Caller,
+  caller: SpendingCaller,
   request: AuthorizeRequest,
   seller: SellerOffers,
-  nonceKey: Buffer,
-): Purchase {
+  { nonce, quotaMb }: Pick<PaidRequest, 'nonce' | 'quotaMb'>,
+): PaidRequest {
   const { agentId } = caller
   const { url, method, idempotencyKey } = request
   const texts = [...new Set(seller.texts)]
@@ -44,11 +60,112 @@ export function toPurchase(
     headersHash: request.headersHash,
     keyGenerated: request.keyGenerated,
     payAgain: request.payAgain,
-    clientId: request.clientId ?? null,
+    clientId: request.clientId,
     walletAddress: request.walletAddress,
-    // One key has one nonce, so Base itself refuses a second payment, whatever becomes of our books. On Tempo it marks the memo.
-    nonce: `0x${createHmac('sha256', nonceKey).update(`${agentId} ${idempotencyKey}`).digest('hex')}`,
-    candidates: toCandidates(spend, url, seller.offers),
+    nonce,
+    quotaMb,
+    sellerOffers: seller.offers,
+    offers: toOffers(spend, url, seller.offers, nonce),
     detail: { resource: resourceOf(url), context: request.context, sellerText: sellerText || undefined },
   }
+}
+
+const MAX_JUDGED_OFFERS = 16
+/** A limit that counts per payee reads a counter for each. One MPP offer can have 11. */
+const MAX_JUDGED_PAYEES = 32
+
+/** The facts of a request that are known before any seller has named a price. */
+export type RequestSpend = Omit<Spend, 'money'>
+
+export function toRequestSpend(agentId: string, url: URL, httpMethod?: string): RequestSpend {
+  return {
+    agentId,
+    method: 'x402.exact',
+    reserveMicros: 0n,
+    judgeMicros: 0n,
+    isNewPayment: true,
+    defects: [],
+    host: hostOf(url),
+    path: pathOf(url),
+    httpMethod,
+    payees: [],
+  }
+}
+
+/** Where the seller makes no offer, this gives one that cannot be paid, so that the denial is recorded. */
+function toOffers(request: RequestSpend, url: URL, offers: SellerOffer[], nonce: Hex): Offer[] {
+  if (offers.length === 0) return [{ spend: { ...request, defects: ['no_payable_offer'] }, errors: [] }]
+  // The challenge's own resource comes with each of its offers.
+  const named = new Set([url.href, ...offers.flatMap((offer) => offer.resources)])
+  const located = new Map([...named].map((resource) => [resource, locate(resource, url)]))
+  const resourcesOf = ({ resources }: SellerOffer): Spend['resources'] =>
+    (resources.length > 0 ? resources : [url.href]).flatMap((resource) => located.get(resource) ?? [])
+  const all = offers.map((offer) => {
+    const spend = toSpend(request, offer, resourcesOf(offer))
+    return offer.protocol === 'mpp' ? toMppOffer(spend, offer, nonce) : toX402Offer(spend, offer, nonce)
+  })
+  const judged = shortlist(all)
+  return all.map((offer) => (judged.has(offer) ? offer : { ...offer, isPassedOver: true }))
+}
+
+/**
+ * The offers that a decision judges, which bounds its work under the ledger's lock. Each way to pay keeps its best ones,
+ * since a policy or a balance may rule out a whole way.
+ */
+function shortlist(all: Offer[]): Set<Offer> {
+  const counts = new Map<string, number>()
+  const ranked = all
+    .toSorted((one, other) => Number(one.spend.reserveMicros - other.spend.reserveMicros))
+    .map((offer) => {
+      const { method, network, asset, isUpfront, defects } = offer.spend
+      const way = [method, network, asset, isUpfront, defects].join()
+      const rank = counts.get(way) ?? 0
+      counts.set(way, rank + 1)
+      return { offer, rank, isUnpayable: defects.length > 0 }
+    })
+    .sort((one, other) => Number(one.isUnpayable) - Number(other.isUnpayable) || one.rank - other.rank)
+  const kept = new Set<Offer>()
+  const payees = new Set<string>()
+  for (const { offer } of ranked) {
+    for (const payee of offer.spend.payees) payees.add(payee)
+    if (kept.size === MAX_JUDGED_OFFERS || payees.size > MAX_JUDGED_PAYEES) break
+    kept.add(offer)
+  }
+  return kept
+}
+
+/** What the offers of both protocols say alike. */
+function toSpend(request: RequestSpend, offer: SellerOffer, resources: Spend['resources']): Offer['spend'] {
+  const { network, amountMicros = 0n, payTo, errors } = offer
+  return {
+    ...request,
+    money: network?.money,
+    reserveMicros: amountMicros,
+    judgeMicros: amountMicros,
+    defects: toDefects(errors),
+    network: network?.id,
+    payees: payTo ? [payTo] : [],
+    resources,
+  }
+}
+
+function toDefects(errors: OfferError[]): DenialCode[] {
+  // Under another scheme, the fields need not mean what they do under ours.
+  if (errors.includes('unsupported_scheme')) return ['no_payable_offer']
+  const named = errors.filter(
+    (problem) => problem === 'network_not_allowed' || problem === 'asset_not_allowed' || problem === 'invalid_amount',
+  )
+  return named.length > 0 || errors.length === 0 ? named : ['no_payable_offer']
+}
+
+function locate(resource: string, url: URL): { host: string; path: string } {
+  if (resource.length > MAX_URL_BYTES)
+    throw invalidChallenge(`names a URL longer than the limit of ${MAX_URL_BYTES / 1024} KB`)
+  const named = resource === url.href ? url : URL.parse(resource)
+  // A relative resource means the URL called.
+  if (isOnHost(resource, url)) return { host: hostOf(url), path: pathOf(named ?? url) }
+  const elsewhere = URL.parse(resource, url.href)
+  // Under a scheme that is not the web's, even the same name is not the host that answered.
+  const host = elsewhere && hostOf(elsewhere) !== hostOf(url) ? hostOf(elsewhere) : ''
+  return { host, path: elsewhere ? pathOf(elsewhere) : '' }
 }

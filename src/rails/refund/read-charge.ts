@@ -2,13 +2,13 @@ import { sumBy } from 'es-toolkit/bigint'
 import type Stripe from 'stripe'
 import { z } from 'zod'
 import { fault, isFault } from '@/core/errors'
-import type { MoneyKind } from '@/core/networks'
-import { SPENT_STATUSES } from '@/ledger/payment-state'
-import { hasFailed } from '@/ledger/refunds/progress'
+import type { MoneyKind } from '@/core/money'
+import { COUNTS_AS_SPEND } from '@/ledger/payment'
 import type { Services } from '@/ledger/services'
 import { stripeClient } from '../stripe/client'
 import { requireStripeConnection } from '../stripe/connection'
 import { stripeStatusOf, toStripeFault } from '../stripe/errors'
+import { hasFailed } from './progress'
 import type { RefundRequest } from './schemas'
 import { centsSchema, isRefundOf, listRefunds, type SeenRefund } from './stripe-refunds'
 
@@ -58,8 +58,8 @@ export async function readCharge(services: Services, organizationId: string, req
   const [charge, refunds] = await askStripe(await stripeClient(services.settings, connection), request)
   // Read after Stripe's list, so that each refund of ours in that list is in the books.
   const ours = await services.db.payment.findMany({
-    where: { organizationId, charge: charge.id, status: { in: SPENT_STATUSES } },
-    select: { id: true, charge: true, amountMicros: true },
+    where: { organizationId, method: 'stripe.refund', resource: charge.id, ...COUNTS_AS_SPEND.where },
+    select: { id: true, resource: true, amountMicros: true },
   })
   const unmatched = new Map(ours.map((payment) => [payment.id, payment]))
   let byOthersMicros = 0n

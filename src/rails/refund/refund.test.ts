@@ -3,10 +3,10 @@ import { expect, test } from 'vitest'
 import { HOUR_MS } from '@/core/time'
 import { setPolicy } from '@/features/agents/set-policy'
 import { outcomeOf } from '@/features/testing/dashboard'
-import { policySchema } from '@/policy/policy'
 import { answerApproval, holdLock, spentToday, useTestServer } from '@/testing/books'
 import { addAgent, OPERATOR } from '@/testing/factories'
 import { useStripe } from '@/testing/stripe'
+import { policySchema } from '../policy'
 import { addRefunder, CREATE_REFUND, LIST_REFUNDS } from '../testing/refunder'
 
 const server = useTestServer()

@@ -1,34 +1,40 @@
-import { formatUsd } from '@/core/money'
+import { hash } from 'node:crypto'
+import type { SpendingCaller } from '@/core/caller'
+import { formatUsd, leftUnder } from '@/core/money'
+import type { DenialCode } from '@/core/reasons'
 import type { Payment } from '@/generated/prisma/client'
-import type { Caller } from '@/ledger/command'
-import { isMadeRefund } from '@/ledger/payment-state'
-import type { FinalResult } from '@/ledger/purchase/purchase'
-import { screenRefund } from '@/ledger/refunds/screen-refund'
+import type { Offer, Purchase, PurchaseResult } from '@/ledger/authorize/purchase'
 import type { Services } from '@/ledger/services'
-import { toDenied, toHeld, toRefused } from '../answer/to-answer'
+import { quotaWording, toDeniedAnswer, toErrorAnswer, toHeldAnswer } from '../answers'
+import { runAuthorization } from '../run-authorization'
 import { advanceRefund } from './advance-refund'
-import { readCharge } from './read-charge'
+import { authorizeRefund, screenRefund } from './authorize'
+import { isMadeRefund } from './rail'
+import { type Charge, readCharge } from './read-charge'
 import type { RefundAnswer, RefundRequest } from './schemas'
-import { makeUnlessDenied } from './standing-denial'
 import { toOutcome, toUnknown, WORDING } from './to-answer'
-import { leftToRefund, toPurchase, toUnpricedPurchase } from './to-purchase'
 
 /** Refunds a charge for an agent, or says whom to wait for, or why not. */
 export async function refundCharge(
   services: Services,
-  caller: Caller,
+  caller: SpendingCaller,
   request: RefundRequest,
   signal?: AbortSignal,
 ): Promise<RefundAnswer> {
   const { charge: given, paymentIntent = '' } = request
   const knownCharge = given ?? (await recallCharge(services, caller, paymentIntent))
   const unpriced = toUnpricedPurchase(caller, request, knownCharge ?? paymentIntent)
-  const { ledger, settings } = services
-  const screened = await ledger.submit(screenRefund(unpriced, knownCharge !== undefined, settings.paymentsMbPerDay))
+  const quotaMb = services.settings.paymentsMbPerDay
+  const screened = await services.ledger.submit(screenRefund({ ...unpriced, quotaMb }, knownCharge !== undefined))
   if (screened) return conclude(services, request, screened)
 
   const charge = await readCharge(services, caller.organizationId, request)
-  const result = await makeUnlessDenied(services, toPurchase(caller, request, charge), signal)
+  const result = await runAuthorization(
+    services,
+    { ...toPurchase(caller, request, charge), quotaMb },
+    authorizeRefund,
+    signal,
+  )
   const invalid_amount = `The charge has $${formatUsd(leftToRefund(charge))} left to refund`
   return conclude(services, request, result, { ...WORDING, invalid_amount })
 }
@@ -36,7 +42,7 @@ export async function refundCharge(
 /** The charge of a PaymentIntent that has been refunded before, so that a retry needs no answer from Stripe. */
 async function recallCharge(
   { db }: Services,
-  { organizationId }: Caller,
+  { organizationId }: SpendingCaller,
   paymentIntent: string,
 ): Promise<string | undefined> {
   const where = { organizationId, paymentIntent }
@@ -47,12 +53,13 @@ async function recallCharge(
 async function conclude(
   services: Services,
   { idempotencyKey }: RefundRequest,
-  result: FinalResult,
+  result: PurchaseResult,
   wording = WORDING,
 ): Promise<RefundAnswer> {
-  if (result.kind === 'held') return toHeld(result, services.settings)
-  if (result.kind === 'denied') return toDenied(result, idempotencyKey, wording)
-  if (result.kind === 'refused') return toRefused(result, idempotencyKey, wording)
+  if (result.kind === 'held') return toHeldAnswer(result, services.settings)
+  if (result.kind === 'denied') return toDeniedAnswer(result, idempotencyKey, wording)
+  if (result.kind === 'error')
+    return toErrorAnswer(result, idempotencyKey, { ...quotaWording(services.settings), ...wording })
   const { payment } = result
   // Whatever goes wrong from here on, the agent must not hear that nothing was done.
   return carryOut(services, payment, result.kind === 'replayed').catch((err: unknown) => {
@@ -67,4 +74,54 @@ async function carryOut(services: Services, payment: Payment, replayed: boolean)
     { payment, refund: await services.db.refund.findUniqueOrThrow({ where: { id: payment.id } }) },
     replayed,
   )
+}
+
+// We make the refund ourselves, so it is in doubt until the agent says that it has our answer.
+const prepare = (): Partial<Payment> => ({ inDoubt: true })
+
+/** Before Stripe is asked it has no price. `charge` is its id, or its PaymentIntent's while only that is known. */
+function toUnpricedPurchase(
+  caller: SpendingCaller,
+  { idempotencyKey, keyGenerated, payAgain, amountUsd, context }: RefundRequest,
+  charge: string,
+  facts?: Partial<Offer['spend']>,
+): Purchase {
+  const { agentId } = caller
+  const unpriced = { reserveMicros: 0n, judgeMicros: 0n, isNewPayment: true, defects: [], payees: [] }
+  return {
+    caller,
+    idempotencyKey,
+    // The amount as it was asked for, since what is left changes. Not the reason: a retry may word that otherwise.
+    fingerprint: hash('sha256', `${agentId} refund ${charge} ${amountUsd ?? 'rest'}`, 'base64url'),
+    keyGenerated,
+    payAgain,
+    offers: [{ spend: { agentId, method: 'stripe.refund', charge, ...unpriced, ...facts }, errors: [], prepare }],
+    detail: { resource: charge, context },
+  }
+}
+
+function leftToRefund({ amount_captured, byOthersMicros, oursMicros }: Charge): bigint {
+  return leftUnder(amount_captured, byOthersMicros + oursMicros)
+}
+
+function toPurchase(caller: SpendingCaller, request: RefundRequest, charge: Charge): Purchase {
+  const { id, money, customer, byOthersMicros, oursMicros } = charge
+  const known = { money, payees: customer ? [customer] : [] }
+  if (charge.currency !== 'usd')
+    return toUnpricedPurchase(caller, request, id, { ...known, defects: ['currency_not_supported'] })
+
+  const leftMicros = leftToRefund(charge)
+  const reserveMicros = request.amountUsd ?? leftMicros
+  const defects: DenialCode[] = reserveMicros === 0n || reserveMicros > leftMicros ? ['invalid_amount'] : []
+  // The ledger adds our own refunds under its lock, so that two at once cannot each miss the other.
+  const judgeMicros = reserveMicros + byOthersMicros
+  const purchase = toUnpricedPurchase(caller, request, id, { ...known, reserveMicros, judgeMicros, defects })
+  const refund = {
+    paymentIntent: charge.payment_intent ?? null,
+    reason: request.reason ?? null,
+    chargeUsd: formatUsd(charge.amount_captured),
+    refundedUsd: formatUsd(byOthersMicros + oursMicros),
+    disputed: charge.disputed,
+  }
+  return { ...purchase, detail: { ...purchase.detail, refund } }
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { idempotencyKeySchema, NAMES_ONE_CHARGE, REFUND_FIELDS } from '@/core/agent-request'
-import type { Denied, Held } from '../answer/schemas'
+import type { DeniedAnswer, HeldAnswer } from '../answers'
 
 // Strict, since a misspelt amount would refund the whole charge.
 export const refundSchema = z
@@ -33,9 +33,9 @@ export interface Refunded {
 }
 
 /** It was allowed, but Stripe refused it or it has failed. Its budget is back. */
-export interface NotRefunded extends Omit<Denied, 'error' | 'reasons'> {
+export interface NotRefunded extends Omit<DeniedAnswer, 'error' | 'reasons'> {
   error: 'refund_failed'
   reasons: ['refund_failed']
 }
 
-export type RefundAnswer = Refunded | Held | Denied | NotRefunded
+export type RefundAnswer = Refunded | HeldAnswer | DeniedAnswer | NotRefunded

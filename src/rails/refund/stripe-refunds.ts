@@ -2,7 +2,7 @@ import type Stripe from 'stripe'
 import { z } from 'zod'
 import { MICROS_PER_CENT } from '@/core/money'
 import type { Payment } from '@/generated/prisma/client'
-import type { RefundNews } from '@/ledger/refunds/progress'
+import type { RefundUpdate } from './progress'
 
 /** Where a refund's metadata names our payment. */
 export const PAYMENT_FIELD = 'budgetbrake_payment'
@@ -15,7 +15,7 @@ export const centsSchema = z
 /** Stripe's codes are safe to store and to show. Its messages can quote the key. */
 export const codeSchema = z.string().regex(/^\w{1,64}$/)
 
-export interface SeenRefund extends RefundNews {
+export interface SeenRefund extends RefundUpdate {
   charge: string | null
   micros: bigint
   paymentId?: string
@@ -41,8 +41,8 @@ export const seenRefundSchema = z
 
 const pageSchema = z.object({ data: z.array(seenRefundSchema), has_more: z.boolean() })
 
-export function isRefundOf(payment: Pick<Payment, 'id' | 'charge' | 'amountMicros'>, seen: SeenRefund): boolean {
-  return seen.paymentId === payment.id && seen.charge === payment.charge && seen.micros === payment.amountMicros
+export function isRefundOf(payment: Pick<Payment, 'id' | 'resource' | 'amountMicros'>, seen: SeenRefund): boolean {
+  return seen.paymentId === payment.id && seen.charge === payment.resource && seen.micros === payment.amountMicros
 }
 
 /** Oldest first. Each page is parsed, since the SDK returns a 500 whose body has no `error` as a success. */

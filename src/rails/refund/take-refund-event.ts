@@ -1,5 +1,5 @@
-import { takeRefundNews } from '@/ledger/refunds/progress'
 import type { Services } from '@/ledger/services'
+import { bookRefundUpdate } from './progress'
 import { recoverOne } from './recover-refunds'
 import { isRefundOf, seenRefundSchema } from './stripe-refunds'
 
@@ -11,5 +11,5 @@ export async function takeRefundEvent(services: Services, organizationId: string
   const payment = await db.payment.findFirst({ where: { id: seen.paymentId, organizationId, method: 'stripe.refund' } })
   // A restore may have lost it, and Stripe made it only after the catching up: when a person approved it there, say.
   if (!payment) return recoverOne(services, organizationId, object)
-  if (isRefundOf(payment, seen)) await ledger.submit(takeRefundNews(payment, seen))
+  if (isRefundOf(payment, seen)) await ledger.submit(bookRefundUpdate(payment, seen))
 }

@@ -1,8 +1,8 @@
 import { isFault } from '@/core/errors'
 import { SECOND_MS } from '@/core/time'
-import { endLook } from '@/ledger/refunds/progress'
 import type { Services } from '@/ledger/services'
 import { advanceRefund } from './advance-refund'
+import { scheduleNextCheck } from './progress'
 import { recoverRefunds } from './recover-refunds'
 
 const MOST_PER_RUN = 1000
@@ -21,7 +21,7 @@ export async function tendRefunds(services: Services): Promise<void> {
 
   async function tend(id: string): Promise<void> {
     const payment = await db.payment.findUniqueOrThrow({ where: { id } })
-    await advanceRefund(services, payment).finally(() => ledger.submit(endLook(payment)))
+    await advanceRefund(services, payment).finally(() => ledger.submit(scheduleNextCheck(payment)))
   }
 
   async function work(): Promise<void> {

@@ -1,11 +1,9 @@
 import { formatUsd } from '@/core/money'
 import type { Payment } from '@/generated/prisma/client'
-import { countsAsSpend, isUnknownRefund } from '@/ledger/payment-state'
-import type { BookedRefund } from '@/ledger/refunds/open-refund'
-import { awaitsApprovalAtStripe } from '@/ledger/refunds/progress'
-import type { Wording } from '../answer/messages'
-import type { Denied } from '../answer/schemas'
-import { toRefused } from '../answer/to-answer'
+import { countsAsSpend } from '@/ledger/payment'
+import { type DeniedAnswer, toErrorAnswer, type Wording } from '../answers'
+import { awaitsApprovalAtStripe } from './progress'
+import { type BookedRefund, isUnknownRefund } from './rail'
 import type { RefundAnswer } from './schemas'
 
 const RETRY_AFTER_SECONDS = 10
@@ -26,9 +24,9 @@ export const WORDING: Wording = {
   payment_outcome_unknown: 'Stripe has yet to show whether this refund was made. Its budget stays reserved.',
 }
 
-export function toUnknown(payment: Payment): Denied {
-  const refused = toRefused(
-    { kind: 'refused', code: 'payment_outcome_unknown', payment },
+export function toUnknown(payment: Payment): DeniedAnswer {
+  const refused = toErrorAnswer(
+    { kind: 'error', code: 'payment_outcome_unknown', payment },
     payment.idempotencyKey,
     WORDING,
   )

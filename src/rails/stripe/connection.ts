@@ -1,9 +1,18 @@
 import { fault } from '@/core/errors'
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import type { Sql } from '@/ledger/books/sql'
 import type { Services } from '@/ledger/services'
 import { decrypt, encrypt } from '@/platform/encryption'
 import type { Settings } from '@/platform/settings'
+
+declare module '@/ledger/books/settings' {
+  interface AgentSettings {
+    /** Left out where Stripe is not connected. */
+    stripeMoney?: MoneyKind
+  }
+}
+
+export const STRIPE_SETTINGS_SQL = { stripeMoney: '(SELECT money FROM stripe_connections WHERE organization_id = $1)' }
 
 export interface StripeSecrets {
   apiKey: string

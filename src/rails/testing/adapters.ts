@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
+import type { Method } from '@/core/methods'
 import { costing } from '@/features/testing/dashboard'
-import type { Method } from '@/policy/policy'
 import { lapse } from '@/testing/books'
 import { PAY_TO } from '@/testing/challenges'
 import { knowOnTempo, mppChallenge } from '@/testing/mpp'

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { BASE, BASE_SEPOLIA, NETWORKS } from '@/core/networks'
+import { BASE, BASE_SEPOLIA, NETWORKS } from '@/chains/networks'
 import { spentToday, useTestServer } from '@/testing/books'
 import { challenge, offer, OTHER_PAY_TO, PAY_TO, SELLER_HOST, SELLER_URL } from '@/testing/challenges'
 import { addAgent, startTestServer } from '@/testing/factories'

@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto'
 import { expect, test } from 'vitest'
-import { BASE, BASE_SEPOLIA } from '@/core/networks'
+import { BASE, BASE_SEPOLIA } from '@/chains/networks'
 import { DAY_MS } from '@/core/time'
 import { setPolicy } from '@/features/agents/set-policy'
-import { MAX_HOSTS, policySchema } from '@/policy/policy'
+import { MAX_HOSTS } from '@/policy/policy'
 import { answerApproval, auditTypes, settle, spentToday, useTestServer } from '@/testing/books'
 import { challenge, offer, OTHER_PAY_TO, PAY_TO, SELLER_HOST, SELLER_URL } from '@/testing/challenges'
 import { addAgent, OPERATOR } from '@/testing/factories'
 import { addRule, limit } from '@/testing/rules'
+import { policySchema } from '../policy'
 
 const server = useTestServer()
 const BY_CATALOG = {

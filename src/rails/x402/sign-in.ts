@@ -1,24 +1,25 @@
 import { randomUUID } from 'node:crypto'
 import { z } from 'zod'
+import { addressSchema } from '@/chains/addresses'
+import type { Address, Hex } from '@/chains/networks'
 import { urlSchema } from '@/core/agent-request'
+import { actorOf, type SpendingCaller } from '@/core/caller'
 import { fault, isFault } from '@/core/errors'
 import { hostOf } from '@/core/hosts'
-import type { Address, Hex } from '@/core/networks'
-import { addressSchema } from '@/core/schemas'
 import { addMs, MINUTE_MS, startOf } from '@/core/time'
 import type { Books } from '@/ledger/books/books'
-import { sellerNeeds } from '@/ledger/books/needs'
-import { actorOf, type Caller, type Command } from '@/ledger/command'
-import type { CounterKey } from '@/ledger/counters-for'
+import type { CounterKey } from '@/ledger/books/counters'
+import { counterNeed, sellerNeeds } from '@/ledger/books/needs'
+import type { Command } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
-import { catalogFacts } from '@/policy/catalog'
-import { allowsSignIn, checkSeller } from '@/policy/checks/seller'
-import { invalidChallenge } from '@/wire/read-challenge'
-import { chainsOf, isBoundToOrigin, signInChallengeSchema, writeSignIn } from '@/wire/sign-in'
+import { allowsSignIn, catalogFacts, checkSeller } from '@/policy/catalog'
 import { accountPath } from './cdp/accounts'
 import { callCdp } from './cdp/call'
 import { requireCredentials } from './cdp/connection'
 import { cdpFault, isCdpFault } from './cdp/problems'
+import { invalidChallenge } from './messages/read-challenge'
+import { chainsOf, isBoundToOrigin, signInChallengeSchema, writeSignIn } from './messages/sign-in'
+import { signsForWallet } from './rail'
 
 /** A sign-in costs no budget, so this is what keeps a looping agent from filling the audit. */
 const SIGN_INS_PER_MINUTE = 120
@@ -47,7 +48,7 @@ export type SignInAnswer = Allowed | { decision: 'deny'; reason: Denial }
 /** Decides and audits whether the agent's wallet may sign in at a seller. */
 export async function authorizeSignIn(
   services: Services,
-  caller: Caller,
+  caller: SpendingCaller,
   request: SignInRequest,
 ): Promise<SignInAnswer> {
   const decided = await services.ledger.submit(decideSignIn(caller, request))
@@ -60,7 +61,7 @@ export async function authorizeSignIn(
   return signsAtCdp ? { ...allowed, signature: await signAtCdp(services, caller, request, allowed) } : allowed
 }
 
-function counterOf({ agentId }: Caller, now: Date): CounterKey {
+function counterOf({ agentId }: SpendingCaller, now: Date): CounterKey {
   const windowStart = startOf(now, MINUTE_MS)
   return { name: `sign-ins/${agentId}`, windowStart, bucket: '', expiresAt: addMs(windowStart, MINUTE_MS) }
 }
@@ -68,12 +69,12 @@ function counterOf({ agentId }: Caller, now: Date): CounterKey {
 type Decided = (Allowed & { signsAtCdp: boolean }) | Exclude<SignInAnswer, Allowed>
 
 /** Its result is undefined past the limit. */
-function decideSignIn(caller: Caller, request: SignInRequest): Command<Decided | undefined> {
+function decideSignIn(caller: SpendingCaller, request: SignInRequest): Command<Decided | undefined> {
   const { agentId } = caller
   const host = hostOf(request.url)
   return {
     caller,
-    needs: (books) => [{ kind: 'counter', ...counterOf(caller, books.now) }, ...sellerNeeds(host)],
+    needs: (books) => [counterNeed(counterOf(caller, books.now)), ...sellerNeeds(host)],
     run(books) {
       const counter = counterOf(caller, books.now)
       if (books.counters.read(counter).count >= SIGN_INS_PER_MINUTE) return undefined
@@ -94,23 +95,22 @@ function decideSignIn(caller: Caller, request: SignInRequest): Command<Decided |
   }
 }
 
-function findDenial(books: Books, { agentId }: Caller, request: SignInRequest): Denial | undefined {
+function findDenial(books: Books, { agentId }: SpendingCaller, request: SignInRequest): Denial | undefined {
   const settings = books.settings.of(agentId)
-  const { frozen, policy, walletAddress, walletMode } = settings
+  const { frozen, policy } = settings
   const host = hostOf(request.url)
   const seller = { host, ...catalogFacts({ host, payees: [] }, books.sellersOver(host)) }
   if (frozen) return 'frozen'
   if (seller.sellerSuspended) return 'seller_suspended'
   if (!allowsSignIn(policy, host) || checkSeller(seller, settings).length > 0) return 'host_not_listed'
   if (!isBoundToOrigin(request.challenge, request.url)) return 'origin_mismatch'
-  const signer = walletMode === 'cdp' ? walletAddress : (request.walletAddress ?? walletAddress)
-  return !walletAddress || signer !== walletAddress ? 'wallet_mismatch' : undefined
+  return signsForWallet(settings, request.walletAddress) ? undefined : 'wallet_mismatch'
 }
 
 /** The message is built here from the challenge, so that an agent cannot have CDP sign a text of its own. */
 async function signAtCdp(
   services: Services,
-  { organizationId }: Caller,
+  { organizationId }: SpendingCaller,
   { challenge, url }: SignInRequest,
   { chainId, walletAddress }: Allowed,
 ): Promise<Hex> {

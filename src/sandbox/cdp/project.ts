@@ -1,6 +1,6 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto'
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
-import type { Address, Hex } from '@/core/networks'
+import type { Address, Hex } from '@/chains/networks'
 import type { CdpCredentials } from '@/rails/x402/cdp/connection'
 
 /** All that a project keeps, as JSON. */

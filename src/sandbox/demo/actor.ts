@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { z } from 'zod'
+import type { Hex } from '@/chains/networks'
 import { fault } from '@/core/errors'
-import type { Hex } from '@/core/networks'
 import { MINUTE_MS } from '@/core/time'
 import type { ChainClient } from '../chain-client'
 import type { SandboxInfo } from '../info'

@@ -37,7 +37,7 @@ async function findSpenders({ services }: Past, { organizationId, agents }: Foun
     const agent = agents[name]
     if (!agent?.walletKey) throw offScript(`there is no agent "${name}" with a wallet key.`)
     const { id: keyId } = await services.db.agentKey.findFirstOrThrow({ where: { agentId: agent.id } })
-    const caller = { organizationId, agentId: agent.id, keyId, sourceAddress: '127.0.0.1' }
+    const caller = { type: 'agent' as const, organizationId, agentId: agent.id, keyId, sourceAddress: '127.0.0.1' }
     spenders[name] = { caller, walletAddress: agent.walletAddress, walletKey: agent.walletKey }
   }
   return spenders as Scene['spenders']

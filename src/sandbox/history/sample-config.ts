@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
 import { parse } from 'yaml'
-import type { Address } from '@/core/networks'
+import type { Address } from '@/chains/networks'
 import { NETWORK } from '../chain-client'
 import { DEFAULT_CONFIG } from '../default-config'
 

@@ -1,13 +1,13 @@
+import type { Address, Hex } from '@/chains/networks'
 import type { Actor } from '@/core/audit'
-import type { Address, Hex } from '@/core/networks'
-import type { KeyCaller } from '@/ledger/command'
+import type { AgentCaller } from '@/core/caller'
 import type { ChainClient } from '../chain-client'
 import type { StripeAccount } from '../stripe/account'
 import type { Past } from './past'
 import type { SampleAgent } from './sample-config'
 
 export interface Spender {
-  caller: KeyCaller
+  caller: AgentCaller
   walletAddress: Address
   walletKey: Hex
 }

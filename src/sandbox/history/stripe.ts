@@ -1,7 +1,7 @@
 import type Stripe from 'stripe'
 import { formatUsd, MICROS_PER_CENT } from '@/core/money'
 import { SECOND_MS } from '@/core/time'
-import { takeReport } from '@/ledger/report'
+import { takeReceipt } from '@/rails/receipts'
 import { refundCharge } from '@/rails/refund/refund'
 import { refundSchema } from '@/rails/refund/schemas'
 import { stripeClient } from '@/rails/stripe/client'
@@ -47,6 +47,6 @@ export async function refund({ past, stripe, spenders, nextKey }: Scene, cents: 
   const request = refundSchema.parse({ charge, amountUsd, context, idempotencyKey, reason: 'requested_by_customer' })
   const answer = await refundCharge(past.services, caller, request)
   if (answer.decision !== 'allow') throw offScript(`a refund was answered with ${JSON.stringify(answer)}`)
-  await past.services.ledger.submit(takeReport(caller, answer.intentId, { outcome: 'answered', httpStatus: 200 }))
+  await past.services.ledger.submit(takeReceipt(caller, answer.intentId, { outcome: 'answered', httpStatus: 200 }))
   await stripe.webhooks.idle()
 }

@@ -1,12 +1,12 @@
 import { privateKeyToAccount } from 'viem/accounts'
+import type { Address, Hex } from '@/chains/networks'
 import { MICROS_PER_CENT } from '@/core/money'
-import type { Address, Hex } from '@/core/networks'
 import { SECOND_MS } from '@/core/time'
-import { decideApproval, type Verdict } from '@/ledger/approvals/decide-approval'
-import { type Report, takeReport } from '@/ledger/report'
-import type { Held } from '@/rails/answer/schemas'
+import { decideApproval, type Verdict } from '@/ledger/approvals'
+import type { HeldAnswer } from '@/rails/answers'
 import { authorizeRequest } from '@/rails/paid-request/authorize'
 import { type AllowedMpp, type AllowedX402, type AuthorizeAnswer, authorizeSchema } from '@/rails/paid-request/schemas'
+import { type Receipt, takeReceipt } from '@/rails/receipts'
 import { NETWORK, USDC } from '../chain-client'
 import { offScript } from '../demo/actor'
 import { addressOf, type SampleAgent } from './sample-config'
@@ -72,8 +72,8 @@ export async function spend(scene: Scene, { agent }: Order, { typedData }: Allow
   return chain.mined(transaction)
 }
 
-export async function report(scene: Scene, { agent }: Order, { intentId }: AllowedX402, what: Report): Promise<void> {
-  await scene.past.services.ledger.submit(takeReport(scene.spenders[agent].caller, intentId, what))
+export async function report(scene: Scene, { agent }: Order, { intentId }: AllowedX402, what: Receipt): Promise<void> {
+  await scene.past.services.ledger.submit(takeReceipt(scene.spenders[agent].caller, intentId, what))
 }
 
 /** A whole payment, which the seller answers with this status. */
@@ -86,7 +86,7 @@ export async function buy(scene: Scene, order: Order, httpStatus = 200): Promise
 export async function answerHold(
   { past, owner, spenders, between }: Scene,
   { agent }: Order,
-  { approvalId }: Held,
+  { approvalId }: HeldAnswer,
   decision: Verdict['decision'],
 ): Promise<void> {
   past.wait(between(10, 20) * SECOND_MS)

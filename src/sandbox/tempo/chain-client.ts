@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto'
 import {
   type Chain,
+  type Client,
   createTestClient,
   custom,
   type CustomTransport,
   type EIP1193RequestFn,
   encodeFunctionData,
   erc20Abi,
-  type Client,
   http,
   type PublicActions,
   publicActions,
@@ -18,9 +18,9 @@ import {
 import { privateKeyToAccount } from 'viem/accounts'
 import { Transaction } from 'viem/tempo'
 import { tempoModerato } from 'viem/tempo/chains'
-import { type Address, type Hex, TEMPO_MODERATO, TEMPO_NETWORKS } from '@/core/networks'
+import { type Address, type Hex, NETWORKS, TEMPO_MODERATO } from '@/chains/networks'
 
-export const TEMPO_NETWORK = TEMPO_NETWORKS[TEMPO_MODERATO]
+export const TEMPO_NETWORK = NETWORKS[TEMPO_MODERATO]
 export const [OUSD, PATH_USD] = TEMPO_NETWORK.tokens.map(({ address }) => address) as [Address, Address]
 /** Tempo's price of gas, in units of 10^-18 USD. */
 export const BASE_FEE = 20_000_000_000n

@@ -2,8 +2,8 @@ import { gunzipSync } from 'node:zlib'
 import { concat, encodeFunctionData, hexToBytes, stringToHex, toHex } from 'viem'
 import { privateKeyToAddress } from 'viem/accounts'
 import { Abis } from 'viem/tempo'
-import type { Address, Hex } from '@/core/networks'
-import { FEE_MANAGER } from '@/wire/mpp/terms'
+import type { Address, Hex } from '@/chains/networks'
+import { FEE_MANAGER } from '@/rails/mpp/messages/terms'
 import { type Anvil, type ChainOptions, startAnvil } from '../anvil'
 import {
   BASE_FEE,

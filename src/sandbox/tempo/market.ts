@@ -1,5 +1,5 @@
 import { chunk } from 'es-toolkit'
-import type { Address } from '@/core/networks'
+import type { Address } from '@/chains/networks'
 import { STARTING_MICROS } from '../seed'
 import { FAUCET_KEY, OUSD, PATH_USD, type TempoChainClient, transferCall } from './chain-client'
 import type { MppRoute } from './seller'

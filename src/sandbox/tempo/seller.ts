@@ -4,7 +4,7 @@ import { Hono } from 'hono'
 import { Receipt } from 'mppx'
 import { Mppx, Store, tempo } from 'mppx/server'
 import { generatePrivateKey, privateKeyToAccount, privateKeyToAddress } from 'viem/accounts'
-import type { Address, Hex } from '@/core/networks'
+import type { Address, Hex } from '@/chains/networks'
 import { type Listening, serveApp } from '../listen'
 import { FAUCET_KEY, OUSD, PATH_USD, type TempoChainClient } from './chain-client'
 

@@ -3,6 +3,6 @@ import { chooseDataFolder, openPostgres } from '../data-folder'
 
 export async function migrate(options: { data?: string }): Promise<void> {
   const postgres = await openPostgres(chooseDataFolder(options.data, process.env), process.env)
-  const applied = await applyMigrations(postgres.url).finally(postgres.stop)
+  const applied = await applyMigrations(postgres.url, console.log).finally(postgres.stop)
   console.log(applied.length > 0 ? `Applied: ${applied.join(', ')}` : 'The database is up to date.')
 }

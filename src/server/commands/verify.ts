@@ -5,6 +5,7 @@ import { type Verification, verifyBooks } from '@/ledger/verify'
 import { createDatabase, createGeneralPool } from '@/platform/database'
 import { createLog } from '@/platform/log'
 import { checkMigrated } from '@/platform/migrate'
+import { RAILS } from '@/rails/services'
 import { openPostgres } from '../data-folder'
 import { findDataFolder } from './installation'
 
@@ -23,7 +24,10 @@ async function verifyDatabase(url: string): Promise<Verification[]> {
   await checkMigrated(url)
   const pool = createGeneralPool(url, createLog('warn'))
   const db = createDatabase(pool)
-  return verifyBooks({ db, ledger: createLedger(pool, db, (databaseTime) => databaseTime) }).finally(() => pool.end())
+  return verifyBooks({
+    db,
+    ledger: createLedger(pool, db, RAILS, (databaseTime) => databaseTime),
+  }).finally(() => pool.end())
 }
 
 function describe({ organizationId, name, events, head, problems }: Verification): string {

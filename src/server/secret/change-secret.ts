@@ -3,11 +3,13 @@ import { fault } from '@/core/errors'
 import { DAY_MS } from '@/core/time'
 import { setOrganizationFrozen } from '@/features/organization/freeze-organization'
 import type { Installation } from '@/generated/prisma/client'
-import { type LedgerTx, runLocked } from '@/ledger/transaction'
+import { type LedgerTx, runLocked } from '@/ledger/ledger'
 import { createCommandPool, createDatabase, type Queries } from '@/platform/database'
 import { decrypt, encrypt } from '@/platform/encryption'
 import { migrate } from '@/platform/migrate'
 import { deriveKey, secretCheckOf } from '@/platform/secrets'
+import { encryptNonceKey, nonceKeyOf } from '@/rails/paid-request/nonces'
+import { RAILS } from '@/rails/services'
 import { wrongSecret } from '../open-services'
 import {
   ENCRYPTED_COLUMNS,
@@ -16,7 +18,6 @@ import {
   readEncrypted,
   SIGNATURES,
 } from './encrypted-columns'
-import { encryptNonceKey, nonceKeyOf } from './nonce-key'
 
 export interface SecretChange {
   from: string
@@ -30,7 +31,7 @@ export function changeSecret(databaseUrl: string, change: SecretChange): Promise
     if (installation.secretCheck !== secretCheckOf(change.from)) throw wrongSecret()
     await requireAlone(db)
     for (const column of ENCRYPTED_COLUMNS) await encryptAgain(db, column, change)
-    await takeSecret(db, change.to, nonceKeyOf(change.from, installation))
+    await takeSecret(db, change.to, nonceKeyOf(change.from, installation.encryptedNonceKey))
   })
 }
 
@@ -79,7 +80,7 @@ async function takeSecret(db: Queries, secret: string, nonceKey: Buffer, cause?:
     if (cause) await setOrganizationFrozen(tx, OPERATOR, { frozen: true })
   }
   for (const { id } of await db.organization.findMany({ select: { id: true } }))
-    await runLocked(db, id, (time) => time, record)
+    await runLocked(db, id, { rails: RAILS, clock: (time) => time }, record)
 }
 
 /** A server that went on would store values that the new secret cannot read. */
@@ -110,13 +111,14 @@ async function encryptAgain(db: Queries, column: EncryptedColumn, { from, to }: 
 
 async function store(
   db: Queries,
-  { table, column }: EncryptedColumn,
+  { table, column, field }: EncryptedColumn,
   page: EncryptedValue[],
   secret: string,
   textOf: (stored: EncryptedValue) => string,
 ): Promise<void> {
+  const value = field ? `jsonb_set(${column}, '{${field}}', to_jsonb(new.value))` : 'new.value'
   await db.$executeRawUnsafe(
-    `UPDATE ${table} t SET ${column} = new.value FROM unnest($1::text[], $2::text[]) AS new(place, value)
+    `UPDATE ${table} t SET ${column} = ${value} FROM unnest($1::text[], $2::text[]) AS new(place, value)
      WHERE t.ctid = new.place::tid AND t.ctid = ANY ($1::text[]::tid[])`,
     page.map(({ place }) => place),
     page.map((stored) => encrypt(secret, textOf(stored), stored.boundTo)),

@@ -3,13 +3,16 @@ import type { Queries } from '@/platform/database'
 export interface EncryptedColumn {
   table: string
   column: string
+  /** Where the column is JSON, the field of it that is encrypted. */
+  field?: string
   /** In SQL, what each value is bound to. */
   boundTo: string
 }
 
 export const SIGNATURES: EncryptedColumn = {
   table: 'payments',
-  column: 'encrypted_signature',
+  column: 'terms',
+  field: 'encryptedSignature',
   boundTo: `id || '/signature'`,
 }
 
@@ -35,10 +38,11 @@ const PAGE_SIZE = 1000
 /** The values that a column had when the reading began, in pages. It needs a transaction. */
 export async function* readEncrypted(
   db: Queries,
-  { table, column, boundTo }: EncryptedColumn,
+  { table, column, field, boundTo }: EncryptedColumn,
 ): AsyncGenerator<EncryptedValue[]> {
+  const value = field ? `${column} ->> '${field}'` : column
   await db.$executeRawUnsafe(`DECLARE encrypted CURSOR FOR
-    SELECT ctid::text AS place, ${column} AS value, ${boundTo} AS "boundTo" FROM ${table} WHERE ${column} IS NOT NULL`)
+    SELECT ctid::text AS place, ${value} AS value, ${boundTo} AS "boundTo" FROM ${table} WHERE ${value} IS NOT NULL`)
   for (;;) {
     const page = await db.$queryRawUnsafe<EncryptedValue[]>(`FETCH ${PAGE_SIZE} FROM encrypted`)
     if (page.length === 0) break

@@ -1,7 +1,6 @@
 import { startCatalogJobs } from '@/features/catalog/jobs'
 import { startNotifier } from '@/features/notifications/notifier'
-import type { Services } from '@/ledger/services'
-import { shareServices } from '@/ledger/shared-services'
+import { type Services, shareServices } from '@/ledger/services'
 import { sweep } from '@/ledger/sweep'
 import { closeWaitingRoom } from '@/ledger/waiting-room'
 import { startJobs } from '@/platform/jobs'

@@ -1,7 +1,7 @@
 import { ExternalLink } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import { type NetworkId, NETWORKS } from '@/core/networks'
+import { type NetworkId, NETWORKS } from '@/chains/networks'
 
 const FAUCETS = { x402: 'https://faucet.circle.com', mpp: 'https://docs.tempo.xyz/quickstart/faucet' }
 

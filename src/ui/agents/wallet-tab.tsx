@@ -2,8 +2,8 @@
 
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import { NETWORKS } from '@/core/networks'
-import { tempoOf } from '@/policy/tempo'
+import { NETWORKS } from '@/chains/networks'
+import { tempoOf } from '@/rails/mpp/policy'
 import { Address, NetworkName } from '../format/chain'
 import { Money } from '../format/money'
 import { RelativeTime } from '../format/time'

@@ -1,8 +1,7 @@
 import { z } from 'zod'
 import { ROLES } from '@/core/roles'
 import { RULE_SCOPES } from '@/policy/rules/rule'
-import { ruleSchema } from '@/policy/rules/schema'
-import { toRuleDefinition } from '@/policy/rules/view'
+import { ruleSchema, toRuleDefinition } from '@/policy/rules/schema'
 import type { Outputs } from '../api/client'
 import { rulesHref } from '../rules/href'
 

@@ -1,7 +1,7 @@
 import { useTranslations } from 'next-intl'
 import Link from 'next/link'
 import type { ReactNode } from 'react'
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import type { Findings, Sum } from '@/features/backtest/findings'
 import { useReasonTitles } from '../decisions/reasons'
 import { Counterparty } from '../decisions/terms'

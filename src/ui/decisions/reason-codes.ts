@@ -1,8 +1,8 @@
 import type { ReasonCode } from '@/core/reasons'
-import type { OfferProblem } from '@/wire/challenge'
+import type { OfferError } from '@/rails/x402/messages/challenge'
 
 /** Every code that a decision gives, for the payment or for one of its offers. */
-export type ExplainedCode = ReasonCode | OfferProblem | 'offer_not_chosen' | 'wallet_cannot_sign'
+export type ExplainedCode = ReasonCode | OfferError | 'offer_not_chosen' | 'wallet_cannot_sign'
 
 export type Remedy =
   'policy' | 'agent' | 'wallet' | 'payees' | 'people' | 'inbox' | 'webhook' | 'cards' | 'catalog' | 'cdp' | 'plan'

@@ -1,7 +1,7 @@
 import { useTranslations } from 'next-intl'
 import Link from 'next/link'
 import type { ReactNode } from 'react'
-import type { RuleNote } from '@/ledger/rule-notes'
+import type { RuleNote } from '@/ledger/authorize/decisions'
 import { useUsd } from '../format/usd'
 import { rulesHref } from '../rules/href'
 

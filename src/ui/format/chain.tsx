@@ -1,7 +1,7 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import { withChecksum } from '@/core/addresses'
-import { findNetwork } from '@/core/networks'
+import { withChecksum } from '@/chains/addresses'
+import { findNetwork } from '@/chains/networks'
 import { CopyButton } from '../kit/copy'
 import { TestMark } from './money'
 

@@ -1,6 +1,6 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import { useUsd } from './usd'
 
 export function TestMark({ money }: { money: MoneyKind }): ReactNode {

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { createTranslator } from 'next-intl'
 import { describe, expect, test } from 'vitest'
 import { AUDIT_TYPES } from '@/core/audit'
-import { DENIAL_CODES, HOLD_CODES, REFUSAL_CODES } from '@/core/reasons'
+import { DENIAL_CODES, HOLD_CODES, PAYMENT_ERROR_CODES } from '@/core/reasons'
 import { LOCALES } from './locales'
 import categories from './merchant-categories.es.json'
 import { MESSAGES } from './messages'
@@ -42,7 +42,7 @@ describe.each(LOCALES)('in %s', (locale) => {
   })
 
   test('every reason has an explanation', () => {
-    const codes = [...DENIAL_CODES, ...HOLD_CODES, ...REFUSAL_CODES]
+    const codes = [...DENIAL_CODES, ...HOLD_CODES, ...PAYMENT_ERROR_CODES]
     const keys = codes.flatMap((code) => [`reasons.${code}.title`, `reasons.${code}.text`])
     expect(keys.filter((key) => !messages.get(key))).toEqual([])
   })

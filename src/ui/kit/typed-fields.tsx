@@ -1,12 +1,10 @@
 import { useLocale, useTranslations } from 'next-intl'
 import { type ReactNode, useEffect } from 'react'
 import { get, useFormContext } from 'react-hook-form'
-import { hasBadChecksum, isAddress } from '@/core/addresses'
+import { hasBadChecksum, isAddress, isPayableAddress, isTokenAddress, payeeIdSchema } from '@/chains/addresses'
 import { parseHostEntry } from '@/core/hosts'
 import { parseUsd, pointMayGroupThousands } from '@/core/money'
-import { isPayableAddress, isTokenAddress } from '@/core/networks'
 import { parsePathPrefix } from '@/core/paths'
-import { payeeIdSchema } from '@/core/schemas'
 import { type FieldProps, LinesField, TextField, type TextFieldProps } from './fields'
 import { splitEntries, tidyEntries, tidyHost, tidyUsd } from './typed-values'
 

@@ -1,6 +1,6 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import { withChecksum } from '@/core/addresses'
+import { withChecksum } from '@/chains/addresses'
 import { useCategoryNames } from '../format/merchant-category'
 import { Declared, InertText, Unverified } from '../format/unverified'
 import { Fact } from '../kit/facts'

@@ -1,7 +1,7 @@
 import { useTranslations } from 'next-intl'
 import { Accordion } from 'radix-ui'
 import { type ReactNode, useState } from 'react'
-import { networksOf } from '@/policy/ways'
+import { networksOf } from '@/rails/policy'
 import type { AgentDetail } from '../agents/agent'
 import { Balance, isFunded } from '../agents/connect/fund-wallet'
 import { useSetup } from '../agents/connect/use-setup'

@@ -1,6 +1,6 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import { setFilter, useChoiceFilter } from '../kit/filters'
 import { Segments } from '../kit/segments'
 import { MONEY_KINDS } from '../payments/list-filters'

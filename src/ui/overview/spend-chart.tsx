@@ -1,7 +1,7 @@
 import { useFormatter } from 'next-intl'
 import type { ReactNode } from 'react'
 import { Bar, BarChart, CartesianGrid, Tooltip, XAxis, YAxis } from 'recharts'
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import { Money } from '../format/money'
 import { useUsd } from '../format/usd'
 

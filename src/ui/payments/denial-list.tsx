@@ -4,8 +4,8 @@ import { useInfiniteQuery } from '@tanstack/react-query'
 import { Ban } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import { DENIAL_CODES, REFUSAL_CODES } from '@/core/reasons'
-import type { Method } from '@/policy/policy'
+import type { Method } from '@/core/methods'
+import { DENIAL_CODES, PAYMENT_ERROR_CODES } from '@/core/reasons'
 import { type Outputs, PAGED, useTRPC } from '../api/client'
 import { RuleNames, useReasonTitles } from '../decisions/reasons'
 import { Counterparty } from '../decisions/terms'
@@ -21,7 +21,7 @@ import { RowTime } from './row-time'
 
 type Denial = Outputs['payments']['denials']['get']
 
-const REASONS = [...DENIAL_CODES, ...REFUSAL_CODES]
+const REASONS = [...DENIAL_CODES, ...PAYMENT_ERROR_CODES]
 
 type Filters = ReturnType<typeof useListFilters> & {
   reason?: (typeof REASONS)[number]

@@ -1,6 +1,6 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import type { RuleDefinition } from '@/policy/rules/view'
+import type { RuleDefinition } from '@/policy/rules/schema'
 import { RuleSentence } from './sentence'
 
 function Wording({ rule, named }: { rule: RuleDefinition; named?: boolean }): ReactNode {

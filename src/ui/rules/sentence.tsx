@@ -1,6 +1,6 @@
 import { useFormatter, useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import type { ConditionsView, RuleDefinition } from '@/policy/rules/view'
+import type { ConditionsView, RuleDefinition } from '@/policy/rules/schema'
 import { shorten } from '../format/chain'
 import { useCategoryNames } from '../format/merchant-category'
 import { useUsd } from '../format/usd'

@@ -1,5 +1,5 @@
+import type { MoneyKind } from '@/core/money'
 import type { Month } from '@/core/month'
-import type { MoneyKind } from '@/core/networks'
 import { CATEGORIES, FIGURES, LEFT_OUT_REASONS } from '@/features/savings/method'
 import type { BlockView } from '@/features/savings/view'
 

@@ -1,6 +1,6 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import { NETWORKS } from '@/core/networks'
+import { NETWORKS } from '@/chains/networks'
 import type { WalletBehind } from '@/features/statements/wallets/reconciliation'
 import { Address, NetworkName } from '../format/chain'
 import { useUtcTime } from '../format/month'

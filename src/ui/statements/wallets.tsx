@@ -1,7 +1,7 @@
 import { Wallet } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import type { WalletReconciliation } from '@/features/statements/wallets/reconciliation'
 import { AgentLink } from '../agents/agent-link'
 import { Address, NetworkName } from '../format/chain'

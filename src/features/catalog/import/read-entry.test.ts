@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { BASE_SEPOLIA, NETWORKS } from '@/core/networks'
+import { BASE_SEPOLIA, NETWORKS } from '@/chains/networks'
 import { PAY_TO } from '@/testing/challenges'
 import { readEntry } from './read-entry'
 

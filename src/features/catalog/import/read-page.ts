@@ -3,7 +3,7 @@ import { fault } from '@/core/errors'
 import { SECOND_MS } from '@/core/time'
 import type { CatalogImport } from '@/generated/prisma/client'
 import type { Services } from '@/ledger/services'
-import { parseJson } from '@/wire/json'
+import { parseJson } from '@/rails/paid-request/messages/json'
 import { fetchGuarded } from '../fetch-guarded'
 
 const LISTING_PATH = '/discovery/resources'

@@ -1,7 +1,8 @@
 import { permitsHost } from '@/core/hosts'
 import { permitsPath } from '@/core/paths'
-import { type Policy, toPolicyView } from '@/policy/policy'
-import { tempoOf } from '@/policy/tempo'
+import type { Policy } from '@/policy/policy'
+import { tempoOf } from '@/rails/mpp/policy'
+import { toPolicyView } from '@/rails/policy'
 import { isSame } from '../same'
 
 export interface FieldChange {

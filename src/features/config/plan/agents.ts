@@ -1,6 +1,6 @@
 import type { WalletMode } from '@/generated/prisma/client'
-import { toPolicyView } from '@/policy/policy'
-import { defaultRules } from '@/policy/rules/default-rules'
+import { defaultRules } from '@/policy/rules/rule'
+import { toPolicyView } from '@/rails/policy'
 import { archiveAgent } from '../../agents/archive-agent'
 import { createAgent, MAX_AGENTS } from '../../agents/create-agent'
 import { freezeAgent } from '../../agents/freeze-agent'

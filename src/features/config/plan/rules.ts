@@ -45,10 +45,10 @@ export function planRules(
       changes: [before ? changed(at, writeRule(before), to, loosensRule(before, draft, now)) : added(at, to, false)],
       weight: RULE_WEIGHT,
       rules: [{ ...rule, ...holder }],
-      run: ({ tx, actor, headStart }) =>
+      run: ({ tx, actor, precount }) =>
         before
-          ? updateRule(tx, actor, { id: before.id, rule }, headStart)
-          : createRule(tx, actor, { ...holder, rule }, { headStart }),
+          ? updateRule(tx, actor, { id: before.id, rule }, precount)
+          : createRule(tx, actor, { ...holder, rule }, { precount }),
     })
   }
 }

@@ -1,7 +1,7 @@
 import type { Actor } from '@/core/audit'
 import { fault, isFault } from '@/core/errors'
-import type { HeadStart } from '@/ledger/limits/count-limit'
-import type { LedgerTx } from '@/ledger/transaction'
+import type { LedgerTx } from '@/ledger/ledger'
+import type { Precount } from '@/ledger/limits/count-limit'
 import type { Holder, RuleDraft } from '@/policy/rules/rule'
 import type { State } from '../state'
 
@@ -19,7 +19,7 @@ export interface Change {
 export interface Run {
   tx: LedgerTx
   actor: Actor
-  headStart?: HeadStart
+  precount?: Precount
   /** The last four digits of each card that Stripe has confirmed. */
   last4s: Map<string, string>
 }

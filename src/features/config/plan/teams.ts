@@ -34,7 +34,7 @@ export function planTeams(planning: Planning, { teams }: Config): void {
       changes: [added(path, { rules: team.rules.map(writeRule) }, false)],
       weight: 2 + RULE_WEIGHT * rules.length,
       rules: rules.map((rule) => ({ ...rule, ...holder })),
-      run: ({ tx, actor, headStart }) => createTeam(tx, actor, { id, name: team.name, rules }, headStart),
+      run: ({ tx, actor, precount }) => createTeam(tx, actor, { id, name: team.name, rules }, precount),
     })
   }
 }

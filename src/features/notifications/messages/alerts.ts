@@ -1,9 +1,10 @@
+import { findNetwork, NETWORKS } from '@/chains/networks'
 import { formatUsd } from '@/core/money'
-import { findNetwork, NETWORKS } from '@/core/networks'
 import type { Payment, Transfer } from '@/generated/prisma/client'
-import type { BudgetAlert, Notice } from '@/ledger/notices/notice'
-import { isUnknownRefund } from '@/ledger/payment-state'
-import { awaitsApprovalAtStripe } from '@/ledger/refunds/progress'
+import type { BudgetAlert, Notice } from '@/ledger/notices'
+import { isUnseen, unapprovedOf } from '@/ledger/payment'
+import { awaitsApprovalAtStripe } from '@/rails/refund/progress'
+import { isUnknownRefund } from '@/rails/refund/rail'
 import { pinsOf } from '../../catalog/endpoint'
 import { tempoFactsOfPayment } from '../../payments/tempo-facts'
 import { isoOrNull } from '../../procedures/view'
@@ -41,7 +42,7 @@ async function factsOfMovement(writer: Writer, moved: Payment | Transfer): Promi
     agent: await readName(writer, moved.agentId),
     wallet: moved.walletAddress,
     ...('method' in moved && !moved.network
-      ? describePayee(moved, moved)
+      ? describePayee(moved, moved.facts)
       : { recipient: moved.payTo, network: findNetwork(moved.network ?? '')?.name }),
     ...(tempo && describeTempo(writer.words, tempo)),
     transaction: moved.transaction,
@@ -74,8 +75,8 @@ export async function writeLateSettlement(writer: Writer, id: string): Promise<M
 
 export async function writeUnapprovedPayment(writer: Writer, id: string): Promise<Message | undefined> {
   const payment = await writer.db.payment.findUniqueOrThrow({ where: { id } })
-  const micros = payment.unapprovedMicros ?? 0n
-  if (micros <= payment.seenMicros) return undefined
+  const micros = unapprovedOf(payment)
+  if (!isUnseen(payment)) return undefined
   return writeAboutPayment(writer, payment, writer.words.unapprovedPayment(`$${formatUsd(micros)}`))
 }
 

@@ -1,4 +1,4 @@
-import { findNetwork } from '@/core/networks'
+import { findNetwork } from '@/chains/networks'
 import type { Payment } from '@/generated/prisma/client'
 import type { TempoFacts } from '../../payments/tempo-facts'
 import type { Words } from './en'

@@ -1,7 +1,7 @@
 import { formatUsd } from '@/core/money'
 import type { HoldCode } from '@/core/reasons'
-import type { DecisionDetail } from '@/ledger/decision-detail'
-import { mandateStatusAt } from '@/ledger/mandates/status'
+import type { DecisionDetail } from '@/ledger/authorize/decisions'
+import { mandateStatusAt } from '@/ledger/mandates'
 import { restoreSpend, type StoredSpend } from '@/policy/spend'
 import { tempoFactsOfDecision } from '../../payments/tempo-facts'
 import { formatTime, type Link, type Message, toFacts } from './message'
@@ -30,10 +30,10 @@ function formatDuration({ language }: Writer, minutes: number): string {
 
 export async function writeApproval(writer: Writer, id: string): Promise<Message | undefined> {
   const { db, organizationId, words, now } = writer
-  const { place } = await db.approval.findUniqueOrThrow({ where: { id } })
-  // Payments that share a place share this notice, which is owed as long as one of them waits.
+  const { groupKey } = await db.approval.findUniqueOrThrow({ where: { id } })
+  // Payments that are in one group share this notice, which is owed as long as one of them waits.
   const approval = await db.approval.findFirst({
-    where: { organizationId, place, status: 'pending', expiresAt: { gt: now } },
+    where: { organizationId, groupKey, status: 'pending', expiresAt: { gt: now } },
     orderBy: [{ createdAt: 'asc' }, { id: 'asc' }],
   })
   if (!approval) return undefined

@@ -1,4 +1,4 @@
-import type { Notice } from '@/ledger/notices/notice'
+import type { Notice } from '@/ledger/notices'
 import type { ChainOutage } from '../chain-outages'
 import {
   writeBudget,

@@ -1,5 +1,5 @@
 import type { Language } from '@/core/languages'
-import type { MoneyKind } from '@/core/networks'
+import type { MoneyKind } from '@/core/money'
 import type { Scope } from '../../agents/agent'
 import { en, type Words } from './en'
 import { es } from './es'

@@ -1,6 +1,7 @@
 import { beforeEach } from 'vitest'
+import { BASE, BASE_SEPOLIA, NETWORKS, TEMPO } from '@/chains/networks'
+import type { MoneyKind } from '@/core/money'
 import { addMonths, monthOf, spanOf } from '@/core/month'
-import { BASE, BASE_SEPOLIA, type MoneyKind, NETWORKS, TEMPO } from '@/core/networks'
 import { addKnownPayee } from '@/features/payees/add-known-payee'
 import { settle } from '@/testing/books'
 import { challenge, offer, PAY_TO, SELLER_HOST } from '@/testing/challenges'

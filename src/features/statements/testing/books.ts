@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto'
 import { handleStatementCsv } from '@/api/statement-csv'
+import { BASE_SEPOLIA } from '@/chains/networks'
 import { addMonths, monthOf, spanOf } from '@/core/month'
-import { BASE_SEPOLIA } from '@/core/networks'
-import { takeCardNews } from '@/ledger/cards/card-news'
-import { recordMerchantRefund } from '@/ledger/cards/merchant-refund'
-import { loadPayments, reopenPayment, settlePayment } from '@/ledger/close-payment'
-import { recordTransfers, undoTransfers } from '@/ledger/transfers'
+import { loadPayments } from '@/ledger/budget'
+import { recordTransfers, undoTransfers } from '@/ledger/out-of-policy'
+import { bookCardUpdate } from '@/rails/card/book-update'
+import { recordMerchantRefund } from '@/rails/card/take-event'
+import { reopenPayment, settlePayment } from '@/rails/chain/end-payment'
 import { OTHER_PAY_TO } from '@/testing/challenges'
 import { addAgent } from '@/testing/factories'
 import { costing, type Dashboard, type Owner, pay } from '../../testing/dashboard'
@@ -35,7 +36,7 @@ export async function openBooks({ server }: Dashboard, owner: Owner) {
   await unwatch()
   const first = monthOf(clock.at!)
   const month = (index: number) => addMonths(first, index)
-  const caller = { organizationId, agentId: agent.id, sourceAddress: '' }
+  const caller = { type: 'stripe', organizationId, agentId: agent.id, sourceAddress: '' }
 
   const settle = (id: string, settledAt = clock.at!) =>
     agent.change(async ({ books }) => {
@@ -91,7 +92,7 @@ export async function openBooks({ server }: Dashboard, owner: Owner) {
       const facts = { agentId: agent.id, method: 'stripe.card' as const, isNewPayment: true, defects: [], payees: [] }
       const captures = { captures: { [id]: `${micros(cents)}` }, capturedAt: { [id]: at } }
       const news = { stripeId, cardId: 'ic_1', merchantName, createdAt: at, spend: { ...facts, ...amounts, money } }
-      return services.ledger.submit(takeCardNews(caller, { ...news, ...captures }))
+      return services.ledger.submit(bookCardUpdate(caller, { ...news, ...captures }))
     },
     merchantRefund(cents: number, createdAt = clock.at!, merchantName = 'Hotel') {
       const about = { stripeId: `ipi_${randomUUID()}`, cardId: 'ic_1', agentId: agent.id, authorizationId: null }

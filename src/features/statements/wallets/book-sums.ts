@@ -29,7 +29,7 @@ export async function sumBooks(db: Queries, organizationId: string, periods: Per
         sum(amount_micros)::text AS micros, count(*)::int AS count, sum(amount_micros::numeric * block_number)::text AS checksum
       FROM (
         SELECT 'settled' AS kind, agent_id, wallet_address, amount_micros, block_number, pay_to = wallet_address
-          OR (splits IS NOT NULL AND splits @> jsonb_build_array(jsonb_build_object('payTo', wallet_address))) AS is_to_self
+          OR (facts ? 'splits' AND facts -> 'splits' @> jsonb_build_array(jsonb_build_object('payTo', wallet_address))) AS is_to_self
         FROM payments
         WHERE organization_id = ${organizationId} AND network = ${network} AND status = 'settled'
           AND block_number > ${after} AND block_number <= ${through}

@@ -15,8 +15,8 @@ export async function findMismatchedBlocks(db: Queries, organizationId: string, 
   const rows = await db.$queryRaw<Row[]>`
     WITH lines AS (
       SELECT block_number, part.micros, part.payee IS NOT DISTINCT FROM wallet_address AS is_to_self, false AS is_unwatched, settled_at AS at
-      FROM payments, LATERAL (
-        WITH shares AS (SELECT * FROM jsonb_to_recordset(splits) AS s("payTo" text, "amountMicros" numeric))
+      FROM payments, LATERAL (SELECT (terms ->> 'feeMicros')::bigint) fee(fee_micros), LATERAL (
+        WITH shares AS (SELECT * FROM jsonb_to_recordset(facts -> 'splits') AS s("payTo" text, "amountMicros" numeric))
         SELECT pay_to, amount_micros - coalesce(fee_micros, 0) - (SELECT coalesce(sum("amountMicros"), 0) FROM shares)
         UNION ALL SELECT * FROM shares
         UNION ALL SELECT NULL, fee_micros WHERE fee_micros > 0) AS part(payee, micros)

@@ -1,7 +1,6 @@
 import { sumBy } from 'es-toolkit/bigint'
-import { formatUsd, formatUsdIfSet } from '@/core/money'
+import { formatUsd, formatUsdIfSet, type MoneyKind } from '@/core/money'
 import type { Month } from '@/core/month'
-import type { MoneyKind } from '@/core/networks'
 import type { WalletBalance } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
 import { type Booked, sumBooks } from './book-sums'

@@ -1,4 +1,4 @@
-import type { NetworkId } from '@/core/networks'
+import type { NetworkId } from '@/chains/networks'
 
 // All of this is plain JSON, so that a closed month can keep it as it is.
 

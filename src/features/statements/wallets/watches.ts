@@ -1,5 +1,6 @@
+import { type NetworkId, NETWORKS } from '@/chains/networks'
+import type { MoneyKind } from '@/core/money'
 import type { Month } from '@/core/month'
-import { type MoneyKind, type NetworkId, NETWORKS } from '@/core/networks'
 import type { Prisma, Wallet, WalletBalance } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
 import type { WalletReconciliation } from './reconciliation'

@@ -32,8 +32,8 @@ export function useCards(settings?: Record<string, string>) {
       async payments() {
         const rows = await db.payment.findMany({ where, orderBy: { amountMicros: 'asc' } })
         return rows.map(
-          ({ status, amountMicros, unapprovedMicros }) =>
-            `${status} ${formatUsd(amountMicros)}${unapprovedMicros ? `, ${formatUsd(unapprovedMicros)} unapproved` : ''}`,
+          ({ status, amountMicros, flags: { unapprovedMicros } }) =>
+            `${status} ${formatUsd(amountMicros)}${unapprovedMicros ? `, ${formatUsd(BigInt(unapprovedMicros))} unapproved` : ''}`,
         )
       },
       audited: (type: string) => db.auditEvent.findMany({ where: { organizationId: made.agent.organizationId, type } }),

@@ -1,6 +1,6 @@
 import { z } from 'zod'
-import type { Address } from '@/core/networks'
-import { addressSchema } from '@/core/schemas'
+import { addressSchema } from '@/chains/addresses'
+import type { Address } from '@/chains/networks'
 import type { Settings } from '@/platform/settings'
 import { callCdp } from './call'
 import type { CdpCredentials } from './connection'

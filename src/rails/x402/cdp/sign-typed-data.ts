@@ -1,6 +1,6 @@
 import type { TypedDataDomain } from 'viem'
 import { z } from 'zod'
-import type { Hex } from '@/core/networks'
+import type { Hex } from '@/chains/networks'
 import type { Settings } from '@/platform/settings'
 import { accountPath } from './accounts'
 import { callCdp } from './call'

@@ -1,5 +1,5 @@
 import { parseSignature, recoverTypedDataAddress, serializeSignature, toHex, type TypedDataDefinition } from 'viem'
-import type { Hex } from '@/core/networks'
+import type { Hex } from '@/chains/networks'
 
 // Loaded only when it is needed, so that a server without CDP wallets never loads viem.
 

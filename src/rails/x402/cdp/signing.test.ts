@@ -6,8 +6,7 @@ import { freezeAgent } from '@/features/agents/freeze-agent'
 import { setWallet } from '@/features/agents/set-wallet'
 import { blockPayees } from '@/features/payees/block-payee'
 import { askApproval, askMandate, costing } from '@/features/testing/dashboard'
-import { decideMandate } from '@/ledger/mandates/decide-mandate'
-import { makePurchase } from '@/ledger/purchase/make-purchase'
+import { decideMandate } from '@/ledger/mandates'
 import { startChain } from '@/sandbox/chain'
 import { startFacilitator } from '@/sandbox/facilitator'
 import { startSeller } from '@/sandbox/seller'
@@ -15,11 +14,12 @@ import { answerApproval, auditTypes, lapse, spentToday, useTestServer } from '@/
 import { addCdpAgent, useCdp } from '@/testing/cdp'
 import { challenge, PAY_TO, SELLER_URL } from '@/testing/challenges'
 import { agentClient, OPERATOR } from '@/testing/factories'
-import { readChallenge } from '@/wire/read-challenge'
-import { writePayment } from '@/wire/write-payment'
+import { authorizePaidRequest, readSellerOffers } from '../../paid-request/authorize'
+import { deriveNonce } from '../../paid-request/nonces'
 import { authorizeSchema } from '../../paid-request/schemas'
-import { readSellerOffers } from '../../paid-request/seller-offers'
 import { toPurchase } from '../../paid-request/to-purchase'
+import { readChallenge } from '../messages/read-challenge'
+import { writePayment } from '../messages/write-payment'
 
 const server = useTestServer()
 const cdp = useCdp(server)
@@ -49,9 +49,17 @@ const onAnotherServer = async (agent) => agentClient((await server.addReplica())
 /** What a server leaves that is killed once it has reserved. */
 async function reserveOnly(agent, input) {
   const request = authorizeSchema.parse({ url: SELLER_URL, paymentRequired: challenge(), ...input })
-  const caller = { organizationId: agent.organizationId, agentId: agent.id, keyId: agent.keyId, sourceAddress: '::1' }
-  const purchase = toPurchase(caller, request, await readSellerOffers(request), Buffer.alloc(32))
-  return (await makePurchase(server.services, purchase)).payment
+  const caller = {
+    type: 'agent',
+    organizationId: agent.organizationId,
+    agentId: agent.id,
+    keyId: agent.keyId,
+    sourceAddress: '::1',
+  }
+  const purchase = toPurchase(caller, request, await readSellerOffers(request), {
+    nonce: await deriveNonce(server.services, agent.id, request.idempotencyKey),
+  })
+  return (await server.services.ledger.submit(authorizePaidRequest(purchase))).payment
 }
 
 test('two organizations that sign at once each use their own credentials', async () => {
@@ -97,7 +105,7 @@ test.each([
   if (mishap === 'timeout') server.services.settings.cdpTimeoutMs = 3000
   const asked = agent.authorize({ idempotencyKey })
   await arrived
-  const [{ nonce }] = await paymentsOf(agent)
+  const [{ reference: nonce }] = await paymentsOf(agent)
   resume(mishap)
   const refusal = await asked
   expect(refusal).toMatchObject({ ...failed, idempotencyKey })
@@ -231,7 +239,7 @@ test.each([
   await meanwhile(agent)
   resume()
   expect(await asked).toMatchObject({ decision: 'deny', reasons: [reason] })
-  expect(await paymentsOf(agent)).toMatchObject([{ encryptedSignature: null }])
+  expect((await paymentsOf(agent)).map(({ terms }) => terms)).toEqual([{ signer: 'cdp' }])
   expect(await spentToday(agent)).toBe('0.00')
 })
 

@@ -3,7 +3,7 @@
 import { useTranslations } from 'next-intl'
 import Link from 'next/link'
 import type { ReactNode } from 'react'
-import { paysFromWallet } from '@/policy/ways'
+import { paysFromWallet } from '@/rails/policy'
 import { Notice } from '../../kit/notice'
 import { Step, Steps } from '../../kit/steps'
 import { useAgent } from '../agent'

@@ -1,5 +1,5 @@
 import { useState } from 'react'
-import { withChecksum } from '@/core/addresses'
+import { withChecksum } from '@/chains/addresses'
 import { useViewer } from '../../shell/viewer'
 import type { AgentDetail } from '../agent'
 import { MCP_FILE, toFilePath } from './file-path'

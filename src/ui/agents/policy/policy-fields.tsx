@@ -1,9 +1,11 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { useController, useFormContext, useWatch } from 'react-hook-form'
-import { BASE, BASE_SEPOLIA, NETWORKS, TEMPO, TEMPO_MODERATO, TEMPO_NETWORKS } from '@/core/networks'
-import { MAX_VELOCITY_WINDOW_SECONDS, type Method, METHODS } from '@/policy/policy'
-import { paysFromWallet } from '@/policy/ways'
+import { type NetworkId, NETWORKS, TEMPO_NETWORK_IDS, X402_NETWORK_IDS } from '@/chains/networks'
+import { type Method, METHODS } from '@/core/methods'
+import { MoneyKind } from '@/generated/prisma/enums'
+import { MAX_VELOCITY_WINDOW_SECONDS } from '@/policy/policy'
+import { paysFromWallet } from '@/rails/policy'
 import { ChoicesField } from '../../kit/choices-field'
 import { FieldGroup } from '../../kit/field-group'
 import { CheckboxField, Choice, CHOICE_CARD } from '../../kit/fields'
@@ -44,13 +46,21 @@ function MethodFields(): ReactNode {
   )
 }
 
-export function NetworkChoices({ offerBoth }: { offerBoth?: boolean }): ReactNode {
+/** Test money first. */
+function choicesOf(
+  ids: NetworkId[],
+  help: Record<MoneyKind, string>,
+): { value: string; label: string; help: string }[] {
+  const networks = ids.map((id) => NETWORKS[id]).sort((one, other) => other.money.localeCompare(one.money))
+  return networks.map(({ id, name, money }) => ({ value: id, label: name, help: help[money] }))
+}
+
+export function NetworkChoices({ offerSeveral }: { offerSeveral?: boolean }): ReactNode {
   const t = useTranslations('policy')
   const { register } = useFormContext<PolicyValues>()
   const networks = [
-    { value: BASE_SEPOLIA, label: NETWORKS[BASE_SEPOLIA].name, help: t('testNetwork') },
-    { value: BASE, label: NETWORKS[BASE].name, help: t('realNetwork') },
-    ...(offerBoth ? [{ value: 'both', label: t('bothNetworks'), help: t('bothNetworksHelp') }] : []),
+    ...choicesOf(X402_NETWORK_IDS, { test: t('testNetwork'), real: t('realNetwork') }),
+    ...(offerSeveral ? [{ value: 'several', label: t('bothNetworks'), help: t('bothNetworksHelp') }] : []),
   ]
   return (
     <div role="radiogroup" aria-label={t('network')} className="grid gap-3 sm:grid-cols-2">
@@ -64,13 +74,11 @@ export function NetworkChoices({ offerBoth }: { offerBoth?: boolean }): ReactNod
 function TempoFields(): ReactNode {
   const t = useTranslations('policy')
   const { register } = useFormContext<PolicyValues>()
-  const { money, tokens } = TEMPO_NETWORKS[useWatch<PolicyValues, 'tempo.network'>({ name: 'tempo.network' })]
+  const { money, tokens } = NETWORKS[useWatch<PolicyValues, 'tempo.network'>({ name: 'tempo.network' })]
   const x402Network = useWatch<PolicyValues, 'network'>({ name: 'network' })
-  const isMixed = useMethods().includes('x402.exact') && x402Network !== 'both' && NETWORKS[x402Network].money !== money
-  const networks = [
-    { value: TEMPO_MODERATO, label: NETWORKS[TEMPO_MODERATO].name, help: t('testNetwork') },
-    { value: TEMPO, label: NETWORKS[TEMPO].name, help: t('realTempo') },
-  ]
+  const isMixed =
+    useMethods().includes('x402.exact') && x402Network !== 'several' && NETWORKS[x402Network].money !== money
+  const networks = choicesOf(TEMPO_NETWORK_IDS, { test: t('testNetwork'), real: t('realTempo') })
   return (
     <FieldGroup title={t('fields.tempoNetwork')} help={t('tempoHelp')}>
       <div className="grid gap-3 sm:grid-cols-2">
@@ -118,7 +126,7 @@ export function LimitFields(): ReactNode {
   )
 }
 
-export function MainPolicyFields({ offerBoth }: { offerBoth?: boolean }): ReactNode {
+export function MainPolicyFields({ offerSeveral }: { offerSeveral?: boolean }): ReactNode {
   const t = useTranslations('policy')
   const methods = useMethods()
   return (
@@ -126,7 +134,7 @@ export function MainPolicyFields({ offerBoth }: { offerBoth?: boolean }): ReactN
       <MethodFields />
       {methods.includes('x402.exact') && (
         <FieldGroup title={t('network')} help={t('networkHelp')}>
-          <NetworkChoices offerBoth={offerBoth} />
+          <NetworkChoices offerSeveral={offerSeveral} />
         </FieldGroup>
       )}
       {methods.includes('mpp.tempo') && <TempoFields />}

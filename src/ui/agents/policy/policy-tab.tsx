@@ -23,7 +23,7 @@ function PolicyForm({ reload }: { reload(): void }): ReactNode {
   const refusal = useAgentRefusal()
   // The version that the form shows, so that saving cannot undo a change that this person has not seen.
   const [shown, setShown] = useState<AgentRow>(agent)
-  const [offerBoth] = useState(agent.policy.allowNetworks.length > 1)
+  const [offerSeveral] = useState(agent.policy.allowNetworks.length > 1)
   const setPolicy = useMutation(useTRPC().agents.setPolicy.mutationOptions({ onSuccess: setShown }))
   const save = (values: PolicyValues): Promise<unknown> =>
     setPolicy.mutateAsync({
@@ -47,7 +47,7 @@ function PolicyForm({ reload }: { reload(): void }): ReactNode {
         </Notice>
       )}
       <SaveForm initial={toPolicyValues(shown.policy)} onSubmit={save} doneLabel={t('saved')} refusal={refusal}>
-        <MainPolicyFields offerBoth={offerBoth} />
+        <MainPolicyFields offerSeveral={offerSeveral} />
         <FurtherPolicyFields />
         {!refusal && <PolicyBacktest id={agent.id} saved={shown.policy} />}
       </SaveForm>

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { policySchema, type PolicyView, toPolicyView } from '@/policy/policy'
+import { policySchema, type PolicyView, toPolicyView } from '@/rails/policy'
 import { STARTING_POLICY, toPolicy, toPolicyValues } from './policy-values'
 
 test('saving the form untouched changes nothing, also of what it does not offer', () => {

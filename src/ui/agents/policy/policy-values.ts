@@ -1,15 +1,15 @@
+import { BASE_SEPOLIA, type X402NetworkId } from '@/chains/networks'
 import { parseHostEntry } from '@/core/hosts'
-import { BASE_SEPOLIA, X402_NETWORK_IDS, type X402NetworkId } from '@/core/networks'
+import type { Method } from '@/core/methods'
 import { parsePathPrefix } from '@/core/paths'
-import type { Method, PolicyView } from '@/policy/policy'
-import { paysFromWallet } from '@/policy/ways'
+import { paysFromWallet, type PolicyView } from '@/rails/policy'
 import { tidyEntries, tidyUsd } from '../../kit/typed-values'
 import { type TempoValues, toTempo, toTempoValues } from './tempo-values'
 
 /** A policy as its form holds it. A blank field is a bound that is off. */
 export interface PolicyValues {
-  /** `both` is offered only to keep a policy that was given both through the API. */
-  network: X402NetworkId | 'both'
+  /** `several` keeps the networks of a policy that was given more than one through the API. */
+  network: X402NetworkId | 'several'
   methods: Method[]
   tempo: TempoValues
   allowHosts: string
@@ -37,7 +37,7 @@ export const STARTING_POLICY: PolicyView = {
 
 export function toPolicyValues({ allowNetworks, velocity, challenge, ...policy }: PolicyView): PolicyValues {
   return {
-    network: allowNetworks.length > 1 ? 'both' : (allowNetworks[0] ?? BASE_SEPOLIA),
+    network: allowNetworks.length > 1 ? 'several' : (allowNetworks[0] ?? BASE_SEPOLIA),
     methods: policy.methods,
     tempo: toTempoValues({ allowNetworks, tempo: policy.tempo }),
     allowHosts: policy.allowHosts.join('\n'),
@@ -86,8 +86,7 @@ export function toPolicy(values: PolicyValues, before: PolicyView): PolicyView {
     maxUsd: usdOrOff(values.velocity.maxUsd),
   }
   const { methods, network } = values
-  const chosen = network === 'both' ? [...X402_NETWORK_IDS] : [network]
-  const allowNetworks = methods.includes('x402.exact') ? chosen : before.allowNetworks
+  const allowNetworks = methods.includes('x402.exact') && network !== 'several' ? [network] : before.allowNetworks
   return {
     ...before,
     ...(paysFromWallet(methods) && toSellerTerms(values)),

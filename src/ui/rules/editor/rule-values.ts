@@ -1,8 +1,14 @@
-import { isAddress, withChecksum } from '@/core/addresses'
+import { isAddress, withChecksum } from '@/chains/addresses'
 import { MINUTE_MS, type Window } from '@/core/time'
 import type { LimitGroup } from '@/policy/rules/rule'
-import { conditionsSchema, type RuleInput, ruleSchema } from '@/policy/rules/schema'
-import { type ConditionsView, type RuleDefinition, toRuleDefinition } from '@/policy/rules/view'
+import {
+  conditionsSchema,
+  type ConditionsView,
+  type RuleDefinition,
+  type RuleInput,
+  ruleSchema,
+  toRuleDefinition,
+} from '@/policy/rules/schema'
 import { splitEntries, tidyUsd } from '../../kit/typed-values'
 
 /** How each condition is typed, in the order in which the form offers them. */

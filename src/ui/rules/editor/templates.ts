@@ -1,6 +1,6 @@
 import type { Window } from '@/core/time'
 import type { LimitGroup, RuleScope } from '@/policy/rules/rule'
-import type { RuleDefinition } from '@/policy/rules/view'
+import type { RuleDefinition } from '@/policy/rules/schema'
 
 function cap(name: string, maxUsd: string, window: Window, per: LimitGroup): RuleDefinition {
   return { name, when: {}, then: { action: 'limit', maxUsd, window, per }, mode: 'enforce' }

@@ -1,4 +1,4 @@
-import { sharedServices } from '@/ledger/shared-services'
+import { sharedServices } from '@/ledger/services'
 import { handleAuth } from '@/platform/auth/handle-auth'
 
 const handle = (request: Request): Promise<Response> => handleAuth(sharedServices(), request)

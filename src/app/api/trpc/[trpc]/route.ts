@@ -1,5 +1,5 @@
 import { handleApp } from '@/api/app-handler'
-import { sharedServices } from '@/ledger/shared-services'
+import { sharedServices } from '@/ledger/services'
 
 const handle = (request: Request): Promise<Response> => handleApp(sharedServices(), request)
 

@@ -1,0 +1,142 @@
+import { actorOf } from '@/core/caller'
+import { newId } from '@/core/ids'
+import { formatUsdIfSet } from '@/core/money'
+import type { PaymentErrorCode } from '@/core/reasons'
+import { addMs, SECOND_MS } from '@/core/time'
+import type { Approval } from '@/generated/prisma/client'
+import { enforcing } from '@/policy/rules/apply'
+import { type Spend, storeSpend } from '@/policy/spend'
+import {
+  approvalStatusAt,
+  groupKeyOfPayees,
+  hasRoom,
+  isLive,
+  loadPending,
+  moveApproval,
+  payeesToKnow,
+} from '../approvals'
+import { Books } from '../books/books'
+import { counterNeed } from '../books/needs'
+import { describeTerms } from '../payment'
+import { describeRules, nameForAgent, recordDecision, recordPrevented } from './decisions'
+import { holdsOf, type Judgment } from './judge'
+import type { Held, Purchase, PurchaseError } from './purchase'
+import { hasQuota, quotaCounter, useQuota } from './quotas'
+
+/** What people have been asked about this purchase: a live approval, a reason to go no further, or nothing. */
+export function findApproval(books: Books, purchase: Purchase): { approval?: Approval; error?: PurchaseError } {
+  const { caller, idempotencyKey, fingerprint } = purchase
+  const stop = (code: PaymentErrorCode, approval: Approval): { error: PurchaseError } => ({
+    error: { kind: 'error', code, approval },
+  })
+  // A key has several approvals where the terms changed. Each ended the one before it.
+  const [ofKey] = books.approvals
+    .filter((approval) => approval.agentId === caller.agentId && approval.idempotencyKey === idempotencyKey)
+    // A key that is being renewed has used its approval up, and is asked about anew.
+    .filter((approval) => !purchase.replaces || approval.paymentId === null)
+    .sort((one, other) => other.expiresAt.getTime() - one.expiresAt.getTime())
+  if (ofKey && ofKey.fingerprint !== fingerprint) return stop('idempotency_key_reused', ofKey)
+  if (ofKey?.status === 'denied') return stop('approval_denied', ofKey)
+
+  const ofRequest = books.approvals.filter((approval) => approval.fingerprint === fingerprint)
+  const denied = ofRequest.find((approval) => approval.status === 'denied' && approval.expiresAt > books.now)
+  if (denied) return stop('approval_denied', denied)
+  if (ofKey) return isLive(ofKey, books.now) ? { approval: ofKey } : stop('approval_expired', ofKey)
+
+  // A new key of the agent's own is a new purchase.
+  if (!purchase.keyGenerated) return {}
+  const live = ofRequest.filter((approval) => isLive(approval, books.now))
+  return { approval: live.find((approval) => approvalStatusAt(approval, books.now) === 'approved') ?? live[0] }
+}
+
+/** Asks a person, unless the queue is full. It reserves nothing, and ends an `earlier` approval that no longer fits. */
+export async function hold(
+  books: Books,
+  purchase: Purchase,
+  judgment: Judgment,
+  earlier?: Approval,
+): Promise<Approval | undefined> {
+  const { caller } = purchase
+  const settings = books.settings.of(caller.agentId)
+  const id = newId('approval')
+  const { spend, decision, notes, balanceMicros } = judgment
+  const holds = holdsOf(judgment)
+  const terms = termsOf(spend)
+  const groupKey = holds.every((code) => code === 'new_pay_to') ? groupKeyOfPayees(terms) : id
+  if (!(await hasRoom(books, caller.agentId, groupKey))) return undefined
+  const thresholdUsd = holds.includes('threshold') ? formatUsdIfSet(settings.policy.stepUpMicros) : undefined
+  const newPayees =
+    spend.splits && holds.includes('new_pay_to')
+      ? payeesToKnow(terms).flatMap((payee) => (books.knows(payee) ? [] : payee.address))
+      : undefined
+  const detail = { ...purchase.detail, ...notes, thresholdUsd, newPayees }
+  await books.load([counterNeed(quotaCounter(caller.agentId, 'holds', books.now))])
+  if (!hasQuota(books, caller.agentId, 'holds')) return undefined
+  useQuota(books, caller.agentId, 'holds', [storeSpend(spend), detail, detail.resource])
+  const approvedPayTo = hasNewAddress(earlier, terms) ? earlier.payTo : null
+  if (earlier) moveApproval(books, earlier, 'expired', actorOf(caller), { cause: 'terms_changed' })
+
+  const decided = { caller, spend, reasons: holds, detail, balanceMicros, approvalId: id }
+  const decisionId = recordDecision(books, 'hold', decided)
+  const approval: Approval = {
+    ...terms,
+    organizationId: books.organizationId,
+    fingerprint: purchase.fingerprint,
+    resource: detail.resource,
+    id,
+    decisionId,
+    holds,
+    approvedPayTo,
+    ruleIds: enforcing(decision.hits, 'require_approval').map((rule) => rule.id),
+    groupKey,
+    keyId: caller.keyId ?? null,
+    idempotencyKey: earlier?.idempotencyKey ?? purchase.idempotencyKey,
+    status: 'pending',
+    decidedBy: null,
+    note: null,
+    paymentId: null,
+    createdAt: books.now,
+    decidedAt: null,
+    expiresAt: addMs(books.now, settings.approvalLifetimeSeconds * SECOND_MS),
+  }
+  recordPrevented(books, 'hold', decisionId, decided)
+  const joinsGroup = (await loadPending(books)).some((other) => other.groupKey === groupKey)
+  if (!joinsGroup) books.notify(id, { kind: 'approval', approvalId: id })
+  books.approvals.add(approval)
+  const data = { approvalId: id, decisionId, ...describeTerms(approval), holds, rules: describeRules(notes.rules) }
+  books.audit({ type: 'payment.held', actor: actorOf(caller), agentId: caller.agentId, subjectId: id, data })
+  return approval
+}
+
+/** A seller that names a new address in each 402 would have every approval followed by another. */
+function hasNewAddress(earlier: Approval | undefined, terms: Terms): earlier is Approval {
+  if (earlier?.status !== 'approved' || !terms.host) return false
+  return earlier.host === terms.host && earlier.network === terms.network && earlier.payTo !== terms.payTo
+}
+
+export function toHeld(books: Books, approval: Approval): Held {
+  const { policy, rules, teamName } = books.settings.of(approval.agentId)
+  return {
+    kind: 'held',
+    approval,
+    thresholdMicros: approval.holds.includes('threshold') ? policy.stepUpMicros : undefined,
+    rules: approval.ruleIds
+      .flatMap((id) => rules.find((rule) => rule.id === id) ?? [])
+      .map((rule) => nameForAgent(rule, teamName)),
+  }
+}
+
+type Terms = Pick<Approval, 'agentId' | 'method' | 'money' | 'amountMicros' | 'host' | 'network' | 'payTo' | 'splits'>
+
+function termsOf({ agentId, method, money, reserveMicros, host, network, payees, splits }: Spend): Terms {
+  return {
+    agentId,
+    method,
+    money,
+    amountMicros: reserveMicros,
+    host: host ?? null,
+    network: network ?? null,
+    payTo: payees[0] ?? null,
+    splits: splits ?? null,
+  }
+}

@@ -1,0 +1,27 @@
+import { addMs, DAY_MS, startOf } from '@/core/time'
+import { Books } from '../books/books'
+import type { CounterKey } from '../books/counters'
+
+// A denial or a hold costs no budget, and a payment can cost next to none, or lapse and give it back. So an agent has a
+// daily count of each, which nothing lowers, and a loop cannot fill the disk.
+
+/** For an agent's denials, and again for its holds. The operator sets the quota for payments. */
+export const QUOTA_MB = 10
+const RECORDS_PER_MB = { denials: 400, holds: 200, payments: 125 }
+
+type Kind = keyof typeof RECORDS_PER_MB
+
+export function quotaCounter(agentId: string, kind: Kind, now: Date): CounterKey {
+  const windowStart = startOf(now, DAY_MS)
+  return { name: `stored/${agentId}`, windowStart, bucket: kind, expiresAt: addMs(windowStart, DAY_MS) }
+}
+
+export function hasQuota(books: Books, agentId: string, kind: Kind, megabytes = QUOTA_MB): boolean {
+  return books.counters.read(quotaCounter(agentId, kind, books.now)).count < megabytes * RECORDS_PER_MB[kind]
+}
+
+/** Counts one record, or several for one with more `text` than a record's share of a megabyte. */
+export function useQuota(books: Books, agentId: string, kind: Kind, text: unknown): void {
+  const more = Math.floor((Buffer.byteLength(JSON.stringify(text)) * RECORDS_PER_MB[kind]) / 1_000_000)
+  books.counters.raise([quotaCounter(agentId, kind, books.now)], 0n, 1 + more)
+}

@@ -1,0 +1,260 @@
+import { actorOf } from '@/core/caller'
+import { ALREADY_PAID_MINUTES } from '@/core/limits'
+import type { PaymentErrorCode } from '@/core/reasons'
+import { addMs, MINUTE_MS } from '@/core/time'
+import type { Payment } from '@/generated/prisma/client'
+import { catalogFacts, checkCatalog } from '@/policy/catalog'
+import type { Denial } from '@/policy/decision'
+import { Books } from '../books/books'
+import { defineRowsNeed, keyNeed, type Need, sellerNeeds } from '../books/needs'
+import { PAYMENTS, TIME } from '../books/tables'
+import { auditPayment } from '../budget'
+import { COUNTS_AS_SPEND, countsAsSpend, inDoubtSql, isInDoubt, isOpen, payeesOf, priceOf } from '../payment'
+import { recordPreventedRepeat } from './decisions'
+import { denyOutright, fail } from './deny'
+import { balanceOf, walletOf } from './judge'
+import type { Pause, Purchase, PurchaseError, Replayed, Unpaid } from './purchase'
+import { hasQuota, useQuota } from './quotas'
+
+// Never paid twice: a request that repeats an earlier try gets that try's payment again, or an error.
+
+const RECORDED_REPLAYS_PER_PAYMENT = 100
+/** Replays may pass the daily quota by a tenth, so that the day's last payments can be retried like any other. */
+const REPLAY_HEADROOM = 1.1
+
+type TryState = 'forAnotherRequest' | 'delivered' | 'renewable' | 'released' | 'open' | 'settled'
+
+/** What a retry gets in each state of its earlier try. A replay has conditions, and gives the error where one fails. */
+const RETRY_TABLE = {
+  forAnotherRequest: { gets: 'error', error: 'idempotency_key_reused' },
+  delivered: { gets: 'error', error: 'already_paid' },
+  released: { gets: 'error', error: 'payment_expired' },
+  // Evidence shows that the earlier payment can no longer move money, so its key may have a new one.
+  renewable: { gets: 'renewal' },
+  open: { gets: 'replay', error: 'payment_outcome_unknown' },
+  // A settled authorization cannot move money again, and a seller may still answer it with what it bought.
+  settled: { gets: 'replay', error: 'already_paid' },
+} as const satisfies Record<TryState, { gets: 'replay' | 'renewal' | 'error'; error?: PaymentErrorCode }>
+
+function stateOf(books: Books, earlier: Payment, purchase: Purchase): TryState {
+  const { isMadeByServer, renewsReleased } = books.railOf(earlier)
+  if (earlier.fingerprint !== purchase.fingerprint) return 'forAnotherRequest'
+  if (earlier.delivery === 'delivered' && !isMadeByServer)
+    return hasSameHeaders(earlier, purchase) || purchase.keyGenerated ? 'delivered' : 'forAnotherRequest'
+  if (!countsAsSpend(earlier)) return renewsReleased ? 'renewable' : 'released'
+  return isOpen(earlier) ? 'open' : 'settled'
+}
+
+/** The first step of a purchase that has an idempotency key. */
+export async function findEarlierTry<Request extends Purchase>(
+  books: Books,
+  purchase: Request,
+): Promise<{ answer: Replayed | Unpaid | Pause } | { purchase: Request }> {
+  const earlier = findEarlier(books, purchase)
+  const silent = newerThan(books, purchase, earlier, findSilent(books, purchase))
+  if (silent.length > 0) return { answer: { kind: 'wait', paymentIds: silent.map(({ id }) => id) } }
+  if (!earlier) return { purchase }
+  // A generated key may name a try whose answer was lost, and that a newer try has replaced. Both could then pay.
+  const [newer] = newerThan(books, purchase, earlier, findInDoubt(books, purchase))
+  if (newer) return { answer: await fail(books, purchase, errorOver(newer)) }
+  return answerRetry(books, purchase, earlier)
+}
+
+export async function answerRetry<Request extends Purchase>(
+  books: Books,
+  purchase: Request,
+  earlier: Payment,
+): Promise<{ answer: Replayed | Unpaid } | { purchase: Request }> {
+  const row = RETRY_TABLE[stateOf(books, earlier, purchase)]
+  if (row.gets === 'renewal') return renew(books, purchase, earlier)
+  const error: PurchaseError = { kind: 'error', code: row.error, payment: earlier }
+  return {
+    answer: await (row.gets === 'replay' ? replay(books, purchase, earlier, error) : fail(books, purchase, error)),
+  }
+}
+
+/** The error for a purchase that another payment may have paid for. */
+function errorOver(payment: Payment): PurchaseError {
+  return { kind: 'error', code: RETRY_TABLE[isOpen(payment) ? 'open' : 'settled'].error, payment }
+}
+
+// Spelt as `payments_undelivered_idx` has it.
+const UNDELIVERED = `fingerprint = r.fingerprint AND delivery <> 'delivered' AND ${COUNTS_AS_SPEND.sql} AND NOT client ? 'paidAgain'`
+
+/** The undelivered payments for a request that are in doubt, or that another client had open when this one arrived. */
+const undeliveredNeed = defineRowsNeed<{ fingerprint: string; clientId?: string; arrivedAt: Date }>(
+  'undelivered',
+  { fingerprint: 'text', arrivedAt: TIME, clientId: 'text' },
+  [
+    PAYMENTS,
+    `${UNDELIVERED} AND (closed_at IS NULL OR closed_at > now.at - interval '${ALREADY_PAID_MINUTES} minutes')
+      AND (${inDoubtSql('now.at')} OR (lease_at < r."arrivedAt" AND NOT coalesce(client ->> 'id' = r."clientId", false)))
+    ORDER BY in_doubt DESC, created_at DESC LIMIT 100`,
+  ],
+)
+
+export function needsToFindRetry(
+  books: Books,
+  { keyGenerated, fingerprint, clientId, arrivedAt = books.now }: Purchase,
+): Need[] {
+  return keyGenerated ? [undeliveredNeed({ fingerprint, clientId, arrivedAt })] : []
+}
+
+/** The payments for the same request that may have moved money, and that nobody is known to have got anything for. Newest first. */
+function findUndelivered(books: Books, { fingerprint, keyGenerated }: Purchase): Payment[] {
+  // With a key of its own, the agent itself says which requests are the same.
+  if (!keyGenerated) return []
+  const forgottenBefore = addMs(books.now, -ALREADY_PAID_MINUTES * MINUTE_MS)
+  const found = books.payments.filter(
+    (payment) =>
+      payment.fingerprint === fingerprint &&
+      payment.delivery !== 'delivered' &&
+      countsAsSpend(payment) &&
+      !payment.client.paidAgain &&
+      (payment.closedAt === null || payment.closedAt > forgottenBefore),
+  )
+  return found.sort(newestFirst)
+}
+
+export function findInDoubt(books: Books, purchase: Purchase): Payment[] {
+  return findUndelivered(books, purchase).filter((payment) => isInDoubt(payment, books.now))
+}
+
+/** The payments of another client that has said nothing since this request arrived. If it is dead, this is its retry. */
+function findSilent(books: Books, purchase: Purchase): Payment[] {
+  const { clientId, arrivedAt = books.now } = purchase
+  return findUndelivered(books, purchase).filter(
+    (payment) =>
+      !isInDoubt(payment, books.now) && payment.leaseAt < arrivedAt && (!clientId || payment.client.id !== clientId),
+  )
+}
+
+function newestFirst(one: Payment, other: Payment): number {
+  return other.createdAt.getTime() - one.createdAt.getTime() || other.id.localeCompare(one.id)
+}
+
+export function hasSameHeaders(payment: Payment, { headersHash }: Purchase): boolean {
+  return payment.client.headersHash === headersHash
+}
+
+function findByKey(books: Books, { caller, idempotencyKey }: Purchase): Payment | undefined {
+  return books.findByKey({ agentId: caller.agentId, idempotencyKey })
+}
+
+function mayBeRetry(books: Books, { caller, payAgain }: Purchase): boolean {
+  return !payAgain && !books.settings.of(caller.agentId).frozen
+}
+
+/** The payment that a request repeats: the one that its key names, or else the newest in doubt, with its headers if any has. */
+export function findEarlier(books: Books, purchase: Purchase): Payment | undefined {
+  const ofKey = findByKey(books, purchase)
+  if (ofKey || !mayBeRetry(books, purchase)) return ofKey
+  // Not an older one: handed out beside the try that replaced it, it would pay again.
+  const inDoubt = findInDoubt(books, purchase)
+  return inDoubt.find((payment) => hasSameHeaders(payment, purchase)) ?? inDoubt[0]
+}
+
+/** Those of `tries` that may have taken the place of `earlier`, so that both would pay for one purchase. */
+function newerThan(books: Books, purchase: Purchase, earlier: Payment | undefined, tries: Payment[]): Payment[] {
+  if (tries.length === 0 || !mayBeRetry(books, purchase)) return []
+  if (!earlier) return tries
+  const state = stateOf(books, earlier, purchase)
+  const stage = books.stageOf(earlier)
+  const mayYetPay = state === 'renewable' || stage === 'preparing' || stage === 'unsent'
+  const isOfKey = findByKey(books, purchase) === earlier
+  if (isOfKey && (state === 'forAnotherRequest' || earlier.client.paidAgain || !mayYetPay)) return []
+  // A try with other headers is another end user's purchase, unless it may be this one's with a refreshed token.
+  const needsSameHeaders = hasSameHeaders(earlier, purchase) && !mayYetPay
+  return tries.filter(
+    (payment) => newestFirst(payment, earlier) < 0 && (!needsSameHeaders || hasSameHeaders(payment, purchase)),
+  )
+}
+
+/** Hands out a payment's one authorization again, unless a condition fails. It is in the budget already. */
+async function replay(
+  books: Books,
+  purchase: Purchase,
+  payment: Payment,
+  error: PurchaseError,
+): Promise<Replayed | Unpaid> {
+  const { isMadeByServer, isUsable } = books.railOf(payment)
+  const { agentId, client } = payment
+  const { idempotencyKey, quotaMb = Infinity } = purchase
+  const replays = client.replays ?? 0
+  const mayRecord =
+    replays < RECORDED_REPLAYS_PER_PAYMENT && hasQuota(books, agentId, 'payments', quotaMb * REPLAY_HEADROOM)
+  // Each new key that gets the authorization is stored, so only so many do.
+  const takesKey = mayRecord || findByKey(books, purchase) === payment
+  // What we made ourselves has nothing more to give once it has settled, so only its own key is told of it again.
+  const hasMoreToGive = isOpen(payment) || !isMadeByServer || payment.idempotencyKey === idempotencyKey
+  const hasOtherHeaders = !hasSameHeaders(payment, purchase)
+  if (hasOtherHeaders || !takesKey || !hasMoreToGive || isUsable?.(payment, books.now) === false)
+    return fail(books, purchase, { ...error, hasOtherHeaders })
+  if (payment.walletAddress && payment.walletAddress !== books.settings.of(agentId).walletAddress)
+    return fail(books, purchase, { ...error, code: 'wallet_mismatch' })
+  // After a redirect, it may have gone to another host than the one that answers now.
+  await books.load(sellerNeeds(payment.host))
+  const denials = findReplayDenials(books, purchase, payment)
+  if (denials.length > 0) return denyOutright(books, purchase, denials)
+
+  books.payments.update(payment, {
+    // A fresh lease must not end the doubt.
+    inDoubt: isInDoubt(payment, books.now),
+    leaseAt: books.now,
+    client: { ...client, id: purchase.clientId, replays: replays + 1 },
+  })
+  books.addAlias(payment, idempotencyKey)
+  if (mayRecord) {
+    useQuota(books, agentId, 'payments', idempotencyKey)
+    auditPayment(books, 'payment.replayed', actorOf(purchase.caller), payment, {
+      withoutKey: idempotencyKey !== payment.idempotencyKey,
+    })
+    const wallet = walletOf({ network: payment.network, asset: payment.facts.asset }, payment.walletAddress)
+    // While it is being prepared, a repeat is only the first request, still waiting.
+    if (books.stageOf(payment) !== 'preparing')
+      recordPreventedRepeat(books, payment, (wallet && balanceOf(books, wallet)) ?? null)
+  }
+  return { kind: 'replayed', payment }
+}
+
+/** A replay is not judged again. Only a freeze, a payee or seller that has been barred since, or the caller's ceiling stops it. */
+export function findReplayDenials(books: Books, { offers }: Purchase, payment: Payment): Denial[] {
+  // Report a payment that was made instead of denying its retry: an agent that sees a denial assumes that none was made.
+  if (books.stageOf(payment) === 'made') return []
+  const { frozen, blockedPayees } = books.settings.of(payment.agentId)
+  const ceilingMicros = offers[0]?.spend.ceilingMicros
+  const denials: Denial[] = []
+  if (frozen) denials.push({ code: 'frozen' })
+  const payees = payeesOf(payment)
+  if (payees.some((payee) => blockedPayees.has(payee))) denials.push({ code: 'pay_to_denied' })
+  const { host, network } = payment
+  if (host && network) denials.push(...checkCatalog(catalogFacts({ host, network, payees }, books.sellersOver(host))))
+  if (ceilingMicros !== undefined && priceOf(payment) > ceilingMicros)
+    denials.push({ code: 'max_amount_exceeded', limitMicros: ceilingMicros })
+  return denials
+}
+
+/** A payment that left its key to a renewal, and that counts again after a reorg or a late log. */
+const reopenedNeed = defineRowsNeed<{ idempotencyKey: string; fingerprint: string }>(
+  'reopened',
+  { fingerprint: 'text', idempotencyKey: 'text' },
+  [PAYMENTS, `${UNDELIVERED} AND key_released AND idempotency_key = r."idempotencyKey" LIMIT 1`],
+)
+
+/** Has a released payment's purchase decided again, under that payment's own key, whichever of its keys asks. */
+async function renew<Request extends Purchase>(
+  books: Books,
+  asked: Request,
+  replaces: Payment,
+): Promise<{ answer: Unpaid } | { purchase: Request }> {
+  const purchase = { ...asked, idempotencyKey: replaces.idempotencyKey, replaces }
+  const { caller, idempotencyKey, fingerprint } = purchase
+  await books.load([
+    keyNeed({ agentId: caller.agentId, idempotencyKey, fingerprint }),
+    reopenedNeed({ idempotencyKey, fingerprint }),
+  ])
+  const [reopened] = books.payments.filter(
+    (found) => found.fingerprint === fingerprint && found.idempotencyKey === idempotencyKey && countsAsSpend(found),
+  )
+  return reopened ? { answer: await fail(books, purchase, errorOver(reopened)) } : { purchase }
+}

@@ -1,0 +1,35 @@
+import type { MoneyKind } from '@/core/money'
+import type { Window } from '@/core/time'
+import type { LimitGroup, RuleScope } from '@/policy/rules/rule'
+
+export interface BudgetAlert {
+  kind: 'budget'
+  percent: 80 | 100
+  /** Whose cap it is. */
+  scope: RuleScope | 'member'
+  scopeId: string
+  /** Left out for a daily cap. */
+  rule?: { name: string; per: LimitGroup; bucket: string }
+  money: MoneyKind
+  window: Window
+  resetsAt: string
+  usedUsd: string
+  limitUsd?: string
+  usedPayments: number
+  limitPayments?: number
+}
+
+/** Something that people should hear of. It is queued in the transaction that causes it. */
+export type Notice =
+  | { kind: 'approval'; approvalId: string }
+  | { kind: 'mandate'; mandateId: string }
+  | { kind: 'transfer'; transferId: string }
+  /** Money moved after its budget had been given back. */
+  | { kind: 'late_settlement'; paymentId: string }
+  /** A card was charged without our approval. */
+  | { kind: 'unapproved_payment'; paymentId: string }
+  /** For some time now it has not been known whether a refund was made. */
+  | { kind: 'unknown_refund'; paymentId: string }
+  /** A seller with pinned addresses named another. With an `agentId`, that is the agent's word. */
+  | { kind: 'payee_changed'; host: string; network: string; payTo: string; agentId?: string }
+  | BudgetAlert

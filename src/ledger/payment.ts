@@ -1,0 +1,132 @@
+import { LEASE_SECONDS } from '@/core/limits'
+import { formatUsd } from '@/core/money'
+import { SECOND_MS } from '@/core/time'
+import type { Approval, Payment, PaymentStatus } from '@/generated/prisma/client'
+import type { NamedFacts, Split } from '@/policy/spend'
+
+// What a payment's row holds, and what its states mean. Amounts in JSON are strings of micro-USD.
+
+export interface PaymentFacts extends NamedFacts {
+  /** What the per-payment bounds judged. Left out where nothing was judged. */
+  judgeMicros?: string
+}
+
+/** What its rail stores with a payment. Each rail adds its own fields to this type, and the ledger does not read them. */
+export interface PaymentTerms {
+  /** The part of the amount that is a network's fee: its maximum until the real one is known. */
+  feeMicros?: string
+}
+
+/** What people should look at. Nearly every payment has none. */
+export interface PaymentFlags {
+  /** The part that moved without our approval, and how much of that an admin has marked as seen. */
+  unapprovedMicros?: string
+  seenMicros?: string
+  /** Its money moved after its budget was given back. */
+  settledAfterRelease?: true
+}
+
+/** What the paying client has said and done. None of it is evidence. */
+export interface PaymentClient {
+  /** The process that last asked for the payment. */
+  id?: string
+  /** A hash of the request's headers, which may name an end user. */
+  headersHash?: string
+  replays?: number
+  /** The agent chose to make the same purchase again, so this is no longer what a retry finds. */
+  paidAgain?: true
+  httpStatus?: number
+  sellerReason?: string
+  /** The transaction that the seller named. */
+  reportedTransaction?: string
+}
+
+const OPEN_STATUSES: PaymentStatus[] = ['authorized', 'submitted', 'pending_settlement']
+const RELEASED_STATUSES: PaymentStatus[] = ['failed', 'expired']
+
+/** It has not ended yet, so its amount is reserved. */
+export function isOpen({ status }: Pick<Payment, 'status'>): boolean {
+  return OPEN_STATUSES.includes(status)
+}
+
+/** A payment counts against budgets until evidence releases it. */
+export function countsAsSpend({ status }: Pick<Payment, 'status'>): boolean {
+  return !RELEASED_STATUSES.includes(status)
+}
+
+/** `countsAsSpend` for SQL, spelt as the partial indexes have it, and for Prisma. */
+export const COUNTS_AS_SPEND = {
+  sql: `status NOT IN (${RELEASED_STATUSES.map((status) => `'${status}'`).join(', ')})`,
+  where: { status: { notIn: RELEASED_STATUSES } },
+}
+
+/** Nobody is known to have got what was paid for, and no client is still waiting for it. Only delivery ends the doubt. */
+export function isInDoubt(payment: Pick<Payment, 'delivery' | 'inDoubt' | 'leaseAt'>, now: Date): boolean {
+  if (payment.delivery === 'delivered') return false
+  return payment.inDoubt || now.getTime() - payment.leaseAt.getTime() >= LEASE_SECONDS * SECOND_MS
+}
+
+/** `isInDoubt` for SQL, where `now` is an expression. */
+export function inDoubtSql(now: string): string {
+  return `(delivery <> 'delivered' AND (in_doubt OR lease_at <= ${now} - interval '${LEASE_SECONDS} seconds'))`
+}
+
+export function feeOf({ terms }: Pick<Payment, 'terms'>): bigint | undefined {
+  return terms.feeMicros === undefined ? undefined : BigInt(terms.feeMicros)
+}
+
+/** The amount without the fee. */
+export function priceOf(payment: Pick<Payment, 'amountMicros' | 'terms'>): bigint {
+  return payment.amountMicros - (feeOf(payment) ?? 0n)
+}
+
+export function unapprovedOf({ flags }: Pick<Payment, 'flags'>): bigint {
+  return BigInt(flags.unapprovedMicros ?? 0)
+}
+
+/** Whether more of it moved without approval than an admin has marked as seen. */
+export function isUnseen(payment: Pick<Payment, 'flags'>): boolean {
+  return unapprovedOf(payment) > BigInt(payment.flags.seenMicros ?? 0)
+}
+
+/** A payment, an approval, or anything else that names whom it pays. */
+export interface Paid {
+  payTo?: string | null
+  splits?: Split[] | null
+  facts?: PaymentFacts
+}
+
+export function splitsOf({ splits, facts }: Paid): Split[] | undefined {
+  return splits ?? facts?.splits
+}
+
+/** The recipient, and then each other address that a split pays, once. */
+export function payeesOf(paid: Paid): string[] {
+  return paid.payTo ? [...new Set([paid.payTo, ...(splitsOf(paid) ?? []).map((split) => split.payTo)])] : []
+}
+
+export interface SplitView {
+  payTo: string
+  amountUsd: string
+}
+
+export function viewSplits(paid: Paid): SplitView[] {
+  return (splitsOf(paid) ?? []).map(({ payTo, amountMicros }) => ({
+    payTo,
+    amountUsd: formatUsd(BigInt(amountMicros)),
+  }))
+}
+
+/** What every audit event about a payment or an approval says of it. */
+export function describeTerms(subject: Payment | Approval): object {
+  const { method, amountMicros, money, host, resource, network, payTo } = subject
+  const payees = splitsOf(subject) && payeesOf(subject)
+  return {
+    method,
+    amountUsd: formatUsd(amountMicros),
+    money,
+    ...(host ? { host, network } : { resource }),
+    payTo,
+    payees,
+  }
+}

@@ -1,0 +1,117 @@
+import { randomUUID } from 'node:crypto'
+import { Webhook } from 'standardwebhooks'
+import { z } from 'zod'
+import { toUnixSeconds } from '@/core/time'
+import type { Question } from '@/ledger/authorize/purchase'
+import type { WebhookSettings } from '@/ledger/books/settings'
+import type { Services } from '@/ledger/services'
+import { decrypt, encrypt } from '@/platform/encryption'
+import type { OutboundAnswer } from '@/platform/outbound/exchange'
+import { createOutbound } from '@/platform/outbound/outbound'
+import type { Settings } from '@/platform/settings'
+import type { WebhookAnswer } from '@/policy/decision'
+import { type Payload, toPayload } from './payload'
+
+/** The URL counts as a secret, since its query may hold one. */
+type Part = 'url' | 'secret'
+
+const boundTo = (organizationId: string, part: Part): string => `${organizationId}/decision-webhook/${part}`
+
+export function seal({ secret }: Settings, organizationId: string, part: Part, text: string): string {
+  return encrypt(secret, text, boundTo(organizationId, part))
+}
+
+export function unseal({ secret }: Settings, organizationId: string, part: Part, encrypted: string): string {
+  return decrypt(secret, encrypted, boundTo(organizationId, part))
+}
+
+const MAX_ANSWER_BYTES = 16 * 1024
+
+const answerSchema = z.object({ decision: z.enum(['allow', 'deny', 'hold']) })
+
+export type WebhookFailure =
+  | 'address_not_allowed'
+  | 'name_not_found'
+  | 'unreachable'
+  | 'certificate'
+  | 'timeout'
+  | 'busy'
+  | 'redirect'
+  | 'bad_status'
+  | 'bad_answer'
+
+/** It has a decision or a failure, never both. Nothing else of the answer is kept. */
+export interface CallResult {
+  decision: z.output<typeof answerSchema>['decision'] | null
+  failure: WebhookFailure | null
+  /** The HTTP status, if an answer came. */
+  status: number | null
+  durationMs: number
+}
+
+type Outcome = Omit<CallResult, 'durationMs'>
+
+const FAILURES_BY_CODE: Record<string, WebhookFailure> = {
+  address_not_allowed: 'address_not_allowed',
+  certificate: 'certificate',
+  busy: 'busy',
+  ENOTFOUND: 'name_not_found',
+  EAI_AGAIN: 'name_not_found',
+}
+
+/** Puts one signed question to an organization's service, and tells what came of it within the timeout. */
+export async function callWebhook(services: Services, webhook: WebhookSettings, payload: Payload): Promise<CallResult> {
+  const { settings } = services
+  const { organizationId } = payload.data
+  const startedMs = performance.now()
+  const url = new URL(unseal(settings, organizationId, 'url', webhook.encryptedUrl))
+  const body = JSON.stringify(payload)
+  const headers = sign(unseal(settings, organizationId, 'secret', webhook.encryptedSecret), body)
+  const signal = AbortSignal.timeout(webhook.timeoutMs)
+  const send = services.once('outbound', () => createOutbound(settings))
+  const request = { url, method: 'POST' as const, headers, body, maxAnswerBytes: MAX_ANSWER_BYTES, signal }
+  const outcome = await send(`webhook/${organizationId}`, request).then(readAnswer, ({ code }: NodeJS.ErrnoException) =>
+    failed(signal.aborted ? 'timeout' : (FAILURES_BY_CODE[code ?? ''] ?? 'unreachable')),
+  )
+  return { ...outcome, durationMs: Math.round(performance.now() - startedMs) }
+}
+
+function sign(secret: string, body: string): Record<string, string> {
+  const [id, now] = [`msg_${randomUUID()}`, new Date()]
+  return {
+    'content-type': 'application/json',
+    'webhook-id': id,
+    'webhook-timestamp': String(toUnixSeconds(now)),
+    'webhook-signature': new Webhook(secret).sign(id, now, body),
+  }
+}
+
+function failed(failure: WebhookFailure, status: number | null = null): Outcome {
+  return { decision: null, failure, status }
+}
+
+function readAnswer({ status, body }: OutboundAnswer): Outcome {
+  if (status >= 300 && status < 400) return failed('redirect', status)
+  if (status < 200 || status >= 300) return failed('bad_status', status)
+  try {
+    const { decision } = answerSchema.parse(JSON.parse(new TextDecoder().decode(body)))
+    return { decision, failure: null, status }
+  } catch {
+    return failed('bad_answer', status)
+  }
+}
+
+/** The answer that a payment is judged with. Anything but a valid decision in time is `unavailable`. */
+export async function consultWebhook(
+  services: Services,
+  question: Question,
+  signal?: AbortSignal,
+): Promise<WebhookAnswer> {
+  const { decision, failure, status } = await callWebhook(services, question.webhook, toPayload(question))
+  // An agent that has left would never hear of its payment, which would hold budget until it lapsed.
+  signal?.throwIfAborted()
+  if (decision) return decision
+  const { organizationId } = question.caller
+  services.log.warn({ organizationId, failure, status }, 'A decision webhook gave no valid answer')
+  return 'unavailable'
+}

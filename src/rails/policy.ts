@@ -1,0 +1,169 @@
+import { uniq } from 'es-toolkit'
+import { z } from 'zod'
+import { type NetworkId, NETWORKS, type X402NetworkId } from '@/chains/networks'
+import { type Method, METHODS } from '@/core/methods'
+import { formatUsd, formatUsdIfSet } from '@/core/money'
+import { hostEntrySchema, pathPrefixSchema, usdSchema, wholeNumberSchema } from '@/core/schemas'
+import { MoneyKind } from '@/generated/prisma/enums'
+import type { CheckRail } from '@/policy/decision'
+import { MAX_HOSTS, MAX_VELOCITY_WINDOW_SECONDS, type Policy } from '@/policy/policy'
+import { checkMpp, checkTempoAssets, tempoOf, tempoSchema, type TempoSettings } from './mpp/policy'
+import { allowNetworksSchema, checkX402 } from './x402/policy'
+
+// An agent's whole policy, with each rail's part. The dashboard's forms use it too, so it imports nothing of the server.
+
+/** A policy as every interface shows it, and as it is stored. `policySchema` reads it back. */
+export interface PolicyView {
+  allowHosts: string[]
+  allowNetworks: X402NetworkId[]
+  methods: Method[]
+  tempo?: TempoSettings
+  maxUsdPerTx: string
+  dailyCapUsd: string
+  stepUpUsd?: string
+  /** These three are left out while they are off or empty. */
+  verifiedSellersOnly?: boolean
+  allowCatalogHosts?: boolean
+  signInHosts?: string[]
+  challenge?: { hosts?: string[]; pathPrefixes?: string[]; maxUsd?: string }
+  velocity?: { windowSeconds: number; maxPayments?: number; maxUsd?: string }
+}
+
+const hostsSchema = z
+  .array(hostEntrySchema)
+  .max(MAX_HOSTS)
+  .transform((values) => uniq(values))
+
+const challengeSchema = z
+  .strictObject({
+    hosts: hostsSchema
+      .refine((hosts) => hosts.length > 0, 'must name a host, or be left out')
+      .optional()
+      .describe('The hosts that the resource may be on'),
+    pathPrefixes: z
+      .array(pathPrefixSchema)
+      .min(1)
+      .max(100)
+      .transform((values) => uniq(values))
+      .optional()
+      .describe('What its path may start with'),
+    maxUsd: usdSchema.optional().describe('The highest price'),
+  })
+  .transform(({ maxUsd, ...bounds }) => ({ ...bounds, maxMicros: maxUsd }))
+
+const velocitySchema = z
+  .strictObject({
+    windowSeconds: wholeNumberSchema
+      .pipe(z.int().min(1).max(MAX_VELOCITY_WINDOW_SECONDS))
+      .default(60)
+      .describe('The length of the window'),
+    maxPayments: wholeNumberSchema.pipe(z.int().min(1)).optional().describe('The most payments in it'),
+    maxUsd: usdSchema.optional().describe('The most that they come to'),
+  })
+  .refine(({ maxPayments, maxUsd }) => maxPayments !== undefined || maxUsd !== undefined, 'needs maxPayments or maxUsd')
+  .transform(({ maxUsd, ...bounds }) => ({ ...bounds, maxMicros: maxUsd }))
+
+export const policySchema = z
+  .strictObject({
+    allowHosts: hostsSchema
+      .default([])
+      .describe(
+        'Hosts that the agent may call. `*.example.org` covers subdomains. Name a port that is not the default',
+      ),
+    allowNetworks: allowNetworksSchema,
+    methods: z
+      .array(z.enum(METHODS))
+      .transform((values) => uniq(values))
+      .default(['x402.exact'])
+      .describe('How it may pay'),
+    tempo: tempoSchema.nullish().describe('Where and in what it pays by `mpp.tempo`'),
+    maxUsdPerTx: usdSchema.describe('The largest single payment'),
+    dailyCapUsd: usdSchema.describe('The most that it may spend in a UTC day'),
+    stepUpUsd: usdSchema.nullish().describe('A payment of this much or more is held for a person'),
+    verifiedSellersOnly: z.boolean().nullish().describe("Pays only the catalog's listed sellers"),
+    allowCatalogHosts: z
+      .boolean()
+      .nullish()
+      .describe('A listed seller counts as an allowed host, and the first payment to it is held'),
+    signInHosts: hostsSchema
+      .nullish()
+      .describe('Of the allowed hosts, those where the wallet may sign in, to get what it has already bought'),
+    challenge: challengeSchema.nullish().describe('Further bounds on the resource and price that a 402 names'),
+    velocity: velocitySchema
+      .nullish()
+      .describe('Bounds its spending in a sliding window. Give `maxPayments`, `maxUsd` or both'),
+  })
+  .superRefine(checkTempoAssets, { when: ({ issues }) => issues.length === 0 })
+  .transform((fields): Policy => ({
+    allowHosts: fields.allowHosts,
+    allowNetworks: fields.allowNetworks,
+    methods: fields.methods,
+    tempo: fields.tempo?.network || fields.tempo?.assets ? fields.tempo : undefined,
+    maxPerPaymentMicros: fields.maxUsdPerTx,
+    dailyCapMicros: fields.dailyCapUsd,
+    stepUpMicros: fields.stepUpUsd ?? undefined,
+    verifiedSellersOnly: fields.verifiedSellersOnly || undefined,
+    allowCatalogHosts: fields.allowCatalogHosts || undefined,
+    signInHosts: fields.signInHosts?.length ? fields.signInHosts : undefined,
+    challenge: fields.challenge ?? undefined,
+    velocity: fields.velocity ?? undefined,
+  }))
+
+export type PolicyInput = z.input<typeof policySchema>
+
+export function toPolicyView({ challenge, velocity, ...policy }: Policy): PolicyView {
+  return {
+    allowHosts: policy.allowHosts,
+    allowNetworks: policy.allowNetworks,
+    methods: policy.methods,
+    tempo: policy.tempo,
+    maxUsdPerTx: formatUsd(policy.maxPerPaymentMicros),
+    dailyCapUsd: formatUsd(policy.dailyCapMicros),
+    stepUpUsd: formatUsdIfSet(policy.stepUpMicros),
+    verifiedSellersOnly: policy.verifiedSellersOnly,
+    allowCatalogHosts: policy.allowCatalogHosts,
+    signInHosts: policy.signInHosts,
+    challenge: challenge && {
+      hosts: challenge.hosts,
+      pathPrefixes: challenge.pathPrefixes,
+      maxUsd: formatUsdIfSet(challenge.maxMicros),
+    },
+    velocity: velocity && {
+      windowSeconds: velocity.windowSeconds,
+      maxPayments: velocity.maxPayments,
+      maxUsd: formatUsdIfSet(velocity.maxMicros),
+    },
+  }
+}
+
+const RAIL_CHECKS: Partial<Record<Method, CheckRail>> = { 'x402.exact': checkX402, 'mpp.tempo': checkMpp }
+
+export const checkRail: CheckRail = (spend, policy) => RAIL_CHECKS[spend.method]?.(spend, policy) ?? []
+
+/** The part of a policy that says how an agent pays, and so on which chains and with what kind of money. */
+export type MethodSettings = Pick<Policy, 'allowNetworks' | 'methods'> & { tempo?: TempoSettings | null }
+
+/** x402 and MPP both pay sellers' hosts, from the agent's wallet. */
+export function paysFromWallet(methods: Method[]): boolean {
+  return methods.includes('x402.exact') || methods.includes('mpp.tempo')
+}
+
+/** The chains that an agent pays on. One that pays by MPP alone has no use for `allowNetworks`. */
+export function networksOf(policy: MethodSettings): NetworkId[] {
+  if (!policy.methods.includes('mpp.tempo')) return policy.allowNetworks
+  return [...(policy.methods.includes('x402.exact') ? policy.allowNetworks : []), tempoOf(policy).network.id]
+}
+
+/** The kinds of money that an agent may spend. `stripeMoney` is that of its organization's Stripe account, if any. */
+export function moneyKindsOf(policy: MethodSettings, stripeMoney?: MoneyKind): MoneyKind[] {
+  const { methods } = policy
+  const onChains = [...new Set(networksOf(policy).map((id) => NETWORKS[id].money))]
+  const byStripe = methods.filter((method) => method.startsWith('stripe.'))
+  if (!stripeMoney || byStripe.length === 0) return onChains
+  return byStripe.length === methods.length ? [stripeMoney] : [...onChains, stripeMoney]
+}
+
+/** The kind of money that an agent's figures are in: real wherever it may spend any. */
+export function mainMoneyOf(policy: MethodSettings, stripeMoney?: MoneyKind): MoneyKind {
+  return moneyKindsOf(policy, stripeMoney).includes('real') ? 'real' : 'test'
+}

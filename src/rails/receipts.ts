@@ -1,0 +1,95 @@
+import { actorOf, type SpendingCaller } from '@/core/caller'
+import type { Payment } from '@/generated/prisma/client'
+import type { Books } from '@/ledger/books/books'
+import { paymentNeed } from '@/ledger/books/needs'
+import { auditPayment } from '@/ledger/budget'
+import type { Command } from '@/ledger/command'
+import { isInDoubt } from '@/ledger/payment'
+
+// What a client says of its paid request. It is a hint: nothing here settles a payment or gives budget back.
+
+export interface Receipt {
+  outcome: 'answered' | 'no_answer' | 'cancelled' | 'not_sent'
+  httpStatus?: number
+  transaction?: string
+  reason?: string
+}
+
+export type PaymentState = Pick<Payment, 'status' | 'delivery'>
+
+/** Its result is undefined where the caller has no such payment. */
+function onOwnPayment(
+  caller: SpendingCaller,
+  id: string,
+  apply: (books: Books, payment: Payment) => void,
+): Command<PaymentState | undefined> {
+  return {
+    caller,
+    needs: () => [paymentNeed({ id })],
+    run(books) {
+      const payment = books.payments.get(id)
+      if (payment?.agentId !== caller.agentId) return undefined
+      if (payment.delivery !== 'delivered' && books.stageOf(payment) !== 'preparing') apply(books, payment)
+      return { status: payment.status, delivery: payment.delivery }
+    },
+  }
+}
+
+export function renewLease(caller: SpendingCaller, paymentId: string): Command<PaymentState | undefined> {
+  return onOwnPayment(caller, paymentId, (books, payment) => {
+    if (!payment.reference) return
+    markSigned(books, caller, payment)
+    books.payments.update(payment, { inDoubt: isInDoubt(payment, books.now), leaseAt: books.now })
+  })
+}
+
+export function takeReceipt(
+  caller: SpendingCaller,
+  paymentId: string,
+  receipt: Receipt,
+): Command<PaymentState | undefined> {
+  return onOwnPayment(caller, paymentId, (books, payment) => {
+    if (!payment.reference) return takeAcknowledgement(books, caller, payment, receipt)
+    if (receipt.outcome !== 'not_sent') markSigned(books, caller, payment)
+    if (receipt.outcome === 'answered') return takeAnswer(books, caller, payment, receipt)
+    if (payment.inDoubt) return
+    books.payments.update(payment, { inDoubt: true })
+    const type =
+      receipt.outcome === 'not_sent' && !payment.terms.encryptedSignature ? 'payment.sign_failed' : 'payment.in_doubt'
+    auditPayment(books, type, actorOf(caller), payment, { outcome: receipt.outcome })
+  })
+}
+
+/** Of a payment that it did not sign, an agent can say only that it has our answer that its refund was made. */
+function takeAcknowledgement(books: Books, caller: SpendingCaller, payment: Payment, receipt: Receipt): void {
+  if (books.stageOf(payment) !== 'made' || receipt.outcome !== 'answered' || !isSuccess(receipt.httpStatus)) return
+  books.payments.update(payment, { delivery: 'delivered', inDoubt: false })
+  auditPayment(books, 'payment.delivered', actorOf(caller), payment)
+}
+
+function isSuccess(httpStatus = 0): boolean {
+  return httpStatus >= 200 && httpStatus < 400
+}
+
+function markSigned(books: Books, caller: SpendingCaller, payment: Payment): void {
+  if (payment.status !== 'authorized') return
+  books.payments.update(payment, { status: 'submitted' })
+  auditPayment(books, 'payment.signed', actorOf(caller), payment)
+}
+
+function takeAnswer(
+  books: Books,
+  caller: SpendingCaller,
+  payment: Payment,
+  { httpStatus = 0, transaction, reason }: Receipt,
+): void {
+  const delivery = isSuccess(httpStatus) ? 'delivered' : 'not_delivered'
+  if (delivery === payment.delivery) return
+  books.payments.update(payment, {
+    delivery,
+    inDoubt: delivery !== 'delivered',
+    client: { ...payment.client, httpStatus, sellerReason: reason, reportedTransaction: transaction },
+    status: transaction && payment.status === 'submitted' ? 'pending_settlement' : payment.status,
+  })
+  auditPayment(books, `payment.${delivery}`, actorOf(caller), payment, { httpStatus })
+}
