@@ -1,3 +1,5 @@
+import { z } from 'zod'
+
 export const AUDIT_TYPES = [
   'payment.authorized',
   'payment.denied',
@@ -120,13 +122,15 @@ export const AUDIT_TYPES = [
 ] as const
 export type AuditType = (typeof AUDIT_TYPES)[number]
 
-export type Actor =
-  | { type: 'user'; id: string; name: string }
-  | { type: 'agent'; id: string; keyId: string }
-  /** The operator works from the command line. The system acts when a time runs out. */
-  | { type: 'indexer' | 'operator' | 'system' | 'stripe' }
+/** Who caused an audit event. `actorOf` makes one from a caller. */
+export const actorSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('user'), id: z.string(), name: z.string() }),
+  z.object({ type: z.literal('agent'), id: z.string(), keyId: z.string() }),
+  // The operator works from the command line. The system acts when something expires.
+  z.object({ type: z.enum(['indexer', 'operator', 'system', 'stripe']) }),
+])
+export type Actor = z.infer<typeof actorSchema>
 
 export const STRIPE: Actor = { type: 'stripe' }
-export const OPERATOR: Actor = { type: 'operator' }
 export const INDEXER: Actor = { type: 'indexer' }
 export const SYSTEM: Actor = { type: 'system' }

@@ -1,4 +1,26 @@
 import type { Actor } from './audit'
+import type { Role } from './roles'
+
+/** Who is calling. */
+export type Caller = PersonCaller | OperatorCaller | SpendingCaller
+
+/** A person who is signed in to the dashboard. */
+export interface PersonCaller {
+  type: 'person'
+  user: { id: string; name: string }
+}
+
+/** A person acting in one of their organizations. */
+export interface MemberCaller extends PersonCaller {
+  member: { id: string; role: Role }
+}
+
+/** Whoever runs the server, working from its command line. */
+interface OperatorCaller {
+  type: 'operator'
+}
+
+export const OPERATOR: OperatorCaller = { type: 'operator' }
 
 interface Origin {
   organizationId: string
@@ -29,6 +51,8 @@ export function systemCaller({
   return { type: 'system', organizationId, agentId, sourceAddress: '' }
 }
 
-export function actorOf(caller: SpendingCaller): Actor {
+/** How a caller is recorded in audit events. */
+export function actorOf(caller: Caller): Actor {
+  if (caller.type === 'person') return { type: 'user', id: caller.user.id, name: caller.user.name }
   return caller.type === 'agent' ? { type: 'agent', id: caller.agentId, keyId: caller.keyId } : { type: caller.type }
 }

@@ -2,7 +2,7 @@ import { fault, notFound } from '@/core/errors'
 import type { Agent } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/ledger'
 import type { Queries } from '@/platform/database'
-import type { Sight } from '../procedures/sight'
+import type { TeamVisibility } from '../procedures/tenant'
 
 /** Where to read: a procedure's context, or a transaction. */
 export interface Scope {
@@ -11,7 +11,7 @@ export interface Scope {
 }
 
 /** Where to read, and for whose eyes. */
-export type Reader = Scope & Sight
+export type Reader = Scope & TeamVisibility
 
 export async function requireAgent({ db, organizationId }: Scope, id: string): Promise<Agent> {
   const agent = await db.agent.findFirst({ where: { id, organizationId } })

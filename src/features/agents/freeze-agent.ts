@@ -24,7 +24,7 @@ export async function unfreezeAgent(tx: LedgerTx, actor: Actor, { id }: { id: st
 
 export const freeze = memberProcedure.input(byIdSchema).mutation(({ ctx, input }) =>
   changeAgent(ctx, async (tx) => {
-    if (!mayFreezeAgent(ctx.member, await requireAgent(tx, input.id)))
+    if (!mayFreezeAgent(ctx.caller.member, await requireAgent(tx, input.id)))
       throw fault('forbidden', 'forbidden', 'A member can freeze only an agent that is linked to them.')
     return freezeAgent(tx, ctx.actor, input)
   }),

@@ -2,7 +2,7 @@ import type { Actor, AuditType } from '@/core/audit'
 import type { AuditEvent } from '@/generated/prisma/client'
 import type { RuleNote } from '@/ledger/authorize/decisions'
 import type { AgentNames } from '../agents/names'
-import type { Sight } from '../procedures/sight'
+import type { TeamVisibility } from '../procedures/tenant'
 
 export interface EventView {
   /** Its place in the organization's chain, from 1. */
@@ -18,13 +18,13 @@ export interface EventView {
 }
 
 /** An event does not say whose a team rule was, so those who see only some teams are shown none. */
-function dataFor({ visibleTeamIds }: Sight, event: AuditEvent): EventView['data'] {
+function dataFor({ visibleTeamIds }: TeamVisibility, event: AuditEvent): EventView['data'] {
   const data = event.data as { rules?: Pick<RuleNote, 'scope'>[] }
   if (!visibleTeamIds || !data.rules) return data
   return { ...data, rules: data.rules.filter(({ scope }) => scope !== 'team') }
 }
 
-export function toEventView(event: AuditEvent, nameOf: AgentNames, sight: Sight): EventView {
+export function toEventView(event: AuditEvent, nameOf: AgentNames, visibility: TeamVisibility): EventView {
   return {
     sequence: event.sequence.toString(),
     type: event.type as AuditType,
@@ -32,7 +32,7 @@ export function toEventView(event: AuditEvent, nameOf: AgentNames, sight: Sight)
     agentId: event.agentId,
     agentName: event.agentId && nameOf(event.agentId),
     subjectId: event.subjectId,
-    data: dataFor(sight, event),
+    data: dataFor(visibility, event),
     createdAt: event.createdAt.toISOString(),
     hash: event.hash,
   }

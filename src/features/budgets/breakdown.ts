@@ -15,8 +15,7 @@ import { requireMember } from '../members/member'
 import { readMemberNames } from '../members/names'
 import { readerProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
-import { seesTeam } from '../procedures/sight'
-import type { Tenant } from '../procedures/tenant'
+import { seesTeam, type Tenant } from '../procedures/tenant'
 import { requireRule } from '../rules/change-rules'
 import { type SpendFigures, toSpendFigures } from './bar'
 import { agentCap, type Cap, CAP_KINDS, limitCap, memberCap } from './cap'
@@ -36,7 +35,7 @@ export interface BreakdownView {
 async function requireCap(ctx: Tenant & Scope, { kind, id }: Pick<Cap, 'kind' | 'id'>): Promise<Cap> {
   if (kind === 'agent') return agentCap(await requireAgent(ctx, id))
   if (kind === 'member') {
-    if (id !== ctx.member.id && !may(ctx.member.role, 'readAll')) throw notFound('member')
+    if (id !== ctx.caller.member.id && !may(ctx.caller.member.role, 'readAll')) throw notFound('member')
     return memberCap(await requireMember(ctx, id))
   }
   const rule = toRule(await requireRule(ctx, id))

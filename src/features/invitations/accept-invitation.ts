@@ -1,9 +1,10 @@
+import { actorOf } from '@/core/caller'
 import { fault } from '@/core/errors'
 import type { LedgerTx } from '@/ledger/ledger'
 import { startSession } from '@/platform/auth/session'
 import { addMember, chooseOrganization } from '../people/membership'
 import { tokenSchema } from '../people/token'
-import { accountSchema, insertUser, type Person, prepareUser, userActor } from '../people/users'
+import { accountSchema, insertUser, type Person, prepareUser } from '../people/users'
 import { publicProcedure } from '../procedures/builders'
 import { requireInvitation } from './invitation'
 
@@ -14,7 +15,7 @@ async function join(tx: LedgerTx, person: Person, token: string): Promise<void> 
   // Read again under the lock, since it may have been used or revoked meanwhile.
   const { id, role } = await requireInvitation(tx.db, token, tx.now)
   await tx.db.invitation.delete({ where: { id } })
-  await addMember(tx, userActor(person), { userId: person.id, role, invitationId: id })
+  await addMember(tx, actorOf({ type: 'person', user: person }), { userId: person.id, role, invitationId: id })
 }
 
 export const accept = publicProcedure.input(inputSchema).mutation(async ({ ctx, input: { token, name, password } }) => {

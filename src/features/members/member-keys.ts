@@ -47,7 +47,7 @@ export async function readMemberKeys({ db, organizationId }: Scope, member: Memb
 }
 
 export const keys = readerProcedure.input(byIdSchema).query(async ({ ctx, input }) => {
-  if (input.id !== ctx.member.id && !may(ctx.member.role, 'readAll'))
+  if (input.id !== ctx.caller.member.id && !may(ctx.caller.member.role, 'readAll'))
     throw fault('forbidden', 'forbidden', 'A viewer or a member can list only their own keys.')
   return readMemberKeys(ctx, await requireMember(ctx, input.id))
 })

@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest'
+import { actorOf } from '@/core/caller'
 import { addAgent, OPERATOR } from '@/testing/factories'
 import { findLiveKey } from '../agent-api/find-key'
 import { createKey } from '../keys/create-key'
-import { userActor } from '../people/users'
 import { askApproval, askMandate, outcomeOf, useDashboard } from '../testing/dashboard'
 import { changeRole } from './set-role'
 
@@ -99,7 +99,7 @@ it.each(['is removed', 'leaves'])('revokes the keys that a person made or held w
   const elsewhere = await dashboard.addOwner()
   const abroad = await addAgent(server, { organizationId: elsewhere.organizationId })
   const madeAbroad = await abroad.change((tx) =>
-    createKey(tx, userActor(admin.user), { agentId: abroad.id, name: 'k' }),
+    createKey(tx, actorOf({ type: 'person', user: admin.user }), { agentId: abroad.id, name: 'k' }),
   )
 
   const doomed = [linked.keyId, made.id].sort()

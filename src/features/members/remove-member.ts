@@ -45,4 +45,6 @@ export const remove = ownerProcedure
 
 export const leave = readerProcedure
   .input(shownSchema.nullish())
-  .mutation(({ ctx, input }) => ctx.ledger.change((tx) => removeMember(tx, ctx.actor, { ...input, id: ctx.member.id })))
+  .mutation(({ ctx, input }) =>
+    ctx.ledger.change((tx) => removeMember(tx, ctx.actor, { ...input, id: ctx.caller.member.id })),
+  )

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { Actor } from '@/core/audit'
+import { actorOf } from '@/core/caller'
 import { fault } from '@/core/errors'
 import { type Language, languageSchema } from '@/core/languages'
 import type { Role } from '@/core/roles'
@@ -8,7 +9,7 @@ import type { LedgerTx } from '@/ledger/ledger'
 import type { Services } from '@/ledger/services'
 import type { Settings } from '@/platform/settings'
 import { addMember, chooseOrganization } from '../people/membership'
-import { type Person, userActor } from '../people/users'
+import type { Person } from '../people/users'
 import { personProcedure } from '../procedures/builders'
 
 const MAX_OWNED_ORGANIZATIONS = 100
@@ -28,7 +29,7 @@ export async function foundOrganization(
 ): Promise<Founded> {
   const { organizationId } = tx
   if (language) await tx.db.organization.update({ where: { id: organizationId }, data: { language } })
-  const actor = userActor(owner)
+  const actor = actorOf({ type: 'person', user: owner })
   tx.audit({ type: 'organization.created', actor, subjectId: organizationId, data: { name } })
   const member = await addMember(tx, actor, { userId: owner.id, role: 'owner' })
   return { organizationId, memberId: member.id, actor }

@@ -1,4 +1,4 @@
-import { OPERATOR } from '@/core/audit'
+import { actorOf, OPERATOR } from '@/core/caller'
 import { endApprovals } from '@/ledger/approvals'
 import type { LedgerTx } from '@/ledger/ledger'
 import { endMandates } from '@/ledger/mandates'
@@ -19,10 +19,10 @@ async function finishRestore(tx: LedgerTx): Promise<void> {
     data: { restoringFrom: null, restoredAt: now, refundsLostSince: refundsLostSince ?? restoringFrom },
   })
   const data = { backupTakenAt: restoringFrom.toISOString() }
-  tx.audit({ type: 'organization.restored', actor: OPERATOR, subjectId: id, data })
-  tx.audit({ type: 'organization.frozen', actor: OPERATOR, subjectId: id, data: { cause: 'restored' } })
-  await endApprovals(tx.books, () => true, 'restored', OPERATOR)
-  await endMandates(tx, {}, 'restored', OPERATOR)
+  tx.audit({ type: 'organization.restored', actor: actorOf(OPERATOR), subjectId: id, data })
+  tx.audit({ type: 'organization.frozen', actor: actorOf(OPERATOR), subjectId: id, data: { cause: 'restored' } })
+  await endApprovals(tx.books, () => true, 'restored', actorOf(OPERATOR))
+  await endMandates(tx, {}, 'restored', actorOf(OPERATOR))
   await endInvitations(tx)
   // They have most likely been sent since.
   await db.unsentNotice.deleteMany({ where: { organizationId: id } })
@@ -33,7 +33,12 @@ async function finishRestore(tx: LedgerTx): Promise<void> {
 async function endInvitations(tx: LedgerTx): Promise<void> {
   const where = { organizationId: tx.organizationId }
   for (const { id, email, role } of await tx.db.invitation.findMany({ where }))
-    tx.audit({ type: 'invitation.revoked', actor: OPERATOR, subjectId: id, data: { email, role, cause: 'restored' } })
+    tx.audit({
+      type: 'invitation.revoked',
+      actor: actorOf(OPERATOR),
+      subjectId: id,
+      data: { email, role, cause: 'restored' },
+    })
   await tx.db.invitation.deleteMany({ where })
 }
 

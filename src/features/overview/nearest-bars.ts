@@ -22,7 +22,10 @@ export interface NearBar extends BarView {
 type Ranked = Pick<NearBar, 'ruleName' | 'holder'> & { id: string }
 
 /** Ranks every enforced cap by its counters, in Postgres, so that only those that are shown are read in full. */
-function rankCaps({ db, organizationId, visibleTeamIds, member }: Tenant & Scope, now: Date): Promise<Ranked[]> {
+function rankCaps(
+  { db, organizationId, visibleTeamIds, caller: { member } }: Tenant & Scope,
+  now: Date,
+): Promise<Ranked[]> {
   const limitNames = MONEY_KINDS.map((money) => limitCounterName({ id: '%s' }, money))
   const dayNames = MONEY_KINDS.map((money) => dayCounter('%s', money, now).name)
   const today = startOf(now, DAY_MS)

@@ -1,6 +1,5 @@
 import { hashPassword } from 'better-auth/crypto'
 import { z } from 'zod'
-import type { Actor } from '@/core/audit'
 import { fault } from '@/core/errors'
 import { newId } from '@/core/ids'
 import { MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH } from '@/core/passwords'
@@ -25,10 +24,6 @@ export interface Person {
 
 export interface NewUser extends Person {
   passwordHash: string
-}
-
-export function userActor({ id, name }: Pick<Person, 'id' | 'name'>): Actor {
-  return { type: 'user', id, name }
 }
 
 /** Hashing is slow, so it comes before the transaction that stores the user. */

@@ -1,4 +1,5 @@
-import { type AuditType, OPERATOR } from '@/core/audit'
+import type { AuditType } from '@/core/audit'
+import { actorOf, OPERATOR } from '@/core/caller'
 import { fault } from '@/core/errors'
 import type { AuditEvent } from '@/generated/prisma/client'
 import type { LedgerTx, Work } from '@/ledger/ledger'
@@ -16,7 +17,7 @@ export async function turnPlansOn(services: Installation): Promise<void> {
   await services.db.plansOn.createMany({ data: { id: 1, since: await services.ledger.now() }, skipDuplicates: true })
   await changeEach(services, async (tx) => {
     const last = await findLast(tx, SWITCHES)
-    if (last?.type !== 'plan.enabled') tx.audit({ type: 'plan.enabled', actor: OPERATOR })
+    if (last?.type !== 'plan.enabled') tx.audit({ type: 'plan.enabled', actor: actorOf(OPERATOR) })
   })
 }
 
@@ -26,7 +27,7 @@ export async function turnPlansOff(services: Installation): Promise<void> {
   await changeEach(services, async (tx) => {
     // An organization that was made while they were on has no event of that.
     const last = await findLast(tx, SWITCHES)
-    if (last ? last.type === 'plan.enabled' : wereOn) tx.audit({ type: 'plan.disabled', actor: OPERATOR })
+    if (last ? last.type === 'plan.enabled' : wereOn) tx.audit({ type: 'plan.disabled', actor: actorOf(OPERATOR) })
   })
 }
 
@@ -39,7 +40,7 @@ export async function setPrice(services: Installation, plan: Plan, euroCents: nu
     const last = await findLast(tx, ['plan.price_changed'], plan)
     if (last && (last.data as { priceEur: string | null }).priceEur === priceEur) return
     const data = { name: PLAN_NAMES[plan], plan, priceEur }
-    tx.audit({ type: 'plan.price_changed', actor: OPERATOR, subjectId: plan, data })
+    tx.audit({ type: 'plan.price_changed', actor: actorOf(OPERATOR), subjectId: plan, data })
   })
 }
 
@@ -65,6 +66,6 @@ export function assignPlan({ ledger }: Installation, organizationId: string, pla
     const { plan: was } = await tx.db.organization.findUniqueOrThrow({ where })
     if (was === plan) return
     await tx.db.organization.update({ where, data: { plan } })
-    tx.audit({ type: 'plan.assigned', actor: OPERATOR, data: { name: PLAN_NAMES[plan], plan, was } })
+    tx.audit({ type: 'plan.assigned', actor: actorOf(OPERATOR), data: { name: PLAN_NAMES[plan], plan, was } })
   })
 }

@@ -47,6 +47,13 @@ export interface Page<Item> {
   nextCursor: string | null
 }
 
+/** The output schema of a paged list. */
+export function pageOf<Item extends z.ZodType>(
+  item: Item,
+): z.ZodObject<{ items: z.ZodArray<Item>; nextCursor: z.ZodNullable<z.ZodString> }> {
+  return z.object({ items: z.array(item), nextCursor: z.string().nullable() })
+}
+
 interface PageQuery<Where> {
   where: { AND: [Where, ...object[]] }
   orderBy: [{ createdAt: 'desc' }, { id: 'desc' }]

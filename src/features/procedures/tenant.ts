@@ -1,22 +1,32 @@
 import type { Actor } from '@/core/audit'
+import { actorOf, type MemberCaller } from '@/core/caller'
 import { fault } from '@/core/errors'
 import { may, type Permission, PERMISSIONS, type Role } from '@/core/roles'
 import type { Work } from '@/ledger/ledger'
 import type { SignedIn } from '@/platform/auth/session'
 import { readActiveMember } from '../people/membership'
-import { userActor } from '../people/users'
 import type { AppContext } from './context'
-import { readSight, type Sight } from './sight'
+
+export interface TeamVisibility {
+  /** The teams that a viewer or a member is in. Undefined for roles that see every team. */
+  visibleTeamIds: string[] | undefined
+}
+
+export function seesTeam({ visibleTeamIds }: TeamVisibility, teamId: string): boolean {
+  return visibleTeamIds?.includes(teamId) ?? true
+}
 
 /** The organization that a call acts on, and who acts in it. */
-export interface Tenant extends Sight {
+export interface Tenant extends TeamVisibility {
   organizationId: string
-  member: { id: string; role: Role }
+  caller: MemberCaller
+  /** The caller, as audit events record them. */
   actor: Actor
   ledger: {
     now(): Promise<Date>
-    /** For whatever a decision reads. */
+    /** For a change to anything that a payment's decision reads, such as a policy or a freeze. */
     change<Result>(work: Work<Result>): Promise<Result>
+    /** For any other change that is audited. */
     record<Result>(work: Work<Result>): Promise<Result>
   }
 }
@@ -31,7 +41,7 @@ export async function enterTenant(ctx: AppContext, session: SignedIn, permission
     throw fault('conflict', 'organization_changed', 'You have switched to another organization. Reload the page.')
   requirePermission(member, permission)
 
-  // Again under the lock, so that nothing is changed by a person whose role was taken while they waited for it.
+  // The permission is checked again under the lock, since the person can lose their role while they wait for it.
   const ifStillPermitted =
     <Result>(work: Work<Result>): Work<Result> =>
     async (tx) => {
@@ -40,11 +50,15 @@ export async function enterTenant(ctx: AppContext, session: SignedIn, permission
     }
   const { ledger } = ctx.services
   const { organizationId } = member
+  const caller: MemberCaller = { type: 'person', user: session.user, member }
+  const teams = may(member.role, 'readAll')
+    ? undefined
+    : await ctx.db.teamMember.findMany({ where: { memberId: member.id } })
   return {
     organizationId,
-    member,
-    ...(await readSight(ctx.db, member)),
-    actor: userActor(session.user),
+    caller,
+    actor: actorOf(caller),
+    visibleTeamIds: teams?.map(({ teamId }) => teamId),
     ledger: {
       now: () => ledger.now(),
       change: (work) => ledger.change(organizationId, ifStillPermitted(work)),

@@ -2,7 +2,7 @@ import { notFound } from '@/core/errors'
 import { type AgentView, statusOf } from '../agents/view'
 import { readerProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
-import { seesTeam } from '../procedures/sight'
+import { seesTeam } from '../procedures/tenant'
 import { requireTeam } from './team'
 import { readTeamView, type TeamView } from './view'
 

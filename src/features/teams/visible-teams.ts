@@ -1,6 +1,6 @@
 import type { Team } from '@/generated/prisma/client'
 import type { Reader } from '../agents/agent'
-import { seesTeam } from '../procedures/sight'
+import { seesTeam } from '../procedures/tenant'
 
 /** Those of these teams that the reader may see, deleted ones included. */
 export async function readVisibleTeams(

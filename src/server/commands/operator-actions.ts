@@ -1,4 +1,4 @@
-import { OPERATOR } from '@/core/audit'
+import { actorOf, OPERATOR } from '@/core/caller'
 import { fault, isFault } from '@/core/errors'
 import { forTerminal } from '@/core/terminal'
 import { freezeAgent, unfreezeAgent } from '@/features/agents/freeze-agent'
@@ -27,7 +27,7 @@ const nameOf = ({ id, name }: { id: string; name: string }): string => `${forTer
 
 export async function resetPassword(email: string, options: Options): Promise<void> {
   const password = await readHidden('new password')
-  const person = await withInstallation(options, (services) => reset(services, OPERATOR, { email, password }))
+  const person = await withInstallation(options, (services) => reset(services, actorOf(OPERATOR), { email, password }))
   await print(`${person.email} has a new password, and is signed out everywhere.\n`)
 }
 
@@ -52,7 +52,7 @@ async function setOrganizationsFrozen(services: Services, frozen: boolean, optio
     try {
       if (!frozen) await warnOfRestoredKeys(services, organization, nameOf(organization))
       await ledger.change(organization.id, (tx) =>
-        setOrganizationFrozen(tx, OPERATOR, { frozen, force: options.force }),
+        setOrganizationFrozen(tx, actorOf(OPERATOR), { frozen, force: options.force }),
       )
       await print(`${frozen ? 'Frozen' : 'Not frozen'}: ${nameOf(organization)}\n`)
     } catch (error) {
@@ -69,7 +69,7 @@ export function setFrozen(frozen: boolean, options: Options): Promise<void> {
     if (options.agent === undefined) return setOrganizationsFrozen(services, frozen, options)
     const agent = await findAgent(services.db, options.agent.trim(), options.organization)
     await services.ledger.change(agent.organizationId, (tx) =>
-      (frozen ? freezeAgent : unfreezeAgent)(tx, OPERATOR, agent),
+      (frozen ? freezeAgent : unfreezeAgent)(tx, actorOf(OPERATOR), agent),
     )
     await print(`${frozen ? 'Frozen' : 'Not frozen'}: the agent ${nameOf(agent)}\n`)
   })
@@ -83,7 +83,7 @@ export async function revokeKey(id: string | undefined, options: Options): Promi
     const missing =
       id === undefined ? 'There is no such key.' : 'No key has this id. A key itself goes on standard input.'
     if (!key) throw fault('not_found', 'not_found', missing)
-    await ledger.change(key.organizationId, (tx) => revoke(tx, OPERATOR, { id: key.id }))
+    await ledger.change(key.organizationId, (tx) => revoke(tx, actorOf(OPERATOR), { id: key.id }))
     await print(`Revoked: the key ${nameOf(key)} of the agent ${nameOf(key.agent)}\n`)
   })
 }

@@ -1,4 +1,4 @@
-import { OPERATOR } from '@/core/audit'
+import { actorOf, OPERATOR } from '@/core/caller'
 import { fault } from '@/core/errors'
 import { DAY_MS } from '@/core/time'
 import { setOrganizationFrozen } from '@/features/organization/freeze-organization'
@@ -76,8 +76,13 @@ async function takeSecret(db: Queries, secret: string, nonceKey: Buffer, cause?:
   await db.session.deleteMany()
   async function record(tx: LedgerTx): Promise<void> {
     tx.settingsChanged()
-    tx.audit({ type: 'organization.secret_changed', actor: OPERATOR, subjectId: tx.organizationId, data: { cause } })
-    if (cause) await setOrganizationFrozen(tx, OPERATOR, { frozen: true })
+    tx.audit({
+      type: 'organization.secret_changed',
+      actor: actorOf(OPERATOR),
+      subjectId: tx.organizationId,
+      data: { cause },
+    })
+    if (cause) await setOrganizationFrozen(tx, actorOf(OPERATOR), { frozen: true })
   }
   for (const { id } of await db.organization.findMany({ select: { id: true } }))
     await runLocked(db, id, { rails: RAILS, clock: (time) => time }, record)
