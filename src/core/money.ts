@@ -1,5 +1,6 @@
 /** Real money and test money never share a counter, a payee or an approval. */
-export type MoneyKind = 'real' | 'test'
+export const MONEY_KINDS = ['real', 'test'] as const
+export type MoneyKind = (typeof MONEY_KINDS)[number]
 
 export const MICROS_PER_USD = 1_000_000n
 export const MICROS_PER_CENT = 10_000n

@@ -1,6 +1,6 @@
 import { uniq } from 'es-toolkit'
 import { z } from 'zod'
-import { type NetworkId, NETWORKS, type X402NetworkId } from '@/chains/networks'
+import { type NetworkId, NETWORKS, TEMPO_NETWORK_IDS, X402_NETWORK_IDS } from '@/chains/networks'
 import { type Method, METHODS } from '@/core/methods'
 import { formatUsd, formatUsdIfSet } from '@/core/money'
 import { hostEntrySchema, pathPrefixSchema, usdSchema, wholeNumberSchema } from '@/core/schemas'
@@ -13,21 +13,30 @@ import { allowNetworksSchema, checkX402 } from './x402/policy'
 // An agent's whole policy, with each rail's part. The dashboard's forms use it too, so it imports nothing of the server.
 
 /** A policy as every interface shows it, and as it is stored. `policySchema` reads it back. */
-export interface PolicyView {
-  allowHosts: string[]
-  allowNetworks: X402NetworkId[]
-  methods: Method[]
-  tempo?: TempoSettings
-  maxUsdPerTx: string
-  dailyCapUsd: string
-  stepUpUsd?: string
+export const policyViewSchema = z.object({
+  allowHosts: z.array(z.string()),
+  allowNetworks: z.array(z.enum(X402_NETWORK_IDS)),
+  methods: z.array(z.enum(METHODS)),
+  tempo: z.object({ network: z.enum(TEMPO_NETWORK_IDS).optional(), assets: z.array(z.string()).optional() }).optional(),
+  maxUsdPerTx: z.string(),
+  dailyCapUsd: z.string(),
+  stepUpUsd: z.string().optional(),
   /** These three are left out while they are off or empty. */
-  verifiedSellersOnly?: boolean
-  allowCatalogHosts?: boolean
-  signInHosts?: string[]
-  challenge?: { hosts?: string[]; pathPrefixes?: string[]; maxUsd?: string }
-  velocity?: { windowSeconds: number; maxPayments?: number; maxUsd?: string }
-}
+  verifiedSellersOnly: z.boolean().optional(),
+  allowCatalogHosts: z.boolean().optional(),
+  signInHosts: z.array(z.string()).optional(),
+  challenge: z
+    .object({
+      hosts: z.array(z.string()).optional(),
+      pathPrefixes: z.array(z.string()).optional(),
+      maxUsd: z.string().optional(),
+    })
+    .optional(),
+  velocity: z
+    .object({ windowSeconds: z.number(), maxPayments: z.number().optional(), maxUsd: z.string().optional() })
+    .optional(),
+})
+export type PolicyView = z.infer<typeof policyViewSchema>
 
 const hostsSchema = z
   .array(hostEntrySchema)

@@ -94,7 +94,8 @@ export function defaultRules({ dailyCapMicros }: Policy): RuleDraft[] {
   ]
 }
 
-export type CapLevel = 'ok' | 'warning' | 'exhausted'
+export const CAP_LEVELS = ['ok', 'warning', 'exhausted'] as const
+export type CapLevel = (typeof CAP_LEVELS)[number]
 
 export function capLevelOf(usedMicros: bigint, capMicros: bigint): CapLevel {
   if (usedMicros >= capMicros) return 'exhausted'

@@ -8,7 +8,7 @@ import { momentTextSchema } from '@/core/moment'
 import { formatUsdIfSet } from '@/core/money'
 import { hostEntrySchema, pathPrefixSchema, textSchema, usdSchema, wholeNumberSchema } from '@/core/schemas'
 import { WINDOWS } from '@/core/time'
-import { type Action, type Conditions, LIMIT_GROUPS, type LimitAction, type RuleDraft } from './rule'
+import { type Action, type Conditions, LIMIT_GROUPS, type RuleDraft } from './rule'
 
 const MAX_VALUES = 100
 const SYMBOLS = [...new Set(TOKENS.map(({ symbol }) => symbol))].join(', ')
@@ -145,17 +145,50 @@ export const ruleSchema = z
 
 export type RuleInput = z.input<typeof ruleSchema>
 
-export type ConditionsView = Omit<Conditions, 'minMicros' | 'maxMicros'> & { minUsd?: string; maxUsd?: string }
-export type ActionView = Exclude<Action, LimitAction> | (Omit<LimitAction, 'maxMicros'> & { maxUsd?: string })
+const textsSchema = z.array(z.string())
+
+export const conditionsViewSchema = z
+  .object({
+    hosts: textsSchema,
+    pathPrefixes: textsSchema,
+    httpMethods: textsSchema,
+    payTo: textsSchema,
+    assets: textsSchema,
+    sellerListed: z.boolean(),
+    firstPaymentToHost: z.boolean(),
+    firstPaymentToPayee: z.boolean(),
+    members: textsSchema,
+    hoursUtc: z.object({ from: z.string(), to: z.string() }),
+    methods: z.array(z.enum(METHODS)),
+    merchantCategories: textsSchema,
+    merchantCountries: textsSchema,
+    minUsd: z.string(),
+    maxUsd: z.string(),
+  } satisfies Record<keyof z.input<typeof conditionsSchema>, z.ZodType>)
+  .partial()
+export type ConditionsView = z.infer<typeof conditionsViewSchema>
+
+const actionViewSchema = z.discriminatedUnion('action', [
+  z.object({ action: z.enum(['deny', 'require_approval', 'warn']) }),
+  z.object({
+    action: z.literal('limit'),
+    maxPayments: z.number().optional(),
+    window: z.enum(WINDOWS),
+    per: z.enum(LIMIT_GROUPS),
+    maxUsd: z.string().optional(),
+  }),
+])
+export type ActionView = z.infer<typeof actionViewSchema>
 
 /** A rule as every interface shows it, and as it is stored. `ruleSchema` reads it back. */
-export interface RuleDefinition {
-  name: string
-  when: ConditionsView
-  then: ActionView
-  mode: RuleDraft['mode']
-  expiresAt?: string
-}
+export const ruleDefinitionSchema = z.object({
+  name: z.string(),
+  when: conditionsViewSchema,
+  then: actionViewSchema,
+  mode: z.enum(['enforce', 'observe']),
+  expiresAt: z.string().optional(),
+})
+export type RuleDefinition = z.infer<typeof ruleDefinitionSchema>
 
 function toActionView(then: Action): ActionView {
   if (then.action !== 'limit') return then
