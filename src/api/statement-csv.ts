@@ -8,11 +8,11 @@ import { describeIssues } from '@/core/schemas'
 import { createAppContext } from '@/features/procedures/context'
 import { enterTenant } from '@/features/procedures/tenant'
 import { exportCsv } from '@/features/statements/export-csv'
-import { wantedSchema } from '@/features/statements/read-statement'
+import { statementKeySchema } from '@/features/statements/read-statement'
 import type { Services } from '@/ledger/services'
 import { refuseCrossSite } from '@/platform/auth/cross-site'
 
-const querySchema = wantedSchema.extend({
+const querySchema = statementKeySchema.extend({
   separator: z.enum(['comma', 'semicolon']).default('comma'),
   /** The one that the link was made in. It grants nothing: the session's organization is the one that is read. */
   organization: z.string().optional(),

@@ -8,7 +8,7 @@ import { createStripeWebhookHandler, STRIPE_WEBHOOK_PATH } from '@/api/stripe-we
 import { type Address, BASE_SEPOLIA } from '@/chains/networks'
 import { createAgent } from '@/features/agents/create-agent'
 import { createKey } from '@/features/keys/create-key'
-import { addKnownPayee } from '@/features/payees/add-known-payee'
+import { addKnownPayee } from '@/features/payees/router'
 import type { Work } from '@/ledger/ledger'
 import { readSettings } from '@/platform/settings'
 import { finishAftermath } from '@/rails/card/aftermath'

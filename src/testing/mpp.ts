@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { type Address, NETWORKS, TEMPO_MODERATO } from '@/chains/networks'
-import { addKnownPayee } from '@/features/payees/add-known-payee'
+import { addKnownPayee } from '@/features/payees/router'
 import { PAY_TO, SELLER_HOST } from './challenges'
 import {
   addAgent,

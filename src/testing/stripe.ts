@@ -1,6 +1,6 @@
 import type Stripe from 'stripe'
 import { afterAll, beforeAll } from 'vitest'
-import { linkCard } from '@/features/cards/link-card'
+import { linkCard } from '@/features/cards/links'
 import { connectStripe } from '@/features/stripe/connect-stripe'
 import { stripeClient } from '@/rails/stripe/client'
 import { webhookUrlOf } from '@/rails/stripe/events'

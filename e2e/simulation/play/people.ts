@@ -1,6 +1,6 @@
-import { resolveRefund } from '@/features/payments/resolve-refund'
 import { decideApproval } from '@/ledger/approvals'
 import { decideMandate } from '@/ledger/mandates'
+import { resolveRefund } from '@/rails/refund/progress'
 import { isUnknownRefund } from '@/rails/refund/rail'
 import { AGENTS } from '../scenario/workload'
 import { micros, OPERATOR, usd } from '../world/organization'

@@ -4,7 +4,7 @@ import type { PolicyView } from '@/rails/policy'
 import { readerProcedure } from '../procedures/builders'
 import { type Change, changesBetween } from '../procedures/changes'
 import { byIdSchema, toPageBy, versionPageSchema } from '../procedures/page'
-import { readRuleSetVersions, type RuleChange } from '../rules/list-versions'
+import { readRuleSetVersions, type RuleChange } from '../rules/versions'
 import { requireAgent } from './agent'
 import { readPolicyView } from './set-policy'
 

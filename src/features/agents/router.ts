@@ -1,4 +1,4 @@
-import { backtestPolicy } from '../backtest/backtest-policy'
+import { backtestPolicy } from '../backtest/procedures'
 import { keysRouter } from '../keys/router'
 import { router } from '../procedures/trpc'
 import { archive } from './archive-agent'

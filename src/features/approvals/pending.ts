@@ -1,6 +1,5 @@
 import type { Scope } from '../agents/agent'
 import { countPendingMandates } from '../mandates/counts'
-import { noInputSchema, readerProcedure } from '../procedures/builders'
 
 export interface Waiting {
   /** Held payments and pending mandates together. */
@@ -11,18 +10,17 @@ export interface Waiting {
   places: number
 }
 
-/** The queue's limits keep these few. In SQL, since only a literal status leads Postgres to their partial index. */
-export function readPending({ db, organizationId }: Scope, now: Date): Promise<{ id: string; place: string }[]> {
-  return db.$queryRaw`SELECT id, group_key AS place FROM approvals
+/**
+ * The pending approvals, which the queue's limit keeps few. Raw SQL, because Postgres uses their partial index only
+ * when the status is a literal.
+ */
+export function readPending({ db, organizationId }: Scope, now: Date): Promise<{ id: string; groupKey: string }[]> {
+  return db.$queryRaw`SELECT id, group_key AS "groupKey" FROM approvals
     WHERE organization_id = ${organizationId} AND status = 'pending' AND payment_id IS NULL AND expires_at > ${now}`
 }
 
 export async function readWaiting(scope: Scope, now: Date): Promise<Waiting> {
   const [pending, mandates] = await Promise.all([readPending(scope, now), countPendingMandates(scope, now)])
-  const places = new Set(pending.map(({ place }) => place)).size
+  const places = new Set(pending.map(({ groupKey }) => groupKey)).size
   return { count: pending.length + mandates, payments: pending.length, mandates, places }
 }
-
-export const pendingCount = readerProcedure
-  .input(noInputSchema)
-  .query(async ({ ctx }) => readWaiting(ctx, await ctx.ledger.now()))

@@ -10,9 +10,8 @@ import type { WebhookAnswer } from '@/policy/decision'
 import type { Reader } from '../agents/agent'
 import { readNamesIn } from '../agents/names'
 import { type DecisionView, readDecisionViewer } from '../payments/decision-view'
-import { type RailFacts, toRailFacts } from '../payments/rail-facts'
-import type { Spender } from '../payments/spender'
 import type { TempoFacts } from '../payments/tempo-facts'
+import { type RailFacts, type Spender, toRailFacts } from '../payments/view'
 import { isoOrNull } from '../procedures/view'
 
 export interface ApprovalView extends Spender, RailFacts {
@@ -103,7 +102,7 @@ function toApprovalView(approval: Approval, agentName: string, now: Date, held?:
   }
 }
 
-/** Reads what the views of these approvals need, and gives the function that makes them. */
+/** Loads the names and decisions of these approvals, and returns the function that turns each into its view. */
 export async function readApprovalViewer(
   reader: Reader,
   approvals: Approval[],

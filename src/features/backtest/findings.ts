@@ -62,7 +62,7 @@ function verdictOf(decision: Decision): Pick<Example, 'outcome' | 'reasons'> | u
   return decision.hits.length > 0 ? { outcome: 'warned', reasons: [] } : undefined
 }
 
-/** Adds up the decisions on one kind of money. */
+/** Adds up the replayed decisions for one kind of money. */
 export class Scorecard {
   readonly byAgent = new Map<string, Tallies>()
   private readonly replayed = newTally()
@@ -76,7 +76,7 @@ export class Scorecard {
   add(payment: PastPayment, decision: Decision): void {
     const { agentId, reserveMicros, isNewPayment } = payment.spend
     this.replayed.micros += reserveMicros
-    // An increment is no further payment, but it can be stopped by itself.
+    // An increment on a card payment does not count as another payment, but it can be stopped by itself.
     if (isNewPayment) this.replayed.count++
     const verdict = verdictOf(decision)
     if (!verdict) return

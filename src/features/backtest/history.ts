@@ -13,19 +13,19 @@ const EVENTS_PER_SLICE = 500
 /** A payment or an increment of one, as it was decided. */
 export interface PastPayment {
   kind: 'payment'
-  /** Its decision's. */
+  /** The id of its decision. */
   id: string
   paymentId: string
   at: Date
   spend: Spend
   resource: string
-  /** The holds that a person let it through, by an approval or by a mandate. */
-  lifted: string[]
-  /** Whether a `Correction` follows. */
+  /** The holds that a person cleared, by an approval or a mandate. */
+  approvedHolds: string[]
+  /** Whether a `Correction` of its amount comes later in the history. */
   isCorrected: boolean
 }
 
-/** What a past payment came to in the end, where that may be another amount than was decided. */
+/** A past payment's final amount, which may differ from the amount that was decided. */
 export interface Correction {
   kind: 'correction'
   id: string
@@ -33,14 +33,17 @@ export interface Correction {
   hasLapsed: boolean
 }
 
-/** Money that moved without a decision, by a transfer, a card or a revert's fee. No rule would have stopped it. */
+/**
+ * Money that moved without a decision: a transfer, a forced card capture or a reverted transaction's fee. No rule could
+ * have stopped it.
+ */
 type Movement = Spent & { kind: 'movement'; id: string; micros: bigint; count: number }
 
 export type PastEvent = PastPayment | Correction | Movement
 
 interface Row {
   kind: 'payment' | 'correction' | 'undecided' | 'transfer'
-  /** Of the payment or the transfer. */
+  /** The id of the payment or the transfer. */
   id: string
   at: Date
   decisionId: string
@@ -53,7 +56,8 @@ interface Row {
 function eventsQuery(organizationId: string, { scope, scopeId }: Holder, from: Date): Prisma.Sql {
   const holderColumn = Prisma.raw(scope === 'org' ? 'organization_id' : `${scope}_id`)
   const isOurs = Prisma.sql`organization_id = ${organizationId} AND ${holderColumn} = ${scopeId}`
-  // A card's amount can change at any time. It is taken to have changed when its payment ended, or else at once.
+  // A card payment's amount can change at any time. The replay applies the change when the payment ended, or at once if
+  // it is still open.
   return Prisma.sql`
     WITH parts AS (
       SELECT id, organization_id, agent_id, team_id, CASE WHEN fee_of_id IS NULL THEN decision_id END AS decision_id,
@@ -100,7 +104,7 @@ async function toEvents(scope: Scope, rows: Row[]): Promise<PastEvent[]> {
     if (moved) return { kind: 'movement', id, micros, count: isFee ? 0 : 1, facts: moved.facts, at }
     const decision = decisions.get(decisionId)
     if (!decision) throw new Error(`Payment ${id} has lost its decision`)
-    const { spend, resource, reasons: lifted } = decision
+    const { spend, resource, reasons: approvedHolds } = decision
     return {
       kind: 'payment',
       id: decisionId,
@@ -108,16 +112,20 @@ async function toEvents(scope: Scope, rows: Row[]): Promise<PastEvent[]> {
       at,
       spend: restoreSpend(spend),
       resource,
-      lifted,
+      approvedHolds,
       isCorrected,
     }
   })
 }
 
-/** All that took from a holder's budgets or gave back to them, in order, a slice at a time. `db` must be a transaction. */
+/**
+ * Everything that raised or lowered the spend of an agent, a team or the organization, oldest first and in slices. `db`
+ * must be a transaction, since this uses a cursor.
+ */
 export async function* readHistory(snapshot: Scope, holder: Holder, from: Date): AsyncGenerator<PastEvent[]> {
   const { db, organizationId } = snapshot
-  // Not the tagged form: the client may come from another bundle than the fragment, and would take it for a value.
+  // Not a tagged template: the Prisma client may come from another bundle than the SQL fragment, and would then send
+  // the fragment as a value.
   await db.$executeRaw(Prisma.sql`DECLARE history NO SCROLL CURSOR FOR ${eventsQuery(organizationId, holder, from)}`)
   for (let isFull = true; isFull;) {
     const rows = await db.$queryRawUnsafe<Row[]>(`FETCH ${EVENTS_PER_SLICE} FROM history`)

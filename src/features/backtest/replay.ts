@@ -12,14 +12,36 @@ import { readNamesIn } from '../agents/names'
 import { type BacktestView, Scorecard } from './findings'
 import { type PastPayment, readHistory } from './history'
 import { SimulatedBooks } from './simulated-books'
-import { StillUnpaid } from './still-unpaid'
+
+/** Tracks hosts and payees whose first payment the replay denied: their next payment would have been a first too. */
+class UnpaidSellers {
+  private readonly sellers = new Set<string>()
+
+  /** Sets the spend's first-payment facts to what they would have been. */
+  applyTo(spend: Spend): Spend {
+    const { money, host, payees } = spend
+    const isUnpaid = (seller: string | undefined): boolean => this.sellers.has(`${money} ${seller}`)
+    return {
+      ...spend,
+      firstPaymentToHost: isUnpaid(host) || spend.firstPaymentToHost,
+      firstPaymentToPayee: payees.some(isUnpaid) || spend.firstPaymentToPayee,
+    }
+  }
+
+  record({ money, host, payees, firstPaymentToHost, firstPaymentToPayee }: Spend, isDenied: boolean): void {
+    for (const seller of [...(firstPaymentToHost ? [host] : []), ...(firstPaymentToPayee ? payees : [])])
+      this.sellers[isDenied ? 'add' : 'delete'](`${money} ${seller}`)
+  }
+}
 
 const DAYS = 30
-const NO_PAYEES = new Set<string>()
+const NO_BLOCKED_PAYEES = new Set<string>()
 
-/** A rule or a policy, tried by itself: the payments that are replayed have passed all else already. */
+/**
+ * The rule or policy under test. It is tried alone, since the replayed payments have already passed every other check.
+ */
 export interface Trial {
-  /** Whose payments. */
+  /** The agent, team or organization whose payments are replayed. */
   holder: Holder
   policyFor(spend: Spend): Policy
   rule?: Rule
@@ -32,17 +54,17 @@ function judge(trial: Trial, books: SimulatedBooks, spend: Spend, at: Date): Dec
     checkRail,
     rules: trial.rule ? [trial.rule] : [],
     frozen: false,
-    blockedPayees: NO_PAYEES,
+    blockedPayees: NO_BLOCKED_PAYEES,
     memberCapMicros: MAX_MICROS,
   }
-  // A new payee and a seller's suspect text are held under any settings, so they say nothing about these.
+  // New payees and instruction-like seller text are held under any settings, so the replay leaves both checks out.
   const state = { usage: books.usageFor(spend, at), knownPayees: spend.payees }
   return decide({ ...spend, instructionLike: false }, settings, state, at)
 }
 
 /** A held payment goes ahead only if a person did approve it for the same holds. */
-function goesAhead(decision: Decision, { lifted }: PastPayment): boolean {
-  if (decision.outcome === 'hold') return decision.holds.every((hold) => lifted.includes(hold))
+function goesAhead(decision: Decision, { approvedHolds }: PastPayment): boolean {
+  if (decision.outcome === 'hold') return decision.holds.every((hold) => approvedHolds.includes(hold))
   return decision.outcome === 'allow'
 }
 
@@ -58,7 +80,7 @@ export async function replay(
   const window = limits[0]?.then.window ?? 'day'
   const warmFrom = startOfWindow(addMs(from, -((trial.velocitySeconds ?? 0) + 1) * SECOND_MS), window)
   const books = new SimulatedBooks(limits, window, trial.velocitySeconds)
-  const unpaid = new StillUnpaid()
+  const unpaid = new UnpaidSellers()
   const stoppedCards = new Set<string>()
   const scores = { real: new Scorecard(), test: new Scorecard() }
 
@@ -66,12 +88,12 @@ export async function replay(
     const { id, paymentId, at, isCorrected } = payment
     // A card payment that would have been declined has no increments.
     if (stoppedCards.has(paymentId)) return
-    const spend = unpaid.correct(payment.spend)
-    // Those before the period only fill the window that was open when it began.
+    const spend = unpaid.applyTo(payment.spend)
+    // Payments before the period are not judged. They only fill the budget window that was open when it began.
     if (at >= from) {
       const decision = judge(trial, books, spend, at)
       scores[spend.money].add(payment, decision)
-      unpaid.note(spend, decision.outcome === 'deny')
+      unpaid.record(spend, decision.outcome === 'deny')
       if (!goesAhead(decision, payment)) {
         if (spend.method === 'stripe.card' && spend.isNewPayment) stoppedCards.add(paymentId)
         return

@@ -15,7 +15,7 @@ function add(tally: Tally, micros: bigint, count: number): void {
 }
 
 /** One agent's spend in a sliding window, kept as a running sum. */
-class Pace {
+class VelocityWindow {
   readonly total: Tally = { ...UNUSED }
   private readonly spends = new Map<string, Tally & { at: Date }>()
 
@@ -33,7 +33,7 @@ class Pace {
   }
 
   slideTo(now: Date): void {
-    // Rounded outward, as for a live payment.
+    // The window starts on a whole second, as it does for a live payment.
     const since = startOf(addMs(now, -this.windowSeconds * SECOND_MS), SECOND_MS)
     for (const [id, { at, micros, count }] of this.spends) {
       if (at >= since) return
@@ -43,11 +43,13 @@ class Pace {
   }
 }
 
-/** The counters as they would have been. It keeps only the open window, and the payments that have yet to be corrected. */
+/**
+ * The budget counters as they would have been. Keeps only the current window and the payments that await a correction.
+ */
 export class SimulatedBooks {
   private readonly counters = new Map<string, Tally>()
   private readonly uncorrected = new Map<string, Tally & { tallies: Tally[]; money: MoneyKind }>()
-  private readonly paces?: Record<MoneyKind, Pace>
+  private readonly velocities?: Record<MoneyKind, VelocityWindow>
   private windowStart = new Date(0)
 
   constructor(
@@ -55,18 +57,19 @@ export class SimulatedBooks {
     private readonly window: Window,
     velocitySeconds?: number,
   ) {
-    if (velocitySeconds) this.paces = { real: new Pace(velocitySeconds), test: new Pace(velocitySeconds) }
+    if (velocitySeconds)
+      this.velocities = { real: new VelocityWindow(velocitySeconds), test: new VelocityWindow(velocitySeconds) }
   }
 
   usageFor({ agentId, memberId, money }: Spend, at: Date): Usage {
     const read = (key: CounterKey): Tally => this.counters.get(idOfCounter(key)) ?? UNUSED
-    const pace = this.paces?.[money]
-    pace?.slideTo(at)
+    const velocity = this.velocities?.[money]
+    velocity?.slideTo(at)
     return {
       todayMicros: read(dayCounter(agentId, money, at)).micros,
       memberTodayMicros: memberId ? read(dayCounter(memberId, money, at)).micros : 0n,
-      recentMicros: pace?.total.micros ?? 0n,
-      recentPayments: pace?.total.count ?? 0,
+      recentMicros: velocity?.total.micros ?? 0n,
+      recentPayments: velocity?.total.count ?? 0,
       under: (limit, bucket) => read(limitCounter(limit, money, at, bucket)),
     }
   }
@@ -76,21 +79,21 @@ export class SimulatedBooks {
     if (windowStart > this.windowStart) this.counters.clear()
     this.windowStart = windowStart
     const tallies = countersFor(facts, at, this.limits, at)
-      // Not those of a second or of all time, which would only grow.
+      // Skips the per-second and all-time counters, which the replay does not read and which would only grow.
       .filter((key) => !key.expiresAt && key.windowStart >= windowStart)
       .map((key) => this.tallyOf(key))
     for (const tally of tallies) add(tally, taken.micros, taken.count)
-    this.paces?.[facts.money].take(id, at, taken)
+    this.velocities?.[facts.money].take(id, at, taken)
     if (isCorrected) this.uncorrected.set(id, { ...taken, tallies, money: facts.money })
   }
 
-  /** Does nothing for a payment that would have been stopped. */
+  /** Applies a payment's final amount. Does nothing for a payment that the replay stopped. */
   correct({ id, micros, hasLapsed }: Correction): void {
     const taken = this.uncorrected.get(id)
     if (!taken) return
     const change = [micros - taken.micros, hasLapsed ? -taken.count : 0] as const
     for (const tally of taken.tallies) add(tally, ...change)
-    this.paces?.[taken.money].change(id, ...change)
+    this.velocities?.[taken.money].change(id, ...change)
     this.uncorrected.delete(id)
   }
 

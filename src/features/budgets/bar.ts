@@ -1,41 +1,42 @@
-import { formatUsd, formatUsdIfSet, leftUnder, type MoneyKind } from '@/core/money'
-import { addMs, endOfWindow, HOUR_MS, startOfWindow, type Window } from '@/core/time'
+import { z } from 'zod'
+import { formatUsd, formatUsdIfSet, leftUnder, MONEY_KINDS } from '@/core/money'
+import { addMs, endOfWindow, HOUR_MS, startOfWindow, type Window, WINDOWS } from '@/core/time'
 import type { Tally } from '@/policy/decision'
-import { type CapLevel, capLevelOf, type LimitAction, type LimitGroup } from '@/policy/rules/rule'
-import type { Cap } from './cap'
+import { CAP_LEVELS, type CapLevel, capLevelOf, LIMIT_GROUPS, type LimitAction } from '@/policy/rules/rule'
+import { CAP_KINDS } from './cap'
 
-export interface SpendFigures {
-  /** Settled plus reserved. */
-  spentUsd: string
-  settledUsd: string
-  reservedUsd: string
-  payments: number
-}
+export const spendFiguresSchema = z.object({
+  spentUsd: z.string().describe('Settled plus reserved'),
+  settledUsd: z.string(),
+  reservedUsd: z.string(),
+  payments: z.int(),
+})
+export type SpendFigures = z.infer<typeof spendFiguresSchema>
 
-export interface Figures extends SpendFigures {
-  /** Null where only the number of payments is limited, and for a person who has no cap. */
-  capUsd: string | null
-  leftUsd: string | null
-  maxPayments: number | null
-  /** How full it is, by the fuller of amount and number. Money that went round us can take it past 1. */
-  share: number
-  capLevel: CapLevel
-  /** At the window's pace so far. Null if that is not before it resets, and once it has run out. */
-  runsOutAt: string | null
-}
+const figuresSchema = spendFiguresSchema.extend({
+  capUsd: z.string().nullable().describe('Null if only the number of payments is limited, or a person has no cap'),
+  leftUsd: z.string().nullable(),
+  maxPayments: z.int().nullable(),
+  share: z.number().describe('The fraction used, by amount or by number. Out-of-policy spend can take it past 1'),
+  capLevel: z.enum(CAP_LEVELS),
+  runsOutAt: z.string().nullable().describe('At the rate so far. Null if the cap resets first, or has run out'),
+})
+export type Figures = z.infer<typeof figuresSchema>
 
-/** One cap in one kind of money. Counted per anything but `total`, its figures are those of its fullest bucket. */
-export interface BarView extends Figures {
-  of: Pick<Cap, 'kind' | 'id'>
-  money: MoneyKind
-  window: Window
-  per: LimitGroup
-  resetsAt: string
-  /** The fullest hosts, payees, teams, people or agents. */
-  buckets: (Figures & { id: string; name: string })[]
-}
+/** One cap in one kind of money. If it counts per anything but `total`, the figures are its fullest bucket's. */
+export const barViewSchema = figuresSchema.extend({
+  of: z.object({ kind: z.enum(CAP_KINDS), id: z.string() }),
+  money: z.enum(MONEY_KINDS),
+  window: z.enum(WINDOWS),
+  per: z.enum(LIMIT_GROUPS),
+  resetsAt: z.string(),
+  buckets: z
+    .array(figuresSchema.extend({ id: z.string(), name: z.string() }))
+    .describe('The fullest hosts, payees, teams, people or agents'),
+})
+export type BarView = z.infer<typeof barViewSchema>
 
-/** Only for order, drawing and forecasts, so a float will do. */
+/** The fraction of a limit that is used. A float will do, since it only sorts, draws and forecasts. */
 export function shareOf(used: bigint | number, most: bigint | number | undefined): number {
   if (most === undefined) return 0
   return most > 0 ? Number(used) / Number(most) : 1
@@ -47,14 +48,14 @@ export function fullnessOf({ maxMicros, maxPayments }: LimitAction, { micros, co
 
 export function runsOutAt(share: number, window: Window, now: Date): string | null {
   const start = startOfWindow(now, window)
-  // A window's first minutes show no pace yet.
+  // The first hour of a window is too short to forecast from.
   if (share <= 0 || share >= 1 || now < addMs(start, HOUR_MS)) return null
   const lastsMs = (now.getTime() - start.getTime()) / share
   return start.getTime() + lastsMs < endOfWindow(now, window).getTime() ? addMs(start, lastsMs).toISOString() : null
 }
 
 export function toSpendFigures({ micros, count }: Tally, openMicros: bigint): SpendFigures {
-  // Counters and open payments are not read in one snapshot.
+  // Counters and open payments are not read in one snapshot, so the reserved part could exceed the total.
   const reservedMicros = openMicros < micros ? openMicros : micros
   return {
     spentUsd: formatUsd(micros),

@@ -5,15 +5,15 @@ import { policySchema } from '@/rails/policy'
 
 export const CAP_KINDS = ['rule', 'member', 'agent'] as const
 
-/** A limit, or the daily cap of a person or an agent, told as the limit that would count the same spend. */
+/** A limit rule, or the daily cap of a person or an agent expressed as the limit that would count the same spend. */
 export interface Cap extends Counting {
   kind: (typeof CAP_KINDS)[number]
   id: string
-  /** The rule, where it is one. */
+  /** Set when the cap is a limit rule. */
   limit?: Limit
 }
 
-/** The agent, team, person or organization whose spend it counts. */
+/** The id of the agent, team, person or organization whose spend the cap counts. */
 export function spenderOf(cap: Cap): string {
   return cap.limit ? cap.scopeId : cap.id
 }

@@ -1,19 +1,97 @@
-import type { MoneyKind } from '@/core/money'
-import { endOfWindow } from '@/core/time'
+import { groupBy } from '@/core/group-by'
+import { MONEY_KINDS, type MoneyKind } from '@/core/money'
+import { DAY_MS, endOfWindow, startOf, startOfWindow, WINDOWS } from '@/core/time'
+import { dayCounter } from '@/ledger/books/counters'
+import { factsOf, type Group, groupSpend } from '@/ledger/limits/sum-limit'
+import { type BucketUsage, readLimitUsage, type UsageQuestion } from '@/ledger/usage'
+import { bucketsOf, TOTAL } from '@/policy/rules/apply'
+import { matcherFor } from '@/policy/rules/matches'
+import type { Limit } from '@/policy/rules/rule'
 import { type MethodSettings, moneyKindsOf } from '@/rails/policy'
-import type { Reader } from '../agents/agent'
+import type { Reader, Scope } from '../agents/agent'
 import { readStripeMoney } from '../agents/budget'
 import { readNamesIn } from '../agents/names'
 import { readMemberNames } from '../members/names'
-import { type BarView, toFigures } from './bar'
+import { type BarView, fullnessOf, toFigures } from './bar'
 import { type Cap, spenderOf } from './cap'
-import { readReserved } from './read-reserved'
-import { MONEY_KINDS, readUsed } from './read-used'
+
+const BUCKETS_SHOWN = 10
+
+/** Looks up a cap's non-empty buckets, the fullest first. */
+type UsedOf = (cap: Cap, money: MoneyKind) => BucketUsage[]
+
+function questionsAbout(limit: Limit, money: MoneyKind, teamIds: string[]): UsageQuestion[] {
+  const { per, maxMicros, maxPayments } = limit.then
+  if (per === 'team' && limit.scope === 'org') return teamIds.map((bucket) => ({ limit, money, bucket }))
+  if (per === 'total' || maxMicros === undefined || maxPayments === undefined) return [{ limit, money }]
+  // The buckets with the most payments need not be those with the largest amounts, so ask for both.
+  const byNumber = { ...limit, then: { ...limit.then, maxMicros: undefined } }
+  return [limit, byNumber].map((asked) => ({ limit: asked, money }))
+}
+
+/** Reads usage from the counters that decisions use. For a limit per team, it reads only the buckets of `teamIds`. */
+async function readUsed(reader: Reader, caps: Cap[], teamIds: string[], now: Date): Promise<UsedOf> {
+  const { db, organizationId } = reader
+  const questions = caps.flatMap(({ limit }) =>
+    limit ? MONEY_KINDS.flatMap((money) => questionsAbout(limit, money, teamIds)) : [],
+  )
+  const dayNames = caps.flatMap(({ id, limit }) =>
+    limit ? [] : MONEY_KINDS.map((money) => dayCounter(id, money, now).name),
+  )
+  const [answers, days] = await Promise.all([
+    readLimitUsage(db, organizationId, questions, now, BUCKETS_SHOWN),
+    db.counter.findMany({ where: { organizationId, name: { in: dayNames }, windowStart: startOf(now, DAY_MS) } }),
+  ])
+
+  const ofLimits = new Map<string, Map<string, BucketUsage>>()
+  for (const [index, { limit, money }] of questions.entries()) {
+    const buckets = ofLimits.get(`${limit.id} ${money}`) ?? new Map<string, BucketUsage>()
+    for (const used of answers[index] ?? []) buckets.set(used.bucket, used)
+    ofLimits.set(`${limit.id} ${money}`, buckets)
+  }
+  const ofDays = new Map(
+    days.filter(({ count, micros }) => count > 0 || micros > 0n).map((counter) => [counter.name, counter]),
+  )
+  return ({ id, limit, then }, money) => {
+    if (!limit) {
+      const day = ofDays.get(dayCounter(id, money, now).name)
+      return day ? [{ ...day, bucket: TOTAL }] : []
+    }
+    return [...(ofLimits.get(`${id} ${money}`)?.values() ?? [])]
+      .sort((one, other) => fullnessOf(then, other) - fullnessOf(then, one))
+      .slice(0, BUCKETS_SHOWN)
+  }
+}
+
+type ReservedOf = (cap: Cap, money: MoneyKind, bucket: string) => bigint
+
+/** The part of each cap's spend whose payments have not ended yet, in one query for all the caps. */
+async function readReserved(scope: Scope, caps: Cap[], now: Date): Promise<ReservedOf> {
+  const reserved = new Map<string, bigint>()
+  const withStarts = caps.map((cap) => ({ ...cap, from: startOfWindow(now, cap.then.window) }))
+  const capsOver = groupBy(withStarts, (cap): string | undefined => spenderOf(cap))
+  const earliest = new Date(Math.min(...WINDOWS.map((window) => startOfWindow(now, window).getTime())))
+  const open = { organizationId: scope.organizationId, from: earliest, openOnly: true }
+  for (const group of await scope.db.$queryRaw<Group[]>(groupSpend(caps, open))) {
+    const { at, micros } = group
+    const facts = factsOf(group)
+    const { agentId, teamId, memberId, money } = facts
+    const matches = matcherFor(facts, at)
+    for (const cap of [agentId, teamId, memberId, scope.organizationId].flatMap((id) => capsOver.get(id) ?? [])) {
+      if (at < cap.from) continue
+      for (const bucket of bucketsOf(cap, facts, matches)) {
+        const key = `${cap.id} ${money} ${bucket}`
+        reserved.set(key, (reserved.get(key) ?? 0n) + micros)
+      }
+    }
+  }
+  return ({ id }, money, bucket) => reserved.get(`${id} ${money} ${bucket}`) ?? 0n
+}
 
 /** The bars of a rule, a person or an agent, by its id. */
 export type BarsOf = (id: string) => BarView[]
 
-/** For each agent, team and person, and the organization, the kinds of money that its agents may spend. */
+/** Returns a lookup of the kinds of money (real, test) that the agents under a cap may spend. */
 async function readSpendable(reader: Reader, caps: Cap[]): Promise<(cap: Cap) => MoneyKind[]> {
   const [rows, stripeMoney] = await Promise.all([
     reader.db.$queryRaw<({ id: string } & MethodSettings)[]>`
@@ -26,7 +104,7 @@ async function readSpendable(reader: Reader, caps: Cap[]): Promise<(cap: Cap) =>
   return (cap) => MONEY_KINDS.filter((money) => spendable.has(`${spenderOf(cap)} ${money}`))
 }
 
-/** The same few queries, however many caps there are. */
+/** Builds the budget bars of these caps, with the same few queries however many caps there are. */
 export async function readBars(reader: Reader, caps: Cap[], now: Date): Promise<BarsOf> {
   if (caps.length === 0) return () => []
   const { db, organizationId, visibleTeamIds } = reader

@@ -14,10 +14,9 @@ import { parseConfig } from '../config/parse-config'
 import { writeMessage } from '../notifications/messages/write-message'
 import { readWriter } from '../notifications/messages/writer'
 import { costing, outcomeOf, useDashboard } from '../testing/dashboard'
-import { checkDueSellers } from './check-due'
-import { savePage } from './import/save-page'
-import { startCatalogJobs } from './jobs'
-import { saveSeller } from './save-seller'
+import { savePage } from './import/run-import'
+import { checkDueSellers, startCatalogJobs } from './jobs'
+import { saveSeller } from './seller'
 import { addListedSeller } from './testing/sellers'
 
 const dashboard = useDashboard({ BUDGETBRAKE_ALLOWED_HOSTS: '127.0.0.1:*' })

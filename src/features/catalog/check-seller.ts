@@ -1,21 +1,75 @@
+import { Readable } from 'node:stream'
 import type { Actor } from '@/core/audit'
-import { addMs, DAY_MS } from '@/core/time'
+import { fault } from '@/core/errors'
+import { hostOf } from '@/core/hosts'
+import { MAX_CHALLENGE_BYTES } from '@/core/limits'
+import { addMs, DAY_MS, SECOND_MS } from '@/core/time'
 import type { Seller, SellerEndpoint } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/ledger'
 import type { Services } from '@/ledger/services'
 import type { Queries } from '@/platform/database'
-import { changedPayees, type Terms } from './endpoint'
-import { type Problem, toProblem } from './fetch-guarded'
-import { readTerms } from './read-terms'
-import type { EndpointMethod } from './schemas'
+import { splitHeader } from '@/rails/mpp/messages/split-header'
+import { readOffers } from '@/rails/paid-request/messages/offers'
+import { isOnHost } from '@/rails/paid-request/messages/resource'
+import { decodeChallenge } from '@/rails/x402/messages/decode-challenge'
+import { CHALLENGE_HEADERS, MPP_CHALLENGE_HEADER } from '@/rails/x402/messages/headers'
+import { challengeTooLarge } from '@/rails/x402/messages/read-challenge'
+import { changedPayees, firstDescription, type Terms, toTerms } from './endpoint'
+import { fetchGuarded, type Problem, toProblem } from './fetch-guarded'
+import type { EndpointAddress, EndpointMethod } from './schemas'
 import { auditSeller } from './seller'
+
+const LIMITS = {
+  timeoutMs: 10 * SECOND_MS,
+  maxAnswerBytes: MAX_CHALLENGE_BYTES,
+  // In base64, and beside other headers.
+  maxHeaderBytes: 2 * MAX_CHALLENGE_BYTES,
+}
+
+/** Asks an endpoint for its 402, and pays nothing. Throws an error that says why, if the endpoint cannot be paid. */
+async function readTerms(
+  services: Services,
+  organizationId: string,
+  endpoint: EndpointAddress,
+  stop?: AbortSignal,
+): Promise<Terms> {
+  const { url, status, headers, body } = await fetchGuarded(services, organizationId, { ...endpoint, ...LIMITS, stop })
+  if (hostOf(url) !== hostOf(endpoint.url))
+    throw fault('invalid', 'redirected', `It redirects to ${hostOf(url)}, which is another seller. Add that one.`)
+  if (status !== 402) {
+    const hint = endpoint.method === 'GET' && [404, 405].includes(status) ? ' It may take POST.' : ''
+    throw fault('invalid', 'not_paid', `It answered ${status}, and did not ask for a payment with a 402.${hint}`)
+  }
+  const header = headers[MPP_CHALLENGE_HEADER]
+  const wwwAuthenticate = header && splitHeader(header).payment.length > 0 ? header : undefined
+  const challengeHeaders = Object.fromEntries(CHALLENGE_HEADERS.map((name) => [name, String(headers[name] ?? '')]))
+  const paymentRequired = await decodeChallenge(challengeHeaders, () => {
+    if (!body) throw challengeTooLarge()
+    return Readable.from([body])
+  }).catch((error: unknown) => {
+    // An MPP seller's challenge is in its header, so its body need not be an x402 challenge.
+    if (!wwwAuthenticate) throw error
+  })
+  const { offers, texts, x402 } = await readOffers({ paymentRequired, wwwAuthenticate }, await services.ledger.now())
+  const own = offers.filter(({ resources }) => resources.every((named) => isOnHost(named, url)))
+  const described = firstDescription([x402?.resource, ...own.map((offer) => offer.protocol === 'x402' && offer.raw)])
+  const terms = toTerms(own, described || (texts[x402?.texts.length ?? 0] ?? ''))
+  if (terms) return terms
+  if (toTerms(offers, '')) throw fault('invalid', 'resource_host_mismatch', 'Its 402 sells a resource of another host.')
+  const errors = [...new Set(offers.flatMap((offer) => offer.errors))].join(', ')
+  const message = `Its 402 has no offer that can be paid in USDC on Base or a stablecoin on Tempo${errors && ` (${errors})`}.`
+  throw fault('invalid', 'no_payable_offer', message)
+}
 
 const ENDPOINTS_PER_CHECK = 5
 
 type Target = Pick<SellerEndpoint, 'url' | 'method' | 'query'>
 type Finding = Pick<Target, 'url' | 'method'> & { terms?: Terms; problem?: Problem }
 
-/** Those checked longest ago, so that each has its turn, and always one that is known to name a payee. */
+/**
+ * The endpoints to check next: those checked longest ago, so that each has its turn, and always one that is known to
+ * work.
+ */
 export async function chooseEndpoints(db: Queries, sellerId: string): Promise<Target[]> {
   const endpoints = await db.sellerEndpoint.findMany({
     where: { sellerId },
@@ -25,7 +79,7 @@ export async function chooseEndpoints(db: Queries, sellerId: string): Promise<Ta
   return [...new Set(working ? [working, ...endpoints] : endpoints)].slice(0, ENDPOINTS_PER_CHECK)
 }
 
-/** Network calls, so never under the lock. */
+/** Asks each endpoint for its 402. This uses the network, so never call it under the ledger's lock. */
 export function askEndpoints(
   services: Services,
   seller: Seller,
@@ -47,7 +101,10 @@ export function askEndpoints(
   )
 }
 
-/** Keeps what the seller said, and raises the alert for a payee that is newly at odds with the pins. It pins nothing. */
+/**
+ * Stores the results of a check, and raises an alert if the seller has started to name a payee that is not pinned. It
+ * never changes the pins.
+ */
 export async function recordFindings(tx: LedgerTx, actor: Actor, sellerId: string, findings: Finding[]): Promise<void> {
   const { db, now } = tx
   const seller = await db.seller.findUnique({ where: { id: sellerId }, include: { endpoints: true } })
@@ -55,7 +112,7 @@ export async function recordFindings(tx: LedgerTx, actor: Actor, sellerId: strin
   await db.seller.update({ where: { id: sellerId }, data: { nextCheckAt: addMs(now, DAY_MS) } })
   for (const { url, method, terms, problem } of findings) {
     const outcome = { checkedAt: now, problemCode: problem?.code ?? null, problemMessage: problem?.message ?? null }
-    // Many sellers describe themselves only to the directory.
+    // Keep the stored description if the 402 has none: many sellers describe themselves only in the directory.
     const said = terms && { ...terms, description: terms.description || undefined, confirmedAt: now }
     await db.sellerEndpoint.updateMany({ where: { sellerId, url, method }, data: { ...outcome, ...said } })
   }

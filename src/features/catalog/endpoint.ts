@@ -3,6 +3,7 @@ import { MAX_MICROS } from '@/core/money'
 import { toStorable } from '@/core/text'
 import type { Seller, SellerEndpoint } from '@/generated/prisma/client'
 import type { Split } from '@/policy/spend'
+import { isJsonObject } from '@/rails/paid-request/messages/json'
 import { isPayableOffer, type PayableSellerOffer, type SellerOffer } from '@/rails/paid-request/messages/offers'
 import type { Pins } from './schemas'
 
@@ -50,7 +51,10 @@ export function offersOf({ offers }: Pick<SellerEndpoint, 'offers'>): StoredOffe
 
 export type Confirmable = Pick<SellerEndpoint, 'offers' | 'confirmedAt'>
 
-/** The payees that the seller itself has named, a split's too. A directory's word does not count. */
+/**
+ * The payees that the seller's own 402s have named, including the recipients of splits. What a directory lists does not
+ * count.
+ */
 export function offeredPayees(endpoints: Confirmable[]): SellerPayee[] {
   const offers = endpoints.filter(({ confirmedAt }) => confirmedAt).flatMap(offersOf)
   const payees = offers.flatMap(({ network, mpp, ...offer }) =>
@@ -63,7 +67,13 @@ export function pinsOf({ payTo }: Seller): Pins {
   return payTo as Pins
 }
 
-/** Those that the seller's pins would deny. */
+/** The payees that the seller asks for, and that its pinned addresses would deny. */
 export function changedPayees(seller: Seller, endpoints: Confirmable[]): SellerPayee[] {
   return offeredPayees(endpoints).filter(({ network, payTo }) => pinsOf(seller)[network]?.includes(payTo) === false)
+}
+
+/** The first non-empty `description` among objects that a seller or a directory sent. */
+export function firstDescription(objects: unknown[]): string {
+  const texts = objects.filter(isJsonObject).map(({ description }) => description)
+  return texts.find((text): text is string => typeof text === 'string' && text !== '') ?? ''
 }

@@ -1,8 +1,45 @@
 import PQueue from 'p-queue'
+import { SYSTEM } from '@/core/audit'
+import { addMs, HOUR_MS } from '@/core/time'
+import type { Seller } from '@/generated/prisma/client'
 import type { Services } from '@/ledger/services'
 import type { Tasks } from '@/platform/jobs'
-import { checkDueSellers } from './check-due'
+import { askEndpoints, chooseEndpoints, recordFindings } from './check-seller'
 import { runImport } from './import/run-import'
+
+// Sized so that a round ends within a minute, even if every seller times out.
+const SELLERS_PER_ROUND = 100
+const SELLERS_AT_ONCE = 20
+
+/** Checks one batch of the listed sellers whose daily check is due. */
+export async function checkDueSellers(services: Services, stop?: AbortSignal): Promise<void> {
+  const { db, ledger, log } = services
+  const now = await ledger.now()
+  const due = { status: 'listed' as const, OR: [{ nextCheckAt: null }, { nextCheckAt: { lte: now } }] }
+  const sellers = await db.seller.findMany({ where: due, orderBy: { nextCheckAt: 'asc' }, take: SELLERS_PER_ROUND })
+  // Results are written one at a time, which leaves the connection pool free for payments.
+  const writing = new PQueue({ concurrency: 1 })
+
+  async function check(seller: Seller): Promise<void> {
+    if (stop?.aborted) return
+    // Claim the seller for an hour: other servers skip it, and it becomes due again if this server dies.
+    const data = { nextCheckAt: addMs(now, HOUR_MS) }
+    const claimed = await db.seller.updateMany({ where: { id: seller.id, ...due }, data })
+    if (claimed.count === 0) return
+    const findings = await askEndpoints(services, seller, await chooseEndpoints(db, seller.id), stop)
+    if (stop?.aborted) return
+    await writing.add(() =>
+      ledger.record(seller.organizationId, (tx) => recordFindings(tx, SYSTEM, seller.id, findings)),
+    )
+  }
+
+  await new PQueue({ concurrency: SELLERS_AT_ONCE }).addAll(
+    sellers.map(
+      (seller) => () =>
+        check(seller).catch((err: unknown) => log.warn({ err, sellerId: seller.id }, 'A seller could not be checked')),
+    ),
+  )
+}
 
 const IMPORTS_AT_ONCE = 8
 
@@ -13,7 +50,7 @@ export interface CatalogJobs {
   stop(): Promise<void>
 }
 
-/** Imports run beside the job queue, whose workers a slow directory would keep from other work. */
+/** Imports run outside the job queue, because a slow directory would keep its workers from other jobs. */
 export function startCatalogJobs(services: Services): CatalogJobs {
   const stopping = new AbortController()
   const queue = new PQueue({ concurrency: IMPORTS_AT_ONCE })

@@ -13,14 +13,14 @@ const MAX_ENDPOINT_URL_CHARACTERS = 1000
 export const statusSchema = z.enum(['candidate', 'listed', 'suspended'])
 
 const PORT_ONLY_ON_LOOPBACK = 'must not name a port, except on loopback'
-const hasFitPort = (url: URL): boolean => !url.port || isLoopback(url)
+const hasAllowedPort = (url: URL): boolean => !url.port || isLoopback(url)
 
 export const sellerHostSchema = exactHostSchema.refine(
-  (host) => host.startsWith('*') || hasFitPort(new URL(`https://${host}`)),
+  (host) => host.startsWith('*') || hasAllowedPort(new URL(`https://${host}`)),
   PORT_ONLY_ON_LOOPBACK,
 )
 
-/** People leave out the scheme. */
+/** A URL as people type it: `https://` may be left out. */
 export const typedUrlSchema = z
   .string()
   .trim()
@@ -30,7 +30,7 @@ export const typedUrlSchema = z
 export const fitsCatalog = z.superRefine<URL>((url, ctx) => {
   const refuse = (message: string): void => ctx.addIssue({ code: 'custom', message })
   if (url.hostname.includes('*') || parseHostEntry(hostOf(url)) !== hostOf(url)) refuse('must name one exact host')
-  if (!hasFitPort(url)) refuse(PORT_ONLY_ON_LOOPBACK)
+  if (!hasAllowedPort(url)) refuse(PORT_ONLY_ON_LOOPBACK)
   if (url.href.length > MAX_ENDPOINT_URL_CHARACTERS)
     refuse(`is longer than the limit of ${MAX_ENDPOINT_URL_CHARACTERS} characters`)
 })
@@ -56,7 +56,7 @@ export const pinsSchema = z
     return Object.fromEntries(filled.map(([network, addresses]) => [network, [...new Set(addresses)]]))
   })
 
-/** Addresses in lower case, by network. */
+/** The payee addresses that a seller is pinned to, in lower case and by network. */
 export type Pins = Record<string, string[]>
 
 export const dailyLimitSchema = usdSchema.refine((micros) => micros > 0n, 'must be above zero')

@@ -6,9 +6,8 @@ import type { Scope } from '../agents/agent'
 import { isoOrNull } from '../procedures/view'
 import { changedPayees, offeredPayees, offersOf, pinsOf, type SellerPayee } from './endpoint'
 import type { Problem } from './fetch-guarded'
-import { findLimitRule } from './limit-rule'
 import type { EndpointMethod, Pins } from './schemas'
-import { requireSeller } from './seller'
+import { findLimitRule, requireSeller } from './seller'
 
 export interface SellerView extends Pick<Seller, 'id' | 'host' | 'status' | 'rotatesPayTo'> {
   payTo: Pins
@@ -51,7 +50,7 @@ function problemOf(row: SellerEndpoint | CatalogImport): Problem | null {
   return row.problemCode ? { code: row.problemCode, message: row.problemMessage ?? '' } : null
 }
 
-/** `endpoints` must hold all that were ever checked. */
+/** `endpoints` must include every endpoint of the seller that was ever checked. */
 export function toSellerView(seller: Seller, endpoints: SellerEndpoint[], endpointCount: number): SellerView {
   const { id, host, status, rotatesPayTo } = seller
   const lastMs = Math.max(...endpoints.map(({ checkedAt }) => checkedAt?.getTime() ?? 0))

@@ -1,11 +1,47 @@
+import { randomUUID } from 'node:crypto'
+import type { Settings } from '@/platform/settings'
 import { listAccounts } from '@/rails/x402/cdp/accounts'
-import { requireCredentials } from '@/rails/x402/cdp/connection'
-import { cdpFault } from '@/rails/x402/cdp/problems'
+import { type CdpCredentials, requireCredentials } from '@/rails/x402/cdp/connection'
+import { cdpFault, type CdpProblem, isCdpFault } from '@/rails/x402/cdp/problems'
+import { signTypedData } from '@/rails/x402/cdp/sign-typed-data'
 import { adminProcedure, auditorProcedure, noInputSchema, ownerProcedure } from '../procedures/builders'
 import { router } from '../procedures/trpc'
-import { checkCredentials } from './check-credentials'
-import { connectCdp, toConnectionView } from './connect-cdp'
-import { credentialsSchema } from './credentials-schema'
+import { connectCdp, credentialsSchema, toConnectionView } from './connect-cdp'
+
+export interface CdpCheck {
+  apiKey: 'ok' | CdpProblem
+  walletSecret: 'ok' | 'untested' | CdpProblem
+}
+
+/** This message names no contract and no chain, so its signature authorizes nothing. */
+const TEST_MESSAGE = {
+  domain: { name: 'Budgetbrake' },
+  types: { ConnectionCheck: [{ name: 'purpose', type: 'string' }] },
+  primaryType: 'ConnectionCheck',
+  message: { purpose: 'Check the wallet secret' },
+}
+
+async function outcomeOf(call: Promise<unknown>): Promise<'ok' | CdpProblem> {
+  try {
+    await call
+    return 'ok'
+  } catch (error) {
+    if (!isCdpFault(error)) throw error
+    return error.code
+  }
+}
+
+/** CDP checks the wallet secret only when it signs, so testing that secret needs an account's address. */
+async function checkCredentials(
+  settings: Settings,
+  credentials: CdpCredentials,
+  address?: string | null,
+): Promise<CdpCheck> {
+  const apiKey = await outcomeOf(listAccounts(settings, credentials))
+  if (apiKey !== 'ok' || !address) return { apiKey, walletSecret: 'untested' }
+  const request = { address, typedData: TEST_MESSAGE, idempotencyKey: randomUUID() }
+  return { apiKey, walletSecret: await outcomeOf(signTypedData(settings, credentials, request)) }
+}
 
 const SIGNS_AT_CDP = { walletMode: 'cdp', archivedAt: null } as const
 
@@ -23,7 +59,7 @@ const connect = ownerProcedure.input(credentialsSchema).mutation(async ({ ctx, i
   return ctx.ledger.change((tx) => connectCdp(tx, settings, ctx.actor, input))
 })
 
-// Never refused for the agents that depend on it: an owner may have to stop all signing at once.
+// Allowed even while agents depend on CDP: an owner may have to stop all signing at once.
 const disconnect = ownerProcedure.input(noInputSchema).mutation(({ ctx }) =>
   ctx.ledger.change(async (tx): Promise<{ disconnected: true }> => {
     const where = { organizationId: tx.organizationId }

@@ -12,7 +12,7 @@ import {
   sellerHostSchema,
   statusSchema,
 } from '../catalog/schemas'
-import type { SellerDraft } from '../catalog/save-seller'
+import type { SellerDraft } from '../catalog/seller'
 import { keyedListOf, listOf } from './lists'
 
 const DEFAULT_DAILY_LIMIT_MICROS = 10n * MICROS_PER_USD

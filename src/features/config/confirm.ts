@@ -4,7 +4,7 @@ import type { Services } from '@/ledger/services'
 import { requireStripeConnection } from '@/rails/stripe/connection'
 import { requireAccount } from '@/rails/x402/cdp/accounts'
 import { requireCredentials } from '@/rails/x402/cdp/connection'
-import { readUsdCard } from '../cards/read-usd-card'
+import { readUsdCard } from '../cards/links'
 import { namingStep, type Step } from './plan/step'
 
 /** What Stripe and Coinbase said, before the lock was taken. */

@@ -1,7 +1,7 @@
 import type { z } from 'zod'
 import { MAX_RULES_PER_SCOPE, type RuleDraft, type RuleScope } from '@/policy/rules/rule'
 import { ruleSchema } from '@/policy/rules/schema'
-import { findMisplacement } from '../rules/savable'
+import { findMisplacement } from '../rules/change-rules'
 import { keyedListOf } from './lists'
 
 /** In a config file, `when.members` holds emails. Whoever saves the rule puts ids in their place. */

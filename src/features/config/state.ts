@@ -7,7 +7,7 @@ import { ruleSchema } from '@/policy/rules/schema'
 import { policySchema } from '@/rails/policy'
 import type { Scope } from '../agents/agent'
 import type { EndpointAddress, EndpointMethod } from '../catalog/schemas'
-import { payeeSchema } from '../payees/add-known-payee'
+import { payeeSchema } from '../payees/router'
 import { mapMembers } from './rules'
 
 /** It names people by email, as the file does. */

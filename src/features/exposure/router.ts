@@ -1,14 +1,79 @@
+import { sumBy } from 'es-toolkit/bigint'
 import { z } from 'zod'
 import { notFound } from '@/core/errors'
+import { formatUsd, type MoneyKind } from '@/core/money'
 import { idSchema } from '@/core/schemas'
-import { requireAgent } from '../agents/agent'
+import { requireAgent, type Scope } from '../agents/agent'
 import { readerProcedure } from '../procedures/builders'
 import { seesTeam } from '../procedures/tenant'
 import { router } from '../procedures/trpc'
+import { isoOrNull } from '../procedures/view'
 import { requireTeam } from '../teams/team'
-import { readExposure } from './read-exposure'
 
-/** With neither, the whole organization's. */
+export type ExposureKind = 'authorizations' | 'cardHolds' | 'refunds'
+
+export interface ExposurePart {
+  kind: ExposureKind
+  usd: string
+  count: number
+  /** When the last of them lapses. Null where Stripe ends them, at no time that is known. */
+  until: string | null
+}
+
+export interface ExposureView {
+  money: MoneyKind
+  usd: string
+  /** Those that are not empty. */
+  parts: ExposurePart[]
+}
+
+interface Row {
+  money: MoneyKind
+  kind: ExposureKind
+  micros: bigint
+  count: number
+  until: Date | null
+}
+
+/**
+ * The most money that could still move after a freeze, by kind of money. It leaves out what a freeze does stop:
+ * payments that CDP has yet to sign, and refunds that were never sent. A team's exposure covers its present agents and
+ * the payments charged to it.
+ */
+async function readExposure(
+  { db, organizationId }: Scope,
+  { agentId, teamId }: { agentId?: string; teamId?: string },
+  now: Date,
+): Promise<ExposureView[]> {
+  // Each half of the union reads a range of the index of open payments, which skips expired authorizations.
+  const rows = await db.$queryRaw<Row[]>`
+    SELECT money, kind, sum(micros)::bigint AS micros, count(*)::integer AS count, max(until) AS until
+    FROM (
+      SELECT money, agent_id, team_id, 'authorizations' AS kind, amount_micros AS micros, valid_before AS until
+      FROM payments WHERE organization_id = ${organizationId} AND closed_at IS NULL
+        AND wallet_address IS NOT NULL AND valid_before > ${now}
+        AND (NOT terms ? 'signer' OR terms ? 'encryptedSignature')
+      UNION ALL
+      SELECT money, agent_id, team_id, CASE method WHEN 'stripe.card' THEN 'cardHolds' ELSE 'refunds' END,
+        amount_micros - coalesce((terms ->> 'capturedMicros')::bigint, 0), NULL
+      FROM payments WHERE organization_id = ${organizationId} AND closed_at IS NULL AND wallet_address IS NULL
+        AND (method = 'stripe.card' OR status <> 'authorized')
+    ) open
+    WHERE micros > 0 AND (${agentId ?? null}::text IS NULL OR agent_id = ${agentId ?? null})
+      AND (${teamId ?? null}::text IS NULL OR team_id = ${teamId ?? null}
+        OR agent_id IN (SELECT id FROM agents WHERE organization_id = ${organizationId} AND team_id = ${teamId ?? null}))
+    GROUP BY money, kind ORDER BY money, kind`
+  return [...new Set(rows.map(({ money }) => money))].map((money) => {
+    const parts = rows.filter((row) => row.money === money)
+    return { money, usd: formatUsd(sumBy(parts, ({ micros }) => micros)), parts: parts.map(toPart) }
+  })
+}
+
+function toPart({ kind, micros, count, until }: Row): ExposurePart {
+  return { kind, usd: formatUsd(micros), count, until: isoOrNull(until) }
+}
+
+/** Without an agent or a team, the exposure is the whole organization's. */
 const inputSchema = z.strictObject({ agentId: idSchema.optional(), teamId: idSchema.optional() }).prefault({})
 
 export const exposureRouter = router({

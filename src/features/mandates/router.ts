@@ -1,7 +1,69 @@
+import { z } from 'zod'
+import { notFound } from '@/core/errors'
+import { idSchema } from '@/core/schemas'
+import { MandateStatus, type Prisma } from '@/generated/prisma/client'
+import { decideMandate, LIVE_MANDATE_STATUSES, revokeMandate } from '@/ledger/mandates'
+import { readNamesIn } from '../agents/names'
+import { verdictSchema } from '../approvals/router'
+import { adminProcedure, readerProcedure } from '../procedures/builders'
+import { byIdSchema, newestFirst, pageSchema, toPage } from '../procedures/page'
 import { router } from '../procedures/trpc'
-import { decide } from './decide'
-import { get } from './get-mandate'
-import { list } from './list-mandates'
-import { revoke } from './revoke'
+import { readMandateView, toMandateView } from './view'
+
+/** `approved` is active or exhausted, `ended` is rejected, revoked or expired, and `closed` is any but pending. */
+const statusSchema = z.enum([...Object.values(MandateStatus), 'approved', 'ended', 'closed'])
+
+const listSchema = pageSchema.extend({ status: statusSchema.optional(), agentId: idSchema.optional() }).prefault({})
+
+/** The filter that agrees with `mandateStatusAt`: a row can have expired before its stored status says so. */
+function hasStatus(status: z.output<typeof statusSchema>, now: Date): Prisma.MandateWhereInput {
+  const still = (statuses: MandateStatus[]): Prisma.MandateWhereInput => ({
+    status: { in: statuses },
+    expiresAt: { gt: now },
+  })
+  switch (status) {
+    case 'pending':
+    case 'active':
+    case 'exhausted':
+      return still([status])
+    case 'rejected':
+    case 'revoked':
+      return { status }
+    case 'expired':
+      return { OR: [{ status }, { status: { in: LIVE_MANDATE_STATUSES }, expiresAt: { lte: now } }] }
+    case 'approved':
+      return still(['active', 'exhausted'])
+    case 'ended':
+      return { NOT: still(LIVE_MANDATE_STATUSES) }
+    case 'closed':
+      return { NOT: still(['pending']) }
+  }
+}
+
+const list = readerProcedure.input(listSchema).query(async ({ ctx, input }) => {
+  const now = await ctx.ledger.now()
+  const byStatus = input.status && hasStatus(input.status, now)
+  const where = { ...byStatus, organizationId: ctx.organizationId, agentId: input.agentId }
+  const { items, nextCursor } = toPage(await ctx.db.mandate.findMany(newestFirst(input, where)), input)
+  const nameOf = await readNamesIn(ctx, items)
+  return { items: items.map((mandate) => toMandateView(mandate, nameOf, now)), nextCursor }
+})
+
+const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }) => {
+  const mandate = await ctx.db.mandate.findFirst({ where: { id: input.id, organizationId: ctx.organizationId } })
+  if (!mandate) throw notFound('mandate')
+  return readMandateView(ctx, mandate, await ctx.ledger.now())
+})
+
+const decide = adminProcedure
+  .input(verdictSchema)
+  .mutation(({ ctx, input }) =>
+    ctx.ledger.change(async (tx) => readMandateView(tx, await decideMandate(tx, input, ctx.actor), tx.now)),
+  )
+
+const revoke = adminProcedure.input(byIdSchema).mutation(({ ctx, input }) =>
+  // Under the lock, so that no payment can use the mandate after this returns.
+  ctx.ledger.change(async (tx) => readMandateView(tx, await revokeMandate(tx.books, input.id, ctx.actor), tx.now)),
+)
 
 export const mandatesRouter = router({ list, get, decide, revoke })

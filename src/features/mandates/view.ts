@@ -1,11 +1,34 @@
 import type { Actor } from '@/core/audit'
 import type { Method } from '@/core/methods'
+import { formatUsd, leftUnder, type MoneyKind } from '@/core/money'
 import type { Mandate, MandateStatus } from '@/generated/prisma/client'
 import { mandateStatusAt } from '@/ledger/mandates'
 import type { Scope } from '../agents/agent'
 import { type AgentNames, readNamesIn } from '../agents/names'
 import { isoOrNull } from '../procedures/view'
-import { figuresOf, type MandateFigures } from './figures'
+
+/** What a mandate allows and how much of that is used, which its agent and people see alike. */
+export interface MandateFigures {
+  money: MoneyKind
+  maxUsd: string
+  spentUsd: string
+  remainingUsd: string
+  maxPayments: number | null
+  usedPayments: number
+  durationMinutes: number
+}
+
+export function figuresOf(mandate: Mandate): MandateFigures {
+  return {
+    money: mandate.money,
+    maxUsd: formatUsd(mandate.maxMicros),
+    spentUsd: formatUsd(mandate.spentMicros),
+    remainingUsd: formatUsd(leftUnder(mandate.maxMicros, mandate.spentMicros)),
+    maxPayments: mandate.maxPayments,
+    usedPayments: mandate.usedPayments,
+    durationMinutes: mandate.durationMinutes,
+  }
+}
 
 export interface MandateView extends MandateFigures {
   id: string

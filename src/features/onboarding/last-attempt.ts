@@ -1,5 +1,5 @@
 import type { Scope } from '../agents/agent'
-import { findDenialIds } from '../payments/list-denials'
+import { findDenialIds } from '../payments/find-payments'
 
 /** A try at paying, by the record that it left. */
 export interface Attempt {

@@ -1,5 +1,7 @@
-import { type NetworkId, NETWORKS } from '@/chains/networks'
-import type { MoneyKind } from '@/core/money'
+import { z } from 'zod'
+import { NETWORKS } from '@/chains/networks'
+import { networkSchema } from '@/chains/schemas'
+import { MONEY_KINDS } from '@/core/money'
 import { MINUTE_MS } from '@/core/time'
 import type { ChainStatus } from '@/generated/prisma/client'
 import type { Scope } from '../agents/agent'
@@ -7,16 +9,16 @@ import { isoOrNull } from '../procedures/view'
 
 const STALE_AFTER_MS = 2 * MINUTE_MS
 
-/** In any state but `ok`, payments on the network keep their budget reserved. Cards and refunds do not wait for it. */
-export interface ChainHealth {
-  network: NetworkId
-  money: MoneyKind
-  /** `stale`: no indexer is running, or it is still catching up. */
-  state: 'ok' | 'failing' | 'stale' | 'never_run'
-  caughtUpAt: string | null
-  problem: string | null
-  problemSince: string | null
-}
+/** In any state but `ok`, payments on the network keep their budget reserved. Cards and refunds are not affected. */
+export const chainHealthSchema = z.object({
+  network: networkSchema,
+  money: z.enum(MONEY_KINDS),
+  state: z.enum(['ok', 'failing', 'stale', 'never_run']).describe('`stale`: the indexer is stopped, or catching up'),
+  caughtUpAt: z.string().nullable(),
+  problem: z.string().nullable(),
+  problemSince: z.string().nullable(),
+})
+export type ChainHealth = z.infer<typeof chainHealthSchema>
 
 function stateOf(status: ChainStatus | undefined, now: Date): ChainHealth['state'] {
   if (status?.problem) return 'failing'
@@ -24,7 +26,7 @@ function stateOf(status: ChainStatus | undefined, now: Date): ChainHealth['state
   return now.getTime() - status.caughtUpAt.getTime() > STALE_AFTER_MS ? 'stale' : 'ok'
 }
 
-/** For each network on which the organization has a wallet. */
+/** The indexer's state on each network on which the organization has a wallet. */
 export async function readChainHealth({ db, organizationId }: Scope, now: Date): Promise<ChainHealth[]> {
   const [watched, statuses] = await Promise.all([
     db.wallet.groupBy({ by: ['network'], where: { organizationId } }),

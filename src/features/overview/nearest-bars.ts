@@ -1,4 +1,4 @@
-import { MICROS_PER_USD } from '@/core/money'
+import { MICROS_PER_USD, MONEY_KINDS } from '@/core/money'
 import { may } from '@/core/roles'
 import { DAY_MS, startOf } from '@/core/time'
 import { dayCounter, limitCounterName } from '@/ledger/books/counters'
@@ -8,7 +8,6 @@ import type { Scope } from '../agents/agent'
 import type { BarView } from '../budgets/bar'
 import { agentCap, limitCap, memberCap } from '../budgets/cap'
 import { readBars } from '../budgets/read-bars'
-import { MONEY_KINDS } from '../budgets/read-used'
 import type { Tenant } from '../procedures/tenant'
 
 const BARS_SHOWN = 6
@@ -21,7 +20,7 @@ export interface NearBar extends BarView {
 
 type Ranked = Pick<NearBar, 'ruleName' | 'holder'> & { id: string }
 
-/** Ranks every enforced cap by its counters, in Postgres, so that only those that are shown are read in full. */
+/** Ranks every enforced cap by its counters, in Postgres, so that only the caps shown are read in full. */
 function rankCaps(
   { db, organizationId, visibleTeamIds, caller: { member } }: Tenant & Scope,
   now: Date,
@@ -65,7 +64,7 @@ function rankCaps(
     ORDER BY share DESC NULLS LAST, id LIMIT ${BARS_SHOWN}`
 }
 
-/** Of the caps of agents and people, only those that have been used in their window. */
+/** The bars of the fullest caps. An agent's or a person's cap is included only once it has been used in its window. */
 export async function readNearestBars(ctx: Tenant & Scope, now: Date): Promise<NearBar[]> {
   const ranked = await rankCaps(ctx, now)
   const where = { id: { in: ranked.map(({ id }) => id) } }

@@ -1,10 +1,109 @@
+import { z } from 'zod'
+import { payableAddressSchema, payeeIdSchema } from '@/chains/addresses'
+import type { NetworkId } from '@/chains/networks'
+import { networkSchema } from '@/chains/schemas'
+import type { Actor } from '@/core/audit'
+import { notFound } from '@/core/errors'
+import { exactHostSchema } from '@/core/schemas'
+import type { KnownPayee } from '@/generated/prisma/client'
+import { learnPayee } from '@/ledger/approvals'
+import type { Payee } from '@/ledger/books/needs'
+import type { LedgerTx } from '@/ledger/ledger'
+import { adminProcedure, readerProcedure } from '../procedures/builders'
+import { byIdSchema, limitSchema, newestFirst, pageSchema, toPage, toPageBy } from '../procedures/page'
 import { router } from '../procedures/trpc'
-import { addKnown } from './add-known-payee'
-import { block } from './block-payee'
-import { listBlocked } from './list-blocked-payees'
-import { listKnown } from './list-known-payees'
-import { removeKnown } from './remove-known-payee'
-import { unblock } from './unblock-payee'
+
+export interface KnownPayeeView {
+  id: string
+  host: string
+  network: NetworkId
+  address: string
+  source: 'admin' | 'approval'
+  createdAt: string
+}
+
+function toKnownPayeeView({ id, host, network, address, source, createdAt }: KnownPayee): KnownPayeeView {
+  return { id, host, network, address, source, createdAt: createdAt.toISOString() } as KnownPayeeView
+}
+
+const listKnown = readerProcedure.input(pageSchema.prefault({})).query(async ({ ctx, input }) => {
+  const rows = await ctx.db.knownPayee.findMany(newestFirst(input, { organizationId: ctx.organizationId }))
+  const { items, nextCursor } = toPage(rows, input)
+  return { items: items.map(toKnownPayeeView), nextCursor }
+})
+
+export const payeeSchema = z.strictObject({
+  host: exactHostSchema,
+  network: networkSchema,
+  address: payableAddressSchema,
+})
+
+/** Adding a known payee also approves the payments that were held only because the payee was new. */
+export async function addKnownPayee(tx: LedgerTx, actor: Actor, { host, network, address }: Payee): Promise<Payee> {
+  const payee = { host, network, address: address.toLowerCase() }
+  await learnPayee(tx.books, payee, 'admin', actor)
+  return payee
+}
+
+const addKnown = adminProcedure
+  .input(payeeSchema)
+  .mutation(({ ctx, input }) => ctx.ledger.change((tx) => addKnownPayee(tx, ctx.actor, input)))
+
+/** After this, the next payment to the payee is held as a payment to a new payee. */
+export async function removeKnownPayee(tx: LedgerTx, actor: Actor, { id }: { id: string }): Promise<{ id: string }> {
+  const payee = await tx.db.knownPayee.findFirst({ where: { id, organizationId: tx.organizationId } })
+  if (!payee) throw notFound('payee')
+  await tx.db.knownPayee.delete({ where: { id } })
+  const { host, network, address } = payee
+  tx.audit({ type: 'payee.removed', actor, subjectId: id, data: { host, network, address } })
+  return { id }
+}
+
+const removeKnown = adminProcedure
+  .input(byIdSchema)
+  .mutation(({ ctx, input }) => ctx.ledger.change((tx) => removeKnownPayee(tx, ctx.actor, input)))
+
+const blockedPageSchema = z.strictObject({ limit: limitSchema, cursor: payeeIdSchema.nullish() }).prefault({})
+
+/** The blocked payees, sorted by address. */
+const listBlocked = readerProcedure.input(blockedPageSchema).query(async ({ ctx, input }) => {
+  const rows = await ctx.db.blockedPayee.findMany({
+    where: { organizationId: ctx.organizationId, address: { gt: input.cursor ?? undefined } },
+    orderBy: { address: 'asc' },
+    take: input.limit + 1,
+  })
+  const views = rows.map(({ address, createdAt }) => ({ address, createdAt: createdAt.toISOString() }))
+  return toPageBy(views, input, ({ address }) => address)
+})
+
+const byAddressSchema = z.strictObject({ address: payeeIdSchema })
+type BlockedPayee = z.output<typeof byAddressSchema>
+
+export async function unblockPayee(tx: LedgerTx, actor: Actor, { address }: BlockedPayee): Promise<BlockedPayee> {
+  const { count } = await tx.db.blockedPayee.deleteMany({ where: { organizationId: tx.organizationId, address } })
+  if (count === 0) throw notFound('blocked payee')
+  tx.audit({ type: 'payee.unblocked', actor, data: { address } })
+  return { address }
+}
+
+const unblock = adminProcedure
+  .input(byAddressSchema)
+  .mutation(({ ctx, input }) => ctx.ledger.change((tx) => unblockPayee(tx, ctx.actor, input)))
+
+/** `addresses` must be normalized by `payeeIdSchema`: chain addresses in lower case, and Stripe's ids unchanged. */
+export async function blockPayees(tx: LedgerTx, actor: Actor, { addresses }: { addresses: string[] }): Promise<void> {
+  const { organizationId, now } = tx
+  const added = await tx.db.blockedPayee.createManyAndReturn({
+    data: addresses.map((address) => ({ organizationId, address, createdAt: now })),
+    skipDuplicates: true,
+  })
+  for (const { address } of added) tx.audit({ type: 'payee.blocked', actor, data: { address } })
+}
+
+const block = adminProcedure.input(byAddressSchema).mutation(async ({ ctx, input }) => {
+  await ctx.ledger.change((tx) => blockPayees(tx, ctx.actor, { addresses: [input.address] }))
+  return input
+})
 
 export const payeesRouter = router({
   known: { list: listKnown, add: addKnown, remove: removeKnown },

@@ -6,9 +6,8 @@ import type { DecisionDetail, RuleNote } from '@/ledger/authorize/decisions'
 import type { WebhookAnswer } from '@/policy/decision'
 import type { StoredSpend } from '@/policy/spend'
 import type { Reader } from '../agents/agent'
-import { type RailFacts, toRailFacts } from './rail-facts'
-import { readSpenders, type Spender } from './spender'
 import { type TempoFacts, tempoFactsOfDecision } from './tempo-facts'
+import { type RailFacts, readSpenders, type Spender, toRailFacts } from './view'
 
 export interface DecisionView extends Omit<DecisionDetail, 'mandateId' | 'webhookAnswer'>, Spender, RailFacts {
   id: string
@@ -47,7 +46,10 @@ export interface DecisionView extends Omit<DecisionDetail, 'mandateId' | 'webhoo
 
 const spendOf = (decision: Decision): StoredSpend => decision.spend as unknown as StoredSpend
 
-/** Without the team's rules, and without what the organization's limits held, which may be the team's own bucket. */
+/**
+ * For a reader who may not see the team: drops the team's rules, and the usage of the organization's limits, which may
+ * be the team's own bucket.
+ */
 function withoutTeam(notes: RuleNote[] | undefined): RuleNote[] | undefined {
   return notes
     ?.filter(({ scope }) => scope !== 'team')
@@ -92,7 +94,7 @@ function toDecisionView(decision: Decision, spender: Spender): DecisionView {
   }
 }
 
-/** Reads what the views of these decisions need, and gives the function that makes them. */
+/** Loads the team and member names of these decisions, and returns the function that turns each into its view. */
 export async function readDecisionViewer(
   reader: Reader,
   decisions: Decision[],

@@ -1,12 +1,24 @@
 import { METHODS } from '@/core/methods'
+import type { ReasonCode } from '@/core/reasons'
 import { Delivery, MoneyKind, type Payment, PaymentStatus, Prisma } from '@/generated/prisma/client'
 import { isOpen } from '@/ledger/payment'
 import type { Queries } from '@/platform/database'
 import { UNCONFIRMED_STATUSES } from '@/rails/refund/rail'
+import type { Scope } from '../agents/agent'
 import { newestFirst, type PageInput } from '../procedures/page'
-import { UNAPPROVED_SQL, UNSEEN_SQL } from './filters'
 
-/** The columns that have few values, and by which `payments_by_kind_idx` keeps the payments that have ended. */
+// Refunds whose outcome is unknown. Filtering on `closedAt` lets Postgres use the small index of open payments.
+export const UNKNOWN_REFUNDS: Prisma.PaymentWhereInput = {
+  closedAt: null,
+  method: 'stripe.refund',
+  status: { in: UNCONFIRMED_STATUSES },
+}
+
+// Card payments that moved money without approval. Postgres uses `payments_unapproved_idx` only for this exact text.
+const UNAPPROVED_SQL = `flags ? 'unapprovedMicros'`
+export const UNSEEN_SQL = `${UNAPPROVED_SQL} AND (flags ->> 'unapprovedMicros')::bigint > coalesce((flags ->> 'seenMicros')::bigint, 0)`
+
+/** A combination of the columns with few values, by which `payments_by_kind_idx` indexes closed payments. */
 type Kind = Pick<Payment, 'status' | 'money' | 'method' | 'delivery'>
 
 export interface PaymentQuery extends PageInput, Partial<Omit<Kind, 'status'>> {
@@ -43,7 +55,7 @@ function whereOf(organizationId: string, query: PaymentQuery): Prisma.Sql {
   return Prisma.join(conditions, ' AND ')
 }
 
-/** Those that the query allows and that the organization has, with one look into the index for each. */
+/** The kinds of closed payment that match the query and exist in the organization, at one index lookup each. */
 function readEndedKinds(db: Queries, organizationId: string, query: PaymentQuery): Promise<Kind[]> {
   const only = (wanted: string | undefined, all: readonly string[]): string[] =>
     all.filter((value) => value === (wanted ?? value))
@@ -57,9 +69,10 @@ function readEndedKinds(db: Queries, organizationId: string, query: PaymentQuery
 }
 
 /**
- * A page of payments, and one more. Going back through all of them for a rare value would take seconds, and an index
- * for each filter would slow every decision. So the open payments, which are few, are merged with the newest of each
- * kind that has ended. `snapshot` must not change meanwhile, or a payment that ends could be missed.
+ * A page of payments, plus one row that tells whether another page follows. Scanning all payments for a rare value
+ * would take seconds, and an index for each filter would slow every decision. So this merges the open payments, which
+ * are few, with the newest closed payments of each kind. `snapshot` must be a repeatable read, or a payment that closes
+ * meanwhile could be missed.
  */
 export async function findPayments(snapshot: Queries, organizationId: string, query: PaymentQuery): Promise<Payment[]> {
   const { status, money, method, delivery, host, unknownRefunds, limit } = query
@@ -72,7 +85,7 @@ export async function findPayments(snapshot: Queries, organizationId: string, qu
   if (status ?? money ?? method ?? delivery ?? host ?? unknownRefunds) {
     const kinds = await readEndedKinds(snapshot, organizationId, query)
     parts = [
-      // With no order to keep, Postgres takes the small index of open payments.
+      // Without an ORDER BY, Postgres uses the small index of open payments.
       Prisma.sql`(${matching()} AND closed_at IS NULL OFFSET 0)`,
       ...kinds.map((kind) => newest(Prisma.sql`${matching(kind)} AND closed_at IS NOT NULL`)),
     ]
@@ -81,4 +94,38 @@ export async function findPayments(snapshot: Queries, organizationId: string, qu
     newest(Prisma.sql`SELECT id FROM (${Prisma.join(parts, ' UNION ALL ')}) parts`),
   )
   return snapshot.payment.findMany(newestFirst({ limit }, { id: { in: found.map(({ id }) => id) } }))
+}
+
+export interface DenialQuery extends PageInput, Pick<PaymentQuery, 'agentId' | 'method' | 'money' | 'from' | 'to'> {
+  reason?: ReasonCode
+}
+
+const FEW_DENIALS = 2000
+
+// Raw SQL, because Postgres uses the partial index of denials only when `outcome` is a literal.
+function denialIds(organizationId: string, input: DenialQuery, among?: string[]): Prisma.Sql {
+  const { agentId, reason, method, money, from, to, cursor, limit } = input
+  const conditions = [
+    Prisma.sql`organization_id = ${organizationId} AND outcome = 'deny'`,
+    among && Prisma.sql`id = ANY(${among}::text[])`,
+    agentId && Prisma.sql`agent_id = ${agentId}`,
+    reason && Prisma.sql`${reason} = ANY(reasons)`,
+    method && Prisma.sql`spend->>'method' = ${method}`,
+    money && Prisma.sql`money = ${money}::money_kind`,
+    from && Prisma.sql`created_at >= ${from}`,
+    to && Prisma.sql`created_at < ${to}`,
+    cursor && Prisma.sql`(created_at, id) < (${cursor.createdAt}, ${cursor.id})`,
+  ].filter((condition) => !!condition)
+  return Prisma.sql`SELECT id FROM decisions WHERE ${Prisma.join(conditions, ' AND ')}
+    ORDER BY created_at DESC, id DESC LIMIT ${limit + 1}`
+}
+
+export async function findDenialIds({ db, organizationId }: Scope, input: DenialQuery): Promise<string[]> {
+  const find = async (wanted: DenialQuery, among?: string[]): Promise<string[]> =>
+    (await db.$queryRaw<{ id: string }[]>(denialIds(organizationId, wanted, among))).map(({ id }) => id)
+  if (!input.reason || !input.method) return find(input)
+  // With both filters, Postgres reads every denial's row. So look up the reason alone first: if it is rare, only those
+  // few rows are read.
+  const withReason = await find({ ...input, method: undefined, limit: FEW_DENIALS })
+  return find(input, withReason.length > FEW_DENIALS ? undefined : withReason)
 }

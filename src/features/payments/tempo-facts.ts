@@ -38,7 +38,7 @@ function toRecipients(payTo: string | null, price: bigint, splits: Split[], newP
 }
 
 function newPayeesOf({ detail, reasons }: Decision, { payees }: StoredSpend): string[] {
-  // They are named only where there is more than one payee.
+  // A decision lists its new payees only when the payment has more than one payee.
   return (detail as unknown as DecisionDetail).newPayees ?? (reasons.includes('new_pay_to') ? payees : [])
 }
 

@@ -4,11 +4,62 @@ import { formatUsd, type MoneyKind } from '@/core/money'
 import type { Delivery, Payment, PaymentStatus } from '@/generated/prisma/client'
 import { isInDoubt, isOpen, isUnseen } from '@/ledger/payment'
 import { isUnknownRefund } from '@/rails/refund/rail'
+import type { Reader } from '../agents/agent'
 import type { AgentNames } from '../agents/names'
+import { readMemberNames } from '../members/names'
 import { isoOrNull } from '../procedures/view'
-import { type RailFacts, toRailFacts } from './rail-facts'
-import type { Spender } from './spender'
+import { readVisibleTeams } from '../teams/visible-teams'
 import { type TempoFacts, tempoFactsOfPayment } from './tempo-facts'
+
+interface Named {
+  id: string
+  name: string
+}
+
+/** The team and the person that an agent had when it asked to pay. */
+export interface Spender {
+  /** Null also where the reader may not see the team. */
+  team: Named | null
+  member: Named | null
+}
+
+interface SpenderIds {
+  teamId?: string | null
+  memberId?: string | null
+}
+
+export type SpenderOf = (ids: SpenderIds) => Spender
+
+export async function readSpenders(reader: Reader, rows: SpenderIds[]): Promise<SpenderOf> {
+  const teamIds = rows.map(({ teamId }) => teamId)
+  const memberIds = rows.map(({ memberId }) => memberId)
+  const [teams, names] = await Promise.all([readVisibleTeams(reader, teamIds), readMemberNames(reader, memberIds)])
+  return ({ teamId, memberId }) => {
+    const team = teamId ? teams.get(teamId) : undefined
+    return {
+      team: team ? { id: team.id, name: team.name } : null,
+      member: memberId ? { id: memberId, name: names.get(memberId) ?? memberId } : null,
+    }
+  }
+}
+
+/** What only some rails know of a payment. Each is null where its rail does not. */
+export interface RailFacts {
+  merchantCategory: string | null
+  merchantCategoryCode: string | null
+  merchantCountry: string | null
+  /** The Stripe charge that is refunded. */
+  charge: string | null
+}
+
+export function toRailFacts(known: Partial<RailFacts> = {}): RailFacts {
+  return {
+    merchantCategory: known.merchantCategory ?? null,
+    merchantCategoryCode: known.merchantCategoryCode ?? null,
+    merchantCountry: known.merchantCountry ?? null,
+    charge: known.charge ?? null,
+  }
+}
 
 export interface PaymentView extends Spender, RailFacts {
   id: string

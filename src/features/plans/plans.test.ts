@@ -9,7 +9,7 @@ import { addAgent, agentClient, OPERATOR, type TestAgent } from '@/testing/facto
 import { addPerson } from '@/testing/rules'
 import { useStripe } from '@/testing/stripe'
 import { useChannels } from '../notifications/testing/channels'
-import { addKnownPayee } from '../payees/add-known-payee'
+import { addKnownPayee } from '../payees/router'
 import { askApproval, askMandate, costing, outcomeOf, pay, useDashboard } from '../testing/dashboard'
 import { assignPlan, setPrice, turnPlansOff, turnPlansOn } from './operate'
 

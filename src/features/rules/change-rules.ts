@@ -1,13 +1,151 @@
-import type { Actor } from '@/core/audit'
+import { type Actor, type AuditType, SYSTEM } from '@/core/audit'
 import { fault, notFound } from '@/core/errors'
+import { newId } from '@/core/ids'
 import type { Rule as RuleRow } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/ledger'
-import type { Precount } from '@/ledger/limits/count-limit'
-import type { Holder, RuleDraft } from '@/policy/rules/rule'
+import { type Precount, startCounting, stopCounting } from '@/ledger/limits/count-limit'
+import {
+  CHAT_RULE_PREFIX,
+  type Holder,
+  isLimit,
+  MAX_RULES_PER_SCOPE,
+  type RuleDraft,
+  type RuleScope,
+} from '@/policy/rules/rule'
+import { ruleSchema, toRuleDefinition } from '@/policy/rules/schema'
 import type { Scope } from '../agents/agent'
+import { readMemberNames } from '../members/names'
 import { requireHolder } from './holder'
-import { newRuleSetVersion } from './rule-set-version'
-import { dropRule, insertRule, replaceRule, type Saving } from './store'
+import { newRuleSetVersion } from './versions'
+
+/** The error, if this rule is not allowed in this scope. */
+export function findMisplacement(
+  rule: RuleDraft,
+  scope: RuleScope,
+  fromChat = false,
+): { path: string[]; message: string } | undefined {
+  if (!fromChat && rule.name.startsWith(CHAT_RULE_PREFIX))
+    return { path: ['name'], message: `"${CHAT_RULE_PREFIX}" begins only the rules that an agent adds itself` }
+  if (scope === 'agent' && isLimit(rule) && !['total', 'host', 'payee'].includes(rule.then.per))
+    return { path: ['then', 'per'], message: "an agent's own limit counts per total, host or payee" }
+  return undefined
+}
+
+/** The checks that a schema cannot make: the rule fits its scope, its members exist, and its name is free. */
+async function requireSavable(
+  tx: LedgerTx,
+  rule: Holder & RuleDraft & { id: string },
+  fromChat: boolean,
+): Promise<void> {
+  const { db } = tx
+  const { id, scope, scopeId, name, when } = rule
+  const misplaced = findMisplacement(rule, scope, fromChat)
+  if (misplaced) throw fault('invalid', 'invalid_request', `${misplaced.path.join('.')}: ${misplaced.message}`)
+  // Former members count, or a rule that names one could never be edited again.
+  if (when.members && (await readMemberNames(tx, when.members)).size < when.members.length) {
+    throw fault('invalid', 'invalid_request', 'when.members: must be ids of members of this organization')
+  }
+  if (await db.rule.count({ where: { scopeId, name, id: { not: id } } })) {
+    throw fault('conflict', 'name_taken', `There is already a rule named "${name}" here.`)
+  }
+}
+
+export interface Saving {
+  /**
+   * A limit's spend so far, summed by `withPrecount` before the lock was taken. Without it, the sum runs under the
+   * lock.
+   */
+  precount?: Precount
+  fromChat?: boolean
+}
+
+function audit(
+  tx: LedgerTx,
+  actor: Actor,
+  change: 'created' | 'updated' | 'deleted',
+  row: RuleRow,
+  more?: object,
+): void {
+  const { id, scope, scopeId, name, version, definition } = row
+  const ofAgent: AuditType = row.fromChat && change === 'created' ? 'policy.chat_rule_added' : `policy.rule_${change}`
+  tx.audit({
+    type: scope === 'agent' ? ofAgent : `policy.scope_rule_${change}`,
+    actor,
+    agentId: scope === 'agent' ? scopeId : undefined,
+    subjectId: id,
+    data: { name, scope, scopeId, version, rule: definition, ...more },
+  })
+}
+
+async function toColumns(tx: LedgerTx, rule: Holder & RuleDraft & { id: string }, precount?: Precount) {
+  const countsFrom = isLimit(rule) ? await startCounting(tx, rule, precount) : tx.now
+  const definition = JSON.parse(JSON.stringify(toRuleDefinition(rule))) as object
+  // A rule that could not be read back would stop every decision under it.
+  ruleSchema.parse(definition)
+  return { name: rule.name, definition, countsFrom, expiresAt: rule.expiresAt ?? null, updatedAt: tx.now }
+}
+
+/** Saves the row, its counters and its audit event. The caller must then version the rules, as `createRule` does. */
+export async function insertRule(
+  tx: LedgerTx,
+  actor: Actor,
+  { scope, scopeId }: Holder,
+  draft: RuleDraft,
+  { precount, fromChat = false }: Saving = {},
+): Promise<RuleRow> {
+  const rule = { ...draft, scope, scopeId, id: newId('rule') }
+  await dropLapsedChatRules(tx, scopeId)
+  await requireSavable(tx, rule, fromChat)
+  if ((await tx.db.rule.count({ where: { scopeId } })) >= MAX_RULES_PER_SCOPE) {
+    throw fault(
+      'conflict',
+      'too_many_rules',
+      `There are ${MAX_RULES_PER_SCOPE} rules here already, which is the limit.`,
+    )
+  }
+  const fixed = { id: rule.id, organizationId: tx.organizationId, scope, scopeId, fromChat, createdAt: tx.now }
+  const row = await tx.db.rule.create({ data: { ...fixed, ...(await toColumns(tx, rule, precount)), version: 1 } })
+  audit(tx, actor, 'created', row)
+  return row
+}
+
+/** A limit's usage is recounted from the payments, so editing it does not reset it. */
+async function replaceRule(
+  tx: LedgerTx,
+  actor: Actor,
+  before: RuleRow,
+  draft: RuleDraft,
+  precount?: Precount,
+): Promise<RuleRow> {
+  if (before.fromChat)
+    throw fault('conflict', 'chat_rule', 'A rule that the agent added can be removed, but not edited.')
+  const { id, scope, scopeId } = before
+  const rule = { ...draft, scope, scopeId, id }
+  await requireSavable(tx, rule, false)
+  await stopCounting(tx, before)
+  const data = { ...(await toColumns(tx, rule, precount)), version: before.version + 1 }
+  const row = await tx.db.rule.update({ where: { id }, data })
+  audit(tx, actor, 'updated', row, { before: before.definition })
+  return row
+}
+
+/** Deletes the row and its counters. The caller must then version the rules, as `deleteRule` does. */
+export async function dropRule(
+  tx: LedgerTx,
+  actor: Actor,
+  row: RuleRow,
+  cause?: 'expired' | 'team_deleted',
+): Promise<void> {
+  await stopCounting(tx, row)
+  await tx.db.rule.delete({ where: { id: row.id } })
+  audit(tx, actor, 'deleted', row, { cause })
+}
+
+/** Deletes an agent's expired chat rules, so that they no longer take up a name or count toward the limit on rules. */
+async function dropLapsedChatRules(tx: LedgerTx, scopeId: string): Promise<void> {
+  const lapsed = await tx.db.rule.findMany({ where: { scopeId, fromChat: true, expiresAt: { lte: tx.now } } })
+  for (const row of lapsed) await dropRule(tx, SYSTEM, row, 'expired')
+}
 
 export async function requireRule({ db, organizationId }: Scope, id: string): Promise<RuleRow> {
   const row = await db.rule.findFirst({ where: { id, organizationId } })
@@ -27,7 +165,7 @@ export async function createRule(
   return row
 }
 
-/** With `expectedVersion`, it cannot undo a change that its author has not seen. */
+/** With `expectedVersion`, an edit cannot overwrite a change that its author has not seen. */
 export async function updateRule(
   tx: LedgerTx,
   actor: Actor,

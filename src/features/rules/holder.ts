@@ -7,7 +7,7 @@ import { type Reader, requireAgent, requireUnarchivedAgent } from '../agents/age
 import { requireTeam } from '../teams/team'
 import { readVisibleTeams } from '../teams/visible-teams'
 
-/** How a request names a holder. The organization needs no id. */
+/** Names a holder of rules: an agent, a team or the organization. The organization needs no id. */
 export const holderSchema = z.strictObject({ scope: z.enum(RULE_SCOPES), scopeId: idSchema.optional() })
 
 /** The holder that a request names, if the reader may see it. It may be archived or deleted. */
@@ -22,7 +22,7 @@ export async function findHolder(reader: Reader, { scope, scopeId }: z.output<ty
   return { scope, scopeId }
 }
 
-/** Makes sure that a holder of rules is the organization's own, and can still be changed. */
+/** Checks that the holder belongs to the organization, and is not archived or deleted. */
 export async function requireHolder(tx: LedgerTx, { scope, scopeId: id }: Holder): Promise<void> {
   if (scope === 'agent') await requireUnarchivedAgent(tx, id)
   if (scope === 'team') await requireTeam(tx, id)

@@ -1,28 +1,29 @@
+import { z } from 'zod'
 import type { Rule as RuleRow } from '@/generated/prisma/client'
 import { toRule } from '@/ledger/books/settings'
-import { type Holder, isInForce, isLimit } from '@/policy/rules/rule'
-import type { RuleDefinition } from '@/policy/rules/schema'
+import { isInForce, isLimit, RULE_SCOPES } from '@/policy/rules/rule'
+import { type RuleDefinition, ruleDefinitionSchema } from '@/policy/rules/schema'
 import type { Reader } from '../agents/agent'
-import type { BarView } from '../budgets/bar'
+import { barViewSchema } from '../budgets/bar'
 import { limitCap } from '../budgets/cap'
 import { readBars } from '../budgets/read-bars'
 import { readMemberNames } from '../members/names'
 
-export interface RuleView extends RuleDefinition, Holder {
-  id: string
-  version: number
-  /** Added by its agent. It can be removed, but not edited. */
-  fromChat: boolean
-  expired: boolean
-  /** Of the people in `when.members`, by id. */
-  memberNames: Record<string, string>
-  /** Of a limit in force, one for each kind of money in use. */
-  bars: BarView[]
-  createdAt: string
-  updatedAt: string
-}
+export const ruleViewSchema = ruleDefinitionSchema.extend({
+  id: z.string(),
+  scope: z.enum(RULE_SCOPES),
+  scopeId: z.string(),
+  version: z.int(),
+  fromChat: z.boolean().describe('The agent added this rule itself. It can be removed, but not edited'),
+  expired: z.boolean(),
+  memberNames: z.record(z.string(), z.string()).describe('The names of the people in `when.members`, by id'),
+  bars: z.array(barViewSchema).describe('For a limit in force, one for each kind of money in use'),
+  createdAt: z.string(),
+  updatedAt: z.string(),
+})
+export type RuleView = z.infer<typeof ruleViewSchema>
 
-/** Reads what the views of these rules need, and gives the function that makes them. */
+/** Loads the budget bars and member names of these rules, and returns the function that turns each into its view. */
 export async function readRuleViewer(reader: Reader, rows: RuleRow[], now: Date): Promise<(row: RuleRow) => RuleView> {
   const rules = rows.map(toRule)
   const limits = rules.filter(isLimit).filter((limit) => isInForce(limit, now))

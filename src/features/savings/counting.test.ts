@@ -7,8 +7,8 @@ import { OTHER_PAY_TO, PAY_TO } from '@/testing/challenges'
 import { OPERATOR } from '@/testing/factories'
 import { addRule } from '@/testing/rules'
 import { freezeAgent } from '../agents/freeze-agent'
-import { blockPayees } from '../payees/block-payee'
-import { classify } from './classify'
+import { blockPayees } from '../payees/router'
+import { classify } from './method'
 import { ORDERS, OTHER_HOST, useScene } from './testing/scene'
 
 const server = useTestServer()

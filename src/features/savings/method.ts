@@ -1,4 +1,8 @@
 import type { HoldCode } from '@/core/reasons'
+import type { PreventedKind } from '@/generated/prisma/client'
+
+// How the savings report counts a prevented payment: a denial, a rejected hold, or a repeat that was not paid twice.
+// The API and the docs call these "blocks".
 
 /** Raised whenever the same history would give other figures. docs/savings.md states the method. */
 export const METHOD_VERSION = 2
@@ -6,7 +10,7 @@ export const METHOD_VERSION = 2
 export const FIGURES = ['certain', 'contained'] as const
 export type Figure = (typeof FIGURES)[number]
 
-/** A block goes to the first that matches any of its codes. */
+/** A prevented payment belongs to the first category that matches any of its codes. */
 export const CATEGORIES = [
   'double_charge',
   'false_address',
@@ -57,7 +61,7 @@ export const CODES_OF: Record<Exclude<Category, 'double_charge'>, readonly strin
   ] satisfies HoldCode[],
 }
 
-/** A block with one of these saved nothing, whatever else it carries. Nor does one with `insufficient_funds`. */
+/** A denial with one of these codes saved nothing, whatever its other codes. Nor did one with `insufficient_funds`. */
 export const NEVER_COUNTED: readonly string[] = [
   'invalid_amount',
   'network_not_allowed',
@@ -72,7 +76,7 @@ export const NEVER_COUNTED: readonly string[] = [
   'decision_webhook_unavailable',
 ]
 
-/** Why a block adds nothing, in the order in which they are tried. */
+/** Why a prevented payment adds nothing to the savings, in the order in which the reasons are checked. */
 export const LEFT_OUT_REASONS = [
   'never_counted',
   'insufficient_funds',
@@ -85,9 +89,56 @@ export const LEFT_OUT_REASONS = [
 ] as const
 export type LeftOutReason = (typeof LEFT_OUT_REASONS)[number]
 
-/** A contained block is only a delay if the same counterparty is paid within this time. */
+/** Contained spend counts as only delayed, not saved, if the same counterparty is paid within this time. */
 export const DELAY_HOURS = 24
-/** A run goes on while less than this passes from one block to the next. */
+/** Prevented payments for the same purchase form a run, which counts once, while they are less than this far apart. */
 export const RUN_GAP_MINUTES = 60
 /** A wallet whose balance was never known in a month is taken to have held this many of its agent's daily caps. */
 export const ALLOWANCE_DAYS = 31
+
+/**
+ * Cases in which the seller picks the resource and the price. Repeats of these are recognized by agent and host alone,
+ * so that a seller cannot inflate the savings.
+ */
+export type SellerRun = 'injection' | 'above_maximum' | 'unverified_host'
+
+/** Everything that follows from a prevented payment's kind and reason codes alone. */
+export interface Classification {
+  category: Category | null
+  isContained: boolean
+  leftOut: Extract<LeftOutReason, 'never_counted' | 'insufficient_funds' | 'no_category'> | null
+  sellerRun: SellerRun | null
+  /** The price is only the seller's claim, so it counts only if the wallet's balance was known. */
+  needsBalance: boolean
+}
+
+export function classify(kind: PreventedKind, codes: string[]): Classification {
+  const category = categoryOf(kind, codes)
+  return {
+    category,
+    isContained: category !== null && FIGURE_OF[category] === 'contained',
+    leftOut: whyLeftOut(kind, codes, category),
+    sellerRun: sellerRunOf(codes, category),
+    needsBalance: codes.includes('amount_exceeds_per_transaction') || codes.includes('resource_host_mismatch'),
+  }
+}
+
+function categoryOf(kind: PreventedKind, codes: string[]): Category | null {
+  if (kind === 'replay') return 'double_charge'
+  const deciding = kind === 'hold' ? codes.slice(0, 1) : codes
+  return CATEGORIES.find((id) => id !== 'double_charge' && deciding.some((code) => CODES_OF[id].includes(code))) ?? null
+}
+
+function whyLeftOut(kind: PreventedKind, codes: string[], category: Category | null): Classification['leftOut'] {
+  if (codes.some((code) => NEVER_COUNTED.includes(code))) return 'never_counted'
+  if (codes.includes('insufficient_funds')) return 'insufficient_funds'
+  if (category === null) return 'no_category'
+  // An outright denial stopped the retry of an allowed payment, whose money may already have left.
+  return kind === 'outright' ? 'never_counted' : null
+}
+
+function sellerRunOf(codes: string[], category: Category | null): SellerRun | null {
+  if (category === 'false_address' || codes.includes('instruction_like_description')) return 'injection'
+  if (codes.includes('amount_exceeds_per_transaction')) return 'above_maximum'
+  return category === 'unverified_hosts' ? 'unverified_host' : null
+}

@@ -1,23 +1,153 @@
-import { formatUsd } from '@/core/money'
-import { addMonths, monthOf } from '@/core/month'
-import { addMs, HOUR_MS } from '@/core/time'
+import { z } from 'zod'
+import { formatUsd, type MoneyKind } from '@/core/money'
+import { addMonths, type Month, monthOf, monthSchema, spanOf } from '@/core/month'
+import { addMs, HOUR_MS, MINUTE_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
 import { inSnapshot } from '@/ledger/snapshot'
 import type { Queries } from '@/platform/database'
-import { toBlockViews } from './block-view'
-import { type Asked, type Coverage, readCoverage } from './coverage'
-import { CATEGORIES, DELAY_HOURS, FIGURE_OF, LEFT_OUT_REASONS, METHOD_VERSION } from './method'
-import { recentFigures } from './recent-figures'
-import { figuresOf, sumBlocks, type Total } from './sum-blocks'
-import type { Period } from './value-blocks'
-import type { Figures, SavingsReport } from './view'
+import { mainMoneyOf, type MethodSettings } from '@/rails/policy'
+import { readStripeMoney } from '../agents/budget'
+import { type Entitlements, entitlementsOf, notInPlan } from '../plans/entitlements'
+import {
+  CATEGORIES,
+  type Category,
+  DELAY_HOURS,
+  type Figure,
+  FIGURE_OF,
+  LEFT_OUT_REASONS,
+  type LeftOutReason,
+  METHOD_VERSION,
+} from './method'
+import { type Period, queryValued } from './value-prevented'
+import { type Figures, type SavingsReport, toPreventedViews, type Valued } from './view'
+
+/** Defaults to the current month, and to real money if the organization uses any. */
+export const reportInputSchema = z.strictObject({
+  month: monthSchema.optional(),
+  money: z.enum(['real', 'test']).optional(),
+})
+export type ReportInput = z.output<typeof reportInputSchema>
+
+/** The part of the requested month that the organization's plan lets it see. */
+export interface Coverage extends Pick<Entitlements, 'plan' | 'fullSavings'> {
+  now: Date
+  month: Month
+  money: MoneyKind
+  /** The later of the organization's creation and the start of the audit history that its plan shows. */
+  beginsAt: Date
+  /** The period is empty for a month that ended before `beginsAt`. */
+  periodOf(month: Month): Period
+}
+
+const later = (one: Date, other: Date | null): Date => (other && other > one ? other : one)
+
+export async function readCoverage(services: Services, organizationId: string, input: ReportInput): Promise<Coverage> {
+  const { db, ledger } = services
+  const [now, { plan, fullSavings, auditFrom }, { createdAt }, money] = await Promise.all([
+    ledger.now(),
+    entitlementsOf(services, organizationId),
+    db.organization.findUniqueOrThrow({ where: { id: organizationId } }),
+    input.money ?? usualMoney(db, organizationId),
+  ])
+  const month = input.month ?? monthOf(now)
+  if (!fullSavings && month !== monthOf(now)) throw notInPlan('Other months')
+  const periodOf = (covered: Month): Period => {
+    const { from, until } = spanOf(covered)
+    return { organizationId, money, from: later(from, auditFrom), until }
+  }
+  return { now, month, money, plan, fullSavings, beginsAt: later(createdAt, auditFrom), periodOf }
+}
+
+async function usualMoney(db: Queries, organizationId: string): Promise<MoneyKind> {
+  const [agents, stripeMoney] = await Promise.all([
+    db.$queryRaw<
+      MethodSettings[]
+    >`SELECT DISTINCT policy->'allowNetworks' AS "allowNetworks", policy->'methods' AS methods,
+      policy->'tempo' AS tempo FROM agents WHERE organization_id = ${organizationId}`,
+    readStripeMoney({ db, organizationId }),
+  ])
+  return stripeMoney === 'real' || agents.some((settings) => mainMoneyOf(settings) === 'real') ? 'real' : 'test'
+}
+
+const LARGEST = 5
+
+export interface Total {
+  category: Category | null
+  leftOut: LeftOutReason | null
+  count: number
+  micros: bigint
+}
+
+// As text, since a sum can outgrow a bigint.
+const TOTALS = `SELECT NULL AS id, category, left_out AS "leftOut", count(*)::int AS count, sum(micros)::text AS micros
+  FROM valued GROUP BY category, left_out`
+const LARGEST_SAVINGS = `SELECT id, category, left_out, row_number() OVER ()::int, micros::text
+  FROM (SELECT * FROM valued WHERE micros > 0 ORDER BY micros DESC, created_at DESC, id DESC LIMIT ${LARGEST}) largest`
+
+type Row = Omit<Total, 'micros'> & { id: string | null; micros: string }
+
+/**
+ * Sums the period's prevented payments by category and by why they are left out, and finds the largest, in one pass.
+ */
+async function sumPrevented(snapshot: Queries, period: Period): Promise<{ totals: Total[]; largest: Valued[] }> {
+  const found = await queryValued<Row>(snapshot, period, `${TOTALS} UNION ALL ${LARGEST_SAVINGS} ORDER BY count`)
+  const rows = found.map((row) => ({ ...row, micros: BigInt(row.micros) }))
+  return {
+    totals: rows.filter(({ id }) => id === null),
+    largest: rows.flatMap(({ id, ...row }) => (id === null ? [] : [{ id, ...row }])),
+  }
+}
+
+function figuresOf(totals: Total[]): Figures {
+  const usdOf = (figure: Figure): string =>
+    formatUsd(
+      totals
+        .filter(({ category }) => category && FIGURE_OF[category] === figure)
+        .reduce((sum, { micros }) => sum + micros, 0n),
+    )
+  return { certainUsd: usdOf('certain'), containedUsd: usdOf('contained') }
+}
+
+/**
+ * Fewer prevented payments than this are quick to sum and are not cached, so a small organization always sees the
+ * latest.
+ */
+const CACHE_FROM_COUNT = 2000
+const CACHE_MS = MINUTE_MS
+
+/** A period's two figures. Concurrent callers share one query, and the result of a large one is cached for a minute. */
+export function recentFigures(services: Services, period: Period): Promise<Figures> {
+  const cache = services.once('savings-figures', () => new Map<string, Promise<Figures>>())
+  const key = JSON.stringify(period)
+  const known = cache.get(key)
+  if (known) return known
+
+  const forget = (): boolean => cache.delete(key)
+  const figures = inSnapshot(services, period.organizationId, (snapshot) => sumPrevented(snapshot, period)).then(
+    ({ totals }) => {
+      if (totals.reduce((sum, { count }) => sum + count, 0) >= CACHE_FROM_COUNT) setTimeout(forget, CACHE_MS).unref()
+      else forget()
+      return figuresOf(totals)
+    },
+    (error: unknown) => {
+      forget()
+      throw error
+    },
+  )
+  cache.set(key, figures)
+  return figures
+}
 
 type Details = Pick<SavingsReport, 'escapedUsd' | 'unpricedBlocks' | 'categories' | 'leftOut' | 'largest'>
 
 const NO_DETAILS: Details = { escapedUsd: null, unpricedBlocks: 0, categories: [], leftOut: [], largest: [] }
 
-export async function readReport(services: Services, organizationId: string, asked: Asked): Promise<SavingsReport> {
-  const coverage = await readCoverage(services, organizationId, asked)
+export async function readReport(
+  services: Services,
+  organizationId: string,
+  input: ReportInput,
+): Promise<SavingsReport> {
+  const coverage = await readCoverage(services, organizationId, input)
   const { now, month, money, plan, fullSavings, beginsAt } = coverage
   const period = coverage.periodOf(month)
   const [sums, previous] = await Promise.all([
@@ -49,7 +179,7 @@ async function readPrevious(services: Services, coverage: Coverage): Promise<Sav
 }
 
 async function readDetails(snapshot: Queries, period: Period): Promise<Figures & Details> {
-  const { totals, largest } = await sumBlocks(snapshot, period)
+  const { totals, largest } = await sumPrevented(snapshot, period)
   const countOf = (matches: (total: Total) => boolean): number =>
     totals.filter(matches).reduce((sum, { count }) => sum + count, 0)
   return {
@@ -63,7 +193,7 @@ async function readDetails(snapshot: Queries, period: Period): Promise<Figures &
     leftOut: LEFT_OUT_REASONS.map((reason) => ({ reason, count: countOf(({ leftOut }) => leftOut === reason) })).filter(
       ({ count }) => count > 0,
     ),
-    largest: await toBlockViews(snapshot, largest),
+    largest: await toPreventedViews(snapshot, largest),
   }
 }
 

@@ -8,14 +8,12 @@ import { Prisma } from '@/generated/prisma/client'
 import type { LedgerTx, Work } from '@/ledger/ledger'
 import type { Services } from '@/ledger/services'
 import type { Queries } from '@/platform/database'
-import { LINE_COLUMNS, linesOf } from './lines'
+import { LINE_COLUMNS, linesOf, type Names, readNames } from './lines'
 import { type Months, readMonths, requireBegun, toClosing } from './months'
-import { type Names, readNames } from './names'
-import { type Contents, readContents } from './read-statement'
-import { inTurnToCopy } from './snapshot'
+import { type Contents, inCopySnapshot, readContents } from './read-statement'
 import type { MonthView } from './view'
-import type { WalletBehind } from './wallets/reconciliation'
-import { findWalletsBehind } from './wallets/wallets-behind'
+import type { WalletBehind } from './wallets/view'
+import { findWalletsBehind } from './wallets/watches'
 
 export interface Closer {
   services: Services
@@ -25,11 +23,14 @@ export interface Closer {
 }
 
 export interface CloseOptions {
-  /** A test network that cannot be read must not keep the real books open. Wallets with real money are always awaited. */
+  /**
+   * Closes without waiting for test wallets, so that an unreadable test network cannot keep the real books open.
+   * Wallets with real money are always awaited.
+   */
   skipUnreadTestWallets?: boolean
 }
 
-/** A statement whose lines are written, and that is not yet in force. */
+/** A statement whose lines are written, but which is not yet published. */
 interface Draft {
   id: string
   month: Month
@@ -41,30 +42,32 @@ interface Draft {
 }
 
 /**
- * Fixes a month's statement, for both kinds of money. The lines are copied from a snapshot without the lock, and whatever
- * happens after that snapshot is an adjustment in the next month.
+ * Freezes a month's statement, for both kinds of money. The lines are copied from a snapshot without the ledger's lock,
+ * and whatever happens after that snapshot becomes an adjustment in the next month.
  */
 export async function closeMonth(closer: Closer, month: Month, options: CloseOptions = {}): Promise<MonthView> {
   const { services, organizationId, ledger } = closer
-  // Under the lock, so that all that was booked before the month's end has committed and is in the snapshot.
+  // Read the time under the ledger's lock, so that everything booked before the month's end has committed and is in the
+  // snapshot.
   const now = await ledger.record((tx) => Promise.resolve(tx.now))
   requireBegun(month, now)
   if (now < spanOf(month).until)
     throw fault('conflict', 'month_not_ended', `${month} can be closed only once it has ended, in UTC.`)
   requireNext(await readMonths(services.db, organizationId), month)
 
-  const draft = await inTurnToCopy(services, organizationId, (snapshot) =>
+  const draft = await inCopySnapshot(services, organizationId, (snapshot) =>
     writeDraft(snapshot, organizationId, month, options),
   )
   const closed = await ledger
     .record((tx) => publish(tx, closer.actor, draft))
     .catch(async (error: unknown) => {
-      // Any other failure may hide a commit.
+      // Only our own errors prove a rollback. After any other, the statement may have committed and still need its
+      // lines.
       if (isFault(error))
         await services.db.statementLine.deleteMany({ where: { organizationId, month, statementId: draft.id } })
       throw error
     })
-  // Left by closes that died between the two steps. None of them can be published now.
+  // Remove the lines of earlier closes that crashed before publishing. Those drafts can no longer be published.
   await services.db.statementLine
     .deleteMany({ where: { organizationId, month, statementId: { not: draft.id } } })
     .catch((err: unknown) => services.log.warn({ err }, 'The lines of an abandoned close could not be removed'))
@@ -83,7 +86,7 @@ async function writeDraft(
   month: Month,
   options: CloseOptions,
 ): Promise<Draft> {
-  // Only to spare a second copy of the lines. That a month closes once is settled under the ledger's lock.
+  // This lock only avoids copying the lines twice. The ledger's lock, in `publish`, is what makes a month close once.
   const [{ isAlone }] = await snapshot.$queryRaw<[{ isAlone: boolean }]>`
     SELECT pg_try_advisory_xact_lock(hashtextextended(${`close ${organizationId}`}, 0)) AS "isAlone"`
   if (!isAlone)
@@ -97,14 +100,14 @@ async function writeDraft(
 
   const id = newId('statement')
   const names = await readNames(snapshot, organizationId)
-  const fix = async (money: MoneyKind): Promise<Contents> => {
+  const freeze = async (money: MoneyKind): Promise<Contents> => {
     await snapshot.$executeRaw(Prisma.sql`
       INSERT INTO statement_lines (statement_id, organization_id, month, cause, ${LINE_COLUMNS})
       SELECT ${id}, ${organizationId}, ${month}, * FROM (${linesOf(months, month, money)}) AS lines`)
     return readContents(snapshot, months, { month, money }, names)
   }
   const { auditSequence, auditHead } = await snapshot.ledger.findUniqueOrThrow({ where: { organizationId } })
-  const contents = { real: await fix('real'), test: await fix('test') }
+  const contents = { real: await freeze('real'), test: await freeze('test') }
   return { id, month, auditSequence, auditHead, names, contents, unreadTestWallets: behind.length }
 }
 

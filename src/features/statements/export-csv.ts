@@ -2,13 +2,111 @@ import { randomUUID } from 'node:crypto'
 import { type FileHandle, open, unlink } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { stringify } from 'csv-stringify/sync'
 import { fault } from '@/core/errors'
+import { formatUsd } from '@/core/money'
 import { MINUTE_MS } from '@/core/time'
+import { Prisma } from '@/generated/prisma/client'
 import type { Services } from '@/ledger/services'
+import type { Queries } from '@/platform/database'
 import { giveWayToRequests } from '@/platform/give-way-to-requests'
-import { csvSlices, type CsvWanted } from './csv'
-import { readMonths, requireBegun } from './months'
-import { inTurnToCopy } from './snapshot'
+import type { Split } from '@/policy/spend'
+import { linesOf, nameOf, type Names, readNames } from './lines'
+import { type Months, readMonths, requireBegun } from './months'
+import { inCopySnapshot, type StatementKey } from './read-statement'
+
+/** Small enough that formatting one slice barely delays an agent's or a card's request. */
+const LINES_PER_SLICE = 500
+
+/** Without this mark, Excel reads UTF-8 as the computer's own code page. */
+const BYTE_ORDER_MARK = '\uFEFF'
+
+/** Excel expects semicolons wherever decimals are written with a comma. */
+const DIALECTS = {
+  comma: { delimiter: ',', decimalMark: '.' },
+  semicolon: { delimiter: ';', decimalMark: ',' },
+} as const
+
+export type CsvRequest = StatementKey & { separator: keyof typeof DIALECTS }
+
+const AMOUNTS = ['amount_usd', 'out_of_policy_usd', 'expected_usd', 'fee_usd']
+const NAMES = ['agent', 'team', 'person']
+
+/** Each column with its SQL, which gives micro-USD for an amount and an id for a name. */
+const COLUMNS = {
+  time_utc: `to_char(at, 'YYYY-MM-DD HH24:MI:SS')`,
+  kind: 'kind',
+  adjustment: 'cause',
+  money: 'money::text',
+  amount_usd: 'amount_micros::text',
+  out_of_policy_usd: 'out_of_policy_micros::text',
+  expected_usd: 'expected_micros::text',
+  method: 'method',
+  seller: 'seller',
+  resource: 'resource',
+  agent: 'agent_id',
+  team: 'team_id',
+  person: 'member_id',
+  context: `(SELECT (detail->'context')::text FROM decisions WHERE id = decision_id)`,
+  network: 'network',
+  wallet: 'wallet_address',
+  payee: 'pay_to',
+  transaction: `coalesce(nullif(reference, ''), (SELECT stripe_id FROM refunds WHERE id = payment_id))`,
+  id: 'coalesce(payment_id, source_id)',
+  agent_id: 'agent_id',
+  asset: 'asset',
+  fee_usd: 'fee_micros::text',
+  splits: 'splits',
+}
+
+type Cell = string | null
+
+/**
+ * Matches where a spreadsheet could see a formula begin: at the start of the text, or after a character that it might
+ * take for a separator. It may also drop spaces and quotes before the sign, and read a full-width sign as a normal one.
+ */
+function beforeFormula(delimiter: string): RegExp {
+  const cellEnds = ',;\t\r\n'.replace(delimiter, '')
+  return new RegExp(`^(?=[\t\r\n])|(?<=^|[${cellEnds}])(?=["\\p{Zs}]*[=+\\-@＝＋－＠])`, 'gu')
+}
+
+/** A statement's lines from the oldest, as slices of a CSV file. */
+async function* csvSlices(snapshot: Queries, months: Months, wanted: CsvRequest): AsyncGenerator<string> {
+  const { delimiter, decimalMark } = DIALECTS[wanted.separator]
+  const options = { delimiter, record_delimiter: '\r\n', quoted_match: /[,;\t\r\n]/ }
+  const names = await readNamesOf(snapshot, months, wanted)
+  const formulaStarts = beforeFormula(delimiter)
+  const asText = (text: string): string => text.replace(formulaStarts, "'")
+  const asUsd = (micros: string): string => formatUsd(BigInt(micros)).replace('.', decimalMark)
+  const asSplit = ({ payTo, amountMicros }: Split): string => `${payTo}:${asUsd(amountMicros)}`
+  const writers = Object.keys(COLUMNS).map((column): ((value: string) => string) => {
+    if (AMOUNTS.includes(column)) return asUsd
+    if (column === 'splits') return (json) => asText((JSON.parse(json) as Split[]).map(asSplit).join(' '))
+    return NAMES.includes(column) ? (id) => asText(nameOf(names, id) ?? '') : asText
+  })
+  // One JSON value for each line costs the database driver far less than twenty columns.
+  await snapshot.$executeRaw(Prisma.sql`
+    DECLARE statement_csv NO SCROLL CURSOR FOR
+    SELECT json_build_array(${Prisma.raw(Object.values(COLUMNS).join(', '))})::text AS cells
+    FROM (SELECT * FROM (${linesOf(months, wanted.month, wanted.money)}) AS lines
+      ORDER BY at, source_id COLLATE "C", reference COLLATE "C") AS ordered`)
+
+  yield BYTE_ORDER_MARK + stringify([Object.keys(COLUMNS)], options)
+  for (;;) {
+    const rows = await snapshot.$queryRawUnsafe<{ cells: string }[]>(`FETCH ${LINES_PER_SLICE} FROM statement_csv`)
+    const records = rows.map(({ cells }) =>
+      (JSON.parse(cells) as Cell[]).map((cell, at) => cell && writers[at]?.(cell)),
+    )
+    yield stringify(records, options)
+    if (rows.length < LINES_PER_SLICE) return
+  }
+}
+
+async function readNamesOf(db: Queries, { organizationId, closed }: Months, { month }: StatementKey): Promise<Names> {
+  const id = closed.get(month)?.id
+  if (!id) return readNames(db, organizationId)
+  return (await db.statement.findUniqueOrThrow({ where: { id }, select: { names: true } })).names as Names
+}
 
 const MOST_PER_ORGANIZATION = 3
 const CHUNK_BYTES = 64 * 1024
@@ -22,25 +120,25 @@ export interface CsvExport {
 }
 
 /**
- * The CSV goes to a temporary file at the database's pace, and from there at the reader's. So a slow reader holds no
- * connection to the database, and the length is known beforehand, by which any client tells a broken download.
+ * Writes the CSV to a temporary file, and streams it from there. So a slow reader holds no database connection, and the
+ * length is known in advance, which lets a client detect a broken download.
  */
 export async function exportCsv(
   services: Services,
   organizationId: string,
-  wanted: CsvWanted,
+  wanted: CsvRequest,
   signal: AbortSignal,
 ): Promise<CsvExport> {
   requireBegun(wanted.month, await services.ledger.now())
-  const leave = takePlace(services, organizationId)
+  const freeSlot = takeSlot(services, organizationId)
   let file: FileHandle | undefined
   const release = async (): Promise<void> => {
-    leave()
+    freeSlot()
     await file?.close()
   }
   try {
-    const spool = (file = await openNameless())
-    const isClosed = await inTurnToCopy(services, organizationId, async (snapshot) => {
+    const spool = (file = await openUnlinkedFile())
+    const isClosed = await inCopySnapshot(services, organizationId, async (snapshot) => {
       signal.throwIfAborted()
       const months = await readMonths(snapshot, organizationId)
       for await (const slice of csvSlices(snapshot, months, wanted)) {
@@ -59,18 +157,18 @@ export async function exportCsv(
   }
 }
 
-/** Gives the way to leave the place, which does nothing a second time. */
-function takePlace(services: Services, organizationId: string): () => void {
-  const places = services.once('statement-exports', () => new Set<{ organizationId: string }>())
-  if ([...places].filter((place) => place.organizationId === organizationId).length >= MOST_PER_ORGANIZATION)
+/** Takes one of the organization's download slots. Returns the function that frees it, which is safe to call twice. */
+function takeSlot(services: Services, organizationId: string): () => void {
+  const slots = services.once('statement-exports', () => new Set<{ organizationId: string }>())
+  if ([...slots].filter((slot) => slot.organizationId === organizationId).length >= MOST_PER_ORGANIZATION)
     throw fault('busy', 'busy', `${MOST_PER_ORGANIZATION} downloads are under way. Try again when one has ended.`)
-  const place = { organizationId }
-  places.add(place)
-  return () => void places.delete(place)
+  const slot = { organizationId }
+  slots.add(slot)
+  return () => void slots.delete(slot)
 }
 
-/** Unlinked at once, so that not even a crash leaves a statement on the disk. */
-async function openNameless(): Promise<FileHandle> {
+/** The file is unlinked at once, so that not even a crash leaves a statement on the disk. */
+async function openUnlinkedFile(): Promise<FileHandle> {
   const path = join(tmpdir(), `budgetbrake-${randomUUID()}.csv`)
   const file = await open(path, 'wx+', 0o600)
   await unlink(path)

@@ -3,16 +3,18 @@ import { formatUsd, type MoneyKind } from '@/core/money'
 import { type Month, monthOf } from '@/core/month'
 import { Prisma } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
-import { adjustmentsOf, linesOf } from './lines'
+import { adjustmentsOf, linesOf, nameOf, type Names } from './lines'
 import type { Months } from './months'
-import { nameOf, type Names } from './names'
 import type { Adjustment, Breakdown, Figures, LineKind, Sum, Totals } from './view'
 
 const MOST_ROWS = 20
 const MOST_CONTEXT_KEYS = 20
 const MOST_ADJUSTMENTS = 50
 
-/** One of the largest shares of a dimension, or all the others as one. Sums are text, since they can outgrow a bigint. */
+/**
+ * One of the largest shares in a dimension (team, agent, seller…), or all the rest together. Sums are text, since they
+ * can outgrow a Postgres bigint.
+ */
 interface ShareRow {
   dimension: string
   id: string | null
@@ -55,13 +57,13 @@ export async function readFigures(
 /** Keeps the largest of `shares` in each dimension, and adds up the rest. `more` are further sums to give. */
 function largestShares(shares: string, more = ''): Prisma.Sql {
   return Prisma.raw(`
-    SELECT dimension, CASE WHEN place <= ${MOST_ROWS} THEN max(id) END AS id, place > ${MOST_ROWS} AS "isOthers",
+    SELECT dimension, CASE WHEN ordinal <= ${MOST_ROWS} THEN max(id) END AS id, ordinal > ${MOST_ROWS} AS "isOthers",
       count(*)::int AS count, sum(micros)::text AS micros, sum(lines)::int AS lines ${more}
     FROM (
       SELECT *, least(${MOST_ROWS + 1},
-        row_number() OVER (PARTITION BY dimension ORDER BY abs(micros) DESC, id COLLATE "C")) AS place
+        row_number() OVER (PARTITION BY dimension ORDER BY abs(micros) DESC, id COLLATE "C")) AS ordinal
       FROM ${shares}) AS ranked
-    GROUP BY dimension, place ORDER BY place`)
+    GROUP BY dimension, ordinal ORDER BY ordinal`)
 }
 
 /** One pass over the lines serves every dimension. */
@@ -85,9 +87,9 @@ async function readShares(snapshot: Queries, lines: Prisma.Sql): Promise<SpendRo
 }
 
 async function readContexts(snapshot: Queries, lines: Prisma.Sql): Promise<Figures['byContext']> {
-  // A parallel join takes six times this in shared memory, of which Postgres in a container has 64 MB.
+  // A parallel join takes six times `work_mem` in shared memory, and Postgres in a container has only 64 MB of that.
   await snapshot.$executeRaw`SET LOCAL work_mem = '8MB'`
-  // A search of the text spares the parsing of each decision that has no context.
+  // The LIKE avoids parsing the JSON of decisions that have no context.
   const rows = await snapshot.$queryRaw<(ShareRow & { keys: number })[]>(Prisma.sql`
     WITH contexts AS MATERIALIZED (
       SELECT (detail->'context')::text AS context, count(*) AS lines, sum(amount_micros) AS micros

@@ -1,6 +1,7 @@
 import type { MoneyKind } from '@/core/money'
 import { addMonths, type Month, spanOf } from '@/core/month'
 import { Prisma } from '@/generated/prisma/client'
+import type { Queries } from '@/platform/database'
 import type { ClosedMonth, Months } from './months'
 
 const KEY = ['kind', 'source_id', 'reference', 'at', 'money']
@@ -24,7 +25,7 @@ const FACTS = [
 /** Every query of lines gives `cause`, and then these. */
 export const LINE_COLUMNS: Prisma.Sql = Prisma.raw([...KEY, ...AMOUNTS, ...FACTS].join(', '))
 
-/** The query of a statement's lines: those that were fixed, or else what the books now hold for it. */
+/** The query of a statement's lines: the stored lines of a closed month, or the live lines of an open one. */
 export function linesOf(months: Months, month: Month, money: MoneyKind): Prisma.Sql {
   const { organizationId, closed, first } = months
   const statement = closed.get(month)
@@ -34,7 +35,7 @@ export function linesOf(months: Months, month: Month, money: MoneyKind): Prisma.
       WHERE organization_id = ${organizationId} AND month = ${month} AND statement_id = ${statement.id}
         AND money = ${money}::money_kind`
   const { from, until } = spanOf(month)
-  // News of a time before the first statement is an adjustment, as if that time were closed.
+  // A line dated before the first statement is an adjustment, as if its month were closed.
   const own = Prisma.sql`
     SELECT NULL::text AS cause, ${LINE_COLUMNS} FROM book_lines
     WHERE organization_id = ${organizationId} AND money = ${money}::money_kind
@@ -44,8 +45,8 @@ export function linesOf(months: Months, month: Month, money: MoneyKind): Prisma.
 }
 
 /**
- * What the books now say of the closed months, less all that statements have said of them. Only the first open month
- * has adjustments.
+ * The query of a month's adjustments: what the books now hold for the closed months, minus what statements have already
+ * reported for them. Only the first open month has adjustments.
  */
 export function adjustmentsOf(
   { organizationId, closed }: Months,
@@ -57,7 +58,7 @@ export function adjustmentsOf(
   const differences = AMOUNTS.map((column) => `sum(sign * ${column})::bigint AS ${column}`)
   const facts = FACTS.map((column) => `max(${column}) AS ${column}`)
   const key = Prisma.raw(KEY.join(', '))
-  // OFFSET keeps each a lookup by key, whatever the planner believes of the tables.
+  // `OFFSET 0` keeps each side a lookup by key, whatever the table statistics say.
   return Prisma.sql`
     SELECT CASE
         WHEN max(sign) < 0 THEN 'reversed'
@@ -78,12 +79,12 @@ export function adjustmentsOf(
 }
 
 /**
- * Each payment, transfer and merchant's refund whose lines in the closed months may have changed since the last close.
- * So the work grows with the news, and not with the history. One too many does no harm.
+ * The ids of the payments, transfers and merchant refunds whose lines in closed months may have changed since the last
+ * close. This makes the work grow with recent events, and not with all history. An extra id does no harm.
  */
 function sourcesChangedSince({ organizationId, month, auditSequence }: ClosedMonth): Prisma.Sql {
   const { until } = spanOf(month)
-  const isNews = Prisma.sql`organization_id = ${organizationId} AND sequence > ${auditSequence}`
+  const isAfterClose = Prisma.sql`organization_id = ${organizationId} AND sequence > ${auditSequence}`
   return Prisma.sql`
     SELECT id FROM payments
     WHERE organization_id = ${organizationId} AND closed_at >= ${until}
@@ -92,11 +93,32 @@ function sourcesChangedSince({ organizationId, month, auditSequence }: ClosedMon
     SELECT payment_id FROM card_captures
     WHERE organization_id = ${organizationId} AND updated_at >= ${until} AND captured_at < ${until}
     UNION
-    SELECT subject_id FROM audit_events WHERE ${isNews}
+    SELECT subject_id FROM audit_events WHERE ${isAfterClose}
       AND type IN ('payment.reopened', 'payment.out_of_policy', 'transfer.marked_expected', 'transfer.reverted')
     UNION
-    SELECT subject_id FROM audit_events WHERE ${isNews} AND type = 'payment.failed' AND data->>'wasSettled' = 'true'
+    SELECT subject_id FROM audit_events WHERE ${isAfterClose} AND type = 'payment.failed' AND data->>'wasSettled' = 'true'
     UNION
-    SELECT data->>'transactionId' FROM audit_events WHERE ${isNews}
+    SELECT data->>'transactionId' FROM audit_events WHERE ${isAfterClose}
       AND type IN ('payment.merchant_refunded', 'payment.merchant_refund_reversed')`
+}
+
+/** The names of agents, teams and people, by id. */
+export type Names = Record<string, string>
+
+/** Includes archived agents, deleted teams and removed members. */
+export async function readNames(db: Queries, organizationId: string): Promise<Names> {
+  const rows = await db.$queryRaw<{ id: string; name: string }[]>`
+    SELECT id, name FROM agents WHERE organization_id = ${organizationId}
+    UNION ALL
+    SELECT id, name FROM teams WHERE organization_id = ${organizationId}
+    UNION ALL
+    SELECT m.id, u.name FROM members m JOIN users u ON u.id = m.user_id WHERE m.organization_id = ${organizationId}
+    UNION ALL
+    SELECT subject_id, data->>'name' FROM audit_events
+    WHERE organization_id = ${organizationId} AND type = 'member.removed'`
+  return Object.fromEntries(rows.map(({ id, name }) => [id, name]))
+}
+
+export function nameOf(names: Names, id: string | null): string | null {
+  return id && (names[id] ?? id)
 }

@@ -7,7 +7,7 @@ import type { Closing, MonthView } from './view'
 
 export type ClosedMonth = Omit<Statement, 'names' | 'contents'>
 
-/** Where an organization's books stand. Months close in order, so all from `first` until `firstOpen` are closed. */
+/** Which of an organization's months are closed. They close in order: every month from `first` until `firstOpen`. */
 export interface Months {
   organizationId: string
   first: Month
@@ -36,7 +36,7 @@ async function readFirstMonth(db: Queries, organizationId: string): Promise<Mont
   return monthOf(at)
 }
 
-/** Real money, unless none has ever moved. */
+/** The kind of money to show by default: real, unless no real money has ever moved. */
 export async function readUsualMoney(db: Queries, organizationId: string): Promise<MoneyKind> {
   const rows = await db.$queryRaw<unknown[]>`
     SELECT 1 AS found FROM book_lines

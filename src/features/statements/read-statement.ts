@@ -1,30 +1,60 @@
+import PQueue from 'p-queue'
 import { z } from 'zod'
 import type { MoneyKind } from '@/core/money'
 import { monthOf, monthSchema } from '@/core/month'
 import type { Services } from '@/ledger/services'
+import { inSnapshot } from '@/ledger/snapshot'
 import type { Queries } from '@/platform/database'
 import { readFigures } from './figures'
+import { type Names, readNames } from './lines'
 import { type Months, readMonths, readUsualMoney, requireBegun, toMonthView } from './months'
-import { type Names, readNames } from './names'
-import { inStatementSnapshot } from './snapshot'
 import type { Figures, StatementView } from './view'
 import { reconcileWallets } from './wallets/reconcile-wallets'
-import type { WalletReconciliation } from './wallets/reconciliation'
-import { findWalletsBehind } from './wallets/wallets-behind'
+import type { WalletReconciliation } from './wallets/view'
+import { findWalletsBehind } from './wallets/watches'
+
+/** Half of the snapshots that may run at once, so that reports always find a free one. */
+const MOST_COPIES_AT_ONCE = 2
+
+type Reading<Result> = (snapshot: Queries) => Promise<Result>
+
+function inStatementSnapshot<Result>(
+  services: Services,
+  organizationId: string,
+  work: Reading<Result>,
+): Promise<Result> {
+  return inSnapshot(services, organizationId, async (snapshot) => {
+    // JIT compilation costs these queries more than it saves, and their cursors are always read to the end.
+    await snapshot.$executeRaw`
+      SELECT set_config('jit', 'off', true), set_config('cursor_tuple_fraction', '1', true),
+        set_config('statement_timeout', '8min', true)`
+    return work(snapshot)
+  })
+}
+
+/** A snapshot for work that copies every line of a month. It waits in a queue, since such work is slow. */
+export function inCopySnapshot<Result>(
+  services: Services,
+  organizationId: string,
+  work: Reading<Result>,
+): Promise<Result> {
+  const queue = services.once('statement-copies', () => new PQueue({ concurrency: MOST_COPIES_AT_ONCE }))
+  return queue.add(() => inStatementSnapshot(services, organizationId, work))
+}
 
 export const CSV_PATH = '/api/statements/csv'
 
-/** Which of an organization's statements. */
-export const wantedSchema = z.strictObject({ month: monthSchema, money: z.enum(['real', 'test']) })
-export type Wanted = z.output<typeof wantedSchema>
+/** Identifies one of an organization's statements. */
+export const statementKeySchema = z.strictObject({ month: monthSchema, money: z.enum(['real', 'test']) })
+export type StatementKey = z.output<typeof statementKeySchema>
 
-/** What a close fixes for each kind of money, beside the lines. */
+/** What closing a month stores for each kind of money, besides the lines. */
 export type Contents = Figures & { wallets: WalletReconciliation[] }
 
 export async function readStatement(
   services: Services,
   organizationId: string,
-  asked: Partial<Wanted>,
+  asked: Partial<StatementKey>,
 ): Promise<StatementView> {
   const now = await services.ledger.now()
   const month = asked.month ?? monthOf(now)
@@ -34,7 +64,7 @@ export async function readStatement(
     const months = await readMonths(snapshot, organizationId)
     const closed = months.closed.get(month)
     const contents = closed
-      ? await readFixedContents(snapshot, closed.id, money)
+      ? await readClosedContents(snapshot, closed.id, money)
       : await readContents(snapshot, months, { month, money }, await readNames(snapshot, organizationId))
     const csvUrl = `${CSV_PATH}?${new URLSearchParams({ month, money, organization: organizationId })}`
     const view = toMonthView(months, month, now)
@@ -43,13 +73,18 @@ export async function readStatement(
   })
 }
 
-/** Of an open month. */
-export async function readContents(snapshot: Queries, months: Months, wanted: Wanted, names: Names): Promise<Contents> {
+/** Computes the contents of an open month. */
+export async function readContents(
+  snapshot: Queries,
+  months: Months,
+  wanted: StatementKey,
+  names: Names,
+): Promise<Contents> {
   const figures = await readFigures(snapshot, months, wanted, names)
   return { ...figures, wallets: await reconcileWallets(snapshot, months.organizationId, wanted.month, wanted.money) }
 }
 
-async function readFixedContents(db: Queries, id: string, money: MoneyKind): Promise<Contents> {
+async function readClosedContents(db: Queries, id: string, money: MoneyKind): Promise<Contents> {
   const { contents } = await db.statement.findUniqueOrThrow({ where: { id }, select: { contents: true } })
   return (contents as unknown as Record<MoneyKind, Contents>)[money]
 }

@@ -4,14 +4,14 @@ import { adminProcedure, auditorProcedure, noInputSchema } from '../procedures/b
 import { router } from '../procedures/trpc'
 import { closeMonth } from './close-month'
 import { readMonths, toMonthView } from './months'
-import { readStatement, wantedSchema } from './read-statement'
+import { readStatement, statementKeySchema } from './read-statement'
 import type { MonthView } from './view'
 
 const get = auditorProcedure
-  .input(wantedSchema.partial().default({}))
+  .input(statementKeySchema.partial().default({}))
   .query(({ ctx, input }) => readStatement(ctx.services, ctx.organizationId, input))
 
-/** From the current month back to the first. */
+/** The months, from the current one back to the first. */
 const list = auditorProcedure.input(noInputSchema).query(async ({ ctx }): Promise<MonthView[]> => {
   const [months, now] = await Promise.all([readMonths(ctx.db, ctx.organizationId), ctx.ledger.now()])
   const views = [toMonthView(months, monthOf(now), now)]

@@ -1,6 +1,6 @@
 import type { MoneyKind } from '@/core/money'
 import type { Month } from '@/core/month'
-import type { WalletBehind, WalletReconciliation } from './wallets/reconciliation'
+import type { WalletBehind, WalletReconciliation } from './wallets/view'
 
 /** A payment on a chain or a Stripe refund; a card's capture; a merchant's refund; a transfer that we never authorized. */
 export type LineKind = 'payment' | 'capture' | 'merchant_refund' | 'transfer'

@@ -1,19 +1,81 @@
+import type Stripe from 'stripe'
 import { z } from 'zod'
 import { fault } from '@/core/errors'
 import type { StripeConnection } from '@/generated/prisma/client'
 import { stripeClient } from '@/rails/stripe/client'
 import { notConnected, unsealConnection } from '@/rails/stripe/connection'
+import { isMissingAtStripe, stripeStatusOf } from '@/rails/stripe/errors'
 import { ORDINARY_EVENTS, REAL_TIME_EVENT, webhookUrlOf } from '@/rails/stripe/events'
-import { PERMISSIONS } from '@/rails/stripe/permissions'
+import { PERMISSIONS, type StripePermission } from '@/rails/stripe/permissions'
 import type { Scope } from '../agents/agent'
 import { adminProcedure, auditorProcedure, noInputSchema, ownerProcedure } from '../procedures/builders'
 import { router } from '../procedures/trpc'
-import { connectStripe, leaveAccount } from './connect-stripe'
-import { countOpenPayments } from './open-payments'
-import { apiKeySchema, webhookSecretsSchema } from './secret-schemas'
-import { tryKey } from './try-key'
-import { tryPermissions } from './try-permissions'
+import { connectStripe, countOpenPayments, leaveAccount, tryKey } from './connect-stripe'
 import { describeConnection, isRestricted, lastEventsOf, toConnectionView } from './view'
+
+const MAX_WEBHOOK_SECRETS = 10
+
+// No error message quotes a key or a signing secret.
+
+function errorOfKey(key: string): string | undefined {
+  if (/^[rs]k_(?:test|live)_\w{8,}$/.test(key)) return undefined
+  if (key.startsWith('pk_')) return 'is a publishable key, which can read nothing. Create a restricted key (rk_…)'
+  if (key.startsWith('whsec_')) return "is a webhook's signing secret. Give a restricted key (rk_…) here"
+  return 'must be a whole restricted key, which starts with rk_test_ or rk_live_'
+}
+
+const apiKeySchema = z
+  .string()
+  .trim()
+  .max(500)
+  .superRefine((key, ctx) => {
+    const message = errorOfKey(key)
+    if (message) ctx.addIssue({ code: 'custom', message })
+  })
+
+const webhookSecretSchema = z
+  .string()
+  .trim()
+  .regex(/^whsec_[\w+/=-]{8,200}$/, "must be an endpoint's whole signing secret, which starts with whsec_")
+
+const webhookSecretsSchema = z
+  .array(webhookSecretSchema)
+  .max(MAX_WEBHOOK_SECRETS)
+  .transform((secrets) => [...new Set(secrets)])
+
+export interface PermissionCheck {
+  permission: StripePermission
+  status: 'ok' | 'missing' | 'key_refused' | 'unreachable'
+}
+
+const ONE = { limit: 1 }
+
+const PROBES: Record<StripePermission, (stripe: Stripe) => Promise<unknown>> = {
+  // This charge cannot exist. Stripe answers "not found" only to a key that may create refunds.
+  charge_write: (stripe) => stripe.refunds.create({ charge: 'ch_budgetbrake_permission_check', amount: 1 }),
+  payment_intent_read: (stripe) => stripe.paymentIntents.list(ONE),
+  issuing_authorization_read: (stripe) => stripe.issuing.authorizations.list(ONE),
+  issuing_card_read: (stripe) => stripe.issuing.cards.list(ONE),
+  issuing_transaction_read: (stripe) => stripe.issuing.transactions.list(ONE),
+}
+
+function statusAfter(error: unknown): PermissionCheck['status'] {
+  if (isMissingAtStripe(error)) return 'ok'
+  const status = stripeStatusOf(error)
+  if (status === 401) return 'key_refused'
+  // An account that has no Issuing is refused with a 400.
+  return status === 403 || status === 400 ? 'missing' : 'unreachable'
+}
+
+/** Tries each permission, and moves no money. */
+function tryPermissions(stripe: Stripe): Promise<PermissionCheck[]> {
+  return Promise.all(
+    PERMISSIONS.map(async (permission) => ({
+      permission,
+      status: await PROBES[permission](stripe).then(() => 'ok' as const, statusAfter),
+    })),
+  )
+}
 
 const SECRET_KEY_WARNING =
   'This is a full secret key: whoever got hold of it could pay out, issue cards and read every customer. ' +

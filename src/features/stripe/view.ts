@@ -29,10 +29,10 @@ export const isRestricted = (apiKey: string): boolean => apiKey.startsWith('rk_'
 
 export function lastEventsOf(stored: StoredConnection): LastEvents {
   const { lastRefusal: cause, lastRefusalAt: at } = stored
-  const stands =
+  const isUnresolved =
     at && [stored.lastRealTimeEventAt, stored.lastOrdinaryEventAt].some((signedAt) => !signedAt || signedAt < at)
   return {
-    lastRefusal: stands ? { cause: cause as EventRefusal, at: at.toISOString() } : null,
+    lastRefusal: isUnresolved ? { cause: cause as EventRefusal, at: at.toISOString() } : null,
     lastRealTimeEventAt: isoOrNull(stored.lastRealTimeEventAt),
     lastOrdinaryEventAt: isoOrNull(stored.lastOrdinaryEventAt),
   }
@@ -50,7 +50,7 @@ export function toConnectionView(settings: Settings, stored: StoredConnection): 
   }
 }
 
-/** For the audit. */
+/** Describes the connection for an audit event, without its secrets. */
 export function describeConnection({
   apiKey,
   webhookSecrets,

@@ -1,6 +1,132 @@
+import { z } from 'zod'
+import type { Actor } from '@/core/audit'
+import { fault, notFound } from '@/core/errors'
+import { idSchema } from '@/core/schemas'
+import type { Transfer } from '@/generated/prisma/client'
+import { MoneyKind } from '@/generated/prisma/enums'
+import type { LedgerTx } from '@/ledger/ledger'
+import { markTransferExpected } from '@/ledger/out-of-policy'
+import type { Scope } from '../agents/agent'
+import { MAX_AGENTS } from '../agents/create-agent'
+import { unfreezeAgent } from '../agents/freeze-agent'
+import { readNamesIn } from '../agents/names'
+import { UNSEEN_SQL } from '../payments/find-payments'
+import { adminProcedure, readerProcedure } from '../procedures/builders'
+import { byIdSchema, newestFirst, pageSchema, periodFields, toPage } from '../procedures/page'
 import { router } from '../procedures/trpc'
-import { frozenAgents } from './frozen-agents'
-import { list } from './list-transfers'
-import { markExpected } from './mark-expected'
+import { toTransferView } from './view'
+
+const listSchema = pageSchema
+  .extend({
+    ...periodFields,
+    agentId: idSchema.optional(),
+    money: z.enum(MoneyKind).optional(),
+    expected: z.boolean().optional(),
+  })
+  .prefault({})
+
+const list = readerProcedure.input(listSchema).query(async ({ ctx, input }) => {
+  const { agentId, money, expected, from, to } = input
+  const { db, organizationId } = ctx
+  const walletAddress = agentId && (await db.agent.findFirst({ where: { id: agentId, organizationId } }))?.walletAddress
+  const where = {
+    organizationId,
+    // A shared wallet's transfers belong to no single agent, so they are listed for each agent that uses the wallet.
+    ...(walletAddress ? { OR: [{ agentId }, { agentId: null, walletAddress }] } : { agentId }),
+    money,
+    expectedAt: expected === undefined ? undefined : expected ? { not: null } : null,
+    spentAt: { gte: from, lt: to },
+  }
+  const { items, nextCursor } = toPage(await db.transfer.findMany(newestFirst(input, where)), input)
+  const nameOf = await readNamesIn(ctx, items)
+  return { items: items.map((transfer) => toTransferView(transfer, nameOf)), nextCursor }
+})
+
+export interface FrozenAgent {
+  id: string
+  name: string
+  /** False while other money that moved without approval is unexplained, from its wallet or on its cards. */
+  mayUnfreeze: boolean
+}
+
+/** The agents that are frozen because money left this transfer's wallet. A freeze for any other cause is not among them. */
+async function findFrozenAgents({ db, organizationId }: Scope, transfer: Transfer): Promise<FrozenAgent[]> {
+  // Match by wallet, not by transfer: only the first transfer freezes an agent, and an admin may explain them in any
+  // order.
+  const agents = await db.$queryRaw<{ id: string; name: string; walletAddress: string | null }[]>`
+    SELECT a.id, a.name, a.wallet_address AS "walletAddress" FROM agents a, LATERAL (
+      SELECT data->>'transferId' AS transfer_id FROM audit_events
+      WHERE organization_id = a.organization_id AND subject_id = a.id AND type = 'agent.frozen'
+      ORDER BY sequence DESC LIMIT 1) latest
+    JOIN transfers cause ON cause.id = latest.transfer_id
+    WHERE a.organization_id = ${organizationId} AND a.frozen_at IS NOT NULL AND a.archived_at IS NULL
+      AND cause.wallet_address = ${transfer.walletAddress}
+    ORDER BY a.name`
+  if (agents.length === 0) return []
+  const [transfers, payments] = await Promise.all([
+    db.transfer.groupBy({
+      by: ['walletAddress'],
+      where: { organizationId, expectedAt: null, id: { not: transfer.id } },
+    }),
+    db.$queryRawUnsafe<{ agentId: string }[]>(
+      `SELECT DISTINCT agent_id AS "agentId" FROM payments WHERE organization_id = $1 AND ${UNSEEN_SQL}`,
+      organizationId,
+    ),
+  ])
+  const wallets = new Set<string | null>(transfers.map(({ walletAddress }) => walletAddress))
+  const cardholders = new Set(payments.map(({ agentId }) => agentId))
+  return agents.map(({ id, name, walletAddress }) => ({
+    id,
+    name,
+    mayUnfreeze: !wallets.has(transfer.walletAddress) && !wallets.has(walletAddress) && !cardholders.has(id),
+  }))
+}
+
+const frozenAgents = adminProcedure.input(byIdSchema).query(async ({ ctx, input }) => {
+  const transfer = await ctx.db.transfer.findFirst({ where: { id: input.id, organizationId: ctx.organizationId } })
+  if (!transfer) throw notFound('transfer')
+  return { items: await findFrozenAgents(ctx, transfer) }
+})
+
+const markExpectedSchema = byIdSchema.extend({
+  /** From `transfers.frozenAgents`. */
+  unfreezeAgentIds: z.array(idSchema).max(MAX_AGENTS).default([]),
+})
+
+/**
+ * Marks a transfer as expected and unfreezes the given agents. Changes nothing if, since the admin looked, more money
+ * has left or an agent was frozen for another cause.
+ */
+async function markAndUnfreeze(
+  tx: LedgerTx,
+  actor: Actor,
+  { id, unfreezeAgentIds }: z.output<typeof markExpectedSchema>,
+): Promise<Transfer> {
+  const transfer = await markTransferExpected(tx, actor, id)
+  if (unfreezeAgentIds.length === 0) return transfer
+  const frozen = await findFrozenAgents(tx, transfer)
+  const mayUnfreeze = new Set(frozen.filter((agent) => agent.mayUnfreeze).map((agent) => agent.id))
+  const { db, organizationId } = tx
+  // Agents that are already active are skipped, so that the same call can be repeated.
+  const active = await db.agent.findMany({
+    where: { organizationId, id: { in: unfreezeAgentIds }, frozenAt: null },
+    select: { id: true },
+  })
+  const activeIds = new Set(active.map((agent) => agent.id))
+  for (const agentId of unfreezeAgentIds.filter((one) => !activeIds.has(one))) {
+    if (!mayUnfreeze.has(agentId)) {
+      const message = `Nothing was changed: ${agentId} is not an agent that only this transfer keeps frozen.`
+      throw fault('conflict', 'frozen_for_another_cause', message)
+    }
+    await unfreezeAgent(tx, actor, { id: agentId })
+    tx.settingsChanged()
+  }
+  return transfer
+}
+
+const markExpected = adminProcedure.input(markExpectedSchema).mutation(async ({ ctx, input }) => {
+  const transfer = await ctx.ledger.record((tx) => markAndUnfreeze(tx, ctx.actor, input))
+  return toTransferView(transfer, await readNamesIn(ctx, [transfer]))
+})
 
 export const transfersRouter = router({ list, frozenAgents, markExpected })

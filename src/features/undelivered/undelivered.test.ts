@@ -6,7 +6,7 @@ import { DAY_MS, SECOND_MS } from '@/core/time'
 import { lapse, settle } from '@/testing/books'
 import { challenge, offer, PAY_TO } from '@/testing/challenges'
 import { addAgent, OPERATOR } from '@/testing/factories'
-import { addKnownPayee } from '../payees/add-known-payee'
+import { addKnownPayee } from '../payees/router'
 import { pay, useDashboard } from '../testing/dashboard'
 
 const { server, addOwner } = useDashboard()

@@ -1,8 +1,153 @@
+import { randomBytes } from 'node:crypto'
+import { z } from 'zod'
+import type { Actor } from '@/core/audit'
+import { fault, notFound } from '@/core/errors'
+import { WEBHOOK_TIMEOUT_MS } from '@/core/limits'
+import { textSchema, wholeNumberSchema } from '@/core/schemas'
+import type { DecisionWebhook } from '@/generated/prisma/client'
+import type { LedgerTx } from '@/ledger/ledger'
+import type { Queries } from '@/platform/database'
+import { guardUrl } from '@/platform/outbound/guard'
+import type { Settings } from '@/platform/settings'
+import { type CallResult, callWebhook, seal, unseal } from '@/rails/decision-webhook/call'
+import { testPayload } from '@/rails/decision-webhook/payload'
+import { auditorProcedure, noInputSchema, ownerProcedure } from '../procedures/builders'
+import { changesBetween } from '../procedures/changes'
 import { router } from '../procedures/trpc'
-import { get } from './get-webhook'
-import { remove } from './remove-webhook'
-import { rotateSecret } from './rotate-secret'
-import { set } from './set-webhook'
-import { test } from './try-webhook'
+
+export interface WebhookView {
+  /** Without its query, which may hold a secret. */
+  url: string
+  hasQuery: boolean
+  mode: DecisionWebhook['mode']
+  timeoutMs: number
+}
+
+function urlOf(settings: Settings, { organizationId, encryptedUrl }: DecisionWebhook): URL {
+  return new URL(unseal(settings, organizationId, 'url', encryptedUrl))
+}
+
+function toWebhookView(settings: Settings, webhook: DecisionWebhook): WebhookView {
+  const { origin, pathname, search } = urlOf(settings, webhook)
+  return { url: origin + pathname, hasQuery: search !== '', mode: webhook.mode, timeoutMs: webhook.timeoutMs }
+}
+
+/**
+ * Describes the webhook for an audit event, which can never be edited. It names only the host, since some services put
+ * a token in the path.
+ */
+function describeWebhook(settings: Settings, webhook: DecisionWebhook): object {
+  return { host: urlOf(settings, webhook).host, mode: webhook.mode, timeoutMs: webhook.timeoutMs }
+}
+
+async function requireWebhook(db: Queries, organizationId: string): Promise<DecisionWebhook> {
+  const webhook = await db.decisionWebhook.findUnique({ where: { organizationId } })
+  if (!webhook) throw notFound('decision webhook')
+  return webhook
+}
+
+function newSigningSecret(): string {
+  return `whsec_${randomBytes(32).toString('base64')}`
+}
+
+const get = auditorProcedure.input(noInputSchema).query(async ({ ctx }): Promise<WebhookView | null> => {
+  const webhook = await ctx.db.decisionWebhook.findUnique({ where: { organizationId: ctx.organizationId } })
+  return webhook && toWebhookView(ctx.services.settings, webhook)
+})
+
+const { min, max } = WEBHOOK_TIMEOUT_MS
+
+const setSchema = z.strictObject({
+  url: textSchema(2048)
+    .trim()
+    .pipe(z.url({ protocol: /^https?$/, error: 'must be a URL like https://example.com/decide' }))
+    .transform((typed) => new URL(typed))
+    .refine(({ username, password }) => !username && !password, 'must not hold a user name or password')
+    .optional(),
+  mode: z.enum(['enforce', 'observe']).optional(),
+  timeoutMs: wholeNumberSchema.refine((ms) => ms >= min && ms <= max, `must be from ${min} to ${max} ms`).optional(),
+})
+
+export interface SavedWebhook {
+  webhook: WebhookView
+  /** Given once, when the webhook is made. */
+  secret: string | null
+}
+
+/** Creates the decision webhook, or changes the given fields. */
+export async function setWebhook(
+  tx: LedgerTx,
+  settings: Settings,
+  actor: Actor,
+  { url, mode, timeoutMs }: z.output<typeof setSchema>,
+): Promise<SavedWebhook> {
+  const { db, organizationId } = tx
+  const where = { organizationId }
+  const encryptedUrl = url && seal(settings, organizationId, 'url', url.href)
+  const before = await db.decisionWebhook.findUnique({ where })
+  if (before) {
+    const after = await db.decisionWebhook.update({ where, data: { encryptedUrl, mode, timeoutMs } })
+    const described = describeWebhook(settings, after)
+    const changes = changesBetween(describeWebhook(settings, before), described)
+    const urlChanged = urlOf(settings, before).href !== urlOf(settings, after).href
+    if (urlChanged || changes.length > 0)
+      tx.audit({ type: 'webhook.updated', actor, data: { ...described, urlChanged, changes } })
+    return { webhook: toWebhookView(settings, after), secret: null }
+  }
+
+  if (!encryptedUrl) throw fault('invalid', 'invalid_request', 'url: a new webhook needs one')
+  const secret = newSigningSecret()
+  const made = await db.decisionWebhook.create({
+    data: {
+      organizationId,
+      encryptedUrl,
+      encryptedSecret: seal(settings, organizationId, 'secret', secret),
+      // A new webhook only observes. If enforced, it would deny every payment until its service has the secret.
+      mode: mode ?? 'observe',
+      timeoutMs: timeoutMs ?? WEBHOOK_TIMEOUT_MS.default,
+    },
+  })
+  tx.audit({ type: 'webhook.created', actor, data: describeWebhook(settings, made) })
+  return { webhook: toWebhookView(settings, made), secret }
+}
+
+const set = ownerProcedure.input(setSchema).mutation(({ ctx, input }) => {
+  const { settings } = ctx.services
+  if (input.url) guardUrl(settings, input.url)
+  return ctx.ledger.change((tx) => setWebhook(tx, settings, ctx.actor, input))
+})
+
+const rotateSecret = ownerProcedure.input(noInputSchema).mutation(({ ctx }) =>
+  ctx.ledger.change(async (tx): Promise<{ secret: string }> => {
+    const { db, organizationId } = tx
+    const { settings } = ctx.services
+    const webhook = await requireWebhook(db, organizationId)
+    const secret = newSigningSecret()
+    const encryptedSecret = seal(settings, organizationId, 'secret', secret)
+    await db.decisionWebhook.update({ where: { organizationId }, data: { encryptedSecret } })
+    tx.audit({ type: 'webhook.secret_rotated', actor: ctx.actor, data: describeWebhook(settings, webhook) })
+    return { secret }
+  }),
+)
+
+const remove = ownerProcedure.input(noInputSchema).mutation(({ ctx }) =>
+  ctx.ledger.change(async (tx): Promise<{ removed: true }> => {
+    const { db, organizationId } = tx
+    const webhook = await requireWebhook(db, organizationId)
+    await db.decisionWebhook.delete({ where: { organizationId } })
+    tx.audit({ type: 'webhook.removed', actor: ctx.actor, data: describeWebhook(ctx.services.settings, webhook) })
+    return { removed: true }
+  }),
+)
+
+/** Calls the webhook with a made-up payment, exactly as it is called for a real one. */
+const test = ownerProcedure.input(noInputSchema).mutation(async ({ ctx }): Promise<CallResult> => {
+  const { services, organizationId, actor } = ctx
+  const webhook = await requireWebhook(services.db, organizationId)
+  const result = await callWebhook(services, webhook, testPayload(organizationId, webhook.mode))
+  const data = { ...describeWebhook(services.settings, webhook), ...result }
+  await ctx.ledger.record((tx) => Promise.resolve(tx.audit({ type: 'webhook.tested', actor, data })))
+  return result
+})
 
 export const webhookRouter = router({ get, set, rotateSecret, remove, test })

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { TEMPO_MODERATO } from '@/chains/networks'
-import { blockPayees } from '@/features/payees/block-payee'
+import { blockPayees } from '@/features/payees/router'
 import { answerApproval, lapse, spentToday, useTestServer } from '@/testing/books'
 import { OTHER_PAY_TO, PAY_TO, SELLER_HOST, SELLER_URL } from '@/testing/challenges'
 import { OPERATOR } from '@/testing/factories'

@@ -1,7 +1,7 @@
 import { useFormatter, useTranslations } from 'next-intl'
 import { Fragment, type ReactNode } from 'react'
 import type { DecisionView } from '@/features/payments/decision-view'
-import type { RailFacts } from '@/features/payments/rail-facts'
+import type { RailFacts } from '@/features/payments/view'
 import type { RefundNote } from '@/ledger/authorize/decisions'
 import { Address, NetworkName } from '../format/chain'
 import { useCategoryNames } from '../format/merchant-category'

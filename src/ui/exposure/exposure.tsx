@@ -1,7 +1,7 @@
 import { useQuery, type UseQueryResult } from '@tanstack/react-query'
 import { useFormatter, useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import type { ExposureView } from '@/features/exposure/read-exposure'
+import type { ExposureView } from '@/features/exposure/router'
 import { LIVE, useTRPC } from '../api/client'
 import { Money } from '../format/money'
 

@@ -1,7 +1,7 @@
 import { useInfiniteQuery } from '@tanstack/react-query'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import type { RuleSetVersionView } from '@/features/rules/list-versions'
+import type { RuleSetVersionView } from '@/features/rules/versions'
 import type { Holder } from '@/policy/rules/rule'
 import { PAGED, useTRPC } from '../api/client'
 import { Card } from '../kit/card'

@@ -1,6 +1,6 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import type { RuleSetVersionView } from '@/features/rules/list-versions'
+import type { RuleSetVersionView } from '@/features/rules/versions'
 import { useActorName } from '../audit/actor'
 import { ExactTime } from '../format/time'
 import { Badge } from '../kit/badge'

@@ -6,7 +6,7 @@ import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { monthOf } from '@/core/month'
 import { CATEGORIES, FIGURE_OF, FIGURES, LEFT_OUT_REASONS } from '@/features/savings/method'
-import type { BlockView } from '@/features/savings/view'
+import type { PreventedView } from '@/features/savings/view'
 import { PAGED, useTRPC } from '../api/client'
 import { useReasonTitles } from '../decisions/reasons'
 import { Money } from '../format/money'
@@ -48,7 +48,7 @@ function useSelections(): { value: Selection | ''; label: string; text: string }
   ]
 }
 
-function Treatment({ block: { leftOut, category } }: { block: BlockView }): ReactNode {
+function Treatment({ block: { leftOut, category } }: { block: PreventedView }): ReactNode {
   const t = useTranslations('savings')
   if (leftOut) return <Badge>{t(`reasons.${leftOut}.title`)}</Badge>
   return category && <Badge tone="accent">{t(`categories.${category}.title`)}</Badge>
@@ -69,7 +69,7 @@ function BlockTable({ selection, ...period }: Period & { selection?: Selection }
   const blocks = useInfiniteQuery(
     useTRPC().savings.blocks.infiniteQueryOptions(input, { getNextPageParam: PAGED.getNextPageParam }),
   )
-  const columns: Column<BlockView>[] = [
+  const columns: Column<PreventedView>[] = [
     {
       header: t('savings.blocks.block'),
       cell: (block) => (

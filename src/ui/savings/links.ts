@@ -1,7 +1,7 @@
 import type { MoneyKind } from '@/core/money'
 import type { Month } from '@/core/month'
 import { CATEGORIES, FIGURES, LEFT_OUT_REASONS } from '@/features/savings/method'
-import type { BlockView } from '@/features/savings/view'
+import type { PreventedView } from '@/features/savings/view'
 
 export interface Period {
   month: Month
@@ -22,6 +22,6 @@ export function blocksHref({ month, money }: Period, selection: Selection): stri
 
 const PAGES = { denial: '/app/payments/denials', rejected_hold: '/app/approvals', double_charge: '/app/payments' }
 
-export function blockHref({ kind, id }: BlockView): string {
+export function blockHref({ kind, id }: PreventedView): string {
   return `${PAGES[kind]}/${id}`
 }

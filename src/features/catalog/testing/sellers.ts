@@ -4,7 +4,7 @@ import { PAY_TO } from '@/testing/challenges'
 import { OPERATOR, type TestAgent } from '@/testing/factories'
 import { recordFindings } from '../check-seller'
 import { toTerms } from '../endpoint'
-import { saveSeller } from '../save-seller'
+import { saveSeller } from '../seller'
 
 /** Lists an endpoint with the usual payee pinned, as if a check had found these offers. It calls nobody. */
 export function addListedSeller(agent: TestAgent, href: string, accepts: unknown[], description = '') {

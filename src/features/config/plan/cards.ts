@@ -1,5 +1,4 @@
-import { linkCard } from '../../cards/link-card'
-import { unlinkCard } from '../../cards/unlink-card'
+import { linkCard, unlinkCard } from '../../cards/links'
 import type { Config } from '../schema'
 import type { StateAgent } from '../state'
 import { added, byKey, pathTo, type Planning, removed } from './step'

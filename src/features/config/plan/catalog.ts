@@ -1,9 +1,14 @@
 import type { RuleDraft } from '@/policy/rules/rule'
 import { pinsOf } from '../../catalog/endpoint'
-import { limitRuleFor } from '../../catalog/limit-rule'
-import { saveSeller } from '../../catalog/save-seller'
-import { addEndpoint, dropEndpoint } from '../../catalog/seller'
-import { type Listing, removeSeller, unlistSeller } from '../../catalog/set-status'
+import {
+  addEndpoint,
+  dropEndpoint,
+  limitRuleFor,
+  type Listing,
+  removeSeller,
+  saveSeller,
+  unlistSeller,
+} from '../../catalog/seller'
 import { type ConfigSeller, lineOfEndpoint } from '../catalog'
 import { loosensSeller, type Standing } from '../loosening/seller'
 import { isSame } from '../same'

@@ -1,8 +1,5 @@
 import { chunk } from 'es-toolkit'
-import { addKnownPayee } from '../../payees/add-known-payee'
-import { blockPayees } from '../../payees/block-payee'
-import { removeKnownPayee } from '../../payees/remove-known-payee'
-import { unblockPayee } from '../../payees/unblock-payee'
+import { addKnownPayee, blockPayees, removeKnownPayee, unblockPayee } from '../../payees/router'
 import { type Config, keyOfPayee } from '../schema'
 import { added, byKey, missingFrom, type Planning, removed } from './step'
 

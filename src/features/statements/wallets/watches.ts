@@ -1,11 +1,14 @@
 import { type NetworkId, NETWORKS } from '@/chains/networks'
 import type { MoneyKind } from '@/core/money'
-import type { Month } from '@/core/month'
+import { type Month, spanOf } from '@/core/month'
 import type { Prisma, Wallet, WalletBalance } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
-import type { WalletReconciliation } from './reconciliation'
+import { isoOrNull } from '../../procedures/view'
+import type { WalletBehind, WalletReconciliation } from './view'
 
-/** All that the indexer has stored of one address, from a registration until it let the address go. */
+/**
+ * What the indexer has stored about one address, from the wallet's registration until the indexer stopped watching it.
+ */
 export interface Watch {
   walletId: string
   network: NetworkId
@@ -16,7 +19,9 @@ export interface Watch {
   balances: WalletBalance[]
 }
 
-/** A watch's blocks in one month: those after the opening, through the closing. */
+/**
+ * A watch's blocks in one month: those after the opening balance's block, up to and including the closing balance's.
+ */
 export interface Period extends Pick<WalletReconciliation, 'begins' | 'ends'> {
   watch: Watch
   opening: WalletBalance
@@ -27,7 +32,7 @@ export function toMicros(decimal: Prisma.Decimal | null): bigint {
   return BigInt(decimal?.toFixed() ?? 0)
 }
 
-/** By address, and the earlier watch of an address first. */
+/** Sorted by address. An address that was watched more than once has its earlier watch first. */
 export async function loadWatches(db: Queries, organizationId: string, money?: MoneyKind): Promise<Watch[]> {
   const networks = Object.values(NETWORKS).filter((network) => !money || network.money === money)
   const where = { organizationId, network: { in: networks.map(({ id }) => id) } }
@@ -43,8 +48,11 @@ export async function loadWatches(db: Queries, organizationId: string, money?: M
   return [...watches.values()].sort((a, b) => a.address.localeCompare(b.address))
 }
 
-/** The indexer reads no range over a month's end, so a later month's balance makes this month's last one final. */
-export function hasPassed({ balances }: Watch, month: Month): boolean {
+/**
+ * Whether the indexer is past the month's end. It never reads a range across one, so a balance in a later month makes
+ * this month's last balance final.
+ */
+function hasPassed({ balances }: Watch, month: Month): boolean {
   return balances.some((balance) => balance.month > month)
 }
 
@@ -61,7 +69,26 @@ export function periodOf(watch: Watch, month: Month): Period | undefined {
   return { watch, opening, closing, begins: before ? 'month_start' : 'registration', ends }
 }
 
-/** Whether a balance has vouched for the logs up to this block. A watch ends only once one has. */
+/** Whether the logs up to this block have been checked against a balance. A watch ends only after that check. */
 export function isCheckedThrough({ wallet }: Watch, blockNumber: bigint): boolean {
   return !wallet || (wallet.checkedBlock !== null && wallet.checkedBlock >= blockNumber)
+}
+
+/** The wallets, real and test, in which the indexer may still find events of this month. */
+export async function findWalletsBehind(db: Queries, organizationId: string, month: Month): Promise<WalletBehind[]> {
+  return (await loadWatches(db, organizationId)).flatMap((watch) => {
+    const { network, address, balances } = watch
+    const reason = reasonOf(watch, month)
+    return reason ? { network, address, reason, readUntil: isoOrNull(balances.at(-1)?.blockTime) } : []
+  })
+}
+
+function reasonOf(watch: Watch, month: Month): WalletBehind['reason'] | undefined {
+  const { wallet, balances } = watch
+  if (!wallet) return undefined
+  if (balances.length === 0) return wallet.registeredAt < spanOf(month).until ? 'not_started' : undefined
+  if (!hasPassed(watch, month)) return 'behind'
+  const last = balances.findLast((balance) => balance.month <= month)
+  if (!last || isCheckedThrough(watch, last.blockNumber)) return undefined
+  return wallet.checkedBlock !== null && wallet.loggedMicros === null ? 'missing_logs' : 'behind'
 }

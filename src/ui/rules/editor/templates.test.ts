@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { findMisplacement } from '@/features/rules/savable'
+import { findMisplacement } from '@/features/rules/change-rules'
 import { RULE_SCOPES } from '@/policy/rules/rule'
 import { ruleSchema } from '@/policy/rules/schema'
 import { toRuleInput, toRuleValues } from './rule-values'

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { BASE_SEPOLIA, NETWORKS } from '@/chains/networks'
 import { PAY_TO } from '@/testing/challenges'
-import { readEntry } from './read-entry'
+import { readEntry } from './read-directory'
 
 const { address: asset } = NETWORKS[BASE_SEPOLIA].usdc
 const extra = { name: 'USDC', version: '2' }

@@ -1,5 +1,7 @@
 import { sumBy } from 'es-toolkit/bigint'
-import { MICROS_PER_USD, type MoneyKind } from '@/core/money'
+import { formatUsd, MICROS_PER_USD, type MoneyKind } from '@/core/money'
+import { addMs, DAY_MS, startOf } from '@/core/time'
+import { readSharedTransfersByDay, readSpentByDay } from '@/ledger/usage'
 import type { Scope } from '../agents/agent'
 import { type Budget, type BudgetOf, type BudgetTerms, type BudgetView, toBudgetView } from '../agents/budget'
 
@@ -8,7 +10,10 @@ export interface AgentTerms extends BudgetTerms {
   isArchived: boolean
 }
 
-/** Of every agent, by name. Reading and parsing a thousand whole policies would take several times as long. */
+/**
+ * Only the budget settings of every agent, sorted by name. Parsing a thousand whole policies would take several times
+ * as long.
+ */
 export function readAgentTerms({ db, organizationId }: Scope): Promise<AgentTerms[]> {
   return db.$queryRaw`
     SELECT id, archived_at IS NOT NULL AS "isArchived", policy->'allowNetworks' AS "allowNetworks", policy->'methods' AS methods,
@@ -17,8 +22,8 @@ export function readAgentTerms({ db, organizationId }: Scope): Promise<AgentTerm
 }
 
 /**
- * All agents together in one kind of money, or null where none has anything to do with it. `shared` is what left their
- * shared wallets today.
+ * Today's budget of all agents together in one kind of money, or null if no agent uses that kind. `shared` is what left
+ * their shared wallets today.
  */
 export function totalOf(
   agents: AgentTerms[],
@@ -30,7 +35,7 @@ export function totalOf(
   const budgets = agents.flatMap((agent): Budget[] => {
     const budget = budgetOf(agent.id, agent, money)
     if (!agent.isArchived && budget.isSpendable) return [budget]
-    // What it spent earlier today still counts, but it has no more to spend.
+    // An agent that can no longer spend still counts with what it spent earlier today.
     return budget.spentMicros > 0n ? [{ ...budget, capMicros: budget.spentMicros, leftMicros: 0n }] : []
   })
   // A shared wallet's transfers take nothing from what any agent has left.
@@ -46,4 +51,32 @@ export function totalOf(
     leftMicros: sum('leftMicros'),
   }
   return toBudgetView(total, now)
+}
+
+const DAYS = 30
+
+export interface DaySpend {
+  /** A UTC day, like 2026-12-31. */
+  day: string
+  realUsd: string
+  testUsd: string
+}
+
+/**
+ * Spend on each of the last 30 days, oldest first: the agents' daily counters, plus transfers from shared wallets,
+ * which belong to no agent.
+ */
+export async function readSpendByDay({ db, organizationId }: Scope, now: Date): Promise<DaySpend[]> {
+  const firstDay = addMs(startOf(now, DAY_MS), (1 - DAYS) * DAY_MS)
+  const shared = await readSharedTransfersByDay(db, organizationId, firstDay)
+  const readSums = async (money: MoneyKind): Promise<(day: Date) => string> => {
+    const ofAgents = await readSpentByDay(db, organizationId, money, firstDay)
+    const sums = [...ofAgents, ...shared.filter((sum) => sum.money === money)]
+    return (day) => formatUsd(sumBy(sums, (sum) => (sum.day.getTime() === day.getTime() ? sum.micros : 0n)))
+  }
+  const [realOn, testOn] = await Promise.all([readSums('real'), readSums('test')])
+  return Array.from({ length: DAYS }, (_, index) => {
+    const day = addMs(firstDay, index * DAY_MS)
+    return { day: day.toISOString().slice(0, 10), realUsd: realOn(day), testUsd: testOn(day) }
+  })
 }

@@ -5,19 +5,56 @@ import type { Payment, Refund } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
 import { awaitsApprovalAtStripe, type RefundOutcome, resolvedOutcomeOf } from '@/rails/refund/progress'
 import { isUnknownRefund } from '@/rails/refund/rail'
+import type { Scope } from '../agents/agent'
 import { readNamesIn } from '../agents/names'
 import { type EventView, toEventView } from '../audit/view'
 import { entitlementsOf } from '../plans/entitlements'
-import { readerProcedure } from '../procedures/builders'
-import { byIdSchema } from '../procedures/page'
+import type { AppContext } from '../procedures/context'
+import type { Tenant } from '../procedures/tenant'
 import { type DecisionView, readDecisionViewer } from './decision-view'
-import { type MerchantRefundView, readMerchantRefunds } from './merchant-refunds'
-import { readSpenders } from './spender'
-import { type PaymentView, toPaymentView } from './view'
+import { type PaymentView, readSpenders, toPaymentView } from './view'
+
+const TRANSACTION_ID_PREFIX = 'ipi_'
+
+/** Money that a card's merchant gave back, which reopens no cap. Negative where the merchant took it again. */
+export interface MerchantRefundView {
+  id: string
+  amountUsd: string
+  createdAt: string
+  /** Stripe ties it to no purchase, so it may be for another one at this merchant. */
+  unlinked: boolean
+}
+
+async function readMerchantRefunds({ db, organizationId }: Scope, payment: Payment): Promise<MerchantRefundView[]> {
+  const record = await db.cardRecord.findUnique({ where: { paymentId: payment.id } })
+  if (!record) return []
+  const { agentId, payTo, resource, createdAt } = payment
+  // A capture that was forced without an authorization is recorded under its transaction's id, which no refund refers
+  // to. Its refunds are matched by card and merchant instead.
+  const ofPurchase = record.stripeId.startsWith(TRANSACTION_ID_PREFIX)
+    ? {
+        authorizationId: null,
+        agentId,
+        cardId: record.cardId,
+        ...(payTo ? { payTo } : { merchantName: resource }),
+        createdAt: { gte: createdAt },
+      }
+    : { authorizationId: record.stripeId }
+  const refunds = await db.cardRefund.findMany({
+    where: { organizationId, ...ofPurchase },
+    orderBy: { createdAt: 'asc' },
+  })
+  return refunds.map((refund) => ({
+    id: refund.stripeId,
+    amountUsd: formatUsd(refund.amountMicros),
+    createdAt: refund.createdAt.toISOString(),
+    unlinked: refund.authorizationId === null,
+  }))
+}
 
 const MAX_TIMELINE_EVENTS = 500
 
-// The rest of a mandate's life belongs to no one payment.
+// The mandate's events that a payment's timeline shows. Its later events concern no single payment.
 const MANDATE_TYPES: AuditType[] = ['mandate.requested', 'mandate.approved']
 
 interface RefundView extends Pick<Refund, 'stripeId' | 'stripeStatus' | 'problem' | 'attempts'> {
@@ -55,14 +92,13 @@ function toRefundView(payment: Payment, refund: Refund): RefundView {
 async function readRevertedFees(db: Queries, payment: Payment): Promise<PaymentDetailView['revertedFees']> {
   const { id: feeOfId, organizationId, createdAt, method } = payment
   if (method !== 'mpp.tempo') return []
-  // A fee has its purchase's time, which leads to an index.
+  // A fee has the same `createdAt` as its payment, which lets Postgres use an index.
   const fees = await db.payment.findMany({ where: { organizationId, createdAt, feeOfId, status: 'settled' } })
   return fees.map(({ id, amountMicros }) => ({ id, amountUsd: formatUsd(amountMicros) }))
 }
 
-export const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }): Promise<PaymentDetailView> => {
+export async function readPaymentDetail(ctx: AppContext & Tenant, id: string): Promise<PaymentDetailView> {
   const { db, organizationId } = ctx
-  const { id } = input
   const payment = await db.payment.findFirst({ where: { id, organizationId } })
   if (!payment) throw notFound('payment')
   const increments = await db.increment.findMany({
@@ -99,4 +135,4 @@ export const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }
     refund: refund && toRefundView(payment, refund),
     timeline: events.map((event) => toEventView(event, nameOf, ctx)),
   }
-})
+}

@@ -2,8 +2,7 @@ import type { MoneyKind } from '@/core/money'
 import { addMs, MINUTE_MS } from '@/core/time'
 import type { PreventedKind } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
-import { classify } from './classify'
-import { ALLOWANCE_DAYS, DELAY_HOURS, RUN_GAP_MINUTES } from './method'
+import { ALLOWANCE_DAYS, classify, DELAY_HOURS, RUN_GAP_MINUTES } from './method'
 
 /** One kind of an organization's money, within one month. */
 export interface Period {
@@ -13,19 +12,21 @@ export interface Period {
   until: Date
 }
 
-// `$3` is a run's gap before the period, since a block there can silence the first one in it.
+// `$3` is `RUN_GAP_MINUTES` before the period starts: a prevented payment in that gap makes the period's first a
+// repeat.
 const RECORDED = `prevented_payments b WHERE b.organization_id = $1 AND b.money = $2::money_kind
   AND b.created_at >= $3::timestamptz AND b.created_at < $4::timestamptz`
 
-// A repeat that bought nothing is a loss, and no saving. A refund has no seller: it is delivered by being made.
-const IS_BLOCK = `CASE b.kind
+// A hold counts only if a person rejected it. A repeat counts only if its payment bought something. A refund has no
+// seller, so it counts once it has settled.
+const WAS_PREVENTED = `CASE b.kind
   WHEN 'hold' THEN b.id IN (SELECT id FROM approvals WHERE organization_id = $1 AND status = 'denied'
     AND created_at >= $3::timestamptz AND created_at < $4::timestamptz)
   WHEN 'replay' THEN (SELECT status = 'settled' AND (delivery = 'delivered' OR method = 'stripe.refund')
     FROM payments WHERE id = b.id)
   ELSE true END`
 
-// Word for word as `payments_made_idx` has it.
+// The agent's payments to the same counterparty. Postgres uses `payments_made_idx` only for this exact text.
 const MADE = `payments p
   WHERE pair_key(p.agent_id, coalesce(p.facts ->> 'charge', p.host, p.pay_to, p.resource)) = pair_key(b.agent_id, b.counterparty)
     AND (p.status IN ('pending_settlement', 'settled') OR (p.status = 'authorized' AND p.method = 'stripe.card'))
@@ -41,20 +42,22 @@ const WAS_PAID_LATER = `(EXISTS (SELECT FROM ${MADE} AND p.created_at > b.create
       AND EXISTS (SELECT FROM increments i WHERE i.payment_id = p.id
         AND i.amount_micros > 0 AND i.created_at > b.created_at AND i.created_at <= b.created_at + interval '${DELAY_HOURS} hours'))))`
 
-// Runs and wallets are sorted by hash, which is several times quicker than by their texts.
+// Identifies a run: repeated tries at the same purchase. Runs and wallets are hashed, since sorting hashes is several
+// times quicker than sorting text.
 const RUN = `CASE
   WHEN b.kind = 'replay' THEN hashtextextended(b.id, 0)
   WHEN c."sellerRun" IS NOT NULL THEN hashtextextended(c."sellerRun", pair_key(b.agent_id, b.counterparty))
   ELSE hashtextextended(b.agent_id, hashtextextended(b.codes,
     hashtextextended(coalesce(b.network, ''), hashint8extended(b.amount_micros, b.resource_hash)))) END`
 
-// Null for cards and refunds, which have no network.
+// Identifies the wallet. Null for cards and refunds, which have no network.
 const WALLET = `hashtextextended(coalesce(b.wallet_address, b.agent_id), hashtextextended(b.network, 0))`
 
 const CEILING = `coalesce(max(balance_micros), ${ALLOWANCE_DAYS} * max(allowance_micros))`
 
-// `OFFSET 0` keeps Postgres from working out a column again at each use. Dropped blocks are never sorted, and only the
-// few wallets that may have reached their ceiling are gone through in order.
+// Values each prevented payment in steps: `judged` drops those that saved nothing, `in_runs` marks repeats, and
+// `capped` limits each wallet's savings to what it could have paid. Only the few `overdrawn` wallets need that running
+// sum. `OFFSET 0` keeps Postgres from computing a column again at each use.
 const VALUED = `judged AS (
     SELECT b.created_at, ${RUN} AS run, c."isContained" AS is_contained, b.amount_micros, b.allowance_micros,
       ${WALLET} AS wallet, b.balance_micros, b.id COLLATE "C" AS id, c.category,
@@ -66,7 +69,7 @@ const VALUED = `judged AS (
         WHEN c."needsBalance" AND b.network IS NOT NULL AND b.balance_micros IS NULL THEN 'balance_unknown' END AS unpriced
     FROM jsonb_to_recordset($6::jsonb) AS c(kind prevented_kind, codes text, category text, "isContained" boolean,
       "leftOut" text, "sellerRun" text, "needsBalance" boolean),
-      ${RECORDED} AND c.kind = b.kind AND c.codes = b.codes AND ${IS_BLOCK}
+      ${RECORDED} AND c.kind = b.kind AND c.codes = b.codes AND ${WAS_PREVENTED}
     OFFSET 0),
   in_runs AS (
     SELECT * FROM (
@@ -93,8 +96,8 @@ const VALUED = `judged AS (
     SELECT id, created_at, category, micros, CASE WHEN micros = 0 THEN 'balance_used_up' END FROM capped)`
 
 /**
- * Runs `select` on the period's blocks, which it reads as `valued (id, created_at, category, micros, left_out)`.
- * Its own parameters begin at `$7`.
+ * Runs `select` on the period's prevented payments, which it reads as `valued (id, created_at, category, micros,
+ * left_out)`. Its own parameters begin at `$7`.
  */
 export async function queryValued<Row>(
   snapshot: Queries,
@@ -102,11 +105,12 @@ export async function queryValued<Row>(
   select: string,
   ...values: unknown[]
 ): Promise<Row[]> {
-  // Statistics can lag far behind a flood of denials, so the plan is not left to them. Compiling it takes longer than running it.
+  // Table statistics can lag far behind a flood of denials, so force the plan. JIT compilation would take longer than
+  // the query.
   await snapshot.$queryRaw`SELECT set_config('jit', 'off', true), set_config('work_mem', '64MB', true),
     set_config('enable_seqscan', 'off', true), set_config('enable_nestloop', 'off', true), set_config('enable_mergejoin', 'off', true)`
   const recorded = [organizationId, money, addMs(from, -RUN_GAP_MINUTES * MINUTE_MS), until]
-  // However many the blocks, their sets of codes are few.
+  // There are few distinct sets of codes, so classify each set here and pass the result to the query.
   const sets = await snapshot.$queryRawUnsafe<{ kind: PreventedKind; codes: string }[]>(
     `SELECT kind::text, codes FROM (SELECT kind, codes FROM ${RECORDED} GROUP BY kind, codes) sets`,
     ...recorded,

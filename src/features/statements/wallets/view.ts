@@ -1,6 +1,6 @@
 import type { NetworkId } from '@/chains/networks'
 
-// All of this is plain JSON, so that a closed month can keep it as it is.
+// A closed month stores these shapes as JSON, and they are sent as stored. So a new field must be optional.
 
 export interface ChainBalance {
   usd: string
