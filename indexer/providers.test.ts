@@ -155,7 +155,7 @@ test('an indexer far behind needs no state of old blocks', async () => {
   await world.expectBooksToMatchChain(agent)
 })
 
-test('a URL that gives logs but no state leaves lapses to the next', async () => {
+test('a URL that gives logs but no state leaves expired payments to the next', async () => {
   const world = await startWorld()
   const agent = await world.addFundedAgent()
   const [paid, unused] = [await world.allow(agent), await world.allow(agent)]

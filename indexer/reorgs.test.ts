@@ -36,7 +36,7 @@ test('a reorg undoes the settlements, releases and transfers that it removed, an
   await world.expectBooksToMatchChain(agent)
 })
 
-test('a lapse that a reorg removed reserves its budget again', async () => {
+test('a release that a reorg removed reserves its budget again', async () => {
   const world = await startWorld()
   const agent = await world.addFundedAgent()
   const late = await world.allow(agent)

@@ -3,8 +3,8 @@ import { BASE_SEPOLIA, NETWORKS, TEMPO_MODERATO } from '@/chains/networks'
 import { startTestServer, type TestServer } from '@/testing/factories'
 import { countCatchUp, countIdle } from './testing/count-requests'
 
-const BASE = { network: NETWORKS[BASE_SEPOLIA], blockMs: 200, mostBlocks: 200 }
-const TEMPO = { network: NETWORKS[TEMPO_MODERATO], blockMs: 500, driftMs: 500, mostBlocks: 10_000 }
+const BASE = { network: NETWORKS[BASE_SEPOLIA], blockMs: 200, maxBlocks: 200 }
+const TEMPO = { network: NETWORKS[TEMPO_MODERATO], blockMs: 500, driftMs: 500, maxBlocks: 10_000 }
 
 let server: TestServer
 beforeAll(async () => void (server = await startTestServer()))
@@ -26,7 +26,7 @@ test.each([
   ['a pruning node of Base', { ...BASE, keptStates: 128 }],
   ['a pruning node of Tempo', { ...TEMPO, keptStates: 128 }],
 ])('catching up on %s takes under three requests a range, and finds money that came and went', async (_, provider) => {
-  const counted = await countCatchUp(server.services.settings, { ...provider, mostBlocks: 10 }, 10_000)
+  const counted = await countCatchUp(server.services.settings, { ...provider, maxBlocks: 10 }, 10_000)
   expect(counted).toMatchObject({ flagged: 10, addsUp: true })
   expect(counted.requests).toBeLessThan(3 * 1000)
 })

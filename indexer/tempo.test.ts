@@ -44,7 +44,7 @@ test('a payment settles for its price and its real fee, which a sponsored one do
   await world.expectBooksToMatchChain({ deposited: 7n })
 })
 
-test("a revert's fee is booked once and is never out of policy, and the price stays reserved until it lapses", async () => {
+test("a revert's fee is booked once and is never out of policy, and the price stays reserved until it expires", async () => {
   const world = await open(RICH)
   const allowed = await world.allow({ amount: `${TOO_DEAR}` })
   const { hash, feeMicros, reverted } = await world.send(allowed)
@@ -114,7 +114,7 @@ test('a foreign transfer and its fee are out of policy, each in its own token', 
   await world.expectBooksToMatchChain()
 })
 
-test('a payment lapses at validBefore and no sooner', async () => {
+test('a payment expires at validBefore and no sooner', async () => {
   const world = await open()
   const allowed = await world.allow()
   await world.skip(24)

@@ -1,30 +1,30 @@
 import { addMs, MINUTE_MS, SECOND_MS, startOf } from '@/core/time'
-import { moveCursors } from '@/rails/chain/move-cursors'
-import { findEarlierWatchEnds, type Watched } from '@/rails/chain/wallets'
+import { moveCursors } from '@/rails/chain/cursors'
+import { findEarlierWatchEnds, type WatchedWallet } from '@/rails/chain/wallets'
 import { findBlockAt } from '../locate/find-block'
-import type { Tip } from '../locate/source'
+import type { Tip } from '../locate/sources'
 import { readBlock } from '../rpc/blocks'
 import { readState } from '../rpc/state'
-import type { Pass, Progress } from './context'
+import type { Pass, Progress } from './pass'
 
 const MARGIN_MS = 10 * SECOND_MS
 
 /** Gives the newest wallets their first cursor, a little before their registration by the chain's clock. */
-export async function startWallets(pass: Pass, wallets: Watched[], tip: Tip): Promise<Progress> {
+export async function startWallets(pass: Pass, wallets: WatchedWallet[], tip: Tip): Promise<Progress> {
   const { services, network, sources } = pass
   const clockOffsetMs = await sources.freshestClockOffsetMs(tip)
   // Whole minutes, so that wallets which were registered together share their requests.
-  const minuteOf = ({ registeredAt }: Watched): number => startOf(registeredAt, MINUTE_MS).getTime()
+  const minuteOf = ({ registeredAt }: WatchedWallet): number => startOf(registeredAt, MINUTE_MS).getTime()
   const minute = wallets.map(minuteOf).reduce((a, b) => Math.max(a, b))
   const starting = wallets.filter((wallet) => minuteOf(wallet) === minute)
 
-  // A chain's clock that is ahead may have jumped since, and a payment made before the jump must still be found.
-  const mayHavePaid = starting.some(({ id }) => pass.deadlines.has(id))
+  // If the chain's clock is ahead, it may have jumped after a payment was made. Start early enough to find it.
+  const mayHavePaid = starting.some(({ id }) => pass.expiries.has(id))
   const shiftMs = mayHavePaid ? Math.min(clockOffsetMs, 0) : clockOffsetMs
   const first = await findBlockAt(tip.endpoint, tip.confirmed, addMs(new Date(minute), shiftMs - MARGIN_MS))
-  // An address that is registered again goes on where its last watch ended, so that no block is in two.
+  // An address that is registered again resumes where its earlier watch ended, so no block is counted twice.
   const ends = await findEarlierWatchEnds(services.db, starting, first.number, tip.confirmed.number)
-  const startOfWatch = ({ id }: Watched): bigint => ends.get(id) ?? first.number
+  const startOfWatch = ({ id }: WatchedWallet): bigint => ends.get(id) ?? first.number
   for (const number of new Set(starting.map(startOfWatch))) {
     const cursor = number === first.number ? first : await readBlock(tip.endpoint, number)
     const group = starting.filter((wallet) => startOfWatch(wallet) === number)

@@ -1,15 +1,15 @@
-import type { Block } from '@/rails/chain/news'
+import type { Block } from '@/rails/chain/events'
 import { readBlock } from '../rpc/blocks'
 import type { Endpoint } from '../rpc/endpoint'
 
 export interface Search {
   /** How many blocks before `newest` to look first. */
   guess?: bigint
-  /** A block that is less than this much older than the time will do. */
+  /** Accept any block that is at most this much older than the wanted time. */
   slackMs?: number
 }
 
-/** The last block that is no later than `time`, or else the first of the chain. It assumes no block time. */
+/** Finds the last block at or before `time`, or else block 0. It assumes no fixed interval between blocks. */
 export async function findBlockAt(
   endpoint: Endpoint,
   newest: Block,
@@ -20,7 +20,7 @@ export async function findBlockAt(
   let early: Block | undefined
   let late = newest.number
   let next = late - (guess > 0n ? guess : 1n)
-  // Strides that double lead away from the guess, until they would pass the middle of what is left.
+  // Exponential search outwards from the guess, which becomes a binary search once the block is bracketed.
   for (let stride = 1n; ; stride *= 2n) {
     const block = await readBlock(endpoint, next > 0n ? next : 0n)
     if (block.time <= time) early = block

@@ -1,14 +1,88 @@
 import type { Network } from '@/chains/networks'
-import { MINUTE_MS } from '@/core/time'
+import { addMs, MINUTE_MS, SECOND_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
-import type { BlockId } from '@/rails/chain/news'
-import { hasBlock } from '../rpc/blocks'
+import type { Block, BlockId } from '@/rails/chain/events'
+import { hasBlock, quantitySchema, readBlock } from '../rpc/blocks'
 import { Endpoint } from '../rpc/endpoint'
-import { isRpcProblem, type RpcProblem } from '../rpc/problem'
-import { Source, STALLED_MS, type Tip } from './source'
+import { isRpcError, rpcError, type RpcError } from '../rpc/errors'
+import { backoffMs } from '../rpc/pause'
+import { findBlockAt } from './find-block'
 
-/** For how long the URLs before it must have failed, before a URL's word alone makes a reorg. */
-const DOUBT_MS = MINUTE_MS
+/** A node whose head has not moved, or lags another's, for this long has stopped following the chain. */
+const STALLED_MS = 30 * SECOND_MS
+
+/** The end of the chain, as one URL sees it. */
+export interface Tip {
+  endpoint: Endpoint
+  head: Block
+  /** The newest block that is older than the head by the confirmation time. */
+  confirmed: Block
+  /** How far the chain's clock is ahead of the ledger's. It is too low by the age of the head block. */
+  clockOffsetMs: number
+}
+
+/** One RPC URL's view of the chain's tip, and its health. Its own timestamps are from `performance.now()`. */
+export class Source {
+  private failures = 0
+  private failingSince = 0
+  private backoffUntil = 0
+  private chainChecked = false
+  private last?: { head: Block; confirmed: Block; seenAt: number }
+
+  constructor(
+    readonly endpoint: Endpoint,
+    private readonly network: Network,
+    private readonly confirmationSeconds: number,
+  ) {}
+
+  get isBackingOff(): boolean {
+    return performance.now() < this.backoffUntil
+  }
+
+  get failingForMs(): number {
+    return this.failures === 0 ? 0 : performance.now() - this.failingSince
+  }
+
+  failed(): void {
+    if (this.isBackingOff) return
+    if (this.failures++ === 0) this.failingSince = performance.now()
+    this.backoffUntil = performance.now() + backoffMs(this.failures, MINUTE_MS)
+    // Check the chain id again after a failure: the URL may lead to another node by then.
+    this.chainChecked = false
+  }
+
+  worked(): void {
+    this.failures = this.backoffUntil = 0
+  }
+
+  async readTip(now: () => Promise<Date>): Promise<Tip> {
+    const { endpoint } = this
+    if (!this.chainChecked) await this.checkChain()
+    const head = await readBlock(endpoint, 'latest')
+    const clockOffsetMs = head.time.getTime() - (await now()).getTime()
+    if (head.hash !== this.last?.head.hash)
+      this.last = { head, confirmed: await this.findConfirmed(head), seenAt: performance.now() }
+    else if (performance.now() - this.last.seenAt > STALLED_MS) throw rpcError(endpoint.label, 'stalled')
+    return { endpoint, head, confirmed: this.last.confirmed, clockOffsetMs }
+  }
+
+  private async checkChain(): Promise<void> {
+    const chainId = await this.endpoint.request('eth_chainId', [], quantitySchema)
+    const note = `its id is ${chainId}, and ${this.network.name}'s is ${this.network.chainId}`
+    this.chainChecked = chainId === BigInt(this.network.chainId)
+    if (!this.chainChecked) throw rpcError(this.endpoint.label, 'wrong_chain', { note })
+  }
+
+  private findConfirmed(head: Block): Promise<Block> {
+    const guess = this.last && this.last.head.number - this.last.confirmed.number
+    // Waiting up to two seconds longer saves most of the search's requests.
+    const slackMs = Math.min(Math.floor(this.confirmationSeconds / 5), 2) * SECOND_MS
+    return findBlockAt(this.endpoint, head, addMs(head.time, -this.confirmationSeconds * SECOND_MS), { guess, slackMs })
+  }
+}
+
+/** A fallback URL alone can establish a reorg only after the URLs before it have been failing for this long. */
+const FALLBACK_TRUST_MS = MINUTE_MS
 
 /** A network's RPC URLs, in the operator's order. Each is asked for its tip at most once in a pass. */
 export class Sources {
@@ -30,35 +104,35 @@ export class Sources {
     this.tips.clear()
   }
 
-  /** Does the work on the first URL that can. `skip` starts further down the list, for a second opinion. */
+  /** Tries `work` on each URL until one succeeds. `skip` starts further down the list, for a second opinion. */
   async withFailover<Result>(work: (tip: Tip) => Promise<Result>, skip = 0): Promise<Result> {
     const sources = this.usable()
     const first = skip % sources.length
-    const problems: RpcProblem[] = []
+    const errors: RpcError[] = []
     for (const source of [...sources.slice(first), ...sources.slice(0, first)]) {
       try {
         const result = await work(await this.tipOf(source))
         source.worked()
         return result
       } catch (error) {
-        if (!isRpcProblem(error)) throw error
-        // These may be about the blocks asked for, and say nothing against the URL for other work.
-        if (!isRpcProblem(error, 'refused', 'too_much', 'malformed', 'moved')) source.failed()
+        if (!isRpcError(error)) throw error
+        // These errors may be specific to the requested blocks, so they do not mark the URL as unhealthy.
+        if (!isRpcError(error, 'refused', 'too_much', 'malformed', 'moved')) source.failed()
         this.services.log.debug({ problem: error.message }, 'An RPC URL failed')
-        problems.push(error)
+        errors.push(error)
       }
     }
-    const message = problems.map((problem) => problem.message).join(' ')
-    throw Object.assign(new Error(message), { name: 'RpcProblem', kind: problems[0]?.kind })
+    const message = errors.map((error) => error.message).join(' ')
+    throw Object.assign(new Error(message), { name: 'RpcError', kind: errors[0]?.kind })
   }
 
-  /** The best guess at the chain's clock, which one lagging node cannot set back. */
+  /** The largest clock offset among the URLs, so that one lagging node cannot make the chain's clock look late. */
   async freshestClockOffsetMs(own: Tip): Promise<number> {
-    const tips = await Promise.all(this.usable().map((source) => this.tipOf(source).catch(ignoreProblem)))
+    const tips = await Promise.all(this.usable().map((source) => this.tipOf(source).catch(ignoreRpcError)))
     return Math.max(...[own, ...tips].map((tip) => tip?.clockOffsetMs ?? -Infinity))
   }
 
-  /** Whether to believe a URL that has another block in the place of ours. The first URL that keeps up decides. */
+  /** Whether to believe `witness` that a reorg replaced `block`. The first URL that is not lagging decides. */
   async confirmsReorg(witness: Tip, block: BlockId): Promise<boolean> {
     const lagBehind = (tip: Tip, other: Tip): boolean => tip.clockOffsetMs < other.clockOffsetMs - STALLED_MS
     let outranked = true
@@ -69,7 +143,7 @@ export class Sources {
       }
       const opinion = await this.ask(source, block)
       if (!opinion) {
-        if (outranked && source.failingForMs < DOUBT_MS) return false
+        if (outranked && source.failingForMs < FALLBACK_TRUST_MS) return false
       } else if (lagBehind(opinion.tip, witness)) continue
       else if (outranked) return !opinion.hasIt
       else if (opinion.hasIt && lagBehind(witness, opinion.tip)) return false
@@ -82,15 +156,15 @@ export class Sources {
       const tip = await this.tipOf(source)
       return { tip, hasIt: await hasBlock(source.endpoint, block) }
     } catch (error) {
-      if (!isRpcProblem(error)) throw error
+      if (!isRpcError(error)) throw error
       source.failed()
       return undefined
     }
   }
 
   private usable(): Source[] {
-    const rested = this.all.filter((source) => !source.isResting)
-    return rested.length > 0 ? rested : this.all
+    const available = this.all.filter((source) => !source.isBackingOff)
+    return available.length > 0 ? available : this.all
   }
 
   private tipOf(source: Source): Promise<Tip> {
@@ -98,7 +172,7 @@ export class Sources {
       source
         .readTip(() => this.services.ledger.now())
         .catch((error: unknown) => {
-          if (isRpcProblem(error)) source.failed()
+          if (isRpcError(error)) source.failed()
           throw error
         })
     const tip = this.tips.get(source) ?? read()
@@ -107,6 +181,6 @@ export class Sources {
   }
 }
 
-function ignoreProblem(error: unknown): undefined {
-  if (!isRpcProblem(error)) throw error
+function ignoreRpcError(error: unknown): undefined {
+  if (!isRpcError(error)) throw error
 }

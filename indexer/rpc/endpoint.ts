@@ -1,21 +1,20 @@
 import { getHttpRpcClient, type HttpRpcClient } from 'viem/utils'
 import { z } from 'zod'
 import { MINUTE_MS, SECOND_MS } from '@/core/time'
+import { classifyRpcError, type ErrorResponse, isRpcError, type RpcError, rpcError } from './errors'
 import { LogRange } from './log-range'
 import { pause } from './pause'
-import { isRpcProblem, type RpcProblem, rpcProblem } from './problem'
-import { type Refusal, readRefusal } from './read-refusal'
 
 const TIMEOUT_MS = 10 * SECOND_MS
 const RATE_LIMIT_TRIES = 6
 const SHORTEST_GAP_MS = 25
 const LONGEST_GAP_MS = 2 * SECOND_MS
-/** Rather than wait longer, a request fails, so that another URL can take it. */
+/** If a provider asks for a longer wait than this, the request fails over to another URL. */
 const LONGEST_WAIT_MS = 5 * SECOND_MS
 
 const errorSchema = z.object({ code: z.int().optional().catch(undefined), message: z.string().catch('') })
 
-/** One RPC URL, with what has been learned of its limits. Nothing that it throws holds the URL. */
+/** A client for one RPC URL that adapts to its limits. Its errors never include the URL, which can hold a key. */
 export class Endpoint {
   readonly range = new LogRange()
   private readonly client: HttpRpcClient
@@ -31,25 +30,25 @@ export class Endpoint {
     this.client = getHttpRpcClient(url, { timeout: TIMEOUT_MS, fetchOptions: { signal } })
   }
 
-  /** Spaces its requests out for as long as the provider complains of their rate. */
+  /** Sends a request and parses its result. On a rate limit it retries, and spaces later requests out. */
   async request<Result>(
     method: string,
     params: unknown[],
     schema: z.ZodType<Result>,
-    mostBytes?: number,
+    maxBytes?: number,
   ): Promise<Result> {
-    if (performance.now() < this.closedUntil) throw rpcProblem(this.label, 'rate_limited')
+    if (performance.now() < this.closedUntil) throw rpcError(this.label, 'rate_limited')
     for (let tries = 1; ; tries++) {
       const startAt = Math.max(this.nextRequestAt, performance.now())
       this.nextRequestAt = startAt + this.gapMs
       await pause(startAt - performance.now(), this.signal)
       try {
-        const parsed = schema.safeParse(await this.send(method, params, mostBytes))
-        if (!parsed.success) throw rpcProblem(this.label, 'malformed', { note: method })
+        const parsed = schema.safeParse(await this.send(method, params, maxBytes))
+        if (!parsed.success) throw rpcError(this.label, 'malformed', { note: method })
         this.gapMs = Math.floor(this.gapMs * 0.95)
         return parsed.data
       } catch (error) {
-        if (!isRpcProblem(error, 'rate_limited')) throw error
+        if (!isRpcError(error, 'rate_limited')) throw error
         this.gapMs = Math.min(Math.max(2 * this.gapMs, SHORTEST_GAP_MS), LONGEST_GAP_MS)
         const { retryAfterMs = this.gapMs } = error
         const isLong = retryAfterMs > LONGEST_WAIT_MS
@@ -61,24 +60,24 @@ export class Endpoint {
   }
 
   private async send(method: string, params: unknown[], maxResponseBodySize?: number): Promise<unknown> {
-    const refusal: Refusal = {}
+    const response: ErrorResponse = {}
     const onResponse = ({ status, headers }: Response): void => {
-      refusal.httpStatus = status
-      refusal.retryAfter = headers.get('retry-after')
+      response.httpStatus = status
+      response.retryAfter = headers.get('retry-after')
     }
     const request = { body: { method, params }, onResponse, maxResponseBodySize }
     const answer = await this.client.request(request).catch((error: unknown) => {
       this.signal.throwIfAborted()
-      throw this.readFailure(error as Error, method, refusal)
+      throw this.readFailure(error as Error, method, response)
     })
     if (!answer.error) return answer.result
-    throw readRefusal(this.label, method, { ...refusal, ...errorSchema.safeParse(answer.error).data })
+    throw classifyRpcError(this.label, method, { ...response, ...errorSchema.safeParse(answer.error).data })
   }
 
-  private readFailure({ name, cause }: Error, method: string, refusal: Refusal): RpcProblem {
-    if (name === 'TimeoutError') return rpcProblem(this.label, 'timeout')
-    if (name === 'ResponseBodyTooLargeError') return rpcProblem(this.label, 'too_much')
+  private readFailure({ name, cause }: Error, method: string, response: ErrorResponse): RpcError {
+    if (name === 'TimeoutError') return rpcError(this.label, 'timeout')
+    if (name === 'ResponseBodyTooLargeError') return rpcError(this.label, 'too_much')
     const error = name === 'RpcRequestError' ? errorSchema.safeParse(cause).data : undefined
-    return readRefusal(this.label, method, { ...refusal, ...error })
+    return classifyRpcError(this.label, method, { ...response, ...error })
   }
 }

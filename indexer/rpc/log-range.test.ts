@@ -1,16 +1,16 @@
 import fc from 'fast-check'
 import { beforeEach, expect, test, vi } from 'vitest'
 import { HOUR_MS, SECOND_MS } from '@/core/time'
-import { LogRange, MOST_BLOCKS } from './log-range'
-import { type ProblemKind, rpcProblem } from './problem'
+import { rpcError, type RpcErrorKind } from './errors'
+import { LogRange, MAX_BLOCKS } from './log-range'
 
-const KINDS: ProblemKind[] = ['unreachable', 'timeout', 'refused', 'malformed', 'too_much', 'rate_limited', 'lagging']
+const KINDS: RpcErrorKind[] = ['unreachable', 'timeout', 'refused', 'malformed', 'too_much', 'rate_limited', 'lagging']
 
 let nowMs = 0
 beforeEach(() => void vi.spyOn(performance, 'now').mockImplementation(() => nowMs))
 
 /** Asks for as much as the range allows, once a second, and counts the failures. */
-function ask(range: LogRange, times: number, limit: bigint, problem = rpcProblem('URL', 'unreachable')) {
+function ask(range: LogRange, times: number, limit: bigint, problem = rpcError('URL', 'unreachable')) {
   let failures = 0
   for (let count = 0; count < times; count++, nowMs += SECOND_MS) {
     if (range.blocks <= limit) range.answered(range.blocks)
@@ -25,7 +25,7 @@ function ask(range: LogRange, times: number, limit: bigint, problem = rpcProblem
 test('any limit is found, whatever the failure, and then seldom tried', () => {
   const property = fc.property(fc.bigInt(1n, 3000n), fc.constantFrom(...KINDS), (limit, kind) => {
     const range = new LogRange()
-    const problem = rpcProblem('URL', kind)
+    const problem = rpcError('URL', kind)
     expect(ask(range, 12, limit, problem)).toBeLessThan(12)
     ask(range, 7200, limit, problem)
     expect(range.blocks).toBeOneOf([limit, limit + 1n])
@@ -38,12 +38,12 @@ test('the range grows back after an outage of any length, even one in which a li
   const named = fc.constantFrom(undefined, 10n)
   const property = fc.property(fc.nat(50), fc.constantFrom(...KINDS), named, (failures, kind, maxBlocks) => {
     const range = new LogRange()
-    ask(range, failures, 0n, rpcProblem('URL', kind, { maxBlocks }))
-    ask(range, 120, MOST_BLOCKS)
-    expect(range.blocks).toBeGreaterThanOrEqual(maxBlocks ? maxBlocks - 1n : MOST_BLOCKS)
+    ask(range, failures, 0n, rpcError('URL', kind, { maxBlocks }))
+    ask(range, 120, MAX_BLOCKS)
+    expect(range.blocks).toBeGreaterThanOrEqual(maxBlocks ? maxBlocks - 1n : MAX_BLOCKS)
     nowMs += HOUR_MS
-    ask(range, 120, MOST_BLOCKS)
-    expect(range.blocks).toBe(MOST_BLOCKS)
+    ask(range, 120, MAX_BLOCKS)
+    expect(range.blocks).toBe(MAX_BLOCKS)
   })
   fc.assert(property, { seed: 1, numRuns: 100 })
 })

@@ -4,7 +4,7 @@ import { z } from 'zod'
 import type { Address, Hex, Network } from '@/chains/networks'
 import { quantitySchema, timestampSchema, wordSchema } from './blocks'
 import type { Endpoint } from './endpoint'
-import { rpcProblem } from './problem'
+import { rpcError } from './errors'
 
 export const TRANSFER = toEventSelector('Transfer(address,address,uint256)')
 export const AUTHORIZATION_USED = toEventSelector('AuthorizationUsed(address,bytes32)')
@@ -18,7 +18,7 @@ export const logSchema = z
     data: z.string().regex(/^0x(?:[0-9a-f]{64})?$/i),
     blockNumber: quantitySchema,
     blockHash: wordSchema,
-    /** Older nodes leave it out, or give zero. */
+    /** Older nodes omit the timestamp, or give zero. */
     blockTimestamp: timestampSchema.nullish(),
     transactionHash: wordSchema,
     logIndex: quantitySchema.transform(Number),
@@ -39,7 +39,7 @@ export function addressIn(topic: Hex): Address {
   return `0x${topic.slice(-40)}`
 }
 
-/** All that the wallets did. One filter takes every event, so that a node answers them from one chain. */
+/** Reads the wallets' outgoing transfers and nonce events, in one filter so that they come from the same fork. */
 export function readOutgoing(endpoint: Endpoint, query: LogQuery): Promise<Log[]> {
   const events = query.network.protocol === 'mpp' ? [TRANSFER] : [TRANSFER, AUTHORIZATION_USED, AUTHORIZATION_CANCELED]
   return readLogs(endpoint, query, (wallets) => [events, wallets])
@@ -67,7 +67,7 @@ async function readLogs(
     for (const log of await endpoint.request('eth_getLogs', [filter], z.array(logSchema))) {
       const fits = log.topics.every((topic, index) => topics[index]?.includes(topic) ?? true)
       if (!fits || !tokens.includes(log.address) || log.blockNumber < from || log.blockNumber > to)
-        throw rpcProblem(endpoint.label, 'malformed', { note: 'a log that was not asked for' })
+        throw rpcError(endpoint.label, 'malformed', { note: 'a log that was not asked for' })
       logs.set(`${log.blockHash} ${log.transactionHash} ${log.logIndex}`, log)
     }
   }

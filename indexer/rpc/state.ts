@@ -3,10 +3,10 @@ import { sum } from 'es-toolkit/bigint'
 import { decodeFunctionResult, encodeFunctionData, parseAbi, toFunctionSelector, toHex } from 'viem'
 import { z } from 'zod'
 import type { Address, Hex, Network, X402Network } from '@/chains/networks'
-import type { Balance, BlockId } from '@/rails/chain/news'
+import type { Balance, BlockId } from '@/rails/chain/events'
 import { wordSchema } from './blocks'
 import type { Endpoint } from './endpoint'
-import { isRpcProblem, rpcProblem } from './problem'
+import { isRpcError, rpcError } from './errors'
 
 const MULTICALL3 = '0xcA11bde05977b3631167028862bE2a173976CA11'
 const CALLS_PER_REQUEST = 250
@@ -29,13 +29,13 @@ function decodeResults(data: string): unknown {
 
 const wordResultSchema = z.object({ success: z.literal(true), data: wordSchema }).transform(({ data }) => BigInt(data))
 
-/** Nobody holds a TIP-20 token that has yet to be made. Any other failure, such as a lack of gas, tells nothing. */
+/** A TIP-20 token that does not exist yet has a balance of zero. Any other failed call stays an error. */
 const noTokenSchema = z
   .object({ success: z.boolean(), data: z.string() })
   .refine(({ success, data }) => data === (success ? '0x' : toFunctionSelector('Uninitialized()')))
   .transform(() => 0n)
 
-/** Zero, which is also what the chain gives for a block that is too old, is no block's hash. */
+/** A failed lookup reads as zero, which matches no hash. The chain also gives zero for a block that is too old. */
 const hashResultSchema = wordResultSchema.catch(0n)
 
 interface Call {
@@ -43,10 +43,10 @@ interface Call {
   data: Hex
 }
 
-/** Only a block in the midst of a scan goes without its hash, which would take a request to learn. */
+/** The hash is left out for blocks in the middle of a scan, where learning it would cost a request. */
 type StateBlock = Pick<BlockId, 'number'> & Partial<BlockId>
 
-/** A block that is named by its hash makes a node on another fork fail, rather than answer for another block. */
+/** Makes the calls through Multicall3. Naming the block by hash makes a node on another fork fail, not answer. */
 async function callAll(endpoint: Endpoint, network: Network, block: StateBlock, calls: Call[]): Promise<bigint[]> {
   const at = block.hash ? { blockHash: block.hash, requireCanonical: true } : toHex(block.number)
   const tokenResultSchema = network.protocol === 'mpp' ? wordResultSchema.or(noTokenSchema) : wordResultSchema
@@ -66,9 +66,9 @@ async function callAll(endpoint: Endpoint, network: Network, block: StateBlock, 
 }
 
 export interface State {
-  /** By address. There are none where the node no longer has the block's state. */
+  /** Balances by address. Empty if the node has pruned the block's state. */
   balances: Map<string, Balance>
-  /** The state shows that the block descends from the one that was asked about. False proves nothing. */
+  /** True if the block is proved to descend from the given ancestor. False proves nothing. */
   hasAncestor: boolean
 }
 
@@ -90,7 +90,7 @@ export async function readState(
     calls.push({ target: MULTICALL3, data })
   }
   const words = await callAll(endpoint, network, block, calls).catch((error: unknown) => {
-    if (!isRpcProblem(error, 'refused', 'malformed')) throw error
+    if (!isRpcError(error, 'refused', 'malformed')) throw error
   })
   if (!words) return { balances: new Map(), hasAncestor: false }
   const balances = new Map(
@@ -104,7 +104,7 @@ export async function readState(
   return { balances, hasAncestor: ancestor !== undefined && words.at(-1) === BigInt(ancestor.hash) }
 }
 
-/** Those of a wallet's nonces that were neither used nor cancelled at this block. */
+/** Returns the nonces that the wallet had neither used nor cancelled at this block. */
 export async function readUnused(
   endpoint: Endpoint,
   network: X402Network,
@@ -117,7 +117,7 @@ export async function readUnused(
     data: encodeFunctionData({ abi, functionName: 'authorizationState', args: [address, nonce] }),
   }))
   const states = await callAll(endpoint, network, block, calls).catch((error: unknown) => {
-    throw isRpcProblem(error, 'refused', 'malformed') ? rpcProblem(endpoint.label, 'no_state') : error
+    throw isRpcError(error, 'refused', 'malformed') ? rpcError(endpoint.label, 'no_state') : error
   })
   return new Set(nonces.filter((_, index) => states[index] === 0n))
 }

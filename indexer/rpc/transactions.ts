@@ -3,13 +3,13 @@ import { z } from 'zod'
 import type { Hex } from '@/chains/networks'
 import { quantitySchema, timestampSchema, wordSchema } from './blocks'
 import type { Endpoint } from './endpoint'
+import { rpcError } from './errors'
 import { type Log, logSchema, TRANSFER } from './logs'
-import { rpcProblem } from './problem'
 
-/** Anyone can fill a block, and unlike a range of logs it cannot be asked for in parts. */
-const MOST_BODY_BYTES = 128 * 1024 * 1024
+/** The limit is high because anyone can fill a block, and a block cannot be requested in parts. */
+const MAX_BODY_BYTES = 128 * 1024 * 1024
 
-// Whoever sends a transaction chooses these fields, so none of their values may fail a reading.
+// A transaction's sender chooses these fields, so the schemas accept any value: none may stop the indexer.
 const textSchema = z.string().toLowerCase()
 const numberSchema = z.union([z.number(), z.string().regex(/^0x[0-9a-f]+$/i)]).transform(Number)
 
@@ -41,7 +41,7 @@ export interface Receipt {
   from: string
   hasReverted: boolean
   isFree: boolean
-  /** Of the tokens that were asked for, in their order. */
+  /** The transfer logs of the requested tokens, in log order. */
   transfers: Log[]
 }
 
@@ -55,7 +55,7 @@ export async function readReceipt(endpoint: Endpoint, hash: Hex, tokens: string[
   const logs = receipt.logs.filter(({ address, topics }) => tokens.includes(address) && topics[0] === TRANSFER)
   const transfers = z.array(logSchema).safeParse(logs).data
   if (!transfers || receipt.transactionHash !== hash)
-    throw rpcProblem(endpoint.label, 'malformed', { note: 'eth_getTransactionReceipt' })
+    throw rpcError(endpoint.label, 'malformed', { note: 'eth_getTransactionReceipt' })
   return { from: receipt.from, hasReverted: receipt.status === 0n, isFree: receipt.effectiveGasPrice === 0, transfers }
 }
 
@@ -73,7 +73,7 @@ export type Body = z.output<typeof bodySchema>
 
 export async function readBody(endpoint: Endpoint, number: bigint): Promise<Body> {
   const params = [toHex(number), true]
-  const block = await endpoint.request('eth_getBlockByNumber', params, bodySchema.nullable(), MOST_BODY_BYTES)
-  if (block?.number !== number) throw rpcProblem(endpoint.label, block ? 'malformed' : 'lagging')
+  const block = await endpoint.request('eth_getBlockByNumber', params, bodySchema.nullable(), MAX_BODY_BYTES)
+  if (block?.number !== number) throw rpcError(endpoint.label, block ? 'malformed' : 'lagging')
   return block
 }

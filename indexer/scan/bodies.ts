@@ -1,14 +1,14 @@
 import { LRUCache } from 'lru-cache'
 import type { Hex } from '@/chains/networks'
-import type { Block } from '@/rails/chain/news'
+import type { Block } from '@/rails/chain/events'
 import type { Endpoint } from '../rpc/endpoint'
-import { rpcProblem } from '../rpc/problem'
+import { rpcError } from '../rpc/errors'
 import { type Body, readBody } from '../rpc/transactions'
-import { memoOf } from './read-transactions'
+import { memoOf } from './read-events'
 
 const BODIES_AT_ONCE = 8
-/** Blocks and their transactions together. */
-const MOST_KEPT = 100_000
+/** The cache's size, counting each block and each transaction as one. */
+const MAX_CACHED = 100_000
 
 export interface MemoTransaction {
   hash: Hex
@@ -16,23 +16,23 @@ export interface MemoTransaction {
   memo: Hex
 }
 
-interface Kept extends Pick<Body, 'parentHash' | 'time'> {
+interface CachedBlock extends Pick<Body, 'parentHash' | 'time'> {
   transactions: MemoTransaction[]
 }
 
-/** The transactions with a memo in the blocks that were read lately, so that all lapses share one reading of each. */
-export class Bodies {
-  private readonly kept = new LRUCache<Hex, Kept>({
-    maxSize: MOST_KEPT,
+/** Caches the memo transactions of recent blocks, so that checks of expired Tempo payments read each block once. */
+export class BlockBodyCache {
+  private readonly cache = new LRUCache<Hex, CachedBlock>({
+    maxSize: MAX_CACHED,
     sizeCalculation: ({ transactions }) => 1 + transactions.length,
   })
 
-  /** A wallet's, in their order, from after a time until `last`. Each block is its successor's parent, so all are of one fork. */
+  /** A wallet's memo transactions from `after` to `last`, oldest first. Following parent hashes keeps to one fork. */
   async sentBy(endpoint: Endpoint, wallet: string, after: Date, last: Block): Promise<MemoTransaction[]> {
     const found: MemoTransaction[] = []
     for (let { number, hash } = last; number > 0n; number--) {
-      const block = this.kept.get(hash) ?? (await this.readBack(endpoint, number)).get(hash)
-      if (!block) throw rpcProblem(endpoint.label, 'moved')
+      const block = this.cache.get(hash) ?? (await this.readBack(endpoint, number)).get(hash)
+      if (!block) throw rpcError(endpoint.label, 'moved')
       if (block.time <= after) break
       found.unshift(...block.transactions.filter(({ from }) => from === wallet))
       hash = block.parentHash
@@ -40,15 +40,15 @@ export class Bodies {
     return found
   }
 
-  private async readBack(endpoint: Endpoint, newest: bigint): Promise<Map<Hex, Kept>> {
-    const readOne = async (number: bigint): Promise<[Hex, Kept]> => {
+  private async readBack(endpoint: Endpoint, newest: bigint): Promise<Map<Hex, CachedBlock>> {
+    const readOne = async (number: bigint): Promise<[Hex, CachedBlock]> => {
       const { hash, parentHash, time, transactions } = await readBody(endpoint, number)
       const withMemos = transactions.flatMap((transaction) => {
         const memo = memoOf(transaction)
         return memo ? { hash: transaction.hash, from: transaction.from, memo } : []
       })
       const block = { parentHash, time, transactions: withMemos }
-      this.kept.set(hash, block)
+      this.cache.set(hash, block)
       return [hash, block]
     }
     const length = Math.min(BODIES_AT_ONCE, Number(newest))

@@ -11,7 +11,7 @@ const GET_BLOCK_HASH = '0xee82ac5e'
 const FUNDS = 100_000_000n
 const FIRST_BLOCK = 1_000_000
 
-export interface Pace {
+export interface ChainTiming {
   blockMs: number
   /** Blocks come early and late, by up to this much. */
   driftMs?: number
@@ -31,7 +31,7 @@ interface Sent {
  * A node whose blocks are worked out from a clock, for counting requests over more blocks than a local chain can mine.
  * Every address begins with the same funds in each token, and a block's hash is its number.
  */
-export function computeChain(network: Network, nowMs: () => number, { blockMs, driftMs = 0, keptStates }: Pace) {
+export function computeChain(network: Network, nowMs: () => number, { blockMs, driftMs = 0, keptStates }: ChainTiming) {
   const token = network.tokens[0]!.address
   const genesisMs = nowMs() - FIRST_BLOCK * blockMs
   const sent: Sent[] = []
@@ -48,13 +48,13 @@ export function computeChain(network: Network, nowMs: () => number, { blockMs, d
   }
 
   function logsOf({ block, from, to, micros, nonce }: Sent, index: number) {
-    const place = { address: token, blockNumber: toHex(block), blockHash: word(block), transactionHash: word(index) }
+    const location = { address: token, blockNumber: toHex(block), blockHash: word(block), transactionHash: word(index) }
     const logs = [
       ...(nonce ? [{ topics: [AUTHORIZATION_USED, pad(from), nonce], data: '0x' }] : []),
       { topics: [TRANSFER, pad(from), pad(to)], data: word(micros) },
     ]
     const blockTimestamp = timestampOf(block)
-    return logs.map((log, at) => ({ ...place, ...log, blockTimestamp, logIndex: toHex(2 * index + at) }))
+    return logs.map((log, at) => ({ ...location, ...log, blockTimestamp, logIndex: toHex(2 * index + at) }))
   }
 
   function read(block: number, target: string, data: Hex) {

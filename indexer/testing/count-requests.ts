@@ -4,16 +4,16 @@ import { addMs, DAY_MS } from '@/core/time'
 import type { Settings } from '@/platform/settings'
 import { createServices } from '@/rails/services'
 import { Follower } from '../follower'
-import { computeChain, type Pace } from './computed-chain'
+import { computeChain, type ChainTiming } from './computed-chain'
 import { rangeLimit, serveProxy } from './rpc-proxy'
 
 const WALLET: Address = `0x${'a'.repeat(40)}`
-const STRANGER: Address = `0x${'b'.repeat(40)}`
+const OTHER_ADDRESS: Address = `0x${'b'.repeat(40)}`
 
-export interface Provider extends Pace {
+export interface Provider extends ChainTiming {
   network: Network
   /** The longest range of logs that it takes. */
-  mostBlocks: number
+  maxBlocks: number
 }
 
 export function statedLimit(blocks: number) {
@@ -30,11 +30,11 @@ async function withIndexer<Result>(
 }
 
 /** An indexer with one wallet on a computed chain. The clocks jump over its waits, so a week takes no time. */
-async function startIndexer(settings: Settings, { network, mostBlocks, ...pace }: Provider) {
+async function startIndexer(settings: Settings, { network, maxBlocks, ...timing }: Provider) {
   const clock = { aheadMs: 0 }
   const nowMs = () => Date.now() + clock.aheadMs
-  const chain = computeChain(network, nowMs, pace)
-  const proxy = await serveProxy('', rangeLimit(mostBlocks, statedLimit(mostBlocks), chain.answer))
+  const chain = computeChain(network, nowMs, timing)
+  const proxy = await serveProxy('', rangeLimit(maxBlocks, statedLimit(maxBlocks), chain.answer))
   const rpcUrls = { ...settings.rpcUrls, [network.id]: [proxy.url] }
   const services = createServices({ ...settings, rpcUrls }, (time) => addMs(time, clock.aheadMs))
   const { db, ledger } = services
@@ -91,7 +91,7 @@ export function countIdle(settings: Settings, provider: Provider, polls: number)
       const waitMs = await poll()
       slowestFlagMs = Math.max(slowestFlagMs, nowMs() - oldestUnflagged)
       for (let leftMs = waitMs; leftMs > 0; leftMs -= 1000) {
-        chain.send({ from: WALLET, to: STRANGER, micros: 1n })
+        chain.send({ from: WALLET, to: OTHER_ADDRESS, micros: 1n })
         sentAt.push(nowMs())
         clock.aheadMs += Math.min(leftMs, 1000)
       }
@@ -106,8 +106,8 @@ export function countCatchUp(settings: Settings, provider: Provider, blocks: num
     await poll()
     const before = requests()
     for (let tenth = 0; tenth < 10; tenth++) {
-      chain.send({ from: STRANGER, to: WALLET, micros: 5n })
-      chain.send({ from: WALLET, to: STRANGER, micros: 5n })
+      chain.send({ from: OTHER_ADDRESS, to: WALLET, micros: 5n })
+      chain.send({ from: WALLET, to: OTHER_ADDRESS, micros: 5n })
       clock.aheadMs += (blocks / 10) * provider.blockMs
     }
     await poll()

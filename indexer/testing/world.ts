@@ -11,7 +11,7 @@ import { NETWORK, USDC } from '@/sandbox/chain-client'
 import { spelledOut } from '@/testing/books'
 import { challenge, offer } from '@/testing/challenges'
 import { addAgent, type AgentOptions, startTestServer, type TestAgent } from '@/testing/factories'
-import { runIndexer } from '../run-indexer'
+import { runIndexer } from '../follower'
 
 export const CENT = 10_000n
 export const FUNDS = 100_000_000n

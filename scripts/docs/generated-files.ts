@@ -1,5 +1,5 @@
 import { format, resolveConfig } from 'prettier'
-import { configJsonSchema } from '@/features/config/json-schema'
+import { configJsonSchema } from '@/features/config/schema'
 import { agentApiPage, dashboardApiPage } from './pages/apis'
 import { codesPage } from './pages/codes'
 import { commandsPage } from './pages/commands'

@@ -7,7 +7,7 @@ import { MAX_API_REQUEST_BYTES } from '@/core/limits'
 import { countDecision, metricsOf } from '@/features/metrics/metrics'
 import type { Services } from '@/ledger/services'
 import { sourceAddressOf } from '@/platform/source-address'
-import { heldSince, rationed } from '@/platform/turns'
+import { heldSince, throttled } from '@/platform/turns'
 import { answerRequest, type Reply, TIMED_OUT } from '@/rails/card/answer-request'
 import { createDeadlines, type Deadline } from '@/rails/card/deadline'
 import { eventSchema, type StripeEvent } from '@/rails/card/schemas'
@@ -64,7 +64,7 @@ async function readBody(request: IncomingMessage, sendEarly: (answer: Answer) =>
   const chunks: Buffer[] = []
   let bytes = 0
   try {
-    for await (const chunk of rationed(request)) {
+    for await (const chunk of throttled(request)) {
       bytes += chunk.length
       if (Math.max(bytes, Number(request.headers['content-length'] ?? 0)) > MAX_API_REQUEST_BYTES) sendEarly(TOO_LARGE)
       else chunks.push(chunk)

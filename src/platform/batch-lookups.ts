@@ -3,8 +3,8 @@ import PQueue from 'p-queue'
 const READS_AT_ONCE = 2
 
 /**
- * Looks up what anyone can make up, such as a key. Lookups that come together share one read, so a flood of them takes
- * two connections and keeps nobody waiting. Each read begins after its lookups came, so no answer is stale.
+ * Batches lookups of ids that anyone can make up, such as keys. Concurrent lookups share one query, so a flood of them
+ * takes only two connections. Each query starts after its lookups arrived, so no answer is stale.
  */
 export function batchLookups<Found>(
   read: (ids: string[]) => Promise<Map<string, Found>>,

@@ -1,11 +1,11 @@
 import type pg from 'pg'
 import { errorCode, fault, isFault, messageOf } from '@/core/errors'
-import { Connection, MUTE } from './connection'
+import { Connection, UNRESPONSIVE } from './connection'
 
-/** Which of two connections asks next. One asks twice in a row, for a pooler that hands out its connections in turn. */
+/** The order in which two connections query. It is irregular, to expose a pooler that assigns round-robin. */
 const TURNS = [0, 0, 1, 0, 1, 1, 0, 1, 0, 0, 1, 1]
 
-/** A connection of its own, outside the pools. The caller ends it. Every program opens one before it opens a pool. */
+/** Opens a connection outside the pools, which the caller ends. Refuses a pooler in transaction mode. */
 export async function connect(databaseUrl: string): Promise<pg.Client> {
   const client = await open(databaseUrl)
   try {
@@ -25,12 +25,13 @@ async function open(connectionString: string): Promise<Connection> {
   } catch (error) {
     if (isFault(error)) throw error
     const cause = error instanceof AggregateError ? (error.errors[0] as unknown) : error
-    const hint = errorCode(error) === MUTE ? ' If it is behind a pooler, that may have no connection to spare.' : ''
+    const hint =
+      errorCode(error) === UNRESPONSIVE ? ' If it is behind a pooler, that may have no connection to spare.' : ''
     throw fault('unavailable', 'database_unreachable', `Cannot open the database: ${messageOf(cause)}${hint}`, error)
   }
 }
 
-/** In a session, each connection keeps one process of Postgres to itself. The check leaves nothing behind in one. */
+/** Throws unless two connections each keep their own Postgres process, as they do in a pooler's session mode. */
 async function refuseTransactionPooler(client: Connection, databaseUrl: string): Promise<void> {
   const other = await open(databaseUrl)
   const seen = [new Set<number>(), new Set<number>()] as const

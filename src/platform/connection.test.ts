@@ -9,7 +9,7 @@ import { createLog } from './log'
 import { migrate } from './migrate'
 import { startFailoverRelay } from './testing/failover'
 
-const MUTE = 'The database has stopped answering'
+const UNRESPONSIVE = 'The database has stopped answering'
 const SHORT = { silenceMs: 2000 }
 
 async function setUp({ onTestFinished }: TestContext, create = createTestDatabase) {
@@ -32,7 +32,7 @@ describe.concurrent('after a failover that leaves connections mute', () => {
     await fill()
 
     failOver()
-    await expect(pool.query('SELECT')).rejects.toThrow(MUTE)
+    await expect(pool.query('SELECT')).rejects.toThrow(UNRESPONSIVE)
 
     expect(logged()).toContain('A database connection went mute')
     await expect.poll(() => pool.totalCount).toBe(0)
@@ -51,7 +51,7 @@ describe.concurrent('after a failover that leaves connections mute', () => {
       })
 
     failOverAt(text)
-    await expect(transact()).rejects.toThrow(MUTE)
+    await expect(transact()).rejects.toThrow(UNRESPONSIVE)
 
     expect(await transact()).toBe(1)
     await pool.end()
@@ -61,7 +61,7 @@ describe.concurrent('after a failover that leaves connections mute', () => {
     const { url, goDown } = await setUp(context)
     const client = await new Connection({ connectionString: url, ...SHORT }).connect()
     goDown()
-    await context.expect(client.query('SELECT')).rejects.toThrow(MUTE)
+    await context.expect(client.query('SELECT')).rejects.toThrow(UNRESPONSIVE)
   })
 
   test('a pool and a lone connection still close', async (context) => {
@@ -78,7 +78,7 @@ describe.concurrent('after a failover that leaves connections mute', () => {
   test('a migration fails', async (context) => {
     const { url, failOverAt } = await setUp(context, createEmptyDatabase)
     failOverAt('create schema if not exists')
-    await context.expect(migrate(url)).rejects.toThrow(MUTE)
+    await context.expect(migrate(url)).rejects.toThrow(UNRESPONSIVE)
   })
 
   test("the job queue records a job's end later, and listens again", async (context) => {
@@ -121,7 +121,7 @@ describe.concurrent('a statement that Postgres is running', () => {
 
     const sleeping = pool.query('SELECT pg_sleep(4)')
     setTimeout(failOver, 500)
-    await context.expect(sleeping).rejects.toThrow(MUTE)
+    await context.expect(sleeping).rejects.toThrow(UNRESPONSIVE)
     await pool.end()
   })
 

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net'
 import pg from 'pg'
 import { errorCode } from '@/core/errors'
 import { MINUTE_MS, SECOND_MS } from '@/core/time'
-import { Handshake } from './database-handshake'
+import { Handshake } from './database-tls'
 import { readDatabaseUrl } from './database-url'
 
 // After a failover, a connection can stay open and never answer again. Postgres's own time limits cannot end that wait.
@@ -15,16 +15,16 @@ export interface ConnectionConfig extends pg.ClientConfig {
   silenceMs?: number
   /** Whether a statement may go on after `silenceMs`, for as long as Postgres says that it is running it. */
   allowsLongWork?: boolean
-  onMute?: (error: Error) => void
+  onUnresponsive?: (error: Error) => void
 }
 
-/** The server process behind a connection. Its start tells it from one that has the same id after a failover. */
+/** The Postgres process behind a connection. The start time tells it from one with the same pid after a failover. */
 interface Backend {
   pid: number
   startedAt: string | null
 }
 
-/** `unknown` is a server that has no connection to spare for saying, or that waits for a standby which may be gone. */
+/** `unknown` means that the server has no spare connection to answer on, or waits for a standby that may be gone. */
 type Activity = 'running' | 'not_running' | 'unknown'
 
 const DEFAULTS = {
@@ -34,12 +34,12 @@ const DEFAULTS = {
   silenceMs: 10 * SECOND_MS,
   allowsLongWork: true,
 }
-/** Silence is counted in ticks, so that time in which this process did not run is not held against Postgres. */
+/** Silence is counted in timer ticks, so that a pause of this process is not blamed on Postgres. */
 const TICKS = 10
 const LONGEST_UNKNOWN_MS = 10 * MINUTE_MS
-const GOODBYE_MS = 2 * SECOND_MS
-/** The code of the error with which a mute connection fails. */
-export const MUTE = 'database_mute'
+const CLOSE_TIMEOUT_MS = 2 * SECOND_MS
+/** The error code of a connection that has stopped answering. */
+export const UNRESPONSIVE = 'database_mute'
 
 const START_SESSION = `
   SELECT pg_backend_pid() AS pid,
@@ -51,12 +51,12 @@ const READ_ACTIVITY = `
     WHEN state = 'active' AND wait_event_type IS DISTINCT FROM 'Client' THEN 'running' ELSE 'not_running' END AS activity
   FROM pg_stat_get_activity($1) WHERE coalesce(extract(epoch FROM backend_start)::text = $2, true)`
 
-/** A connection on which no wait is endless. One that has gone mute fails its statements, and a pool then drops it. */
+/** A connection that never waits for ever. If it stops answering, its statements fail and its pool drops it. */
 export class Connection extends pg.Client {
   /** pg's own flag, which is false while a statement is in flight. */
   declare private readonly readyForQuery: boolean
   readonly #config: ConnectionConfig & typeof DEFAULTS
-  /** What the server said its process was, as the connection opened. A pooler makes one up. */
+  /** The backend's pid, as reported when the connection opened. A pooler makes one up. */
   declare private readonly processID: number
   #backend: Backend | undefined
 
@@ -82,14 +82,14 @@ export class Connection extends pg.Client {
   override end(): Promise<void>
   override end(callback: (error: Error) => void): void
   override end(callback?: (error: Error) => void): Promise<void> | void {
-    // pg waits for the other side to close too, which a mute one never does.
-    const timer = setTimeout(() => this.connection.stream.destroy(), GOODBYE_MS).unref()
+    // pg waits for the server to close too, which an unresponsive server never does.
+    const timer = setTimeout(() => this.connection.stream.destroy(), CLOSE_TIMEOUT_MS).unref()
     const ended = super.end().finally(() => clearTimeout(timer))
     if (!callback) return ended
     void ended.then(callback as () => void)
   }
 
-  /** Whether something stands between this connection and Postgres, and hands out Postgres's connections. */
+  /** Whether this connection goes through a pooler, such as PgBouncer. */
   get isPooled(): boolean {
     return this.processID !== this.#backend?.pid
   }
@@ -107,9 +107,9 @@ export class Connection extends pg.Client {
     }
   }
 
-  /** One timer for the connection's life, so that a statement costs nothing more. */
+  /** Watches for silence with one timer for the connection's life, so that statements pay nothing for it. */
   #watch(): void {
-    const { silenceMs, allowsLongWork, onMute } = this.#config
+    const { silenceMs, allowsLongWork, onUnresponsive } = this.#config
     const socket = this.connection.stream as Socket
     let silence = { bytesRead: -1, ticks: 0, misses: 0, unknownMs: 0 }
     const isStillSilent = (): boolean => !this.readyForQuery && socket.bytesRead === silence.bytesRead
@@ -121,12 +121,14 @@ export class Connection extends pg.Client {
       if (judged !== silence || !isStillSilent() || socket.destroyed) return
       silence.misses = activity === 'not_running' ? silence.misses + 1 : 0
       silence.unknownMs = activity === 'unknown' ? silence.unknownMs + silenceMs : 0
-      // The first miss may be a statement that has just ended, whose answer is on its way. The next look comes sooner.
+      // A first miss may be a statement whose answer is still on its way, so check once more, sooner.
       silence.ticks = silence.misses > 0 ? TICKS / 2 : 0
       if (backend && silence.misses < 2 && silence.unknownMs < LONGEST_UNKNOWN_MS) return
-      const error = Object.assign(new Error('The database has stopped answering on this connection.'), { code: MUTE })
+      const error = Object.assign(new Error('The database has stopped answering on this connection.'), {
+        code: UNRESPONSIVE,
+      })
       socket.destroy(error)
-      onMute?.(error)
+      onUnresponsive?.(error)
     }
 
     const timer = setInterval(() => {
@@ -136,7 +138,7 @@ export class Connection extends pg.Client {
     this.once('end', () => clearInterval(timer))
   }
 
-  /** Asks over a new connection, which reaches whichever server has the address now. */
+  /** Asks whether the backend is still working, over a new connection, which reaches the current primary. */
   async #readActivity({ pid, startedAt }: Backend): Promise<Activity> {
     const { connectionString, silenceMs } = this.#config
     const limits = { connectionTimeoutMillis: silenceMs / 2, silenceMs: silenceMs / 2, allowsLongWork: false }
@@ -147,7 +149,7 @@ export class Connection extends pg.Client {
       return rows[0]?.activity ?? 'not_running'
     } catch (error) {
       // A pooler that has no connection to spare lets a client in, and then keeps it waiting.
-      return error instanceof pg.DatabaseError || errorCode(error) === MUTE ? 'unknown' : 'not_running'
+      return error instanceof pg.DatabaseError || errorCode(error) === UNRESPONSIVE ? 'unknown' : 'not_running'
     } finally {
       void other.end()
     }
@@ -155,8 +157,8 @@ export class Connection extends pg.Client {
 }
 
 /**
- * Keeps asking a connection that is only held, and sends nothing by itself, whether it still answers. One that does not
- * emits `error`. Gives the function that stops this.
+ * Pings a connection that is held open but idle. If it stops answering, it emits `error`. Returns the function that
+ * stops the pings.
  */
 export function startHeartbeat(client: pg.ClientBase, everyMs = 5 * SECOND_MS): () => void {
   let isWaiting = false

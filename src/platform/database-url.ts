@@ -80,7 +80,7 @@ export function readDatabaseUrl(
   return { plainUrl: others.length > 0 ? `${base}?${others.join('&')}` : base, tls: check(given) }
 }
 
-// Not as a form is decoded, where a plus sign is a space.
+// URLSearchParams is avoided because it would turn a plus sign into a space.
 function decode(name: string, value: string): string {
   try {
     return decodeURIComponent(value)

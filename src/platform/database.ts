@@ -22,14 +22,14 @@ function createPool(connectionString: string, config: PoolConfig, log?: Log): pg
   const { statement_timeout, lock_timeout, idle_in_transaction_session_timeout, ...rest } = config
   const limits = pickBy({ statement_timeout, lock_timeout, idle_in_transaction_session_timeout }, isNumber)
   const idle = new Set<pg.PoolClient>()
-  function onMute(err: Error): void {
+  function onUnresponsive(err: Error): void {
     log?.error({ err }, 'A database connection went mute, and was closed')
-    // What silenced one has most likely silenced the others, and each would cost a request the same wait.
+    // Close the idle connections too: they are probably dead as well, and each would cost a request the same wait.
     for (const { connection } of idle) connection.stream.destroy(err)
   }
   // Prisma's adapter reads and writes times as if every session were in UTC.
   const settings = { timezone: 'UTC', ...limits, ...config.settings }
-  const options = { ...rest, connectionString, settings, onMute, Client: Connection }
+  const options = { ...rest, connectionString, settings, onUnresponsive, Client: Connection }
   // pg's types do not say that a pool hands its options to each client.
   const pool = new pg.Pool(options as unknown as pg.PoolConfig)
   // Without a listener, a connection that Postgres drops would end the process.
@@ -46,10 +46,10 @@ export function createGeneralPool(databaseUrl: string, log: Log, config?: PoolCo
   return createPool(databaseUrl, { ...WAITS, max: 10, statement_timeout: 60_000, ...config }, log)
 }
 
-/** For decisions alone, so that a slow report cannot take their connection. */
+/** A pool for payment decisions alone, so that a slow report cannot take their connections. */
 export function createPaymentsPool(databaseUrl: string, log: Log, config?: PoolConfig): pg.Pool {
   const { query_timeout: silenceMs = 15_000, ...rest } = config ?? {}
-  // Its statements are all lookups by key. Planned once, on a table that is still empty, they would scan it for good.
+  // All statements here are lookups by key. A plan cached while a table is empty would otherwise scan it for ever.
   const settings = {
     plan_cache_mode: 'force_generic_plan',
     enable_seqscan: 'off',
@@ -70,7 +70,7 @@ export function createPaymentsPool(databaseUrl: string, log: Log, config?: PoolC
   return createPool(databaseUrl, { ...WAITS, ...own, ...rest }, log)
 }
 
-/** One connection, for a command that may wait and work for as long as it takes, through a library that needs a pool. */
+/** A pool of one connection without time limits, for a command whose library needs a pool. */
 export function createCommandPool(databaseUrl: string): pg.Pool {
   return createPool(databaseUrl, { max: 1 })
 }

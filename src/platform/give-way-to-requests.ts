@@ -2,10 +2,10 @@ import { performance } from 'node:perf_hooks'
 import { setTimeout as sleep } from 'node:timers/promises'
 
 const BUSY_SHARE = 0.5
-/** So that long work still ends under a load that never lets up. */
+/** The longest single wait, so that long work still finishes under constant load. */
 const LONGEST_WAIT_MS = 200
 
-/** For long work, between its slices: waits while the process is busy with anything else. */
+/** Waits while the event loop is busy with other work. Long jobs call this between their slices. */
 export async function giveWayToRequests(): Promise<void> {
   const until = performance.now() + LONGEST_WAIT_MS
   for (let probeMs = 2; performance.now() < until; probeMs += 4) {

@@ -26,7 +26,7 @@ export interface Tasks {
   send_notices: (payload: unknown) => void
 }
 
-// One that fails is not retried, since the next minute's does its work.
+// A failed task is not retried, since the next minute's run does its work.
 const CRONTAB = ['sweep', 'read_cards', 'tend_notices', 'tend_refunds', 'check_sellers', 'import_sellers']
   .map((task) => `* * * * * ${task} ?max=1&jobKey=${task}`)
   .join('\n')
@@ -35,7 +35,7 @@ const CRONTAB = ['sweep', 'read_cards', 'tend_notices', 'tend_refunds', 'check_s
 export function startJobs(pool: pg.Pool, log: Log, tasks: Tasks): Promise<Runner> {
   const events = new EventEmitter() as WorkerEvents
   events.on('pool:create', ({ workerPool }) => retryEveryError(workerPool, log))
-  // The connection that listens for new jobs sends nothing, so it could go mute unnoticed.
+  // The connection that listens for new jobs sends nothing, so it could die unnoticed without a heartbeat.
   let stopHeartbeat: (() => void) | undefined
   events.on('pool:listen:success', ({ client }) => (stopHeartbeat = startHeartbeat(client)))
   events.on('pool:listen:release', () => stopHeartbeat?.())

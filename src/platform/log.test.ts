@@ -1,6 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest'
-import { createLog } from './log'
-import { LINES_PER_MESSAGE } from './log-repeats'
+import { createLog, LINES_PER_MESSAGE } from './log'
 
 function openLog() {
   const lines = []

@@ -14,7 +14,7 @@ export const MIGRATION_LOCK = `hashtext('budgetbrake.migrate')`
 /** Brings the database up to this program's schema, and gives the names of the migrations that it applied. */
 export async function migrate(databaseUrl: string, onProgress?: (message: string) => void): Promise<string[]> {
   const client = await connect(databaseUrl)
-  // A long migration raises these as it goes.
+  // A long migration reports its progress with RAISE NOTICE.
   client.on('notice', ({ hint, message = '' }) => hint === 'progress' && onProgress?.(message))
   try {
     await checkServerVersion(client)

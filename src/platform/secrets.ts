@@ -7,12 +7,12 @@ export function deriveKey(secret: string, use: 'sign-in' | 'nonce' | 'database-c
   return Buffer.from(hkdfSync('sha256', secret, 'budgetbrake', use, 32))
 }
 
-/** What a database keeps of its secret, to know it again. */
+/** A fingerprint of the secret, which the database stores to recognize it. */
 export function secretCheckOf(secret: string): string {
   return deriveKey(secret, 'database-check').toString('hex')
 }
 
-/** For an agent's key or a one-time link: shown once, and stored only as its hash. */
+/** Makes a random token for an agent's key or a one-time link. It is shown once, and stored only as its hash. */
 export function newToken(prefix = ''): string {
   return prefix + randomBytes(24).toString('hex')
 }

@@ -23,9 +23,9 @@ export interface Settings {
   trustedProxies: number
   /** Hosts that a user's URL may name although they are private or speak plain http. */
   allowedHosts: AllowedHost[]
-  /** Whether it may also name any public https host. */
+  /** Whether a user's URL may also name any public https host. */
   allowPublicHosts: boolean
-  /** Where what is meant for https://hooks.slack.com is sent. */
+  /** The origin that receives the messages addressed to https://hooks.slack.com. */
   slackOrigin: string
   /** Where Stripe's API is. */
   stripeOrigin: string
@@ -35,7 +35,7 @@ export interface Settings {
   smtpUrl: string | undefined
   mailFrom: string
   logLevel: string
-  /** Without it there are no metrics. */
+  /** The bearer token for `/metrics`. If it is not set, metrics are off. */
   metricsToken: string | undefined
   /** For how long a stopping server still takes requests. */
   drainSeconds: number

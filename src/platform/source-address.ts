@@ -1,10 +1,10 @@
 import type { IncomingMessage } from 'node:http'
 import { isIP } from 'node:net'
 
-/** Tells the worker who is calling. The front door sets it, over anything that was sent. */
+/** Carries the caller's IP address to the worker. The front door always overwrites this header. */
 export const SOURCE_HEADER = 'x-budgetbrake-source'
 
-/** Who is calling. Only the entries of `X-Forwarded-For` that the operator's own proxies added are believed. */
+/** The caller's IP address. Only the `X-Forwarded-For` entries added by the operator's own proxies are trusted. */
 export function sourceAddressOf(request: IncomingMessage, trustedProxies: number): string {
   const forwarded =
     trustedProxies > 0 && String(request.headers['x-forwarded-for']).split(',').at(-trustedProxies)?.trim()

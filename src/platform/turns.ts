@@ -2,13 +2,13 @@ import type { IncomingMessage } from 'node:http'
 import type { Readable } from 'node:stream'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 
-// A card's answer takes about seven turns of the event loop. Rationing what each turn starts keeps all of them short.
+// Answering a card takes about seven turns of the event loop. Limiting the work that each turn starts keeps them short.
 
-/** Resolves in the turn that has room for work of this cost. Work starts in the order in which it came. */
-export type Ration = (cost: number) => Promise<void>
+/** Resolves in the first event-loop turn with room for work of this cost. Work starts in order of arrival. */
+export type Throttle = (cost: number) => Promise<void>
 
 /** Work that costs more than `perTurn` gets a turn to itself. Each turn first waits for `giveWay`. */
-export function createRation(perTurn: number, giveWay?: () => Promise<void>): Ration {
+export function createThrottle(perTurn: number, giveWay?: () => Promise<void>): Throttle {
   const waiting: { cost: number; start: () => void }[] = []
 
   async function takeTurns(): Promise<void> {
@@ -27,16 +27,16 @@ export function createRation(perTurn: number, giveWay?: () => Promise<void>): Ra
     })
 }
 
-/** More than an ordinary call or event has. */
-const UNRATIONED_BYTES = 32 * 1024
-const transfers = createRation(256 * 1024)
+/** A stream's first bytes are not throttled. This is more than an ordinary call or webhook has. */
+const UNTHROTTLED_BYTES = 32 * 1024
+const transfers = createThrottle(256 * 1024)
 
-/** A stream's chunks. Long streams, however many, share a few chunks in each turn. */
-export async function* rationed(stream: Readable): AsyncGenerator<Buffer> {
+/** Yields a stream's chunks. All long streams together get only a few chunks in each turn of the event loop. */
+export async function* throttled(stream: Readable): AsyncGenerator<Buffer> {
   let bytes = 0
   for await (const chunk of stream as AsyncIterable<Buffer>) {
     bytes += chunk.length
-    if (bytes > UNRATIONED_BYTES) await transfers(chunk.length)
+    if (bytes > UNTHROTTLED_BYTES) await transfers(chunk.length)
     yield chunk
   }
 }

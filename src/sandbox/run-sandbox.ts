@@ -1,10 +1,9 @@
 import { fault, messageOf } from '@/core/errors'
 import { createLog } from '@/platform/log'
 import { readLogLevel } from '@/platform/settings'
-import { capturingConsole } from '@/server/capture-console'
-import { stopSignal, untilAborted } from '@/server/stop-signal'
+import { capturingConsole, stopSignal, untilAborted } from '@/server/process'
 import { playDemo } from './demo/play-demo'
-import { type Defer, startSandbox, type StartOptions } from './start-sandbox'
+import { type Defer, type StartOptions, startSandbox } from './start-sandbox'
 import { welcome } from './welcome'
 
 export interface SandboxOptions extends StartOptions {

@@ -6,7 +6,7 @@ import { adoptNextSecret, readOrMakeSecret, secretFile } from './secret/secret-f
 import { userFolder } from './user-folder'
 
 export interface OpenDataFolder {
-  /** With `DATABASE_URL` and `BUDGETBRAKE_SECRET`. */
+  /** The given environment, with `DATABASE_URL` and `BUDGETBRAKE_SECRET` filled in. */
   environment: Environment
   close: () => Promise<void>
 }
@@ -15,7 +15,7 @@ export function chooseDataFolder(option: string | undefined, environment: Enviro
   return resolve(option || environment.BUDGETBRAKE_DATA?.trim() || userFolder('budgetbrake'))
 }
 
-/** Takes from the folder what the operator has not set: a database and a secret. */
+/** Uses the data folder's own database and secret, unless the operator has set them in the environment. */
 export async function openDataFolder(folder: string, environment: Environment): Promise<OpenDataFolder> {
   const given = environment.BUDGETBRAKE_SECRET?.trim()
   const { url, stop } = await openPostgres(folder, environment)

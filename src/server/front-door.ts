@@ -7,20 +7,19 @@ import { findRecentKey } from '@/features/agent-api/find-key'
 import { countCalls } from '@/features/agent-api/procedures'
 import type { Services } from '@/ledger/services'
 import { SOURCE_HEADER, sourceAddressOf } from '@/platform/source-address'
-import { createRation } from '@/platform/turns'
-import { ALLOWED_CALLS_HEADER, costOf, type Handler, SECURITY_HEADERS, withFailures } from './handlers'
+import { createThrottle } from '@/platform/turns'
+import { ALLOWED_CALLS_HEADER, costOf, type Handler, SECURITY_HEADERS, sendText, withErrorHandling } from './handlers'
 import { createReadiness, sendMetrics } from './probes'
-import { sendText } from './send-text'
 
-/** In the units of `costOf`. A payment call that costs more, at over 32 KB, is left to the worker. */
+/** The `costOf` units started per event-loop turn. A payment call that costs more (over 32 KB) goes to the worker. */
 const PAYMENTS_PER_TURN = 16
 const OTHERS_PER_TURN = 8
-/** So that a flood of connections cannot keep other calls waiting for good. */
-const MAX_TURNS_GIVEN = 32
+/** The most turns yielded to new connections, so that a flood of them cannot starve waiting calls. */
+const MAX_TURNS_YIELDED = 32
 
 /**
- * Answers Stripe, the calls of an ordinary payment, and probes. All of that is short work, and nothing else runs on this
- * thread: the rest goes to the `worker`.
+ * The handler of the public port. It answers only short work itself: Stripe's webhooks, ordinary payment calls and
+ * probes. Everything else is passed to the `worker`, so that it cannot delay a card.
  */
 export function createFrontDoor(
   services: Services,
@@ -36,10 +35,10 @@ export function createFrontDoor(
     ['/readyz', (_request, response) => sendReadiness(response)],
     ['/metrics', (request, response) => sendMetrics(services, request, response)],
   ])
-  const paymentsTurn = createRation(PAYMENTS_PER_TURN, givingWayTo(countConnections))
-  const othersTurn = createRation(OTHERS_PER_TURN, givingWayTo(countConnections))
+  const paymentsTurn = createThrottle(PAYMENTS_PER_TURN, yieldToConnections(countConnections))
+  const othersTurn = createThrottle(OTHERS_PER_TURN, yieldToConnections(countConnections))
 
-  const handle = withFailures(services.log, async (request, response) => {
+  const handle = withErrorHandling(services.log, async (request, response) => {
     const isPayment = directPathOf(request) !== undefined && costOf(request) <= PAYMENTS_PER_TURN
     await (isPayment ? paymentsTurn(costOf(request)) : othersTurn(1))
     if (request.destroyed) return
@@ -59,15 +58,15 @@ export function createFrontDoor(
   }
 }
 
-/** Node accepts one connection a turn, so long turns would leave Stripe's requests in the kernel's queue. */
-function givingWayTo(countConnections: () => number): () => Promise<void> {
+/** Yields while connections arrive. Node accepts one per event-loop turn, so Stripe's could otherwise queue up. */
+function yieldToConnections(countConnections: () => number): () => Promise<void> {
   let seen = 0
   return async () => {
-    for (let turns = 0; turns < MAX_TURNS_GIVEN && seen !== (seen = countConnections()); turns++) await nextTurn()
+    for (let turns = 0; turns < MAX_TURNS_YIELDED && seen !== (seen = countConnections()); turns++) await nextTurn()
   }
 }
 
-/** Here, so that a key has one rate limit whichever process answers. A key that is not found is the worker's to refuse. */
+/** Applies a key's rate limit here, so that both processes share one count. The worker rejects unknown keys. */
 async function countAgentCalls(
   services: Services,
   { url = '', headers }: IncomingMessage,

@@ -4,8 +4,7 @@ import { connect } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { BoundedRequest } from './bound-parsing'
-import { listen } from './listener'
+import { BoundedRequest, listen } from './listener'
 
 test('closing lets a request finish, and cuts off one that never would', async () => {
   const listener = await listen(0, '127.0.0.1')

@@ -1,23 +1,22 @@
 import { once } from 'node:events'
-import { createServer, type RequestListener, type Server } from 'node:http'
+import { createServer, IncomingMessage, type RequestListener, type Server } from 'node:http'
 import { type AddressInfo, isIPv6, type Socket } from 'node:net'
 import { errorCode, fault, messageOf } from '@/core/errors'
 import { heldSince } from '@/platform/turns'
-import { BoundedRequest, inOrder, parseInSlices } from './bound-parsing'
 
-/** Longer than proxies and clients keep an idle connection, so that it is never closed under a new request. */
+/** Longer than proxies and clients keep an idle connection, so that we never close one as a request arrives. */
 const KEEP_ALIVE_MS = 125_000
 /** How long a connection that has sent nothing yet has to start a request, once the listener closes. */
 const SILENCE_MS = 500
 
 export interface Listener {
-  /** Where this machine reaches it. */
+  /** The URL at which this machine reaches the listener. */
   url: URL
   /** Until this is called, requests wait. */
   serve: (handler: RequestListener) => void
   /** How many connections it has accepted so far. */
   countConnections: () => number
-  /** Lets requests finish for so long, then cuts them off. */
+  /** Gives requests `graceMs` to finish, then closes their connections. */
   close: (graceMs?: number) => Promise<void>
 }
 
@@ -64,10 +63,63 @@ async function close(server: Server, sockets: Set<Socket>, graceMs: number): Pro
   // Browsers open connections ahead of need, and Node does not count those as idle.
   const closeSilent = setTimeout(() => sockets.forEach((socket) => socket.bytesRead || socket.destroy()), SILENCE_MS)
   const closeFinished = setInterval(() => server.closeIdleConnections(), 20)
-  // Nothing is awaited after the cut-off, which a WebSocket outlives.
+  // Do not wait again after the forced close, since a WebSocket survives it.
   await once(server.close(), 'close', { signal: AbortSignal.timeout(graceMs) }).catch(() =>
     server.closeAllConnections(),
   )
   clearInterval(closeFinished)
   clearTimeout(closeSilent)
+}
+
+// Node's HTTP parser runs before any handler can throttle it, and one packet can hold thousands of requests or chunks.
+// The limits below close a connection that sends too many, before the rest is parsed.
+
+/** The most requests that a client may send on one connection without waiting for the answers. */
+const MAX_PIPELINED = 32
+/** A body may come in this many pieces, and one more for every `BYTES_PER_PIECE` of its length. */
+const FREE_PIECES = 500
+const BYTES_PER_PIECE = 64
+const SLICE_BYTES = 2048
+
+/** Feeds Node's HTTP parser small slices, since it cannot be interrupted in the middle of one. */
+function parseInSlices(socket: Socket): void {
+  const push = socket.push.bind(socket)
+  socket.push = (chunk: Buffer | null) => {
+    if (chunk === null) return push(null)
+    let wantsMore = true
+    for (let at = 0; at < chunk.length && !socket.destroyed; at += SLICE_BYTES)
+      wantsMore = push(chunk.subarray(at, at + SLICE_BYTES))
+    return wantsMore
+  }
+  // Without a listener, the parser reads from the network by itself and not through the stream.
+  socket.on('data', () => undefined)
+}
+
+/** A request that closes its connection if its body comes in too many pieces. */
+export class BoundedRequest extends IncomingMessage {
+  private piecesLeft = FREE_PIECES
+
+  override push(piece: Buffer | null): boolean {
+    if (piece) this.piecesLeft += piece.length / BYTES_PER_PIECE - 1
+    if (this.piecesLeft >= 0) return super.push(piece)
+    this.socket.destroy()
+    return false
+  }
+}
+
+/** Starts a pipelined request only after the previous answer is sent. Node would start all and buffer the answers. */
+function inOrder(handler: RequestListener): RequestListener {
+  const waiting = new WeakMap<Socket, number>()
+  const count = (socket: Socket, change: number): void => void waiting.set(socket, (waiting.get(socket) ?? 0) + change)
+  return (request, response) => {
+    if (response.socket) return handler(request, response)
+    if (waiting.get(request.socket) === MAX_PIPELINED) return void request.socket.destroy()
+    count(request.socket, 1)
+    heldSince.set(request, performance.now())
+    response.once('socket', (socket: Socket) => {
+      count(socket, -1)
+      // Node has yet to finish handing over the connection.
+      process.nextTick(handler, request, response)
+    })
+  }
 }

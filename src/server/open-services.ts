@@ -9,7 +9,7 @@ import { secretCheckOf } from '@/platform/secrets'
 import type { Settings } from '@/platform/settings'
 import { createServices } from '@/rails/services'
 
-/** Services on a database that is migrated, fits this secret, and has no restore half done. */
+/** Opens the services, after migrating the database, checking the secret and finishing any pending restore. */
 export async function openServices(settings: Settings, onSecretChanged = endProcess): Promise<Services> {
   await migrate(settings.databaseUrl, (message) => createLog(settings.logLevel).info(message))
   const services = createServices(settings)
@@ -40,7 +40,7 @@ async function checkSecret(services: Services): Promise<void> {
   if (!installation) throw wrongSecret()
 }
 
-/** The secret changes only while nobody is connected, so a process that was cut off learns of it as it reconnects. */
+/** Checks the secret on each new connection: it may have been changed while this process was disconnected. */
 function watchSecret({ pool, db, settings, log }: Services, onChanged: () => void): void {
   let isChecking = false
   async function check(): Promise<void> {
@@ -48,7 +48,7 @@ function watchSecret({ pool, db, settings, log }: Services, onChanged: () => voi
     const where = { secretCheck: { not: secretCheckOf(settings.secret) } }
     const read = (): Promise<number | undefined> => db.installation.count({ where }).catch(() => undefined)
     let changed = await read()
-    // A change that is under way can hold its lock for longer than a query may wait.
+    // Retry, because a change of secret in progress can hold its lock for longer than a query may wait.
     while (changed === undefined && !pool.ending) changed = await sleep(SECOND_MS, undefined, { ref: false }).then(read)
     isChecking = false
     if (!changed) return
@@ -58,7 +58,7 @@ function watchSecret({ pool, db, settings, log }: Services, onChanged: () => voi
   pool.on('connect', () => void (isChecking || check()))
 }
 
-// Not gracefully: a request that was let finish could store a value under the old secret.
+// Exit at once: a request that was allowed to finish could store a value under the old secret.
 function endProcess(): void {
   process.exit(1)
 }

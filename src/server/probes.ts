@@ -1,12 +1,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { errorCode } from '@/core/errors'
-import { metricsOf } from '@/features/metrics/metrics'
-import { readGauges } from '@/features/metrics/read-gauges'
+import { metricsOf, readGauges } from '@/features/metrics/metrics'
 import type { Services } from '@/ledger/services'
 import { migrationsBehind } from '@/platform/migrate'
 import { hashToken } from '@/platform/secrets'
-import { sendText } from './send-text'
+import { sendText } from './handlers'
 
 const READY_TIMEOUT_MS = 3000
 /** However many probes come, a write is tried no more often than this. */
@@ -14,20 +13,20 @@ const WRITE_EVERY_MS = 2000
 
 const UNREACHABLE = 'The database cannot be reached.'
 const NO_WRITE = "The database cannot commit a write. The server's log has the cause."
-/** By Postgres's error code. Its own messages name files, and anyone can ask for `/readyz`. */
-const WRITE_PROBLEMS: Record<string, string> = {
+/** Our messages by Postgres's error code. Its own messages name files, and `/readyz` is public. */
+const WRITE_ERRORS: Record<string, string> = {
   '53100': "The database's disk is full.",
   '25006': 'The database is read-only. It may be a standby, or out of space.',
 }
 const OVER_TEMP_FILE_LIMIT = '53400'
 
-// A full disk still takes a change to a row, for which Postgres has room already. So it is also made to write a
-// temporary file, of about 140 KB.
+// A row update can succeed on a full disk, in space that Postgres already has. So the probe also makes Postgres write a
+// temporary file of about 140 KB.
 const CHANGE_ROW = 'UPDATE installation SET id = id'
 const WRITE_FILE = `SELECT set_config('work_mem', '64kB', true), set_config('temp_tablespaces', '', true);
   SELECT count(*) FROM generate_series(1, 10000)`
 
-async function findWriteProblem({ pool, log }: Services): Promise<string | undefined> {
+async function checkWrite({ pool, log }: Services): Promise<string | undefined> {
   try {
     await pool.query(CHANGE_ROW)
     await pool.query(WRITE_FILE)
@@ -35,7 +34,7 @@ async function findWriteProblem({ pool, log }: Services): Promise<string | undef
   } catch (err) {
     if (errorCode(err) === OVER_TEMP_FILE_LIMIT) return undefined
     log.error({ err }, 'The database cannot commit a write')
-    return WRITE_PROBLEMS[String(errorCode(err))] ?? NO_WRITE
+    return WRITE_ERRORS[String(errorCode(err))] ?? NO_WRITE
   }
 }
 
@@ -44,22 +43,20 @@ export function createReadiness(services: Services, stopping?: AbortSignal): (to
   let checking: Promise<string | undefined> | undefined
   let writing: Promise<string | undefined> | undefined
 
-  async function findProblem(): Promise<string | undefined> {
+  async function checkReadiness(): Promise<string | undefined> {
     const timeout = sleep(READY_TIMEOUT_MS, undefined, { ref: false })
     const behind = await Promise.race([migrationsBehind(services.pool), timeout]).catch(() => undefined)
     if (behind === undefined) return UNREACHABLE
     if (behind !== 0) return "The database's schema is not this version's."
-    // A write that hangs is not joined by another.
-    writing ??= findWriteProblem(services).finally(() =>
-      setTimeout(() => (writing = undefined), WRITE_EVERY_MS).unref(),
-    )
+    // Reuse the write check in progress, so that hung writes do not pile up.
+    writing ??= checkWrite(services).finally(() => setTimeout(() => (writing = undefined), WRITE_EVERY_MS).unref())
     return Promise.race([writing, timeout.then(() => 'The database did not commit a write in time.')])
   }
 
   return async (response) => {
     if (stopping?.aborted) return sendText(response, 503, 'The server is stopping.')
-    const problem = await (checking ??= findProblem().finally(() => (checking = undefined)))
-    sendText(response, problem ? 503 : 200, problem ?? 'Ready')
+    const error = await (checking ??= checkReadiness().finally(() => (checking = undefined)))
+    sendText(response, error ? 503 : 200, error ?? 'Ready')
   }
 }
 
@@ -72,7 +69,7 @@ export async function sendMetrics(
   const registry = metricsOf(services)?.registry
   if (!metricsToken || !registry) return sendText(response, 404, 'Not found')
   const [, token = ''] = /^Bearer +(\S+) *$/i.exec(request.headers.authorization ?? '') ?? []
-  // By their hashes, so that the time taken says nothing of the token.
+  // Compare hashes, so that timing reveals nothing about the token.
   if (hashToken(token) !== hashToken(metricsToken)) {
     response.setHeader('www-authenticate', 'Bearer')
     return sendText(response, 401, 'Send the metrics token, as "Authorization: Bearer …".')

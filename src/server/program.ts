@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Command, InvalidArgumentError, Option } from 'commander'
 import { packageRoot } from '@/platform/package-root'
-import { addConfigCommands } from './commands/config'
-import { addOperatorCommands } from './commands/operator'
-import { dataCommand } from './commands/options'
-import { addPlansCommands } from './commands/plans'
-import { addRecoveryCommands } from './commands/recovery'
+import { type Plan, PLANS } from '@/policy/plan'
+import type { ApplyCommandOptions, ExportOptions, PlanCommandOptions } from './commands/config'
+import type { OperatorOptions } from './commands/operator'
+import type { PlansOptions } from './commands/plans'
+import type { RecoveryOptions } from './commands/recovery'
 import type { ServeOptions } from './commands/serve'
 
 /** The `budgetbrake` command line. Each command's code is imported only once it is chosen. */
@@ -83,4 +83,118 @@ function parsePort(text: string, fallback: number): number {
 function parseHost(text: string): string {
   if (text.trim() !== '') return text.trim()
   throw new InvalidArgumentError('Give an address, such as 127.0.0.1 or 0.0.0.0.')
+}
+
+function addConfigCommands(program: Command): void {
+  const fileCommand = (name: string, description: string): Command =>
+    organizationCommand(program, name, description)
+      .argument('<file>', 'the config, in YAML or JSON')
+      .option('--prune', 'also remove what the file leaves out')
+      .option('--json', 'print the changes as JSON')
+
+  organizationCommand(program, 'export', 'Print an organization as a config file')
+    .option('--json', 'as JSON, not YAML')
+    .action(async (options: ExportOptions) => (await import('./commands/config')).exportOrganization(options))
+
+  fileCommand(
+    'plan',
+    'Show what a config file would change. Exits with 0 for nothing, 2 for changes, 3 if any loosens',
+  ).action(async (file: string, options: PlanCommandOptions) => (await import('./commands/config')).plan(file, options))
+
+  fileCommand('apply', 'Make the changes of a config file, all or none')
+    .option('--refuse-loosening', 'change nothing if any change loosens')
+    .option('--allow-pause', 'go ahead even if card payments may be declined meanwhile')
+    .action(async (file: string, options: ApplyCommandOptions) =>
+      (await import('./commands/config')).apply(file, options),
+    )
+}
+
+const PLAN_HELP = 'free, team or business'
+
+function parsePlan(text: string): Plan {
+  const plan = PLANS.find((name) => name === text.trim().toLowerCase())
+  if (plan) return plan
+  throw new InvalidArgumentError(`A plan is ${PLAN_HELP}.`)
+}
+
+function addPlansCommands(program: Command): void {
+  const plans = program.command('plans').description('Give plans to the organizations that you host')
+
+  dataCommand(plans, 'list', "Show the plans' prices, and each organization's plan")
+    .option('--json', 'print JSON')
+    .action(async (options: PlansOptions) => (await import('./commands/plans')).list(options))
+  dataCommand(
+    plans,
+    'on',
+    'Turn plans on. An organization with no plan assigned gets 30 days of Team, and then Free',
+  ).action(async (options: PlansOptions) => (await import('./commands/plans')).turnOn(options))
+  dataCommand(plans, 'off', 'Turn plans off, and with them every limit that they set').action(
+    async (options: PlansOptions) => (await import('./commands/plans')).turnOff(options),
+  )
+  dataCommand(plans, 'price', "Set a plan's price for a month")
+    .argument('<plan>', PLAN_HELP, parsePlan)
+    .argument('<euros...>', 'such as 49.90, or "none" to show no price')
+    .action(async (plan: Plan, words: string[], options: PlansOptions) =>
+      (await import('./commands/plans')).price(plan, words.join(' '), options),
+    )
+  organizationCommand(plans, 'assign', 'Put an organization on a plan, which ends its trial')
+    .argument('<plan>', PLAN_HELP, parsePlan)
+    .action(async (plan: Plan, options: PlansOptions) => (await import('./commands/plans')).assign(plan, options))
+}
+
+function addRecoveryCommands(program: Command): void {
+  dataCommand(program, 'backup', 'Write the database to a new file, while servers go on. The secret is left out')
+    .argument('<file>', 'such as books.sql.gz')
+    .action(async (file: string, options: RecoveryOptions) =>
+      (await import('./commands/recovery')).backup(file, options),
+    )
+  dataCommand(program, 'restore', 'Load a backup into a new data folder or an empty database, and freeze it')
+    .argument('<file>', 'a file that "backup" made')
+    .action(async (file: string, options: RecoveryOptions) =>
+      (await import('./commands/recovery')).restore(file, options),
+    )
+  dataCommand(program, 'change-secret', 'Change the secret, while no server or indexer runs')
+    .option(
+      '--lost',
+      'the old one is gone: take the present one, and delete the credentials that the old one encrypted',
+    )
+    .addHelpText(
+      'after',
+      "\nThe data folder's secret is replaced by a random one. Where BUDGETBRAKE_SECRET is set,\nthe new one is read from standard input.",
+    )
+    .action(async (options: RecoveryOptions) => (await import('./commands/recovery')).changeSecret(options))
+}
+
+function freezeCommand(program: Command, name: string, description: string): Command {
+  return organizationCommand(program, name, description)
+    .option('--agent <id or name>', 'only this agent')
+    .addOption(new Option('--all', 'every organization').conflicts(['organization', 'agent']))
+}
+
+export function addOperatorCommands(program: Command): void {
+  dataCommand(program, 'reset-password', "Set a person's password from standard input, and sign them out")
+    .argument('<email>', 'the address that they sign in with')
+    .action(async (email: string, options: OperatorOptions) =>
+      (await import('./commands/operator')).resetPassword(email, options),
+    )
+  freezeCommand(program, 'freeze', 'Deny every new payment of an organization, of an agent, or of all').action(
+    async (options: OperatorOptions) => (await import('./commands/operator')).setFrozen(true, options),
+  )
+  freezeCommand(program, 'unfreeze', 'Let an organization, an agent or every organization pay again')
+    .option('--force', 'even if restored books have not caught up, so that a cap may be passed')
+    .action(async (options: OperatorOptions) => (await import('./commands/operator')).setFrozen(false, options))
+  dataCommand(program, 'revoke-key', "Revoke an agent's key, with its open approvals and mandates")
+    .argument('[id]', "the key's id. Without it, the key itself is read from standard input")
+    .action(async (id: string | undefined, options: OperatorOptions) =>
+      (await import('./commands/operator')).revokeKey(id, options),
+    )
+}
+
+function dataCommand(program: Command, name: string, description: string): Command {
+  const help = "the data folder (default: BUDGETBRAKE_DATA, or one in this user's home)"
+  return program.command(name).description(description).option('--data <folder>', help)
+}
+
+function organizationCommand(program: Command, name: string, description: string): Command {
+  return dataCommand(program, name, description).option('--organization <id or name>', 'needed where there are several')
 }

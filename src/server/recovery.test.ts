@@ -19,8 +19,7 @@ import { createEmptyDatabase, createTestDatabase } from '@/testing/database'
 import { addAgent, agentClient } from '@/testing/factories'
 import { temporaryFolder } from '@/testing/folder'
 import { runSql } from '@/testing/sql'
-import { admitBackup, loadBackup } from './backup/load-backup'
-import { writeBackup } from './backup/write-backup'
+import { checkRestorable, loadBackup, writeBackup } from './backup/backup'
 import { openDataFolder } from './data-folder'
 import { openServices } from './open-services'
 import { changeSecret, replaceLostSecret } from './secret/change-secret'
@@ -91,8 +90,8 @@ test('a backup and a restore whose connections go mute fail, and leave nothing',
 test('a restore refuses a wrong secret, a damaged file, a newer schema and existing books', async () => {
   const { folder, file, rewrite } = await backUp()
   const { BUDGETBRAKE_SECRET: secret, DATABASE_URL } = server.environment
-  const codeOf = (...given: Parameters<typeof admitBackup>) =>
-    admitBackup(...given).then(
+  const codeOf = (...given: Parameters<typeof checkRestorable>) =>
+    checkRestorable(...given).then(
       () => 'ok',
       ({ code }) => code,
     )
@@ -287,7 +286,7 @@ test('the command line backs up, restores into a private Postgres, and changes i
   const changed = await run(['change-secret', '--data', data])
   expect(changed).toMatchObject({ code: 0, stderr: '' })
   const [, kept] = /is kept in (.+)\.\n/.exec(changed.stdout)
-  await admitBackup(file, readFileSync(kept, 'utf8').trim())
+  await checkRestorable(file, readFileSync(kept, 'utf8').trim())
   const { environment, close } = await openDataFolder(data, {})
   const checks = await runSql(environment.DATABASE_URL!, 'SELECT secret_check FROM installation').finally(close)
   expect(checks).toEqual([{ secret_check: secretCheckOf(environment.BUDGETBRAKE_SECRET!) }])

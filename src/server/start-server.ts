@@ -12,9 +12,9 @@ import { listen, type Listener } from './listener'
 import { openServices } from './open-services'
 import { forkWorker } from './worker/fork-worker'
 
-/** As long as a client waits for a decision, which can include a webhook's answer or CDP's signature. */
+/** How long requests get to finish at shutdown: as long as a client waits for a decision. */
 const GRACE_MS = 15_000
-/** After that, a stalled database or job is not waited for. Whatever is cut short is safe to do again. */
+/** After this long, shutdown stops waiting for a stalled database or job. Interrupted work is safe to repeat. */
 const LONGEST_STOP_MS = 20_000
 
 export interface ServerOptions {
@@ -26,17 +26,17 @@ export interface ServerOptions {
 }
 
 export interface RunningServer {
-  /** Where this machine reaches it. The public address is in the settings. */
+  /** The URL at which this machine reaches the server. The public address is in the settings. */
   url: string
   services: Services
-  /** With `BUDGETBRAKE_URL`. */
+  /** The given environment, with `BUDGETBRAKE_URL` filled in. */
   environment: Environment
   stop: () => Promise<void>
 }
 
-/** Everything but Postgres and the indexer. */
+/** Starts the front door and its worker. The caller starts Postgres and the indexer. */
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
-  // First, since the public address of a server on port 0 is not known before.
+  // Listen first, since the address of a server on port 0 is unknown until then.
   const listener = await listen(options.port, options.host ?? '127.0.0.1')
   const publicUrl = options.environment.BUDGETBRAKE_URL?.trim() || listener.url.origin
   const environment = { ...options.environment, BUDGETBRAKE_URL: publicUrl }
@@ -58,9 +58,9 @@ async function serve(
   environment: Environment,
   dev = false,
 ): Promise<() => Promise<void>> {
-  // Or the first event that needs it would stall the cards.
+  // Load Stripe's SDK now: loading it on the first webhook would delay card decisions.
   if ((await services.db.stripeConnection.count()) > 0) await loadStripe()
-  // In development it stays in this process, where Next.js can reload pages through a WebSocket.
+  // In development the worker runs in this process, so that Next.js can reload pages through a WebSocket.
   const worker = dev
     ? await (await import('./worker/start-worker')).startWorker(services, listener.url, true)
     : forkWorker(services, environment, listener.url)
@@ -77,7 +77,7 @@ async function serve(
     stopping.abort()
     closeWaitingRoom(services)
     worker.drain()
-    // It serves on while a load balancer learns that it is not ready.
+    // Keep serving until a load balancer has seen that the server is not ready.
     await sleep(services.settings.drainSeconds * SECOND_MS)
     const isLate = await Promise.race([finish(), sleep(LONGEST_STOP_MS, true, { ref: false })])
     if (isLate) services.log.warn('The server stopped before all its work had ended')

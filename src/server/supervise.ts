@@ -10,7 +10,7 @@ const FIRST_DELAY_MS = 500
 const LONGEST_DELAY_MS = 30_000
 
 interface Supervision {
-  /** Of our own command line. Its first word names the process in the log. */
+  /** Arguments for our own command line. The first one names the process in the log. */
   command: [string, ...string[]]
   environment: Environment
   log: Log
@@ -56,7 +56,7 @@ export function supervise({ command, environment, log, graceMs, onStart }: Super
   return { stop }
 }
 
-/** It can be killed at any moment, since it moves its cursor in the transaction that books a block. */
+/** Keeps an indexer running. It is safe to kill, since it moves a cursor in the transaction that books the blocks. */
 export function superviseIndexer(environment: Environment, log: Log): { stop: () => Promise<void> } {
   return supervise({ command: ['indexer'], environment, log, graceMs: 5000 })
 }
@@ -66,7 +66,7 @@ function forkCommand(command: string[], environment: Environment): ChildProcess 
     env: { ...environment, NODE_ENV: 'production' },
     execArgv: [],
     stdio: ['ignore', 2, 2, 'ipc'],
-    // Out of the terminal's process group, where Ctrl-C would end it as if it had crashed.
+    // Leave the terminal's process group, where Ctrl-C would end the child as if it had crashed.
     detached: true,
   })
 }

@@ -10,7 +10,7 @@ import { loadStripe } from '@/rails/stripe/client'
 import { createFrontDoor } from '@/server/front-door'
 import { listen } from '@/server/listener'
 import { createWorkerRoutes } from '@/server/worker/routes'
-import { runIndexer } from '../../../indexer/run-indexer'
+import { runIndexer } from '../../../indexer/follower'
 import { answerParent } from './answer'
 import { clock, wakeSleepers, warpMonotonicClock } from './warp'
 

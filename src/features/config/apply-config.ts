@@ -1,11 +1,14 @@
 import type { Actor } from '@/core/audit'
 import { errorCode, fault } from '@/core/errors'
+import type { LedgerTx } from '@/ledger/ledger'
 import { withPrecount } from '@/ledger/limits/count-limit'
 import type { Services } from '@/ledger/services'
-import { confirmOutside, requireConfirmed } from './confirm'
-import { MAX_SIZE, QUICK_SIZE } from './pause'
-import { makeSizedPlan, planConfig, type SizedPlan } from './plan-config'
-import { namingStep } from './plan/step'
+import { requireStripeConnection } from '@/rails/stripe/connection'
+import { requireAccount } from '@/rails/x402/cdp/accounts'
+import { requireCredentials } from '@/rails/x402/cdp/connection'
+import { readUsdCard } from '../cards/links'
+import { makeSizedPlan, MAX_SIZE, planConfig, QUICK_SIZE, type SizedPlan } from './plan-config'
+import { type Step, withStepInErrors } from './plan/step'
 import type { Config } from './schema'
 import { readState } from './state'
 
@@ -40,7 +43,7 @@ function explainTimeout(error: unknown): never {
   throw fault('busy', 'busy', message, error)
 }
 
-/** All or nothing. Gives the plan that it carried out, which is made under the lock. */
+/** Applies a config in one transaction, and returns the plan that was carried out, which is made under the lock. */
 export async function applyConfig(
   services: Services,
   organizationId: string,
@@ -49,11 +52,11 @@ export async function applyConfig(
   options: ApplyOptions = {},
 ): Promise<SizedPlan> {
   const planOptions = { prune: options.prune, newTeamIds: new Map<string, string>() }
-  // A first plan tells what can be done without the lock: asking Stripe and Coinbase, and summing limits.
+  // Plan once without the lock, to do the slow parts first: asking Stripe and Coinbase, and summing spend for limits.
   const first = await planConfig(services, organizationId, config, planOptions)
   if (first.steps.length === 0) return first
   requireAllowed(first, options)
-  const confirmed = await confirmOutside(services, organizationId, first.steps)
+  const confirmed = await confirmWithProviders(services, organizationId, first.steps)
   const rules = first.steps.flatMap((step) => step.rules ?? [])
 
   return withPrecount(services, organizationId, rules, (precount) =>
@@ -61,11 +64,46 @@ export async function applyConfig(
       const plan = makeSizedPlan(await readState(tx), config, { ...planOptions, now: tx.now })
       requireAllowed(plan, options)
       await requireConfirmed(tx, plan.steps, confirmed)
-      for (const step of plan.steps) await namingStep(step, () => step.run({ tx, actor, precount, ...confirmed }))
+      for (const step of plan.steps) await withStepInErrors(step, () => step.run({ tx, actor, precount, ...confirmed }))
       const [count, loosening] = [plan.changes.length, plan.changes.filter(({ loosens }) => loosens).length]
       const data = { count, loosening, pruned: Boolean(options.prune) }
       if (count > 0) tx.audit({ type: 'config.applied', actor, subjectId: organizationId, data })
       return plan
     }),
   ).catch(explainTimeout)
+}
+
+/** What Stripe and Coinbase said, before the lock was taken. */
+export interface Confirmed {
+  last4s: Map<string, string>
+  stripeConnectedAt?: Date
+  cdpAccounts: Set<string>
+}
+
+/** Checks each new card with Stripe and each CDP account with Coinbase, as the dashboard does. */
+async function confirmWithProviders(services: Services, organizationId: string, steps: Step[]): Promise<Confirmed> {
+  const { settings } = services
+  const needsStripe = steps.some(({ newCard }) => newCard)
+  const stripe = needsStripe ? await requireStripeConnection(services, organizationId) : undefined
+  const confirmed: Confirmed = { last4s: new Map(), stripeConnectedAt: stripe?.connectedAt, cdpAccounts: new Set() }
+  for (const step of steps) {
+    const { newCard, cdpAccount } = step
+    await withStepInErrors(step, async () => {
+      if (newCard && stripe) confirmed.last4s.set(newCard, (await readUsdCard(settings, stripe, newCard)).last4)
+      if (!cdpAccount) return
+      await requireAccount(settings, await requireCredentials(services, organizationId), cdpAccount)
+      confirmed.cdpAccounts.add(cdpAccount)
+    })
+  }
+  return confirmed
+}
+
+/** Throws if the final plan needs a check that was not made. No network call is allowed under the lock. */
+async function requireConfirmed({ db, organizationId }: LedgerTx, steps: Step[], confirmed: Confirmed): Promise<void> {
+  const { last4s, cdpAccounts, stripeConnectedAt: connectedAt } = confirmed
+  const isUnasked = ({ newCard, cdpAccount }: Step): boolean =>
+    (newCard !== undefined && !last4s.has(newCard)) || (cdpAccount !== undefined && !cdpAccounts.has(cdpAccount))
+  const isReconnected = connectedAt && !(await db.stripeConnection.count({ where: { organizationId, connectedAt } }))
+  if (isReconnected || steps.some(isUnasked))
+    throw fault('busy', 'busy', 'A card, a wallet or the Stripe connection has just been changed. Try again.')
 }

@@ -18,12 +18,12 @@ import { keyedListOf, listOf } from './lists'
 const DEFAULT_DAILY_LIMIT_MICROS = 10n * MICROS_PER_USD
 
 export interface ConfigSeller extends SellerDraft {
-  /** Whether the listing's limit is the file's own, and not the default. */
+  /** Whether the file gives the daily limit, or the listing has the default. */
   givesLimit: boolean
   givesStatus: boolean
 }
 
-/** An endpoint as the file writes it, but for its query, which can hold a secret. */
+/** An endpoint as the file writes it, without its query, which can hold a secret. */
 export function lineOfEndpoint({ url, method }: EndpointAddress): string {
   return method === 'GET' ? url.pathname : `${method} ${url.pathname}`
 }
@@ -78,4 +78,4 @@ const sellerSchema = z
     return { host, status, listing, endpoints, givesLimit: Boolean(dailyLimitUsd), givesStatus: Boolean(given.status) }
   })
 
-export const catalogSchema = keyedListOf(sellerSchema, { key: 'host', most: MAX_SELLERS, what: 'sellers' })
+export const catalogSchema = keyedListOf(sellerSchema, { key: 'host', max: MAX_SELLERS, what: 'sellers' })

@@ -4,8 +4,7 @@ import { join } from 'node:path'
 import { afterAll, expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { MAX_CONFIG_BYTES } from '@/core/limits'
-import { parseConfig } from './parse-config'
-import { readConfigText } from './read-config-text'
+import { parseConfig, readConfigText } from './parse-config'
 
 const ADDRESS = '0x209693Bc6afc0C5328bA36FaF03C514EF312287C'
 const CLEAN = `

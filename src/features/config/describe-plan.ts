@@ -1,16 +1,15 @@
 import { forTerminal } from '@/core/terminal'
-import { MAX_SIZE, QUICK_SIZE } from './pause'
-import type { SizedPlan } from './plan-config'
+import { MAX_SIZE, QUICK_SIZE, type SizedPlan } from './plan-config'
 import { type Change, missingFrom } from './plan/step'
 import { isSame } from './same'
 
 const SIGNS = { add: '+', change: '~', remove: '-' }
-const MOST_KEPT_SHOWN = 20
+const MAX_KEPT_SHOWN = 20
 
 const show = (value: unknown): string => (value === null || value === undefined ? 'none' : JSON.stringify(value))
 const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null
 
-/** Only the parts that differ, since a list can have hundreds of hosts. */
+/** Describes only the parts that differ, since a list can have hundreds of hosts. */
 function differences(from: unknown, to: unknown, path = ''): string[] {
   if (isSame(from, to)) return []
   const label = path && `${path} `
@@ -43,8 +42,8 @@ export function describePlan(plan: SizedPlan, { applied }: { applied: boolean })
   const count = `${changes.length} ${changes.length === 1 ? 'change' : 'changes'}`
   const total = `${applied ? `Applied ${count}` : `${count} to apply`}, ${loosening || 'none'} loosening.`
   const summary = changes.length === 0 ? ['No changes.'] : [total, ...(applied ? [] : warnOfPause(plan))]
-  const keptLines = kept.slice(0, MOST_KEPT_SHOWN).map(describeChange)
-  if (kept.length > MOST_KEPT_SHOWN) keptLines.push(`          and ${kept.length - MOST_KEPT_SHOWN} more`)
+  const keptLines = kept.slice(0, MAX_KEPT_SHOWN).map(describeChange)
+  if (kept.length > MAX_KEPT_SHOWN) keptLines.push(`          and ${kept.length - MAX_KEPT_SHOWN} more`)
   const keptPart = kept.length > 0 ? ['Not in the file, and kept. Only --prune would do this:', ...keptLines] : []
   const parts = [changes.map(describeChange), summary, keptPart].filter((lines) => lines.length > 0)
   return forTerminal(`${parts.map((lines) => lines.join('\n')).join('\n\n')}\n`)

@@ -14,7 +14,7 @@ export type Format = 'yaml' | 'json'
 
 const ifAny = <Item>(items: Item[]): Item[] | undefined => (items.length > 0 ? items : undefined)
 
-/** A rule as the file writes it, without what goes without saying. */
+/** A rule as the file writes it, with default values left out. */
 export function writeRule(rule: RuleDraft): object {
   const { name, when, then, mode, expiresAt } = toRuleDefinition(rule)
   return {
@@ -26,7 +26,7 @@ export function writeRule(rule: RuleDraft): object {
   }
 }
 
-/** A rotating seller's limit rule, unless somebody has made more of it than `dailyLimitUsd` can say. */
+/** Finds a rotating seller's limit rule, unless it was edited into something that `dailyLimitUsd` cannot express. */
 function findPlainLimit(seller: StateSeller, rules: RuleDraft[]): { rule: RuleDraft; usd: string } | undefined {
   if (!seller.rotatesPayTo) return undefined
   const { name } = limitRuleFor(seller.host, 1n)
@@ -60,7 +60,7 @@ function toFile(state: State): object {
       freezeOnOutOfPolicy: agent.freezeOnOutOfPolicy,
       cards: ifAny(agent.cards),
       policy: toPolicyView(agent.policy),
-      // Even when empty, or a copy of the agent would get the default rule.
+      // Write the key even when it is empty, or an agent made from this export would get the default rule.
       rules: agent.rules.map(writeRule),
     })),
     catalog: state.catalog.map((seller, index) => ({
@@ -82,7 +82,7 @@ export function exportConfig(state: State, { format, publicUrl }: { format: Form
   const document = new Document(file, { compat: 'yaml-1.1', aliasDuplicateObjects: false })
   visit(document, {
     Scalar(_, scalar) {
-      // Only double quotes read an escape back.
+      // YAML interprets escapes only inside double quotes.
       if (typeof scalar.value === 'string' && forTerminal(scalar.value) !== scalar.value) scalar.type = 'QUOTE_DOUBLE'
     },
   })

@@ -1,13 +1,20 @@
+import { fault } from '@/core/errors'
+import { newId } from '@/core/ids'
 import type { Services } from '@/ledger/services'
 import { inSnapshot } from '@/ledger/snapshot'
-import { sizeOf } from './pause'
-import { makePlan, type Plan, type PlanOptions } from './plan/make-plan'
+import { updateOrganization } from '../organization/update-organization'
+import { planAgents, planCards } from './plan/agents'
+import { findLimitRules, planCatalog } from './plan/catalog'
+import { planPayees } from './plan/payees'
+import { planRules } from './plan/rules'
+import { type Change, changed, type Planning, type Step } from './plan/step'
+import { planPeople, planTeams } from './plan/teams-and-people'
 import type { Config } from './schema'
 import { readState, type State } from './state'
 
 export interface SizedPlan extends Plan {
   size: number
-  /** Whether any card's requests would wait for it. */
+  /** Whether the organization has cards, whose requests would wait for the apply. */
   hasCards: boolean
 }
 
@@ -20,7 +27,7 @@ export function makeSizedPlan(state: State, config: Config, options: PlanOptions
   return { ...plan, size: sizeOf(plan, state), hasCards: state.cards.length > 0 }
 }
 
-/** What an apply would do now. It takes no lock and calls nobody. */
+/** Works out what an apply would do now, without taking the lock or calling an outside service. */
 export async function planConfig(
   services: Services,
   organizationId: string,
@@ -29,4 +36,91 @@ export async function planConfig(
 ): Promise<SizedPlan> {
   const state = await readSnapshot(services, organizationId)
   return makeSizedPlan(state, config, { ...options, now: await services.ledger.now() })
+}
+
+const MAX_ERRORS_SHOWN = 10
+
+export interface Plan {
+  steps: Step[]
+  changes: Change[]
+  /** The further changes that `--prune` would make. */
+  kept: Change[]
+}
+
+export interface PlanOptions {
+  prune?: boolean
+  now: Date
+  /** The ids of new teams, by name. An apply plans twice, and shares this map so that both plans use the same ids. */
+  newTeamIds?: Map<string, string>
+}
+
+function planApprovalLifetime(planning: Planning, { approvalLifetimeMinutes }: Config): void {
+  const before = planning.state.approvalLifetimeMinutes
+  if (approvalLifetimeMinutes === undefined || approvalLifetimeMinutes === before) return
+  planning.add({
+    changes: [changed('approvalLifetimeMinutes', before, approvalLifetimeMinutes, approvalLifetimeMinutes > before)],
+    run: ({ tx, actor }) => updateOrganization(tx, actor, { approvalLifetimeMinutes }),
+  })
+}
+
+/** The steps that take an organization to what its file says, in an order in which they can be taken. */
+function makePlan(state: State, config: Config, options: PlanOptions): Plan {
+  const { now, prune = false, newTeamIds = new Map<string, string>() } = options
+  const [steps, kept, errors]: [Step[], Step[], string[]] = [[], [], []]
+  const teamIds = new Map(state.teams.map(({ name, id }) => [name, id]))
+  const memberIds = new Map(state.people.map(({ email, id }) => [email, id]))
+  const planning: Planning = {
+    state,
+    now,
+    prune,
+    teamId(name) {
+      const id = teamIds.get(name) ?? newTeamIds.get(name) ?? newId('team')
+      if (!teamIds.has(name)) newTeamIds.set(name, id)
+      return id
+    },
+    // An unknown value is the id of a person who has left, or an email that `planPeople` refuses.
+    memberId: (email) => memberIds.get(email) ?? email,
+    add: (step) => steps.push(step),
+    remove: (step) => (prune ? steps : kept).push(step),
+    refuse: (path, message) => errors.push(`${path}: ${message}`),
+  }
+
+  planApprovalLifetime(planning, config)
+  planPayees(planning, config)
+  planCatalog(planning, config)
+  const rules = [...config.rules, ...findLimitRules(planning, config)]
+  planRules(planning, 'rules', { scope: 'org', scopeId: state.organizationId }, state.rules, rules)
+  planTeams(planning, config)
+  planPeople(planning, config)
+  planAgents(planning, config)
+  planCards(planning, config)
+
+  if (errors.length > 0) {
+    const lines = ['The file cannot be applied to this organization:', ...errors.slice(0, MAX_ERRORS_SHOWN)]
+    throw fault('invalid', 'invalid_config', lines.join('\n  '))
+  }
+  return { steps, changes: steps.flatMap(({ changes }) => changes), kept: kept.flatMap(({ changes }) => changes) }
+}
+
+// An apply holds the organization's lock, so payments wait for it. Its size is estimated by counting and not by timing,
+// so that the same file gets the same answer on a busy machine.
+
+/** Up to this size, a card request that waits for the lock is still answered within its deadline. */
+export const QUICK_SIZE = 100
+/** Up to this size, the transaction ends well before its time limit. */
+export const MAX_SIZE = 2000
+
+const ROWS_READ_PER_UNIT = 250
+
+/** Estimates an apply's work under the lock, including reading the state again. One unit is one small write. */
+export function sizeOf({ steps }: Plan, state: State): number {
+  if (steps.length === 0) return 0
+  const holders = [...state.agents, ...state.teams]
+  const rows = [
+    state.payees.length + state.blockedPayees.length / 5 + state.people.length,
+    ...holders.map(({ rules }) => 2 + rules.length),
+    ...state.catalog.map(({ endpoints }) => 1 + endpoints.length),
+  ]
+  const read = rows.reduce((sum, count) => sum + count) / ROWS_READ_PER_UNIT
+  return Math.ceil(steps.reduce((sum, { weight = 1 }) => sum + weight, read))
 }

@@ -2,6 +2,8 @@ import { z } from 'zod'
 import { payableAddressSchema, payeeIdSchema } from '@/chains/addresses'
 import { ROLES } from '@/core/roles'
 import { nameSchema, usdSchema } from '@/core/schemas'
+import { MAX_RULES_PER_SCOPE, type RuleDraft, type RuleScope } from '@/policy/rules/rule'
+import { ruleSchema } from '@/policy/rules/schema'
 import { policySchema } from '@/rails/policy'
 import { MAX_AGENTS } from '../agents/create-agent'
 import { walletModeSchema } from '../agents/set-wallet'
@@ -9,11 +11,10 @@ import { cardIdSchema } from '../cards/links'
 import { approvalLifetimeSchema } from '../organization/update-organization'
 import { payeeSchema } from '../payees/router'
 import { emailSchema } from '../people/users'
+import { findMisplacement } from '../rules/change-rules'
 import { MAX_TEAMS } from '../teams/team'
 import { catalogSchema } from './catalog'
-import { checkReferences } from './check-references'
 import { keyedListOf, listOf } from './lists'
-import { rulesSchema } from './rules'
 
 const MAX_PEOPLE = 1000
 
@@ -65,13 +66,13 @@ const partsSchema = z
       "Addresses, merchants' network ids and Stripe customers that no agent may pay",
     ),
     rules: rulesSchema('org').describe("The organization's rules"),
-    teams: keyedListOf(teamSchema, { key: 'name', most: MAX_TEAMS, what: 'teams' }).describe(
+    teams: keyedListOf(teamSchema, { key: 'name', max: MAX_TEAMS, what: 'teams' }).describe(
       `Up to ${MAX_TEAMS}. Every team that the file names must be here`,
     ),
-    people: keyedListOf(personSchema, { key: 'email', most: MAX_PEOPLE, what: 'people' }).describe(
+    people: keyedListOf(personSchema, { key: 'email', max: MAX_PEOPLE, what: 'people' }).describe(
       `Up to ${MAX_PEOPLE}. Every person whom the file names must be here`,
     ),
-    agents: keyedListOf(agentSchema, { key: 'name', most: MAX_AGENTS, what: 'agents' }).describe(`Up to ${MAX_AGENTS}`),
+    agents: keyedListOf(agentSchema, { key: 'name', max: MAX_AGENTS, what: 'agents' }).describe(`Up to ${MAX_AGENTS}`),
     catalog: catalogSchema.describe('The seller catalog'),
   })
   .transform(({ payees, blockedPayees, ...others }) => ({
@@ -88,3 +89,71 @@ export const configSchema = partsSchema.transform((config, ctx): Config => {
   checkReferences(config, ctx)
   return config
 })
+
+/** In a config file, `when.members` holds emails. Whoever saves the rule puts ids in their place. */
+export function mapMembers(rule: RuleDraft, map: (member: string) => string): RuleDraft {
+  const { members } = rule.when
+  return members ? { ...rule, when: { ...rule.when, members: [...new Set(members.map(map))] } } : rule
+}
+
+function rulesSchema(scope: RuleScope): z.ZodType<RuleDraft[]> {
+  const placedRule = ruleSchema.transform((rule, ctx) => {
+    const misplaced = findMisplacement(rule, scope)
+    if (misplaced) ctx.addIssue({ code: 'custom', ...misplaced })
+    return mapMembers(rule, (email) => email.trim().toLowerCase())
+  })
+  return keyedListOf(placedRule, { key: 'name', max: MAX_RULES_PER_SCOPE, what: 'rules' })
+}
+
+/** A rule keeps the id of a person who has left. */
+const MEMBER_ID = /^mem_\w+$/
+
+type Path = (string | number)[]
+
+/** Every team and person that the file names must be one that it lists, and a card has one agent. */
+function checkReferences({ rules, teams, people, agents }: Config, ctx: z.core.$RefinementCtx): void {
+  const checker = (listed: Set<string>, list: string) => (path: Path, name?: string | null) => {
+    if (!name || listed.has(name)) return
+    ctx.addIssue({ code: 'custom', path, message: `"${name}" is not listed under ${list}` })
+  }
+  const checkTeam = checker(new Set(teams.map(({ name }) => name)), 'teams')
+  const checkPerson = checker(new Set(people.map(({ email }) => email)), 'people')
+  const checkRules = (holder: Path, drafts: RuleDraft[] = []): void => {
+    for (const [index, { when }] of drafts.entries()) {
+      const emails = when.members?.filter((member) => !MEMBER_ID.test(member)) ?? []
+      for (const email of emails) checkPerson([...holder, 'rules', index, 'when', 'members'], email)
+    }
+  }
+
+  checkRules([], rules)
+  for (const [index, team] of teams.entries()) checkRules(['teams', index], team.rules)
+  for (const [index, person] of people.entries()) {
+    for (const [position, team] of person.teams.entries()) checkTeam(['people', index, 'teams', position], team)
+  }
+  const cards = new Set<string>()
+  for (const [index, agent] of agents.entries()) {
+    for (const [position, card] of agent.cards.entries()) {
+      const path = ['agents', index, 'cards', position]
+      if (cards.has(card)) ctx.addIssue({ code: 'custom', path, message: `"${card}" is used twice` })
+      cards.add(card)
+    }
+    checkTeam(['agents', index, 'team'], agent.team)
+    checkPerson(['agents', index, 'person'], agent.person)
+    checkRules(['agents', index], agent.rules)
+  }
+}
+
+/** The JSON Schema for editors (`public/config.schema.json`). It checks structure, and leaves formats to `plan`. */
+export function configJsonSchema(): z.core.JSONSchema.JSONSchema {
+  const schema = z.toJSONSchema(configSchema, {
+    io: 'input',
+    target: 'draft-7',
+    reused: 'ref',
+    override({ jsonSchema }) {
+      if (jsonSchema.type !== 'string' || jsonSchema.enum || jsonSchema.const) return
+      // Editors see numbers in 0x… and 0742, which we read as text. Our patterns assume folded case, so drop them.
+      Object.assign(jsonSchema, { type: ['string', 'number'], pattern: undefined, format: undefined })
+    },
+  })
+  return { title: 'Budgetbrake config', ...schema }
+}

@@ -8,9 +8,9 @@ import { policySchema } from '@/rails/policy'
 import type { Scope } from '../agents/agent'
 import type { EndpointAddress, EndpointMethod } from '../catalog/schemas'
 import { payeeSchema } from '../payees/router'
-import { mapMembers } from './rules'
+import { mapMembers } from './schema'
 
-/** It names people by email, as the file does. */
+/** A stored rule, with people named by email as in a config file. */
 export type StateRule = RuleDraft & { id: string }
 export type StateTeam = Team & { rules: StateRule[] }
 export type StatePerson = Member & { email: string; teams: string[] }
@@ -38,7 +38,7 @@ export interface State {
   people: StatePerson[]
   agents: StateAgent[]
   catalog: StateSeller[]
-  /** Also those of archived agents. */
+  /** All linked cards, including those of archived agents. */
   cards: Card[]
   archivedNames: Set<string>
 }
@@ -68,14 +68,14 @@ async function readPayees({ db, organizationId }: Scope): Promise<State['payees'
     where: { organizationId },
     orderBy: [{ host: 'asc' }, { network: 'asc' }, { address: 'asc' }],
   })
-  // An approval can teach a host that nobody can type. The file neither holds nor prunes that payee.
+  // An approval can store a host that the file's schema rejects. Such a payee is neither exported nor pruned.
   return rows.flatMap(({ id, host, network, address }) => {
     const payee = payeeSchema.safeParse({ host, network, address }).data
     return payee?.host === host ? { id, ...payee } : []
   })
 }
 
-/** `db` must be a snapshot, or hold the lock. */
+/** Reads an organization's current state. `db` must be a snapshot, or a transaction that holds the lock. */
 export async function readState(scope: Scope): Promise<State> {
   const { db, organizationId } = scope
   const where = { organizationId }
@@ -94,7 +94,7 @@ export async function readState(scope: Scope): Promise<State> {
 
   const teamRows = await db.team.findMany({ where: { ...where, deletedAt: null }, orderBy })
   const teams = teamRows.map((team) => ({ ...team, rules: rulesOf(team.id) }))
-  const placesOf = lookUpBy(await db.teamMember.findMany({ where }), ({ memberId }) => memberId)
+  const membershipsOf = lookUpBy(await db.teamMember.findMany({ where }), ({ memberId }) => memberId)
   const cards = await db.card.findMany({ where, orderBy: { stripeId: 'asc' } })
   const cardsOf = lookUpBy(cards, ({ agentId }) => agentId)
   const agents = await db.agent.findMany({ where: { ...where, archivedAt: null }, orderBy })
@@ -114,7 +114,9 @@ export async function readState(scope: Scope): Promise<State> {
     people: members.map(({ user, ...member }) => ({
       ...member,
       email: user.email,
-      teams: teams.filter(({ id }) => placesOf(member.id).some(({ teamId }) => teamId === id)).map(({ name }) => name),
+      teams: teams
+        .filter(({ id }) => membershipsOf(member.id).some(({ teamId }) => teamId === id))
+        .map(({ name }) => name),
     })),
     agents: agents.map((agent) => ({
       ...agent,

@@ -1,33 +1,34 @@
-import { collectDefaultMetrics, Counter, Histogram, Registry } from 'prom-client'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client'
 import { SECOND_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
 
 const RAILS = ['x402', 'mpp', 'card', 'refund'] as const
 const OUTCOMES = ['allow', 'replay', 'step_up', 'deny', 'error'] as const
-const REFUSALS = ['unauthorized', 'rate_limited', 'agent_busy', 'invalid_request', 'internal_error'] as const
+const ERROR_CODES = ['unauthorized', 'rate_limited', 'agent_busy', 'invalid_request', 'internal_error'] as const
 const BUCKETS_SECONDS = [0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 1.5, 5, 15]
 
 export type Rail = (typeof RAILS)[number]
 export type Outcome = (typeof OUTCOMES)[number]
 
-/** No label comes from a request, so none names a tenant and their number is fixed. */
+/** One event to count. No label comes from a request, so labels name no tenant and their number is fixed. */
 export type Count =
   | { kind: 'decision'; rail: Rail; outcome: Outcome; seconds: number }
   | { kind: 'deadlineMiss' }
   | { kind: 'failedCall'; code: string }
 
 export interface Metrics {
-  /** Only in the process that serves them. */
+  /** Set only in the process that serves `/metrics`. */
   registry?: Registry
   count(count: Count): void
 }
 
-/** Undefined where nobody could read them. */
+/** Returns undefined if no metrics token is set, since nobody could read the metrics. */
 export function metricsOf(services: Services): Metrics | undefined {
   return services.settings.metricsToken ? services.once('metrics', createMetrics) : undefined
 }
 
-/** For a process whose counts another one serves. */
+/** Sends this process's counts to `count`. The worker uses it to pass them to the process that serves `/metrics`. */
 export function reportMetricsTo(services: Services, count: Metrics['count']): void {
   services.once('metrics', (): Metrics => ({ count }))
 }
@@ -58,20 +59,20 @@ function createMetrics(): Metrics {
     seconds.zero({ rail })
     for (const outcome of OUTCOMES) decisions.inc({ rail, outcome }, 0)
   }
-  for (const code of [...REFUSALS, 'other']) failures.inc({ code }, 0)
+  for (const code of [...ERROR_CODES, 'other']) failures.inc({ code }, 0)
   return {
     registry,
     count(count) {
       if (count.kind === 'deadlineMiss') return misses.inc()
       if (count.kind === 'failedCall')
-        return failures.inc({ code: REFUSALS.find((code) => code === count.code) ?? 'other' })
+        return failures.inc({ code: ERROR_CODES.find((code) => code === count.code) ?? 'other' })
       decisions.inc({ rail: count.rail, outcome: count.outcome })
       seconds.observe({ rail: count.rail }, count.seconds)
     },
   }
 }
 
-/** Counts and times an agent's request to pay. It goes under `asked`, unless its decision names the rail. */
+/** Counts and times an agent's request to pay, under the rail that its decision names, or else under `asked`. */
 export async function measured<Answer extends { decision: Outcome; replayed?: boolean }>(
   services: Services,
   asked: Rail,
@@ -86,4 +87,48 @@ export async function measured<Answer extends { decision: Outcome; replayed?: bo
     countDecision(services, asked, 'error', startedAt)
     throw error
   }
+}
+
+/** Under Prometheus's 10 s, so that a stalled database does not take the process's own metrics with it. */
+const GAUGES_TIMEOUT_MS = 5000
+
+interface Gauges {
+  lagByNetwork: Record<string, number> | null
+  overduePayments: number
+  pendingApprovals: number
+  databaseBytes: number
+}
+
+async function queryGauges({ pool, ledger }: Services): Promise<Gauges | undefined> {
+  const { rows } = await pool.query<Gauges>(
+    `SELECT
+      (SELECT json_object_agg(network, greatest(extract(epoch FROM $1 - greatest(caught_up_at, since)), 0))
+        FROM (SELECT network, min(registered_at) AS since FROM wallets GROUP BY network) watched
+        LEFT JOIN chain_statuses USING (network)) AS "lagByNetwork",
+      (SELECT count(*)::int FROM payments
+        WHERE closed_at IS NULL AND valid_before < $1::timestamptz - interval '10 minutes') AS "overduePayments",
+      (SELECT count(*)::int FROM approvals
+        WHERE status = 'pending' AND payment_id IS NULL AND expires_at > $1) AS "pendingApprovals",
+      pg_database_size(current_database())::float8 AS "databaseBytes"`,
+    [await ledger.now()],
+  )
+  return rows[0]
+}
+
+/** Reads installation-wide gauges from the database. They reveal a dead indexer, which cannot report on itself. */
+export async function readGauges(services: Services): Promise<Registry> {
+  const values = await Promise.race([queryGauges(services), sleep(GAUGES_TIMEOUT_MS, undefined, { ref: false })]).catch(
+    (err: unknown) => void services.log.warn({ err }, "The database's metrics could not be read"),
+  )
+  const registry = new Registry()
+  const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
+    new Gauge({ name: `budgetbrake_${name}`, help, labelNames, registers: [registry] })
+  gauge('database_up', 'Whether the database answered this scrape.').set(values ? 1 : 0)
+  if (!values) return registry
+  const lag = gauge('indexer_lag_seconds', 'The time since the books last caught up with a chain.', 'network')
+  for (const [network, seconds] of Object.entries(values.lagByNetwork ?? {})) lag.set({ network }, seconds)
+  gauge('overdue_payments', 'Payments still open 10 minutes after their expiry.').set(values.overduePayments)
+  gauge('pending_approvals', 'Payments that wait for a person.').set(values.pendingApprovals)
+  gauge('database_bytes', "The database's size on disk.").set(values.databaseBytes)
+  return registry
 }

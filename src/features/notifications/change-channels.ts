@@ -7,7 +7,7 @@ export function lastCharactersOf(url: string): string {
   return url.slice(-4)
 }
 
-/** What could not be sent to an earlier URL goes to this one. */
+/** Saves the Slack webhook's URL. Notices that could not be sent to an earlier URL go to this one. */
 export async function saveSlack(tx: LedgerTx, actor: Actor, secret: string, url: string): Promise<void> {
   const key = { organizationId: tx.organizationId, kind: 'slack' as const }
   const data = { ...HEALTHY, encryptedUrl: encryptSlackUrl(secret, tx.organizationId, url) }

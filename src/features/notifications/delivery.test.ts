@@ -6,10 +6,10 @@ import { answerApproval, useTestServer } from '@/testing/books'
 import { addAgent, agentClient, OPERATOR, startTestServer } from '@/testing/factories'
 import { askApproval, askMandate, pay } from '../testing/dashboard'
 import { saveSlack } from './change-channels'
-import { nextMessageAt } from './hourly-limit'
+import { nextMessageAt } from './channels/channel'
+import { readNotifications } from './router'
 import { sendNext } from './send-next'
 import { buttonsOf, useChannels } from './testing/channels'
-import { readNotifications } from './view'
 
 const channels = useChannels()
 const server = useTestServer(channels.settings)

@@ -11,8 +11,7 @@ import { addRule } from '@/testing/rules'
 import { updateOrganization } from '../organization/update-organization'
 import { askApproval, askMandate, costing, pay } from '../testing/dashboard'
 import { maxFeeWith } from '../testing/max-fee'
-import { noticeChainOutages } from './chain-outages'
-import { startNotifier } from './notifier'
+import { raiseChainOutages, startNotifier } from './notifier'
 import { buttonsOf, factsOf, useChannels } from './testing/channels'
 
 const channels = useChannels()
@@ -180,7 +179,7 @@ test('a chain that is not read for 5 minutes is told once for each outage, where
   await settle(idle.agent, await pay(idle.agent))
   async function toldAfter(minutes) {
     server.clock.aheadMs += minutes * MINUTE_MS
-    await noticeChainOutages(server.services)
+    await raiseChainOutages(server.services)
     await Promise.all([waiting.deliver(), idle.deliver()])
     return waiting.posts().length
   }

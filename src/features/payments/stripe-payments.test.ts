@@ -3,8 +3,8 @@ import { DAY_MS, MINUTE_MS } from '@/core/time'
 import { addRefunder, addStripeTrouble } from '@/rails/testing/refunder'
 import { addRule, limit } from '@/testing/rules'
 import { useStripe } from '@/testing/stripe'
+import { readWriter } from '../notifications/messages/message'
 import { writeMessage } from '../notifications/messages/write-message'
-import { readWriter } from '../notifications/messages/writer'
 import { outcomeOf, useDashboard } from '../testing/dashboard'
 
 const dashboard = useDashboard()

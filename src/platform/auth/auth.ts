@@ -9,7 +9,7 @@ import { deriveKey, hashToken } from '../secrets'
 import type { Settings } from '../settings'
 import { SOURCE_HEADER } from '../source-address'
 
-/** What sign-in takes of a process's services. */
+/** The part of a process's services that sign-in needs. */
 export interface AuthServices {
   settings: Settings
   db: Database
@@ -50,23 +50,23 @@ function optionsOf({ settings, db, log }: AuthServices): BetterAuthOptions {
       },
     },
     telemetry: { enabled: false },
-    // Its limiter also counts right passwords. `guardGuesses` counts only wrong ones.
+    // better-auth's limiter also counts correct passwords. `guardGuesses` counts only wrong ones.
     rateLimit: { enabled: false },
-    // Not its further arguments, which can hold a query's values.
+    // Log only the message: the further arguments can hold a query's values.
     logger: { level: 'warn', log: (level, message) => log[level]({ part: 'sign-in' }, message) },
     onAPIError: { throw: true },
     advanced: {
       ...SOURCE_OPTIONS.advanced,
       // Cookies ignore ports. With one name, a sandbox and a server on the same machine would sign each other out.
       cookiePrefix: `budgetbrake-${hashToken(secret).slice(0, 8)}`,
-      // Its check refuses scripts, which send no Origin. `refuseCrossSite` stands in front instead.
+      // better-auth's check rejects scripts, which send no Origin. `refuseCrossSite` runs before it instead.
       disableCSRFCheck: true,
       disableOriginCheck: false,
     },
   }
 }
 
-/** Makes room for a new session, so that signing in again and again stores no more. Refusing would lock its person out. */
+/** Caps a person's sessions by deleting the oldest. Refusing the new session instead would lock the person out. */
 async function endOldestSessions(db: Database, { id, userId }: { id: string; userId: string }): Promise<void> {
   await db.$executeRaw`
     DELETE FROM sessions WHERE id IN (

@@ -13,7 +13,7 @@ function limiterOf(services: AuthServices, name: string, points: number): RateLi
   return services.once(`limit/${name}`, () => new RateLimiterMemory({ points, duration: WINDOW_SECONDS }))
 }
 
-/** An IPv4 address, or an IPv6 network, since one caller holds every address in it. */
+/** The caller's IPv4 address or IPv6 network. One caller can hold every address of an IPv6 network. */
 function sourceOf(headers: Headers): string {
   return getIP(headers, SOURCE_OPTIONS) ?? 'unknown'
 }
@@ -22,7 +22,7 @@ function tooMany(what: string, waitMs: number): Fault {
   return fault('busy', 'too_many_attempts', `Too many ${what}. Try again in ${Math.ceil(waitMs / MINUTE_MS)} min.`)
 }
 
-/** Runs a check of a password, unless its source has had too many wrong. A stranger cannot lock another source out. */
+/** Runs a password check, unless its address has had too many failures. One address cannot lock another out. */
 export function guardGuesses(
   services: AuthServices,
   headers: Headers,
@@ -34,7 +34,7 @@ export function guardGuesses(
     { limiter: limiterOf(services, 'account', WRONG_PASSWORDS_PER_ACCOUNT), key: `${source} ${account}` },
     { limiter: limiterOf(services, 'source', WRONG_PASSWORDS_PER_SOURCE), key: source },
   ]
-  // In turn, or guesses sent at once would all start before the first was counted.
+  // Run one address's checks one at a time, or parallel guesses would all start before the first was counted.
   return inTurn(services, source, async () => {
     for (const { limiter, key } of limits) {
       const used = await limiter.get(key)

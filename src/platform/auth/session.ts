@@ -5,7 +5,7 @@ export interface SignedIn {
   user: { id: string; name: string; email: string }
 }
 
-/** Whose cookie a request carries. Given the response's headers, it also renews a session that is in use. */
+/** Reads the session of a request's cookie. Given the response's headers, it also renews the session. */
 export async function readSession(
   services: AuthServices,
   headers: Headers,

@@ -6,7 +6,7 @@ import { adjust, auditPayment, capture, release } from '@/ledger/budget'
 import { isOpen } from '@/ledger/payment'
 import { withFee, withMaxFee } from '../mpp/rail'
 
-// Only the chain ends a payment that was signed for it. Each of these does nothing if it has been done already.
+// Only evidence from the chain ends a signed payment. Each function here is idempotent.
 
 export interface Settlement {
   transaction: string
@@ -32,13 +32,13 @@ export function settlePayment(
   })
 }
 
-/** How a confirmed block shows that an authorization can no longer move money. */
-export interface Lapse {
+/** The evidence, from a confirmed block, that an authorization can no longer move money. */
+export interface ReleaseEvidence {
   cause: 'lapsed' | 'cancelled' | 'nonce_used_on_other_terms'
   blockNumber: bigint
 }
 
-export function releasePayment(books: Books, payment: Payment, { cause, blockNumber }: Lapse): void {
+export function releasePayment(books: Books, payment: Payment, { cause, blockNumber }: ReleaseEvidence): void {
   if (!isOpen(payment)) return
   const status = payment.delivery === 'not_delivered' ? 'failed' : 'expired'
   release(books, payment, status, {

@@ -1,33 +1,34 @@
 import type { Address, Hex, NetworkId } from '@/chains/networks'
 import { addMs, SECOND_MS, startOf } from '@/core/time'
 import type { Prisma, Wallet } from '@/generated/prisma/client'
+import type { Services } from '@/ledger/services'
 import type { Queries } from '@/platform/database'
-import type { BlockId } from './news'
+import type { BlockId } from './events'
 
-/** How far a wallet's books have come. */
+/** How far a wallet has been indexed and reconciled. */
 export interface Position {
   cursor: BlockId
-  /** The balance that the logs add up to at the cursor. */
+  /** The balance that the logs add up to at the cursor. Missing if it is unknown, or if logs are missing. */
   loggedMicros?: bigint
-  /** The last block at which the logs explained the chain's balance. */
+  /** The last reconciled block, at which the logs added up to the chain's balance. */
   checked?: { number: bigint; micros: bigint }
 }
 
-export interface Watched extends Omit<Wallet, 'network' | 'address'> {
+export interface WatchedWallet extends Omit<Wallet, 'network' | 'address'> {
   network: NetworkId
   address: Address
   /** Missing until the indexer has found its first block. */
   position?: Position
 }
 
-export interface Followed extends Watched {
+export interface WalletWithCursor extends WatchedWallet {
   position: Position
 }
 
-/** A head is a little older than the chain's clock, so an offset that is read from one errs early by this much. */
+/** A head block is a little older than the chain's clock, so a measured offset can be too low by this much. */
 const OFFSET_ERROR_MS = 2 * SECOND_MS
 
-export async function loadWallets(db: Queries, network: NetworkId, ids?: string[]): Promise<Watched[]> {
+export async function loadWallets(db: Queries, network: NetworkId, ids?: string[]): Promise<WatchedWallet[]> {
   const rows = await db.wallet.findMany({ where: { network, id: ids && { in: ids } }, orderBy: { id: 'asc' } })
   return rows.map((row) => ({ ...row, network, address: row.address as Address, position: positionOf(row) }))
 }
@@ -63,7 +64,7 @@ function positionOf({
 /** By wallet id, the last block of an earlier watch of the same address, where that lies between these two. */
 export async function findEarlierWatchEnds(
   db: Queries,
-  wallets: Watched[],
+  wallets: WatchedWallet[],
   after: bigint,
   through: bigint,
 ): Promise<Map<string, bigint>> {
@@ -74,23 +75,37 @@ export async function findEarlierWatchEnds(
   return new Map(rows.map(({ id, number }) => [id, number]))
 }
 
-export function isFollowed(wallet: Watched): wallet is Followed {
+export function hasCursor(wallet: WatchedWallet): wallet is WalletWithCursor {
   return wallet.position !== undefined
 }
 
-/** Whether logs must be missing somewhere after the checked block. */
-export function isUnexplained({ checked, loggedMicros }: Position): boolean {
+/** Whether the logs after the last reconciled block do not add up to the balance, so a node has omitted some. */
+export function hasMissingLogs({ checked, loggedMicros }: Position): boolean {
   return checked !== undefined && loggedMicros === undefined
 }
 
-/** Whether a block of this time comes after the wallet's retirement. The chain's clock may have jumped since it began. */
-export function isPastRetirement({ retiredAt, clockOffsetMs }: Watched, blockTime: Date, offsetNowMs: number): boolean {
+/** Whether a block's time is after the wallet was retired. Uses the larger offset, in case the clock jumped. */
+export function isPastRetirement(
+  { retiredAt, clockOffsetMs }: WatchedWallet,
+  blockTime: Date,
+  offsetNowMs: number,
+): boolean {
   const offsetMs = Math.max(Number(clockOffsetMs), offsetNowMs) + OFFSET_ERROR_MS
   return retiredAt !== null && blockTime > addMs(retiredAt, offsetMs)
 }
 
-/** Whether the organization answers for what left the wallet in a block of this time. In doubt, it does. */
-export function wasWatchedAt(wallet: Watched, blockTime: Date, offsetNowMs: number): boolean {
+/** Whether the organization was responsible for the wallet at a block's time. In doubt, it was. */
+export function wasWatchedAt(wallet: WatchedWallet, blockTime: Date, offsetNowMs: number): boolean {
   const since = startOf(addMs(wallet.registeredAt, Number(wallet.clockOffsetMs)), SECOND_MS)
   return blockTime >= since && !isPastRetirement(wallet, blockTime, offsetNowMs)
+}
+
+/** Deletes a retired wallet, unless it was registered again or has an open payment. */
+export async function deleteRetiredWallet({ ledger }: Services, wallet: WatchedWallet): Promise<void> {
+  const { id, organizationId, network, address, retiredAt } = wallet
+  await ledger.record(organizationId, async ({ db }) => {
+    const open = { organizationId, network, walletAddress: address, closedAt: null }
+    if (await db.payment.findFirst({ where: open, select: { id: true } })) return
+    await db.wallet.deleteMany({ where: { id, retiredAt } })
+  })
 }

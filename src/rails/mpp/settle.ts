@@ -6,7 +6,7 @@ import { adjust, capture, loadPayments, loadToAdjust, release, reserve } from '@
 import type { LedgerTx } from '@/ledger/ledger'
 import { countsAsSpend } from '@/ledger/payment'
 import { type Settlement, settlePayment } from '../chain/end-payment'
-import type { ChainEvent, SentTransaction } from '../chain/news'
+import type { ChainEvent, SentTransaction } from '../chain/events'
 import { FEE_MANAGER, maxFeeOf, type TempoTerms, type TempoTransfer } from './messages/terms'
 import { withFee, withMaxFee } from './rail'
 

@@ -1,7 +1,7 @@
 import type { Payment } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/ledger'
 import { releasePayment, settlePayment } from '../chain/end-payment'
-import type { ChainEvent } from '../chain/news'
+import type { ChainEvent } from '../chain/events'
 
 /** Ends the x402 payments whose nonces were spent, and gives the events that settled one. */
 export function bookAuthorizations(

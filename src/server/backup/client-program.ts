@@ -8,14 +8,14 @@ import type { Readable, Writable } from 'node:stream'
 import type pg from 'pg'
 import { fault } from '@/core/errors'
 import { startHeartbeat } from '@/platform/connection'
-import { readRoots } from '@/platform/database-certificates'
+import { readRoots } from '@/platform/database-tls'
 import { readDatabaseUrl, variableOf } from '@/platform/database-url'
-import { findClientProgram } from '../postgres/find-programs'
+import { findClientProgram } from '../postgres/programs'
 
 export interface ClientProgram {
   input: Writable
   output: Readable
-  /** Rejects, with what it complained of, unless it succeeded. */
+  /** Rejects with the program's standard error if the program fails. */
   ended: Promise<void>
   stop: () => void
 }
@@ -34,14 +34,14 @@ const PASSED_ON = [
   'hostaddr',
 ] as const
 
-/** No variable stands for these. */
+/** libpq has no environment variables for these, so they are passed as an argument. */
 const KEEPALIVES = 'keepalives_idle=10 keepalives_interval=2 keepalives_count=10'
 
-/** Secrets go in the environment and in a private file, which other users cannot see. libpq may refuse the URL itself. */
+/** Passes the connection as variables and private files: arguments would show secrets, and libpq may reject the URL. */
 function environmentFor(url: string, client: pg.Client, write: (text: string) => string): NodeJS.ProcessEnv {
   const { plainUrl, tls } = readDatabaseUrl(url)
   const usesTls = tls.sslmode !== 'disable' && !client.host.startsWith('/')
-  // The system's are given as a file, since libpq before 16 does not know them.
+  // Pass the system's root certificates as a file, since libpq before 16 has no `sslrootcert=system`.
   const named = tls.sslrootcert === 'system' ? undefined : tls.sslrootcert
   const roots = usesTls && !named ? readRoots(tls) : undefined
   const service = tls.sslpassword && write(`[budgetbrake]\nsslpassword=${tls.sslpassword}\n`)
@@ -65,7 +65,9 @@ function environmentFor(url: string, client: pg.Client, write: (text: string) =>
   }
 }
 
-/** These programs would wait for ever on a mute connection, so one is stopped when `server.client` goes mute. */
+/**
+ * Starts `pg_dump` or `psql`. Both hang on a dead connection, so they are killed if `server.client` stops answering.
+ */
 export function startClientProgram(
   name: 'pg_dump' | 'psql',
   options: string[],
@@ -81,11 +83,11 @@ export function startClientProgram(
   }
   const env = environmentFor(server.url, server.client, write)
   const child = spawn(program, ['--no-password', `--dbname=${KEEPALIVES}`, ...options], { env })
-  let complaint = ''
-  child.stderr.on('data', (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(0, KEPT_CHARACTERS)))
+  let stderrText = ''
+  child.stderr.on('data', (chunk: Buffer) => (stderrText = (stderrText + chunk.toString()).slice(0, KEPT_CHARACTERS)))
   const stopHeartbeat = startHeartbeat(server.client)
   server.client.once('error', (error) => {
-    complaint ||= error.message
+    stderrText ||= error.message
     child.kill()
   })
   const ended = once(child, 'close')
@@ -95,9 +97,9 @@ export function startClientProgram(
     })
     .then(([code]) => {
       if (code !== 0)
-        throw fault('unavailable', `${name}_failed`, `${name} failed: ${complaint.trim() || 'it was stopped'}`)
+        throw fault('unavailable', `${name}_failed`, `${name} failed: ${stderrText.trim() || 'it was stopped'}`)
     })
-  // It can fail before its caller has come to wait for it.
+  // Avoid an unhandled rejection if the program fails before the caller awaits `ended`.
   ended.catch(() => undefined)
   return { input: child.stdin, output: child.stdout, ended, stop: () => child.kill() }
 }

@@ -1,11 +1,9 @@
 import { createLog } from '@/platform/log'
 import { readLogLevel, readSettings } from '@/platform/settings'
-import { runIndexer } from '../../../indexer/run-indexer'
-import { capturingConsole } from '../capture-console'
+import { runIndexer } from '../../../indexer/follower'
 import { chooseDataFolder, openDataFolder } from '../data-folder'
-import { limitHeapGrowth } from '../limit-heap-growth'
 import { openServices } from '../open-services'
-import { stopSignal } from '../stop-signal'
+import { capturingConsole, limitHeapGrowth, stopSignal } from '../process'
 
 export async function indexer(options: { data?: string }): Promise<void> {
   limitHeapGrowth()
@@ -18,7 +16,7 @@ export async function indexer(options: { data?: string }): Promise<void> {
       await runIndexer(services, stopping).finally(() => services.close())
     }).catch((err: unknown) => {
       if (!process.send) throw err
-      // Under `start`, its standard error is the server's log.
+      // As a child of `start`, this process shares the server's log, so write the error as a log line.
       log.error({ err }, 'The indexer failed')
       process.exitCode = 1
     })

@@ -1,11 +1,14 @@
 import { fault } from '@/core/errors'
+import { forTerminal } from '@/core/terminal'
+import type { Organization } from '@/generated/prisma/client'
 import type { Services } from '@/ledger/services'
+import type { Queries } from '@/platform/database'
 import { readSettings } from '@/platform/settings'
 import { chooseDataFolder, openDataFolder } from '../data-folder'
 import { openServices } from '../open-services'
 import { hasCluster } from '../postgres/cluster'
 
-/** The data folder of an installation that exists. A mistyped one must not pass for empty books. */
+/** Returns the data folder, and throws if it has no database: a mistyped path must not look like empty books. */
 export function findDataFolder(option: string | undefined): string {
   const folder = chooseDataFolder(option, process.env)
   if (process.env.DATABASE_URL?.trim() || hasCluster(folder)) return folder
@@ -24,4 +27,27 @@ export async function withInstallation<Result>(
   } finally {
     await close()
   }
+}
+
+const MAX_LISTED = 20
+
+/** Finds the organization that `--organization` names by id or name. With only one, the option may be left out. */
+export async function findOrganization(db: Queries, option: string | undefined): Promise<Organization> {
+  const given = option?.trim()
+  const where = given === undefined ? {} : { OR: [{ id: given }, { name: given }] }
+  const found = await db.organization.findMany({ where, orderBy: { id: 'asc' }, take: MAX_LISTED })
+  // With several matches the id wins, since anyone can name an organization after another's id.
+  const chosen = found.length === 1 ? found[0] : await db.organization.findUnique({ where: { id: given ?? '' } })
+  if (chosen) return chosen
+  if (found.length === 0) {
+    const message =
+      given === undefined ? 'There is no organization yet.' : `No organization is ${JSON.stringify(given)}.`
+    throw fault('not_found', 'not_found', message)
+  }
+  const choices = found.map(describeOrganization)
+  throw fault('invalid', 'invalid_request', ['Choose one by its id, with --organization:', ...choices].join('\n  '))
+}
+
+export function describeOrganization({ id, name }: Pick<Organization, 'id' | 'name'>): string {
+  return `${id} ${forTerminal(JSON.stringify(name))}`
 }

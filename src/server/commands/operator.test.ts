@@ -4,7 +4,7 @@ import { afterEach, expect, test, vi } from 'vitest'
 import { finishRestores } from '@/features/organization/finish-restores'
 import { askApproval, outcomeOf, useDashboard } from '@/features/testing/dashboard'
 import { addAgent, type TestAgent } from '@/testing/factories'
-import { addOperatorCommands } from './operator'
+import { addOperatorCommands } from '../program'
 
 const { server, addOwner, visit } = useDashboard()
 

@@ -1,26 +1,108 @@
-import { type Command, Option } from 'commander'
-import type * as Actions from './operator-actions'
-import { dataCommand, organizationCommand } from './options'
+import { createInterface } from 'node:readline'
+import { actorOf, OPERATOR } from '@/core/caller'
+import { fault, isFault } from '@/core/errors'
+import { forTerminal } from '@/core/terminal'
+import { freezeAgent, unfreezeAgent } from '@/features/agents/freeze-agent'
+import { revokeKey as revoke } from '@/features/keys/revoke-key'
+import { setOrganizationFrozen } from '@/features/organization/freeze-organization'
+import { countRestoredKeys } from '@/features/organization/restored-keys'
+import { resetPassword as reset } from '@/features/people/reset-password'
+import type { Agent, Organization } from '@/generated/prisma/client'
+import type { Services } from '@/ledger/services'
+import type { Queries } from '@/platform/database'
+import { hashToken } from '@/platform/secrets'
+import { findOrganization, withInstallation } from './installation'
+import { print, readHidden } from './terminal'
 
-const actions = (): Promise<typeof Actions> => import('./operator-actions')
-
-function freezeCommand(program: Command, name: string, description: string): Command {
-  return organizationCommand(program, name, description)
-    .option('--agent <id or name>', 'only this agent')
-    .addOption(new Option('--all', 'every organization').conflicts(['organization', 'agent']))
+export interface OperatorOptions {
+  data?: string
+  organization?: string
+  agent?: string
+  all?: boolean
+  force?: boolean
 }
 
-export function addOperatorCommands(program: Command): void {
-  dataCommand(program, 'reset-password', "Set a person's password from standard input, and sign them out")
-    .argument('<email>', 'the address that they sign in with')
-    .action(async (email: string, options: Actions.Options) => (await actions()).resetPassword(email, options))
-  freezeCommand(program, 'freeze', 'Deny every new payment of an organization, of an agent, or of all').action(
-    async (options: Actions.Options) => (await actions()).setFrozen(true, options),
+const nameOf = ({ id, name }: { id: string; name: string }): string => `${forTerminal(JSON.stringify(name))} (${id})`
+
+export async function resetPassword(email: string, options: OperatorOptions): Promise<void> {
+  const password = await readHidden('new password')
+  const person = await withInstallation(options, (services) => reset(services, actorOf(OPERATOR), { email, password }))
+  await print(`${person.email} has a new password, and is signed out everywhere.\n`)
+}
+
+/** Finds an agent by id or name. An id needs no `--organization`, which saves a lookup in an emergency. */
+async function findAgent(db: Queries, agent: string, organization: string | undefined): Promise<Agent> {
+  const byId = await db.agent.findUnique({ where: { id: agent } })
+  if (byId && organization === undefined) return byId
+  const { id: organizationId } = await findOrganization(db, organization)
+  if (byId?.organizationId === organizationId) return byId
+  const byName = await db.agent.findFirst({ where: { organizationId, name: agent, archivedAt: null } })
+  if (byName) return byName
+  throw fault('not_found', 'not_found', `No agent is ${JSON.stringify(agent)}.`)
+}
+
+async function setOrganizationsFrozen(services: Services, frozen: boolean, options: OperatorOptions): Promise<void> {
+  const { db, ledger } = services
+  const organizations = options.all
+    ? await db.organization.findMany({ orderBy: { id: 'asc' } })
+    : [await findOrganization(db, options.organization)]
+  const failures: string[] = []
+  for (const organization of organizations) {
+    try {
+      if (!frozen) await warnOfRestoredKeys(services, organization, nameOf(organization))
+      await ledger.change(organization.id, (tx) =>
+        setOrganizationFrozen(tx, actorOf(OPERATOR), { frozen, force: options.force }),
+      )
+      await print(`${frozen ? 'Frozen' : 'Not frozen'}: ${nameOf(organization)}\n`)
+    } catch (error) {
+      // Carry on after a failure, so that the remaining organizations are still changed.
+      if (!isFault(error)) throw error
+      failures.push(`${nameOf(organization)}: ${error.message}`)
+    }
+  }
+  if (failures.length > 0) throw fault('conflict', 'not_changed', ['Not changed:', ...failures].join('\n  '))
+}
+
+export function setFrozen(frozen: boolean, options: OperatorOptions): Promise<void> {
+  return withInstallation(options, async (services) => {
+    if (options.agent === undefined) return setOrganizationsFrozen(services, frozen, options)
+    const agent = await findAgent(services.db, options.agent.trim(), options.organization)
+    await services.ledger.change(agent.organizationId, (tx) =>
+      (frozen ? freezeAgent : unfreezeAgent)(tx, actorOf(OPERATOR), agent),
+    )
+    await print(`${frozen ? 'Frozen' : 'Not frozen'}: the agent ${nameOf(agent)}\n`)
+  })
+}
+
+export async function revokeKey(id: string | undefined, options: OperatorOptions): Promise<void> {
+  const where = id === undefined ? { hash: hashToken((await readHidden('key')).trim()) } : { id: id.trim() }
+  await withInstallation(options, async ({ db, ledger }) => {
+    const key = await db.agentKey.findFirst({ where, include: { agent: true } })
+    // The error does not echo the argument, which may be a secret key.
+    const missing =
+      id === undefined ? 'There is no such key.' : 'No key has this id. A key itself goes on standard input.'
+    if (!key) throw fault('not_found', 'not_found', missing)
+    await ledger.change(key.organizationId, (tx) => revoke(tx, actorOf(OPERATOR), { id: key.id }))
+    await print(`Revoked: the key ${nameOf(key)} of the agent ${nameOf(key.agent)}\n`)
+  })
+}
+
+async function readYes(): Promise<boolean> {
+  const lines = createInterface({ input: process.stdin, terminal: false })
+  const answer = await new Promise<string>((resolve) => lines.once('line', resolve).once('close', () => resolve('')))
+  lines.close()
+  return /^y(es)?$/i.test(answer.trim())
+}
+
+/** Warns, before an unfreeze, that a restore may have brought revoked keys back. On a terminal, asks to confirm. */
+async function warnOfRestoredKeys({ db, settings }: Services, organization: Organization, name: string): Promise<void> {
+  const count = await countRestoredKeys(db, organization)
+  if (count === 0) return
+  await print(
+    `${name} was restored with ${count} live agent ${count === 1 ? 'key' : 'keys'}. A key that was revoked since the backup works again, and can pay once it is unfrozen.\n` +
+      `Review each agent's Keys tab, from ${settings.publicUrl}/app/agents, or run "budgetbrake revoke-key".\n`,
   )
-  freezeCommand(program, 'unfreeze', 'Let an organization, an agent or every organization pay again')
-    .option('--force', 'even if restored books have not caught up, so that a cap may be passed')
-    .action(async (options: Actions.Options) => (await actions()).setFrozen(false, options))
-  dataCommand(program, 'revoke-key', "Revoke an agent's key, with its open approvals and mandates")
-    .argument('[id]', "the key's id. Without it, the key itself is read from standard input")
-    .action(async (id: string | undefined, options: Actions.Options) => (await actions()).revokeKey(id, options))
+  if (!process.stdin.isTTY) return
+  await print('Unfreeze now? [y/N] ')
+  if (!(await readYes())) throw fault('conflict', 'not_changed', 'It stays frozen.')
 }

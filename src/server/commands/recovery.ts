@@ -1,24 +1,90 @@
-import type { Command } from 'commander'
-import { dataCommand } from './options'
-import type * as Actions from './recovery-actions'
+import { resolve } from 'node:path'
+import { fault } from '@/core/errors'
+import { MIN_SECRET_CHARACTERS } from '@/platform/secrets'
+import { readSettings } from '@/platform/settings'
+import { checkRestorable, loadBackup, writeBackup } from '../backup/backup'
+import { chooseDataFolder, openDataFolder, openPostgres } from '../data-folder'
+import { openServices } from '../open-services'
+import { changeSecret as changeInDatabase, replaceLostSecret } from '../secret/change-secret'
+import { adoptNextSecret, nextSecretFile, readOrMakeSecret, readSecret, secretFile } from '../secret/secret-file'
+import { findDataFolder } from './installation'
+import { print, readHidden } from './terminal'
 
-const actions = (): Promise<typeof Actions> => import('./recovery-actions')
+export interface RecoveryOptions {
+  data?: string
+  lost?: boolean
+}
 
-export function addRecoveryCommands(program: Command): void {
-  dataCommand(program, 'backup', 'Write the database to a new file, while servers go on. The secret is left out')
-    .argument('<file>', 'such as books.sql.gz')
-    .action(async (file: string, options: Actions.Options) => (await actions()).backup(file, options))
-  dataCommand(program, 'restore', 'Load a backup into a new data folder or an empty database, and freeze it')
-    .argument('<file>', 'a file that "backup" made')
-    .action(async (file: string, options: Actions.Options) => (await actions()).restore(file, options))
-  dataCommand(program, 'change-secret', 'Change the secret, while no server or indexer runs')
-    .option(
-      '--lost',
-      'the old one is gone: take the present one, and delete the credentials that the old one encrypted',
-    )
-    .addHelpText(
-      'after',
-      "\nThe data folder's secret is replaced by a random one. Where BUDGETBRAKE_SECRET is set,\nthe new one is read from standard input.",
-    )
-    .action(async (options: Actions.Options) => (await actions()).changeSecret(options))
+const givenSecret = (): string | undefined => process.env.BUDGETBRAKE_SECRET?.trim() || undefined
+
+export async function backup(file: string, options: RecoveryOptions): Promise<void> {
+  const folder = findDataFolder(options.data)
+  const postgres = await openPostgres(folder, process.env)
+  const { takenAt } = await writeBackup(postgres.url, resolve(file)).finally(postgres.stop)
+  const secret = !givenSecret() && readSecret(secretFile(folder)) ? secretFile(folder) : 'BUDGETBRAKE_SECRET'
+  await print(
+    `Wrote the books as of ${takenAt} to ${file}.\n` +
+      `The secret is not in the backup, and a restore needs it. Keep a copy of ${secret} in another place.\n`,
+  )
+}
+
+export async function restore(file: string, options: RecoveryOptions): Promise<void> {
+  const folder = chooseDataFolder(options.data, process.env)
+  const { takenAt } = await checkRestorable(file, givenSecret() ?? readSecret(secretFile(folder)))
+  const { environment, close } = await openDataFolder(folder, process.env)
+  try {
+    const settings = readSettings(environment)
+    await loadBackup(settings.databaseUrl, file)
+    await (await openServices(settings)).close()
+  } finally {
+    await close()
+  }
+  await print(
+    `Restored the books as of ${takenAt}. Every organization is frozen, and its open approvals, mandates and invitations have ended.\n` +
+      'Start a server and an indexer. An owner can unfreeze once they have booked what was spent since.\n' +
+      'Keys that were revoked, people who were removed and passwords that were changed since are back: see to them first.\n',
+  )
+}
+
+async function readNewSecret(old: string): Promise<string> {
+  const secret = (await readHidden('new secret')).trim()
+  if (secret.length < MIN_SECRET_CHARACTERS)
+    throw fault('invalid', 'invalid_request', `A secret must have at least ${MIN_SECRET_CHARACTERS} characters.`)
+  if (secret === old) throw fault('invalid', 'invalid_request', 'The new secret is the one in BUDGETBRAKE_SECRET.')
+  return secret
+}
+
+async function recoverFromLostSecret(folder: string): Promise<void> {
+  const { environment, close } = await openDataFolder(folder, process.env)
+  try {
+    const { databaseUrl, secret } = readSettings(environment)
+    await replaceLostSecret(databaseUrl, secret)
+  } finally {
+    await close()
+  }
+  await print(
+    `The database now goes by ${givenSecret() ? 'BUDGETBRAKE_SECRET' : secretFile(folder)}. Every organization is frozen.\n` +
+      'Before they unfreeze, owners must set up Stripe, Coinbase CDP, Slack and their decision webhook again.\n',
+  )
+}
+
+export async function changeSecret(options: RecoveryOptions): Promise<void> {
+  const folder = findDataFolder(options.data)
+  if (options.lost) return recoverFromLostSecret(folder)
+  const given = givenSecret()
+  const typed = given && (await readNewSecret(given))
+  const { environment, close } = await openDataFolder(folder, process.env)
+  let kept: string | undefined
+  try {
+    const { databaseUrl, secret: from } = readSettings(environment)
+    await changeInDatabase(databaseUrl, { from, to: typed ?? readOrMakeSecret(nextSecretFile(folder)) })
+    if (!typed) kept = await adoptNextSecret(folder, databaseUrl)
+  } finally {
+    await close()
+  }
+  const next = typed ? 'Set BUDGETBRAKE_SECRET to it for every server and indexer' : `It is in ${secretFile(folder)}`
+  await print(
+    `The secret is changed, and everyone is signed out. ${next}.\n` +
+      `Take a new backup: earlier ones need the old secret${kept ? `, which is kept in ${kept}` : ', so keep it'}.\n`,
+  )
 }

@@ -1,11 +1,9 @@
 import { issueSetupLink } from '@/features/people/setup-link'
 import { createLog } from '@/platform/log'
 import { readLogLevel } from '@/platform/settings'
-import { capturingConsole } from '../capture-console'
 import { chooseDataFolder, openDataFolder } from '../data-folder'
-import { limitHeapGrowth } from '../limit-heap-growth'
+import { capturingConsole, limitHeapGrowth, stopSignal, untilAborted } from '../process'
 import { type RunningServer, startServer } from '../start-server'
-import { stopSignal, untilAborted } from '../stop-signal'
 import { superviseIndexer } from '../supervise'
 
 export interface ServeOptions {

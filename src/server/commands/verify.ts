@@ -32,7 +32,7 @@ async function verifyDatabase(url: string): Promise<Verification[]> {
 
 function describe({ organizationId, name, events, head, problems }: Verification): string {
   const verdict = problems.length === 0 ? 'ok' : 'FAILED'
-  // Quoted, since people choose the name and a terminal would obey its control characters.
+  // The name is quoted and escaped: users choose it, and a terminal would obey its control characters.
   const summary = `${verdict}: ${forTerminal(JSON.stringify(name))} (${organizationId}), ${events} audit events, head ${head || 'none'}`
   return [summary, ...problems].join('\n  ')
 }

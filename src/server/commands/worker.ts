@@ -5,18 +5,16 @@ import { createLog } from '@/platform/log'
 import { hashToken } from '@/platform/secrets'
 import { readLogLevel, readSettings } from '@/platform/settings'
 import { finishObserving } from '@/rails/decision-webhook/observe'
-import { capturingConsole } from '../capture-console'
-import { limitHeapGrowth } from '../limit-heap-growth'
+import { sendText } from '../handlers'
 import { listen } from '../listener'
 import { openServices } from '../open-services'
-import { sendText } from '../send-text'
-import { stopSignal, untilAborted } from '../stop-signal'
-import { BEAT_MS, TOKEN_HEADER, type WorkerMessage } from '../worker/fork-worker'
+import { capturingConsole, limitHeapGrowth, stopSignal, untilAborted } from '../process'
+import { HEARTBEAT_MS, TOKEN_HEADER, type WorkerMessage } from '../worker/fork-worker'
 import { startWorker } from '../worker/start-worker'
 
 const GRACE_MS = 10_000
 
-/** The child process of a server whose front door is at `url`. Its standard error is the server's log. */
+/** Runs the worker: the child process of the server at `url`. Its standard error is the server's log. */
 export async function worker(url: string): Promise<void> {
   limitHeapGrowth()
   const stopping = stopSignal()
@@ -31,7 +29,7 @@ export async function worker(url: string): Promise<void> {
 }
 
 async function serve(services: Services, url: URL, stopping: AbortSignal): Promise<void> {
-  // It fails once the front door is gone, which also ends this process.
+  // Errors are ignored: sending fails only when the parent is gone, which also ends this process.
   const tell = (message: WorkerMessage): void => void process.send?.(message, undefined, undefined, () => undefined)
   reportMetricsTo(services, (count) => tell({ count }))
   const { handle, drain, stop } = await startWorker(services, url, false)
@@ -45,7 +43,7 @@ async function serve(services: Services, url: URL, stopping: AbortSignal): Promi
     else sendText(response, 403, "This port is the server's own.")
   })
   tell({ address: { port: Number(listener.url.port), token } })
-  setInterval(() => tell({ isAlive: true }), BEAT_MS).unref()
+  setInterval(() => tell({ isAlive: true }), HEARTBEAT_MS).unref()
 
   await untilAborted(stopping)
   await Promise.all([listener.close(GRACE_MS), stop()])

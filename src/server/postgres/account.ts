@@ -2,7 +2,7 @@ import { type ChildProcess, execFileSync, spawn, spawnSync } from 'node:child_pr
 import { closeSync, openSync, statSync } from 'node:fs'
 import { fault } from '@/core/errors'
 
-/** Who runs Postgres's programs. Empty stands for the current user. */
+/** The system account that runs Postgres's programs. An empty object means the current user. */
 export interface Account {
   uid?: number
   gid?: number
@@ -23,7 +23,7 @@ export function postgresAccount(): Account {
   throw fault('unavailable', 'no_postgres_account', message)
 }
 
-export function giveTo(account: Account, folder: string): void {
+export function changeOwner(account: Account, folder: string): void {
   if (account.uid === undefined || statSync(folder).uid === account.uid) return
   execFileSync('chown', ['-R', `${account.uid}:${account.gid}`, folder])
 }
@@ -36,7 +36,7 @@ export function processOptions(account: Account): Account & { cwd: string; env: 
 interface Invocation {
   program: string
   folder: string
-  /** Gets the path by which the program can reach the folder. */
+  /** Builds the arguments, given the path by which the program can reach the folder. */
   argumentsFor: (folder: string) => string[]
   logFile: string
 }
@@ -45,7 +45,7 @@ interface Invocation {
 export function spawnOnFolder(account: Account, { program, folder, argumentsFor, logFile }: Invocation): ChildProcess {
   const log = openSync(logFile, 'a', 0o600)
   const opened = openSync(folder, 'r')
-  // A borrowed account cannot pass through a private parent such as /root. It is handed the open folder instead.
+  // An unprivileged account cannot traverse a private parent such as /root, so pass it the open folder instead.
   const path = account.uid !== undefined && process.platform === 'linux' ? '/proc/self/fd/3' : folder
   try {
     const options = { ...processOptions(account), detached: true }

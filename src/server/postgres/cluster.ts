@@ -4,9 +4,8 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, s
 import { join, resolve } from 'node:path'
 import { errorCode, fault } from '@/core/errors'
 import { newToken } from '@/platform/secrets'
-import { type Account, giveTo, postgresAccount, spawnOnFolder } from './account'
-import { findPrograms } from './find-programs'
-import { installPrograms } from './install-programs'
+import { type Account, changeOwner, postgresAccount, spawnOnFolder } from './account'
+import { findPrograms, installPrograms } from './programs'
 
 const USER = 'budgetbrake'
 const PASSWORD_FILE = 'budgetbrake-password'
@@ -16,7 +15,7 @@ export interface Cluster {
   folder: string
   logFile: string
   password: string
-  /** Tells this folder's server from that of a folder which it was copied from. */
+  /** Distinguishes this folder's server from the server of a folder that it was copied from. */
   name: string
 }
 
@@ -34,7 +33,7 @@ export async function openCluster(dataFolder: string): Promise<Cluster> {
 }
 
 export function databaseUrl(cluster: Cluster, port: number, database: string): string {
-  // Both are named, since PGSSLMODE and PGCHANNELBINDING may be set for another server.
+  // Set both explicitly, since PGSSLMODE and PGCHANNELBINDING may be set for another server.
   const plain = 'sslmode=disable&channel_binding=disable'
   return `postgresql://${USER}:${cluster.password}@127.0.0.1:${port}/${database}?${plain}`
 }
@@ -48,12 +47,12 @@ export function launchServer(cluster: Cluster, port: number): ChildProcess {
     unix_socket_directories: '',
     cluster_name: cluster.name,
     max_connections: 200,
-    // Holds the indexes that each payment enters at a random place. Memory is taken only as it is used.
+    // Large enough for the indexes, which each payment writes at a random page. Memory is taken only when used.
     shared_buffers: '512MB',
-    // After a checkpoint each page is logged whole once more, so under load they must be rare. This much replays in under a minute.
+    // Keep checkpoints rare, since each causes full-page writes. This much WAL replays in under a minute.
     max_wal_size: '2GB',
     checkpoint_timeout: '15min',
-    // An SSD's.
+    // The usual value for an SSD.
     random_page_cost: 1.1,
     // Compiling a query takes longer than any of ours gains by it.
     jit: 'off',
@@ -62,7 +61,7 @@ export function launchServer(cluster: Cluster, port: number): ChildProcess {
     log_error_verbosity: 'terse',
   }
   const flags = Object.entries(settings).map(([name, value]) => `--${name}=${value}`)
-  giveTo(account, cluster.folder)
+  changeOwner(account, cluster.folder)
   return spawnOnFolder(account, {
     program: join(programsFolder(account, major), 'postgres'),
     folder: cluster.folder,
@@ -71,7 +70,7 @@ export function launchServer(cluster: Cluster, port: number): ChildProcess {
   })
 }
 
-/** What the server wrote when it started. One that was killed leaves this behind. */
+/** Reads Postgres's `postmaster.pid`. The file can be stale, since a killed server leaves it behind. */
 export function readLockFile(cluster: Cluster): { pid: number; port: number } | undefined {
   try {
     const [pid, , , port] = readFileSync(join(cluster.folder, 'postmaster.pid'), 'utf8').split('\n').map(Number)
@@ -94,14 +93,14 @@ function programsFolder(account: Account, major?: number): string {
   return findPrograms(account, major) ?? installPrograms(account, major)
 }
 
-// Made aside and then renamed, so that an interrupted or a simultaneous first run leaves no half-made cluster.
+// Builds in a temporary folder and renames it, so an interrupted or concurrent first run leaves no partial cluster.
 async function createCluster(folder: string, logFile: string): Promise<void> {
   const account = postgresAccount()
   const program = join(programsFolder(account), 'initdb')
   const draft = mkdtempSync(`${folder}-draft-`)
   try {
     writeFileSync(join(draft, PASSWORD_FILE), newToken(), { mode: 0o600 })
-    giveTo(account, draft)
+    changeOwner(account, draft)
     const argumentsFor = (path: string): string[] => [
       ...[`--pgdata=${path}/cluster`, '--encoding=UTF8', '--locale=C', '--data-checksums'],
       ...[`--username=${USER}`, `--pwfile=${path}/${PASSWORD_FILE}`, '--auth=scram-sha-256'],

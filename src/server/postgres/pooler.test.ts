@@ -14,11 +14,10 @@ import { addAgent, startTestServer } from '@/testing/factories'
 import { temporaryFolder } from '@/testing/folder'
 import { runSql } from '@/testing/sql'
 import { findPgBouncer } from '../../../scripts/build/pgbouncer.mjs'
-import { loadBackup } from '../backup/load-backup'
-import { writeBackup } from '../backup/write-backup'
+import { loadBackup, writeBackup } from '../backup/backup'
 import { openServices } from '../open-services'
 import { run } from '../testing/command'
-import { giveTo, postgresAccount, processOptions } from './account'
+import { changeOwner, postgresAccount, processOptions } from './account'
 
 /** A real PgBouncer with its default settings and these, in front of an empty database. */
 async function startPooler(...settings: string[]) {
@@ -37,7 +36,7 @@ async function startPooler(...settings: string[]) {
   const databases = ['[databases]', `* = host=127.0.0.1 port=${direct.port}`]
   const lines = [...databases, '[pgbouncer]', 'auth_type = scram-sha-256', ...own, ...settings]
   writeFileSync(join(folder, 'pgbouncer.ini'), `${lines.join('\n')}\n`)
-  giveTo(postgresAccount(), folder)
+  changeOwner(postgresAccount(), folder)
   const pooler = spawn(program, [join(folder, 'pgbouncer.ini')], processOptions(postgresAccount()))
   const ended = once(pooler, 'close')
   onTestFinished(async () => void (pooler.kill('SIGKILL') && (await ended)))

@@ -10,9 +10,9 @@ import { createLog } from '@/platform/log'
 import { temporaryFolder } from '@/testing/folder'
 import { runSql } from '@/testing/sql'
 import { launchServer, run } from '../testing/command'
-import { giveTo, postgresAccount } from './account'
-import { findClientProgram } from './find-programs'
+import { changeOwner, postgresAccount } from './account'
 import { type PrivatePostgres, startPrivatePostgres } from './private-postgres'
+import { findClientProgram } from './programs'
 
 const RULES = `
 host all budgetbrake all scram-sha-256
@@ -63,7 +63,7 @@ beforeAll(async () => {
   const cluster = join(folder, 'postgres')
   for (const name of ['server.crt', 'server.key', 'ca.crt']) {
     copyFileSync(join(folder, name), join(cluster, name))
-    giveTo(postgresAccount(), join(cluster, name))
+    changeOwner(postgresAccount(), join(cluster, name))
   }
   writeFileSync(join(cluster, 'pg_hba.conf'), RULES)
   const users = ['anyhow', 'tls_only', 'plain_only', 'cleartext', 'trusted', 'certified']

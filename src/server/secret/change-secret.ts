@@ -11,13 +11,6 @@ import { deriveKey, secretCheckOf } from '@/platform/secrets'
 import { encryptNonceKey, nonceKeyOf } from '@/rails/paid-request/nonces'
 import { RAILS } from '@/rails/services'
 import { wrongSecret } from '../open-services'
-import {
-  ENCRYPTED_COLUMNS,
-  type EncryptedColumn,
-  type EncryptedValue,
-  readEncrypted,
-  SIGNATURES,
-} from './encrypted-columns'
 
 export interface SecretChange {
   from: string
@@ -35,7 +28,7 @@ export function changeSecret(databaseUrl: string, change: SecretChange): Promise
   })
 }
 
-/** Gives up all that a lost secret encrypted. Organizations are frozen, since their decision webhooks go with it. */
+/** Deletes what a lost secret encrypted. That includes decision webhooks, so every organization is frozen. */
 export function replaceLostSecret(databaseUrl: string, secret: string): Promise<void> {
   return withInstallationLocked(databaseUrl, async (db, { secretCheck }) => {
     if (secretCheck === secretCheckOf(secret))
@@ -45,19 +38,19 @@ export function replaceLostSecret(databaseUrl: string, secret: string): Promise<
     await db.cdpConnection.deleteMany()
     await db.decisionWebhook.deleteMany()
     await db.notificationChannel.deleteMany({ where: { encryptedUrl: { not: null } } })
-    // An empty signature. None at all would pass for one that was never handed out, whose budget may return.
+    // Store an empty signature: a missing one would mean that it was never handed out, and could release the budget.
     for await (const page of readEncrypted(db, SIGNATURES)) await store(db, SIGNATURES, page, secret, () => '0x')
     await takeSecret(db, secret, deriveKey(secret, 'nonce'), 'secret_lost')
   })
 }
 
-/** In one transaction. A server that starts meanwhile waits for it, and then checks its secret. */
+/** Runs `work` in one transaction. A server that starts meanwhile waits for it, and then checks its secret. */
 async function withInstallationLocked(
   databaseUrl: string,
   work: (db: Queries, installation: Installation) => Promise<void>,
 ): Promise<void> {
   await migrate(databaseUrl)
-  // One connection, so that any other is someone else's.
+  // Use a single connection, so that `requireAlone` can take any other for another process's.
   const pool = createCommandPool(databaseUrl)
   async function locked(db: Queries): Promise<void> {
     await db.$executeRaw`LOCK TABLE installation`
@@ -88,7 +81,7 @@ async function takeSecret(db: Queries, secret: string, nonceKey: Buffer, cause?:
     await runLocked(db, id, { rails: RAILS, clock: (time) => time }, record)
 }
 
-/** A server that went on would store values that the new secret cannot read. */
+/** Throws if another process is connected: a running server would store values that the new secret cannot read. */
 async function requireAlone(db: Queries): Promise<void> {
   // A connection that has just been closed is listed a moment longer.
   for (let tries = 0; tries < 10; tries++) {
@@ -123,9 +116,60 @@ async function store(
 ): Promise<void> {
   const value = field ? `jsonb_set(${column}, '{${field}}', to_jsonb(new.value))` : 'new.value'
   await db.$executeRawUnsafe(
-    `UPDATE ${table} t SET ${column} = ${value} FROM unnest($1::text[], $2::text[]) AS new(place, value)
-     WHERE t.ctid = new.place::tid AND t.ctid = ANY ($1::text[]::tid[])`,
-    page.map(({ place }) => place),
+    `UPDATE ${table} t SET ${column} = ${value} FROM unnest($1::text[], $2::text[]) AS new(row_id, value)
+     WHERE t.ctid = new.row_id::tid AND t.ctid = ANY ($1::text[]::tid[])`,
+    page.map(({ ctid }) => ctid),
     page.map((stored) => encrypt(secret, textOf(stored), stored.boundTo)),
   )
+}
+
+export interface EncryptedColumn {
+  table: string
+  column: string
+  /** Where the column is JSON, the field of it that is encrypted. */
+  field?: string
+  /** The SQL expression for each value's associated data (see `encrypt`). */
+  boundTo: string
+}
+
+const SIGNATURES: EncryptedColumn = {
+  table: 'payments',
+  column: 'terms',
+  field: 'encryptedSignature',
+  boundTo: `id || '/signature'`,
+}
+
+/** Every encrypted column except the nonce key. A test checks this list against the schema. */
+export const ENCRYPTED_COLUMNS: EncryptedColumn[] = [
+  { table: 'cdp_connections', column: 'encrypted_secrets', boundTo: `organization_id || '/cdp'` },
+  { table: 'decision_webhooks', column: 'encrypted_secret', boundTo: `organization_id || '/decision-webhook/secret'` },
+  { table: 'decision_webhooks', column: 'encrypted_url', boundTo: `organization_id || '/decision-webhook/url'` },
+  { table: 'notification_channels', column: 'encrypted_url', boundTo: `'slack ' || organization_id` },
+  SIGNATURES,
+  { table: 'stripe_connections', column: 'encrypted_secrets', boundTo: `organization_id || '/stripe'` },
+]
+
+export interface EncryptedValue {
+  /** The row's physical location, which is valid until the row is updated. */
+  ctid: string
+  value: string
+  boundTo: string
+}
+
+const PAGE_SIZE = 1000
+
+/** The values that a column had when the reading began, in pages. It needs a transaction. */
+async function* readEncrypted(
+  db: Queries,
+  { table, column, field, boundTo }: EncryptedColumn,
+): AsyncGenerator<EncryptedValue[]> {
+  const value = field ? `${column} ->> '${field}'` : column
+  await db.$executeRawUnsafe(`DECLARE encrypted CURSOR FOR
+    SELECT ctid::text AS ctid, ${value} AS value, ${boundTo} AS "boundTo" FROM ${table} WHERE ${value} IS NOT NULL`)
+  for (;;) {
+    const page = await db.$queryRawUnsafe<EncryptedValue[]>(`FETCH ${PAGE_SIZE} FROM encrypted`)
+    if (page.length === 0) break
+    yield page
+  }
+  await db.$executeRawUnsafe('CLOSE encrypted')
 }

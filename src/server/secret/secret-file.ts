@@ -16,7 +16,7 @@ import { connect } from '@/platform/connect'
 import { MIN_SECRET_CHARACTERS, newToken, secretCheckOf } from '@/platform/secrets'
 
 export const secretFile = (folder: string): string => join(folder, 'secret')
-/** A new secret is on the disk before the database takes it, so that no crash can lose it. */
+/** A new secret is written to this file before the database uses it, so that no crash can lose it. */
 export const nextSecretFile = (folder: string): string => join(folder, 'secret.next')
 
 export function readSecret(file: string): string | undefined {
@@ -28,7 +28,7 @@ export function readSecret(file: string): string | undefined {
   }
 }
 
-/** Makes the names in a folder outlast a loss of power. */
+/** Flushes a folder's entries to disk, so that they survive a loss of power. */
 export function syncFolder(folder: string): void {
   const opened = openSync(folder, 'r')
   try {
@@ -41,7 +41,7 @@ export function syncFolder(folder: string): void {
 export function readOrMakeSecret(file: string): string {
   if (!existsSync(file)) {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
-    // A link appears whole or not at all, and never replaces the secret of a server that came first.
+    // A hard link is atomic, and never replaces the secret of a server that started first.
     const draft = `${file}.${newToken()}`
     writeFileSync(draft, `${newToken()}\n`, { mode: 0o600, flush: true })
     try {
@@ -59,7 +59,7 @@ export function readOrMakeSecret(file: string): string {
   throw fault('invalid', 'invalid_setting', message)
 }
 
-/** Every backup so far needs the secret that `next` replaces. */
+/** Saves the secret that `next` replaces, since every earlier backup needs it. */
 function keepOldSecret(folder: string, next: string): string | undefined {
   const old = readSecret(secretFile(folder))
   if (!old || old === next) return undefined
@@ -70,8 +70,8 @@ function keepOldSecret(folder: string, next: string): string | undefined {
 }
 
 /**
- * The last step of a change of secret. Whichever command comes first after the database has changed takes it, and gets
- * the name of the file that keeps the old one.
+ * Finishes a change of secret: if the database uses `secret.next`, renames it to `secret`. Any command does this on
+ * starting, in case the change was interrupted. Returns the name of the file that keeps the old secret.
  */
 export async function adoptNextSecret(folder: string, databaseUrl: string): Promise<string | undefined> {
   const next = readSecret(nextSecretFile(folder))

@@ -3,8 +3,8 @@ import { request } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { afterAll, expect, test } from 'vitest'
-import { bodyFits } from './body-limit'
 import { listen } from '../listener'
+import { bodyFits } from './routes'
 
 const LIMIT = 256 * 1024
 const listener = await listen(0, '127.0.0.1')

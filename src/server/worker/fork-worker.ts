@@ -7,8 +7,8 @@ import type { Environment } from '@/core/environment'
 import { MAX_API_REQUEST_BYTES } from '@/core/limits'
 import { type Count, metricsOf } from '@/features/metrics/metrics'
 import type { Services } from '@/ledger/services'
-import { rationed } from '@/platform/turns'
-import { sendText } from '../send-text'
+import { throttled } from '@/platform/turns'
+import { sendText } from '../handlers'
 import { supervise } from '../supervise'
 import type { Worker } from './start-worker'
 
@@ -17,12 +17,12 @@ export const TOKEN_HEADER = 'x-budgetbrake-worker-token'
 /** How long a request waits for a worker that is starting again. */
 const RESTART_WAIT_MS = 10_000
 const STOP_GRACE_MS = 15_000
-/** The worker says this often that it is alive. One that hangs is killed, and so started again. */
-export const BEAT_MS = 5000
+/** The interval of the worker's heartbeat. A worker that misses too many is killed and restarted. */
+export const HEARTBEAT_MS = 5000
 const MAX_MISSED_BEATS = 6
-/** Shorter than the worker keeps an idle connection, so that it never closes one under a new request. */
+/** Shorter than the worker's keep-alive, so that the worker never closes a connection as a request arrives. */
 const IDLE_MS = 60_000
-/** Each connection has its own. */
+/** Hop-by-hop headers, which a proxy must not forward. */
 const CONNECTION_HEADERS = ['connection', 'keep-alive', 'upgrade', 'expect', 'trailer']
 
 interface Address {
@@ -40,14 +40,17 @@ export function forkWorker(services: Services, environment: Environment, url: UR
 
   const supervised = supervise({
     command: ['worker', url.origin],
-    // The sandbox names each setting itself, and nothing of the machine, such as its folder for temporary files.
+    // Add this process's other variables, such as TMPDIR: the sandbox's `environment` has only our own settings.
     environment: { ...omitBy(process.env, (_, name) => String(name).startsWith('BUDGETBRAKE_')), ...environment },
     log: services.log,
     graceMs: STOP_GRACE_MS,
     onStart(child) {
-      // Counted, not timed, so that a pause of this process is not held against the worker.
+      // Count missed beats instead of elapsed time, so that a pause of this process is not blamed on the worker.
       let missedBeats = 0
-      const watch = setInterval(() => running && ++missedBeats > MAX_MISSED_BEATS && child.kill('SIGKILL'), BEAT_MS)
+      const watch = setInterval(
+        () => running && ++missedBeats > MAX_MISSED_BEATS && child.kill('SIGKILL'),
+        HEARTBEAT_MS,
+      )
       child.on('message', (message: WorkerMessage) => {
         missedBeats = 0
         if ('count' in message) metricsOf(services)?.count(message.count)
@@ -64,7 +67,7 @@ export function forkWorker(services: Services, environment: Environment, url: UR
   })
 
   return {
-    // If it cannot start, the log says why and payments go on.
+    // Resolves on an exit too: if the worker cannot start, the log says why and payments keep working.
     started: Promise.race([once(events, 'ready'), once(events, 'exit')]),
     async handle(request, response) {
       if (!running) await once(events, 'ready', { signal: AbortSignal.timeout(RESTART_WAIT_MS) }).catch(() => undefined)
@@ -88,9 +91,9 @@ async function forward(
   const headers = { ...omit(request.headers, CONNECTION_HEADERS), [TOKEN_HEADER]: to.token }
   const { port, agent } = to
   const passed = requestOf({ host: '127.0.0.1', port, agent, method: request.method, path: request.url, headers })
-  // Its failures show in the answer.
+  // Errors are handled below, where the response is awaited.
   passed.on('error', () => undefined)
-  // A connection whose exchange has ended is back with the agent by then, and stays open.
+  // Abort the forwarded request if the client leaves. A finished one has already returned its socket to the pool.
   response.once('close', () => passed.destroy())
   passBody(request, passed).catch(() => passed.destroy())
 
@@ -98,14 +101,14 @@ async function forward(
   if (!answer) return unavailable()
   response.writeHead(answer.statusCode ?? 502, omit(answer.headers, [...CONNECTION_HEADERS, 'transfer-encoding']))
   // On a failure at either end, this breaks off both.
-  await pipeline(rationed(answer), response).catch(() => undefined)
+  await pipeline(throttled(answer), response).catch(() => undefined)
 }
 
 /** The worker refuses a body once it is past the limit, so the rest is dropped here. */
 async function passBody(request: IncomingMessage, passed: ClientRequest): Promise<void> {
   if (Number(request.headers['content-length']) > MAX_API_REQUEST_BYTES) passed.flushHeaders()
   let bytes = 0
-  for await (const chunk of rationed(request)) {
+  for await (const chunk of throttled(request)) {
     if (bytes <= MAX_API_REQUEST_BYTES) passed.write(chunk)
     bytes += chunk.length
   }

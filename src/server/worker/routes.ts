@@ -9,29 +9,27 @@ import { CSV_PATH } from '@/features/statements/read-statement'
 import type { Services } from '@/ledger/services'
 import { packageRoot } from '@/platform/package-root'
 import { SOURCE_HEADER } from '@/platform/source-address'
-import { createRation, type Ration } from '@/platform/turns'
-import { ALLOWED_CALLS_HEADER, costOf, type Handler, SECURITY_HEADERS, withFailures } from '../handlers'
-import { sendText } from '../send-text'
-import { bodyFits } from './body-limit'
+import { createThrottle, type Throttle } from '@/platform/turns'
+import { ALLOWED_CALLS_HEADER, costOf, type Handler, SECURITY_HEADERS, sendText, withErrorHandling } from '../handlers'
 
 const MCP_FILE = 'budgetbrake-mcp.mjs'
-/** In the units of `costOf`. */
+/** The `costOf` units of requests that are started in one turn of the event loop. */
 const PER_TURN = 16
 /** A page or a dashboard's call is more work than its size shows. */
 const DASHBOARD_COST = 8
 
-/** Serves what the front door passes on. Agents' calls skip Next.js, whose routing would cost more than a decision does. */
+/** Serves what the front door forwards. Agents' calls skip Next.js, whose routing costs more than a decision. */
 export function createWorkerRoutes(services: Services, dashboard: Handler): RequestListener {
   const handleAgent = createAgentHandler(services, ({ headers }: IncomingMessage) => ({
     sourceAddress: String(headers[SOURCE_HEADER]),
     counted: headers[ALLOWED_CALLS_HEADER] ? { allowed: Number(headers[ALLOWED_CALLS_HEADER]) } : undefined,
   }))
-  // An organization's cards wait while this process holds its lock, so nothing new starts in that time.
-  const ration = (): Ration => createRation(PER_TURN, () => services.ledger.giveWayToLocks())
-  // Apart, so that a flood at the dashboard does not stand in agents' way.
-  const [agentsTurn, dashboardTurn] = [ration(), ration()]
+  // Start no request while this process holds an organization's lock, since its card decisions wait for that lock.
+  const throttle = (): Throttle => createThrottle(PER_TURN, () => services.ledger.giveWayToLocks())
+  // Separate throttles, so that a flood of dashboard requests does not delay agents.
+  const [agentsTurn, dashboardTurn] = [throttle(), throttle()]
 
-  return withFailures(services.log, async (request, response) => {
+  return withErrorHandling(services.log, async (request, response) => {
     const path = request.url?.split('?', 1)[0] ?? ''
     const isAgent = path.startsWith(AGENT_API_PATH)
     await (isAgent ? agentsTurn(costOf(request)) : dashboardTurn(Math.max(costOf(request), DASHBOARD_COST)))
@@ -48,7 +46,7 @@ export function createWorkerRoutes(services: Services, dashboard: Handler): Requ
   })
 }
 
-/** As a stream, so that a reader who stalls holds one chunk of it and not all. */
+/** Streams the file, so that a stalled download holds only one chunk in memory. */
 async function sendMcpFile(response: ServerResponse): Promise<void> {
   const file = await open(join(packageRoot(), 'dist', MCP_FILE))
   response.writeHead(200, {
@@ -56,6 +54,24 @@ async function sendMcpFile(response: ServerResponse): Promise<void> {
     'content-type': 'text/javascript; charset=utf-8',
     'content-length': (await file.stat()).size,
   })
-  // It fails when the reader leaves.
+  // The only failure is a client that disconnects.
   await pipeline(file.createReadStream(), response).catch(() => undefined)
+}
+
+/** Whether the body is within the limit. A chunked body is buffered up to the limit, but not consumed. */
+export async function bodyFits(request: IncomingMessage, maxBytes: number): Promise<boolean> {
+  if (!request.headers['transfer-encoding']) return Number(request.headers['content-length'] ?? 0) <= maxBytes
+  await new Promise<void>((resolve) => {
+    const check = (): void => {
+      if (request.complete || request.destroyed || request.readableLength > maxBytes) {
+        request.off('readable', check).off('close', check)
+        resolve()
+      } else {
+        // Asking for more than is buffered consumes nothing, and lets the buffer grow to that size.
+        request.read(maxBytes + 1)
+      }
+    }
+    request.on('readable', check).on('close', check)
+  })
+  return request.complete && request.readableLength <= maxBytes
 }

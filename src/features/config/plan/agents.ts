@@ -7,18 +7,19 @@ import { freezeAgent } from '../../agents/freeze-agent'
 import { setPolicy } from '../../agents/set-policy'
 import { setWallet } from '../../agents/set-wallet'
 import { updateAgent } from '../../agents/update-agent'
+import { linkCard, unlinkCard } from '../../cards/links'
 import { setAgentTeam } from '../../teams/team-agents'
 import { writeRule } from '../export-config'
-import { comparePolicies } from '../loosening/policy'
+import { comparePolicies } from '../loosening'
 import type { Config } from '../schema'
 import type { StateAgent } from '../state'
 import { planRules, RULE_WEIGHT, withMemberIds } from './rules'
-import { added, byKey, changed, pathTo, type Planning, refuseTwins, removed } from './step'
+import { added, byKey, changed, pathTo, type Planning, refuseLookalikeNames, removed } from './step'
 
 type ConfigAgent = Config['agents'][number]
 type Wallet = { address: string; mode: WalletMode }
 
-/** The wallet that the file gives an agent, unless it has that one already. */
+/** The wallet that the file gives an agent, or undefined if the agent has it already. */
 function findNewWallet(planning: Planning, agent: ConfigAgent, before?: StateAgent): Wallet | undefined {
   const path = pathTo('agents', agent.name)
   const address = agent.walletAddress ?? before?.walletAddress
@@ -59,7 +60,7 @@ function planNewAgent(planning: Planning, agent: ConfigAgent): void {
 function planLinks(planning: Planning, path: string, before: StateAgent, agent: ConfigAgent): void {
   const { id } = before
   const { team = null, person = null, freezeOnOutOfPolicy = before.freezeOnOutOfPolicy } = agent
-  // A key that is left out takes its link away only by pruning. A null does so at once.
+  // An omitted key removes the link only with `--prune`. An explicit null always removes it.
   const orPruned = (given: unknown): 'add' | 'remove' => (given === undefined ? 'remove' : 'add')
 
   if (team !== (before.team?.name ?? null)) {
@@ -111,14 +112,14 @@ function planAgent(planning: Planning, before: StateAgent, agent: ConfigAgent): 
     })
   }
   planLinks(planning, path, before, agent)
-  // Without the key, pruning would take the default rule that the same file gave it.
+  // Without a `rules` key, leave the rules alone: pruning would delete the default rule that this same file created.
   if (agent.rules) planRules(planning, `${path}.rules`, { scope: 'agent', scopeId: id }, before.rules, agent.rules)
 }
 
 export function planAgents(planning: Planning, { agents }: Config): void {
   const [present, wanted] = [byKey(planning.state.agents, ({ name }) => name), byKey(agents, ({ name }) => name)]
   const leftOut = planning.state.agents.filter(({ name }) => !wanted.has(name))
-  refuseTwins(planning, 'agents', leftOut, agents)
+  refuseLookalikeNames(planning, 'agents', leftOut, agents)
   if (!planning.prune && agents.length + leftOut.length > MAX_AGENTS)
     planning.refuse('agents', `would be more than ${MAX_AGENTS}, with those that the file leaves out`)
 
@@ -133,5 +134,55 @@ export function planAgents(planning: Planning, { agents }: Config): void {
     const before = present.get(agent.name)
     if (before) planAgent(planning, before, agent)
     else planNewAgent(planning, agent)
+  }
+}
+
+const isStopped = (agent?: StateAgent): boolean => !agent || Boolean(agent.frozenAt ?? agent.team?.frozenAt)
+const stopped = (cardId: string): string =>
+  `${cardId} is stopped, with a frozen or archived agent. Unlink it in the dashboard first`
+
+/** Plans card links. These steps run after the agents' and find agents by name, since a new agent has no id yet. */
+export function planCards(planning: Planning, config: Config): void {
+  const { state } = planning
+  const links = byKey(state.cards, ({ stripeId }) => stripeId)
+  const agents = byKey(state.agents, ({ id }) => id)
+  const named = new Set(config.agents.map(({ name }) => name))
+  const wanted = new Set(config.agents.flatMap(({ cards }) => cards))
+
+  // An archived agent keeps its cards, so that what they still spend is seen.
+  for (const agent of state.agents.filter(({ name }) => named.has(name))) {
+    const path = `${pathTo('agents', agent.name)}.cards`
+    for (const cardId of agent.cards.filter((card) => !wanted.has(card))) {
+      // Refuse to unlink a stopped agent's card: the next apply could link it to an agent that can pay.
+      if (planning.prune && isStopped(agent)) planning.refuse(path, stopped(cardId))
+      planning.remove({
+        // Unlinking loosens: a merchant's forced capture on the card no longer counts against any budget.
+        changes: [removed(path, cardId, true)],
+        run: ({ tx, actor }) => unlinkCard(tx, actor, { cardId }),
+      })
+    }
+  }
+
+  for (const { name, cards } of config.agents) {
+    const path = `${pathTo('agents', name)}.cards`
+    for (const cardId of cards) {
+      const link = links.get(cardId)
+      const holder = link && agents.get(link.agentId)
+      if (holder?.name === name) continue
+      if (!state.hasStripe)
+        planning.refuse(path, `${cardId} cannot be linked until Stripe is connected, in the dashboard`)
+      if (link && isStopped(holder)) planning.refuse(path, stopped(cardId))
+      planning.add({
+        changes: [{ ...added(path, cardId, true), note: holder && `It leaves ${pathTo('agents', holder.name)}.` }],
+        weight: 2,
+        newCard: link ? undefined : cardId,
+        async run({ tx, actor, last4s }) {
+          const where = { organizationId: tx.organizationId, name, archivedAt: null }
+          const { id: agentId } = await tx.db.agent.findFirstOrThrow({ where })
+          if (link) await unlinkCard(tx, actor, { cardId })
+          await linkCard(tx, actor, { cardId, agentId, last4: link?.last4 ?? last4s.get(cardId) })
+        },
+      })
+    }
   }
 }

@@ -10,19 +10,19 @@ import {
   unlistSeller,
 } from '../../catalog/seller'
 import { type ConfigSeller, lineOfEndpoint } from '../catalog'
-import { loosensSeller, type Standing } from '../loosening/seller'
+import { loosensSeller, type SellerState } from '../loosening'
 import { isSame } from '../same'
 import type { Config } from '../schema'
 import type { StateSeller } from '../state'
 import { added, byKey, changed, pathTo, type Planning, removed } from './step'
 
-const UNLISTED: Standing = { status: 'candidate', payTo: {}, rotatesPayTo: false }
+const UNLISTED: SellerState = { status: 'candidate', payTo: {}, rotatesPayTo: false }
 
-function standingOf(seller: StateSeller): Standing {
+function sellerStateOf(seller: StateSeller): SellerState {
   return { status: seller.status, payTo: pinsOf(seller), rotatesPayTo: seller.rotatesPayTo }
 }
 
-function wantedStanding({ status, listing }: ConfigSeller, before: Standing): Standing {
+function wantedSellerState({ status, listing }: ConfigSeller, before: SellerState): SellerState {
   // Suspending keeps a seller's pins.
   if (!listing) return status === 'suspended' ? { ...before, status } : UNLISTED
   return 'payTo' in listing ? { status, ...listing, rotatesPayTo: false } : { status, payTo: {}, rotatesPayTo: true }
@@ -55,8 +55,8 @@ function planEndpoints(planning: Planning, before: StateSeller, seller: ConfigSe
 }
 
 function planSeller(planning: Planning, before: StateSeller, seller: ConfigSeller): void {
-  const from = standingOf(before)
-  const to = wantedStanding(seller, from)
+  const from = sellerStateOf(before)
+  const to = wantedSellerState(seller, from)
   if (!isSame(from, to)) {
     const changes = [changed(pathTo('catalog', seller.host), from, to, loosensSeller(from, to))]
     if (to.status === 'candidate') {
@@ -76,7 +76,7 @@ function planSeller(planning: Planning, before: StateSeller, seller: ConfigSelle
 export function planCatalog(planning: Planning, { catalog }: Config): void {
   const [present, wanted] = [byKey(planning.state.catalog, ({ host }) => host), byKey(catalog, ({ host }) => host)]
   for (const seller of planning.state.catalog.filter(({ host }) => !wanted.has(host))) {
-    const from = standingOf(seller)
+    const from = sellerStateOf(seller)
     planning.remove({
       changes: [removed(pathTo('catalog', seller.host), from, loosensSeller(from, UNLISTED))],
       run: ({ tx, actor }) => removeSeller(tx, actor, seller.id),
@@ -88,7 +88,7 @@ export function planCatalog(planning: Planning, { catalog }: Config): void {
       planSeller(planning, before, seller)
       continue
     }
-    const to = wantedStanding(seller, UNLISTED)
+    const to = wantedSellerState(seller, UNLISTED)
     const shown = { ...to, endpoints: seller.endpoints.map(lineOfEndpoint) }
     planning.add({
       changes: [added(pathTo('catalog', seller.host), shown, loosensSeller(UNLISTED, to))],

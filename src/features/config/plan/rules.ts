@@ -1,9 +1,9 @@
 import { type Holder, MAX_RULES_PER_SCOPE, type RuleDraft } from '@/policy/rules/rule'
 import { createRule, deleteRule, updateRule } from '../../rules/change-rules'
 import { writeRule } from '../export-config'
-import { loosensRule } from '../loosening/rule'
-import { mapMembers } from '../rules'
+import { loosensRule } from '../loosening'
 import { isSame } from '../same'
+import { mapMembers } from '../schema'
 import type { StateRule } from '../state'
 import { added, byKey, changed, pathTo, type Planning, removed } from './step'
 
@@ -13,7 +13,7 @@ export function withMemberIds(planning: Planning, rule: RuleDraft): RuleDraft {
   return mapMembers(rule, (email) => planning.memberId(email))
 }
 
-/** The rules of a holder that exists. `path` is that of their list. */
+/** Plans the rules of an existing organization, team or agent. `path` is where the file lists them. */
 export function planRules(
   planning: Planning,
   path: string,

@@ -27,11 +27,11 @@ export interface Run {
 export interface Step {
   changes: Change[]
   run(run: Run): Promise<unknown>
-  /** About how many small writes it is worth. One by default. */
+  /** The step's approximate cost, in small writes. 1 by default. */
   weight?: number
-  /** The rules that it saves where there may be spend to sum. */
+  /** The rules that the step saves, whose limits may need past spend summed before the lock is taken. */
   rules?: (Holder & RuleDraft)[]
-  /** What Stripe or Coinbase must confirm first. */
+  /** A card that Stripe must confirm before the step runs. Coinbase must confirm `cdpAccount` likewise. */
   newCard?: string
   cdpAccount?: string
 }
@@ -41,11 +41,11 @@ export interface Planning {
   state: State
   now: Date
   prune: boolean
-  /** Of a team that exists or that the file adds. */
+  /** The id of a team that exists or that the file adds. */
   teamId(name: string): string
   memberId(email: string): string
   add(step: Step): void
-  /** For what the file leaves out. Without `prune` it is only reported. */
+  /** Adds a step that removes something the file leaves out. Without `prune`, the step is only reported. */
   remove(step: Step): void
   /** Notes why the file cannot be applied. */
   refuse(path: string, message: string): void
@@ -71,14 +71,14 @@ export function byKey<Item>(items: Item[], keyOf: (item: Item) => string): Map<s
   return new Map(items.map((item) => [keyOf(item), item]))
 }
 
-/** The items that the others lack. */
+/** Returns the `items` that are not in `others`. */
 export function missingFrom<Key>(others: Key[], items: Key[]): Key[] {
   const present = new Set(others)
   return [...new Set(items)].filter((item) => !present.has(item))
 }
 
-/** An accent can be saved in two ways. Taken for a new name, the second would have its twin pruned. */
-export function refuseTwins(
+/** Refuses a name that differs from an existing one only in Unicode form: the existing one would be pruned. */
+export function refuseLookalikeNames(
   planning: Planning,
   list: string,
   leftOut: { name: string }[],
@@ -89,8 +89,8 @@ export function refuseTwins(
   for (const { name } of wanted) if (names.has(name.normalize())) planning.refuse(pathTo(list, name), message)
 }
 
-/** Has an expected failure say which change it is about. */
-export async function namingStep({ changes }: Step, work: () => Promise<unknown>): Promise<void> {
+/** Runs `work`, and prefixes the message of an expected error with the path of the step's change. */
+export async function withStepInErrors({ changes }: Step, work: () => Promise<unknown>): Promise<void> {
   try {
     await work()
   } catch (error) {

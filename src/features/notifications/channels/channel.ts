@@ -1,42 +1,62 @@
 import { z } from 'zod'
-import { MINUTE_MS, SECOND_MS } from '@/core/time'
-import type { ChannelKind, NotificationChannel } from '@/generated/prisma/client'
-import type { Services } from '@/ledger/services'
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '@/core/time'
+import type { ChannelKind } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
 import { scheduleJob } from '@/platform/jobs'
-import type { Message } from '../messages/message'
-import { readOwnerEmails, sendEmail } from './email'
-import type { Failure } from './failure'
-import { sendToSlack } from './slack'
 
 export const channelKindSchema = z.enum(['slack', 'email'])
 export const channelKeySchema = z.object({ organizationId: z.string(), kind: channelKindSchema })
 export type ChannelKey = z.output<typeof channelKeySchema>
 
-interface ChannelTerms {
+interface ChannelLimits {
   messagesPerHour: number
-  /** Room is always kept for a message this long after the last. It leaves a margin under 5 and 10 minutes. */
+  /** The longest gap that the hourly limit may force between two messages. Just under 5 or 10 minutes. */
   longestWaitMs: number
-  /** A lease outlasts the slowest send. It is how long a notice waits after its server was killed. */
+  /** How long one server holds the channel: longer than the slowest send. After a crash, notices wait this long. */
   leaseMs: number
 }
 
-export const CHANNEL_TERMS: Record<ChannelKind, ChannelTerms> = {
+export const CHANNEL_LIMITS: Record<ChannelKind, ChannelLimits> = {
   slack: { messagesPerHour: 20, longestWaitMs: 4.5 * MINUTE_MS, leaseMs: 30 * SECOND_MS },
   email: { messagesPerHour: 10, longestWaitMs: 9 * MINUTE_MS, leaseMs: 3 * MINUTE_MS },
 }
 
 export const HEALTHY = { failures: 0, retryAt: null, failedAt: null, failureCode: null, failureDetail: null }
 
-export async function send(
-  { db, settings }: Services,
-  channel: NotificationChannel,
-  message: Message,
-): Promise<Failure | undefined> {
-  if (channel.kind === 'slack') return sendToSlack(settings, channel, message)
-  return sendEmail(settings, await readOwnerEmails({ db, organizationId: channel.organizationId }), message)
-}
-
 export function wakeChannel(db: Queries, { organizationId, kind }: ChannelKey, delayMs = 0): Promise<void> {
   return scheduleJob(db, 'send_notices', { organizationId, kind }, delayMs)
+}
+
+export const failureCodeSchema = z.enum(['unreachable', 'timeout', 'rate_limited', 'refused', 'server_error'])
+export type FailureCode = z.infer<typeof failureCodeSchema>
+
+/** Why a send failed. It never holds an error's own message, which can include an address or a secret. */
+export interface Failure {
+  code: FailureCode
+  /** Slack's error name, or an HTTP or SMTP status. */
+  detail: string | null
+  retryAfterMs?: number
+}
+
+// A channel that used up its hourly limit at once would be silent for the rest of the hour, while approvals expire. So a
+// message goes only if the limit then still has room for one more after each `longestWaitMs`, however long that goes on.
+
+/** The earliest time for the channel's next message, which is `now` if it need not wait. */
+export function nextMessageAt(kind: ChannelKind, sentAt: Date[], now: Date): Date {
+  const { messagesPerHour, longestWaitMs } = CHANNEL_LIMITS[kind]
+  const newestFirst = sentAt.map((time) => time.getTime()).sort((one, other) => other - one)
+  let earliest = now.getTime()
+  for (let later = 0; later * longestWaitMs < HOUR_MS; later++) {
+    // This message and `later` more must fit in one hour's limit, so this earlier send must be out of that hour.
+    const mustHaveLeft = newestFirst[messagesPerHour - later - 1]
+    if (mustHaveLeft !== undefined) earliest = Math.max(earliest, mustHaveLeft + HOUR_MS - later * longestWaitMs)
+  }
+  return new Date(earliest)
+}
+
+/** How many messages the channel may send at once. */
+export function messagesAllowedNow(kind: ChannelKind, sentAt: Date[], now: Date): number {
+  const sent = [...sentAt]
+  while (nextMessageAt(kind, sent, now) <= now) sent.push(now)
+  return sent.length - sentAt.length
 }

@@ -3,7 +3,7 @@ import { z } from 'zod'
 import type { Settings } from '@/platform/settings'
 import type { Scope } from '../../agents/agent'
 import type { Message } from '../messages/message'
-import type { Failure } from './failure'
+import type { Failure } from './channel'
 
 const TIMEOUTS_MS = { dnsTimeout: 5000, connectionTimeout: 10_000, greetingTimeout: 10_000, socketTimeout: 20_000 }
 
@@ -14,7 +14,7 @@ export async function readOwnerEmails({ db, organizationId }: Scope): Promise<st
   return (await db.user.findMany({ where, orderBy: { email: 'asc' } })).map(({ email }) => email)
 }
 
-/** Plain text alone, in which every line begins with something of ours. */
+/** Renders plain text. Every line starts with our own words, so that outside text cannot pose as ours. */
 function toText({ headline, facts, items = [], links, footer = '' }: Message, publicUrl: string): string {
   const factLines = facts.map(({ label, values }) =>
     values.length > 1 ? [`${label}:`, ...values].join('\n  - ') : `${label}: ${values.join('')}`,
@@ -23,7 +23,7 @@ function toText({ headline, facts, items = [], links, footer = '' }: Message, pu
   return [headline, factLines.join('\n'), linkLines.join('\n'), footer].filter(Boolean).join('\n\n')
 }
 
-/** Nodemailer takes its options from the URL's query, where the operator's own come first. */
+/** Adds our defaults to the URL's query, where Nodemailer reads its options. The operator's own values win. */
 function withDefaults(smtpUrl: string): string {
   const url = new URL(smtpUrl)
   const defaults = { ...TIMEOUTS_MS, requireTLS: url.password !== '' }

@@ -3,7 +3,7 @@ import type { NotificationChannel } from '@/generated/prisma/client'
 import { decrypt, encrypt } from '@/platform/encryption'
 import type { Settings } from '@/platform/settings'
 import { type Message, shorten } from '../messages/message'
-import type { Failure } from './failure'
+import type { Failure } from './channel'
 
 const TIMEOUT_MS = 10 * SECOND_MS
 const MAX_HEADER_CHARACTERS = 150

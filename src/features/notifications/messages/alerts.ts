@@ -1,4 +1,4 @@
-import { findNetwork, NETWORKS } from '@/chains/networks'
+import { findNetwork, type NetworkId, NETWORKS } from '@/chains/networks'
 import { formatUsd } from '@/core/money'
 import type { Payment, Transfer } from '@/generated/prisma/client'
 import type { BudgetAlert, Notice } from '@/ledger/notices'
@@ -8,10 +8,19 @@ import { isUnknownRefund } from '@/rails/refund/rail'
 import { pinsOf } from '../../catalog/endpoint'
 import { tempoFactsOfPayment } from '../../payments/tempo-facts'
 import { isoOrNull } from '../../procedures/view'
-import type { ChainOutage } from '../chain-outages'
-import { type Fact, formatTime, type Message, toFacts } from './message'
-import { describePayee, describeTempo } from './payee'
-import { markMoney, readName, type Writer } from './writer'
+import {
+  describePayee,
+  describeTempo,
+  type Fact,
+  formatTime,
+  markMoney,
+  type Message,
+  readName,
+  toFacts,
+  type Writer,
+} from './message'
+
+export type ChainOutage = { kind: 'chain'; network: NetworkId; lastReadAt: string | null }
 
 export async function writeBudget(writer: Writer, alert: BudgetAlert): Promise<Message | undefined> {
   const { words, now } = writer

@@ -1,24 +1,31 @@
+import { findNetwork } from '@/chains/networks'
 import { toUnlinkedLine } from '@/core/inert-text'
+import type { Language } from '@/core/languages'
 import { MAX_PURPOSE_CHARACTERS } from '@/core/limits'
-import type { Words } from './en'
+import type { MoneyKind } from '@/core/money'
+import type { Payment } from '@/generated/prisma/client'
+import type { Scope } from '../../agents/agent'
+import type { TempoFacts } from '../../payments/tempo-facts'
+import { en, type Words } from './en'
+import { es } from './es'
 
 export interface Fact {
   label: string
-  /** Each is one line, with nothing in it to link. */
+  /** Each value is one line, with links removed. */
   values: string[]
 }
 
 export interface Link {
   label: string
-  /** In the dashboard. */
+  /** A path in the dashboard. */
   path: string
 }
 
-/** What every channel says. All but the values of its facts is in our own words. */
+/** A message for any channel. Only the values of its facts can hold text from sellers, agents or users. */
 export interface Message {
   headline: string
   facts: Fact[]
-  /** The notices that it gathers. */
+  /** In a digest, the notices that it lists. */
   items?: Link[]
   links: Link[]
   footer?: string
@@ -31,7 +38,7 @@ export function shorten(text: string, maxLength: number): string {
 type Given = string | number | null | undefined
 export type GivenFacts = Partial<Record<keyof Words['labels'], Given | Given[]>>
 
-/** The only way for someone else's text into a message. A fact without a value is left out. */
+/** Cleans and labels facts. Outside text enters a message only through here. Empty facts are left out. */
 export function toFacts(words: Words, given: GivenFacts): Fact[] {
   return Object.entries(given)
     .map(([name, value]) => ({
@@ -46,4 +53,58 @@ export function toFacts(words: Words, given: GivenFacts): Fact[] {
 
 export function formatTime(time: Date): string {
   return `${time.toISOString().slice(0, 16).replace('T', ' ')} UTC`
+}
+
+/** The context for writing messages to one organization. */
+export interface Writer extends Scope {
+  organizationName: string
+  language: Language
+  words: Words
+  now: Date
+}
+
+export async function readWriter({ db, organizationId }: Scope, now: Date): Promise<Writer> {
+  const { name, language } = await db.organization.findUniqueOrThrow({ where: { id: organizationId } })
+  return { db, organizationId, organizationName: name, language, words: { en, es }[language], now }
+}
+
+export function markMoney({ words }: Writer, money: MoneyKind, headline: string): string {
+  return money === 'test' ? `[${words.testMoney}] ${headline}` : headline
+}
+
+/** The name of the agent, team or member with this id. */
+export async function readName({ db, organizationId }: Scope, id: string | null): Promise<string | undefined> {
+  if (!id) return undefined
+  const where = { id, organizationId }
+  const named =
+    (await db.agent.findFirst({ where, select: { name: true } })) ??
+    (await db.team.findFirst({ where, select: { name: true } })) ??
+    (await db.member.findFirst({ where, select: { user: { select: { name: true } } } }))?.user
+  return named?.name
+}
+
+type Terms = Pick<Payment, 'method' | 'host' | 'resource' | 'network' | 'payTo'>
+
+interface Merchant {
+  merchantCategory?: string | null
+  merchantCountry?: string | null
+}
+
+/** Where the money goes, in the words of its rail. */
+export function describePayee({ method, host, resource, network, payTo }: Terms, merchant: Merchant): GivenFacts {
+  if (method === 'stripe.refund') return { charge: resource, customer: payTo }
+  if (method !== 'stripe.card') return { host, recipient: payTo, network: findNetwork(network ?? '')?.name, resource }
+  return { merchant: resource, merchantCategory: merchant.merchantCategory, merchantCountry: merchant.merchantCountry }
+}
+
+/** Lists every recipient of a Tempo payment, since approving the payment approves them all. */
+export function describeTempo(words: Words, { recipients, priceUsd, fee, token }: TempoFacts): GivenFacts {
+  return {
+    recipient: recipients.map(
+      ({ payTo, amountUsd, isNew }) => `${payTo}: $${amountUsd}${isNew ? ` (${words.holds.new_pay_to})` : ''}`,
+    ),
+    price: recipients.length > 0 ? `$${priceUsd}` : undefined,
+    fee: fee && words.fees[fee.kind](`$${fee.usd}`),
+    token,
+  }
 }

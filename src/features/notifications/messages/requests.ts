@@ -4,9 +4,17 @@ import type { DecisionDetail } from '@/ledger/authorize/decisions'
 import { mandateStatusAt } from '@/ledger/mandates'
 import { restoreSpend, type StoredSpend } from '@/policy/spend'
 import { tempoFactsOfDecision } from '../../payments/tempo-facts'
-import { formatTime, type Link, type Message, toFacts } from './message'
-import { describePayee, describeTempo } from './payee'
-import { markMoney, readName, type Writer } from './writer'
+import {
+  describePayee,
+  describeTempo,
+  formatTime,
+  type Link,
+  markMoney,
+  type Message,
+  readName,
+  toFacts,
+  type Writer,
+} from './message'
 
 function choices({ words }: Writer, path: string): Link[] {
   return [
@@ -31,7 +39,7 @@ function formatDuration({ language }: Writer, minutes: number): string {
 export async function writeApproval(writer: Writer, id: string): Promise<Message | undefined> {
   const { db, organizationId, words, now } = writer
   const { groupKey } = await db.approval.findUniqueOrThrow({ where: { id } })
-  // Payments that are in one group share this notice, which is owed as long as one of them waits.
+  // A group of approvals shares one notice, which is sent as long as any of them is pending.
   const approval = await db.approval.findFirst({
     where: { organizationId, groupKey, status: 'pending', expiresAt: { gt: now } },
     orderBy: [{ createdAt: 'asc' }, { id: 'asc' }],

@@ -1,6 +1,6 @@
 import type { Notice } from '@/ledger/notices'
-import type { ChainOutage } from '../chain-outages'
 import {
+  type ChainOutage,
   writeBudget,
   writeChainOutage,
   writeLateSettlement,
@@ -9,13 +9,12 @@ import {
   writeUnapprovedPayment,
   writeUnknownRefund,
 } from './alerts'
-import { type Message, toFacts } from './message'
+import { type Message, toFacts, type Writer } from './message'
 import { writeApproval, writeMandate } from './requests'
-import type { Writer } from './writer'
 
 export type AnyNotice = Notice | ChainOutage
 
-/** Nothing, where the notice no longer asks anything of anyone. */
+/** Writes a notice's message. Returns undefined if the notice is outdated, such as for a decided approval. */
 export function writeMessage(writer: Writer, notice: AnyNotice): Promise<Message | undefined> {
   switch (notice.kind) {
     case 'approval':
