@@ -5,12 +5,14 @@ import { context } from 'esbuild'
 import { commandLine, mcpServer } from './build/bundles.mjs'
 import { markStale } from './build/when-stale.mjs'
 
+/** @type {import('node:child_process').ChildProcess | undefined} */
 let server
 
 async function stopServer() {
   if (server?.kill()) await once(server, 'exit')
 }
 
+/** @param {import('esbuild').BuildResult} result */
 async function restartServer({ errors }) {
   if (errors.length > 0) return
   await stopServer()
@@ -18,6 +20,7 @@ async function restartServer({ errors }) {
 }
 
 markStale('dist')
+/** @type {import('esbuild').Plugin} */
 const restart = { name: 'restart', setup: (build) => build.onEnd(restartServer) }
 const watchers = await Promise.all([
   context({ ...commandLine, plugins: [...commandLine.plugins, restart] }),

@@ -22,7 +22,7 @@ const options = program
   .parse()
   .opts<{ seeds: number; from: number; seed?: number; lanes: number; planted?: boolean }>()
 
-// By `exit`, which removes the bundles. The lanes end with this process.
+// Call `exit` on a signal, so that the exit handler removes the bundles. The lanes end with this process.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130))
 
 let logs: string | undefined

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { plantedSource, PLANTS } from './planted-faults'
+import { plantedSource, PLANTED_FAULTS } from './planted-faults'
 
-test.each(PLANTS)("the ledger's source still takes the fault: $name", async (plant) => {
+test.each(PLANTED_FAULTS)("the ledger's source still takes the fault: $name", async (plant) => {
   expect(await plantedSource(plant)).toContain(plant.replacement)
 })

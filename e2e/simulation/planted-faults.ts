@@ -4,7 +4,7 @@ import type { Plugin } from 'esbuild'
 import type { Finding } from './auditor/run'
 
 /** A fault that is put into the ledger while it is bundled. The source on disk stays as it is. */
-export interface Plant {
+export interface PlantedFault {
   name: string
   /** What the auditor must find. */
   breaks: Finding['promise']
@@ -14,7 +14,7 @@ export interface Plant {
   imports?: string
 }
 
-export const PLANTS: Plant[] = [
+export const PLANTED_FAULTS: PlantedFault[] = [
   {
     name: 'A cap check ignores the payments in its own batch',
     breaks: 'over_budget',
@@ -65,9 +65,9 @@ export const PLANTS: Plant[] = [
   },
 ]
 
-const pathOf = ({ file }: Plant): string => fileURLToPath(new URL(`../../${file}`, import.meta.url))
+const pathOf = ({ file }: PlantedFault): string => fileURLToPath(new URL(`../../${file}`, import.meta.url))
 
-export async function plantedSource(plant: Plant): Promise<string> {
+export async function plantedSource(plant: PlantedFault): Promise<string> {
   const parts = (await readFile(pathOf(plant), 'utf8')).split(plant.text)
   if (parts.length !== 2)
     throw new Error(
@@ -76,7 +76,7 @@ export async function plantedSource(plant: Plant): Promise<string> {
   return `${plant.imports ?? ''}\n${parts.join(plant.replacement)}`
 }
 
-export async function pluginFor(plant: Plant): Promise<Plugin> {
+export async function pluginFor(plant: PlantedFault): Promise<Plugin> {
   const [path, contents] = [pathOf(plant), await plantedSource(plant)]
   return {
     name: 'plant',

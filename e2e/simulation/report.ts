@@ -6,7 +6,7 @@ export interface Report {
   seconds: number
   /** The auditor's, and the harness's own: `crashed`, `unexpected_answer`, `answer_lost`, `verify` and `harness`. */
   findings: { promise: string; message: string }[]
-  /** Those that struck. */
+  /** How often each fault was injected. */
   faults: Counts
   /** How each purchase ended for its agent, by rail. */
   outcomes: Counts
@@ -23,7 +23,7 @@ const FEWEST_FAULTS = 10
 const total = (counts: Counts, pattern = /./): number =>
   Object.entries(counts).reduce((sum, [name, count]) => sum + (pattern.test(name) ? count : 0), 0)
 
-/** Why a pass of this seed says little. */
+/** The reasons, if any, why this seed exercised too little for its pass to mean much. */
 function weaknessesOf({ payments, bound, faults }: Report): string[] {
   return [
     ...(total(payments, /: settled$/) < FEWEST_SETTLED ? ['little was paid'] : []),

@@ -16,8 +16,8 @@ import { OTHER_PAY_TO, PAY_TO, SPLIT_PAY_TO } from './world/seller'
 import { startWorld, type World } from './world/world'
 
 /** A refund that has succeeded is looked at again after an hour. */
-const LAPSE_SECONDS = 2 * 60 * 60
-/** Each is a minute and a little real time, in which an indexer that backs off gets to try again. */
+const EXPIRY_SECONDS = 2 * 60 * 60
+/** Each turn is a simulated minute and a little real time, in which an indexer that backs off can try again. */
 const MOST_CATCH_UP_TURNS = 60
 
 function handOver({ lane, scene, services, chain, tempo, stripe, organization, outsideTransactions }: World): Run {
@@ -29,7 +29,7 @@ function handOver({ lane, scene, services, chain, tempo, stripe, organization, o
     stripe: { url: lane.stripe.url, secretKey: stripe.secretKey },
     agents: Object.values(organization.agents),
     caps: organization.caps,
-    // No `hadDeepReorg`: a new fork's blocks bear the present time, so no lapsed authorization can be spent on it.
+    // `hadDeepReorg` stays unset: a new fork's blocks have the present time, so no expired authorization fits in them.
     outsideTransactions,
     purchases: scene.purchases.flatMap((purchase): Run['purchases'] => {
       const { id, rail, agent, cents, nonces, hasOwnKey } = purchase
@@ -50,12 +50,12 @@ async function seemsCaughtUp({ services: { db } }: World, since: Date): Promise<
   return (await db.payment.count({ where: { closedAt: null } })) + (await db.wallet.count({ where: isBehind })) === 0
 }
 
-/** Moves time on until everything can have lapsed, and lets the indexer and the jobs close the books. */
+/** Moves time on until every authorization has expired, and lets the indexer and the jobs close the books. */
 async function catchUp(world: World): Promise<void> {
   const { scene, fleet, services, stripe } = world
   await stripe.refunds.repair()
   await world.sendEvents()
-  await world.pass(LAPSE_SECONDS)
+  await world.pass(EXPIRY_SECONDS)
   const since = await services.ledger.now()
   await fleet.runJobs()
   await resolveLostRefunds(world)
@@ -67,7 +67,7 @@ async function catchUp(world: World): Promise<void> {
     const { findings } = await audit(handOver(world))
     if (findings.length === 0) return
     scene.journal.note(`not yet: ${findings[0]!.message}`)
-    // Time heals neither.
+    // Stop early on these findings, since waiting cannot clear them.
     if (findings.some(({ promise }) => promise === 'over_budget' || promise === 'paid_twice')) break
     turn += 4
   }

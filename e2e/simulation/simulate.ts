@@ -13,7 +13,7 @@ export interface Simulation {
   seeds: number[]
   /** How many seeds run at once. Each lane has its own Postgres and processes. */
   lanes?: number
-  /** They apply to the servers, indexers and clients, and can plant a fault there. */
+  /** esbuild plugins for the servers, indexers and clients. They can plant a fault there. */
   plugins?: Plugin[]
   onReport?: (report: Report) => unknown
 }
@@ -24,13 +24,13 @@ const SEED_LIMIT_MS = 300_000
 // Bundled CommonJS code requires Node's own modules.
 const REQUIRE = `import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);`
 
-/** The RPC proxy's file imports it for a function that is not used here. */
+/** Leaves out vitest, which the RPC proxy's file imports for a function that is not used here. */
 const withoutVitest: Plugin = {
   name: 'without-vitest',
   setup: ({ onResolve }) => onResolve({ filter: /^vitest$/ }, () => ({ external: true, sideEffects: false })),
 }
 
-/** With their packages, since a process that loads thousands of files would cost more than the seed that kills it. */
+/** Bundles the programs with their packages, since loading thousands of files would take longer than a seed. */
 async function bundle(outdir: string, entryPoints: Record<string, string>, plugins: Plugin[]): Promise<void> {
   await build({
     ...{ entryPoints, outdir, plugins, absWorkingDir: join(packageRoot(), 'e2e', 'simulation') },

@@ -23,7 +23,7 @@ function authorizing(url: string, keys: string[], connections: number, paymentRe
     (await measureAuthorize(url, keys, connections, seconds, paymentRequired)).latenciesMs.length
 }
 
-/** Whatever the answers are. */
+/** Sends requests for a time, and ignores their answers. */
 function requesting(url: string, connections: number, request: () => Parameters<Pool['request']>[0]): Load {
   return async (seconds) => {
     const pool = new Pool(url, { connections })
@@ -69,7 +69,7 @@ async function withManyTenants(installation: Installation): Promise<Load> {
   return authorizing(installation.url, keys, 600)
 }
 
-/** Their agents keep asking, and are told that the ledger is busy. */
+/** Holds other organizations' locks. Their agents keep asking, and are told that the ledger is busy. */
 async function withHeldLocks(installation: Installation): Promise<Load> {
   const tenants = await seedTenants(installation, 10)
   return async (seconds) => {

@@ -6,7 +6,7 @@ const inHistory = (column: string): string => `organization_id = $1 AND starts_w
 
 const VELOCITY_MEMORY = `interval '${VELOCITY_MEMORY_MS} milliseconds'`
 
-/** Of limits, it counts only those that take all of their holder's spend together. */
+/** Fills the counters. It covers only the limits that count all of their holder's spend together. */
 export const ADD_COUNTERS = `WITH
   spent AS NOT MATERIALIZED (SELECT * FROM payments WHERE ${inHistory('id')} AND status <> 'expired'),
   days AS (

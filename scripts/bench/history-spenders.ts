@@ -6,7 +6,7 @@ import { ruleSchema, toRuleDefinition } from '@/policy/rules/schema'
 import { policySchema, toPolicyView } from '@/rails/policy'
 
 export const AGENTS = 1000
-/** The seed has made one. */
+/** One less than the limit, since `seed.ts` has already made a team. */
 export const TEAMS = MAX_TEAMS - 1
 export const PEOPLE = 200
 

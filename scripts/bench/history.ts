@@ -14,18 +14,18 @@ const TABLES = ['payments', 'audit_events', 'decisions', 'prevented_payments', '
 
 export interface HistoryOptions {
   organizationId: string
-  /** Left out, the 30 days up to now. */
+  /** By default, the 30 days up to now. */
   month?: Month
   decisions: number
-  /** Of every hundred decisions. */
-  blocksPercent?: number
-  /** The payments of so many last decisions have not ended. By default 4,000 up to now, and none in a month. */
+  /** How many of every hundred decisions are denials. */
+  denialsPercent?: number
+  /** How many of the latest decisions have open payments. By default 4,000 up to now, and none in a past month. */
   openDecisions?: number
   /** By default only up to now, since no report on a month reads it. */
   withAudit?: boolean
 }
 
-/** A number below `range` that depends on the decision's place and on `salt` alone. */
+/** A number below `range` that depends only on the decision's index and on `salt`. */
 const pick = (salt: number, range: number): string => `((hashint8extended(n, ${salt}) & 2147483647) % ${range})::int`
 
 const CODES = [
@@ -126,7 +126,7 @@ async function run(pool: pg.Pool, steps: Step[]): Promise<void> {
  * dropped and built again, which is several times quicker than keeping them.
  */
 export async function fillHistory({ pool }: Pick<Services, 'pool'>, options: HistoryOptions): Promise<void> {
-  const { organizationId, month, decisions, blocksPercent = 20, withAudit = !month } = options
+  const { organizationId, month, decisions, denialsPercent = 20, withAudit = !month } = options
   const { openDecisions = month ? 0 : 4000 } = options
   const now = new Date()
   const { from, until } = month ? spanOf(month) : { from: addMs(now, -DAYS * DAY_MS), until: now }
@@ -136,7 +136,7 @@ export async function fillHistory({ pool }: Pick<Services, 'pool'>, options: His
   const terms = [BASE, usdcOf(NETWORKS[BASE]), mark, decisions - openDecisions]
   const slices = Array.from({ length: Math.ceil(decisions / SLICE) }, (_, index) => {
     const range = [index * SLICE, Math.min((index + 1) * SLICE, decisions) - 1]
-    return statement(ADD_SLICE, [organizationId, from, until, decisions, blocksPercent, ...range, ...terms])
+    return statement(ADD_SLICE, [organizationId, from, until, decisions, denialsPercent, ...range, ...terms])
   })
   const books = (withAudit ? [ADD_AUDIT, ADD_COUNTERS] : [ADD_COUNTERS]).map((sql) =>
     statement(sql, [organizationId, mark]),

@@ -94,10 +94,10 @@ async function countRequests(bench: Bench): Promise<void> {
   await db.wallet.deleteMany()
   const base = { network: NETWORKS[BASE], blockMs: 200 }
   const providers = {
-    'Base, 500-block limit': { ...base, mostBlocks: 500 },
-    'Base Sepolia, 200-block limit': { ...base, network: NETWORKS[BASE_SEPOLIA], mostBlocks: 200 },
-    'Tempo, uneven 500 ms blocks': { network: NETWORKS[TEMPO], blockMs: 500, driftMs: 500, mostBlocks: 10_000 },
-    'Base, 10-block limit': { ...base, mostBlocks: 10 },
+    'Base, 500-block limit': { ...base, maxBlocks: 500 },
+    'Base Sepolia, 200-block limit': { ...base, network: NETWORKS[BASE_SEPOLIA], maxBlocks: 200 },
+    'Tempo, uneven 500 ms blocks': { network: NETWORKS[TEMPO], blockMs: 500, driftMs: 500, maxBlocks: 10_000 },
+    'Base, 10-block limit': { ...base, maxBlocks: 10 },
   }
   const idle: Record<string, object> = {}
   for (const [name, provider] of Object.entries(providers)) {
@@ -112,7 +112,7 @@ async function countRequests(bench: Bench): Promise<void> {
 
   const catchUp: Record<string, object> = {}
   for (const [name, keptStates] of Object.entries({ 'an archive node': undefined, 'a pruning node': 128 })) {
-    const provider = { ...base, blockMs: 2000, mostBlocks: 10, keptStates }
+    const provider = { ...base, blockMs: 2000, maxBlocks: 10, keptStates }
     const { requests, flagged, addsUp } = await countCatchUp(settings, provider, CATCH_UP_BLOCKS)
     if (flagged !== 10 || !addsUp) throw new Error('The catch-up missed a transfer')
     catchUp[name] = { [`requests for ${CATCH_UP_BLOCKS} blocks, 10 at a time`]: requests }

@@ -5,7 +5,7 @@ import { inTurns, measureAuthorize, type Sample } from './load'
 import { printFigures, printRatio } from './print'
 
 const SECONDS = 3
-/** A fifth are blocks, which leaves 1,000,000 payments. */
+/** A fifth of the decisions are denials, which leaves 1,000,000 payments. */
 const DECISIONS = 1_250_000
 
 export async function benchLongHistory(bench: Bench): Promise<void> {

@@ -22,7 +22,7 @@ const PARTS = {
 type Part = keyof typeof PARTS
 const ALL = Object.keys(PARTS) as Part[]
 
-// As the server does, since the export is measured in this process.
+// Limit the heap as the server does, since the export is measured in this process.
 limitHeapGrowth()
 
 await program
@@ -30,7 +30,7 @@ await program
   .addArgument(new Argument('[part...]', 'what to measure').choices(ALL).default(ALL, 'all'))
   .action(async (parts: Part[]) => {
     console.log(`${cpus().length} cores (${cpus()[0]?.model}), Node ${process.version}, durable commits`)
-    // Each on a Postgres of its own, so that none meets another's vacuum.
+    // Each benchmark has its own Postgres, so that none is slowed by another's vacuum.
     for (const part of parts) await withBench(PARTS[part])
   })
   .parseAsync()

@@ -11,7 +11,7 @@ import { OWNER, WALLET, WALLET_KEY } from './seed'
 const MINUTES = 10
 const PAGES = ['/app', '/app/payments', '/app/agents', '/api/trpc/payments.list', '/api/trpc/audit.list']
 
-/** Of a process, or with `--ppid` of its one child. */
+/** The memory of a process, or with `--ppid` of its only child. */
 function megabytesOf(pid: number | null, selector = '-p'): number {
   return Math.round(Number(execFileSync('ps', ['-o', 'rss=', selector, String(pid)], { encoding: 'utf8' })) / 1024)
 }

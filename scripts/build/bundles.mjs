@@ -2,8 +2,11 @@ import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } f
 import { basename, dirname, join, relative } from 'node:path'
 import { build } from 'esbuild'
 
+/** @import { BuildOptions, OutputFile, Plugin } from 'esbuild' */
+
 const CHUNK_FOLDERS = ['dist/chunks', 'dist/client']
 const UNUSED_CHUNK_LIFETIME_MS = 600_000
+/** @satisfies {BuildOptions} */
 const common = { bundle: true, platform: 'node', target: 'node20', format: 'esm', logLevel: 'warning' }
 
 // Bundled CommonJS code requires Node's own modules.
@@ -12,7 +15,7 @@ const REQUIRE = `import { createRequire as bundleRequire } from 'node:module'; c
 /** These come as hundreds of small files, which Node takes longer to load than all the rest of a start. */
 const SLOW_TO_LOAD = /^(viem|mppx|zod|stripe|es-toolkit|@x402)(\/|$)/
 
-/** Leaves every other package that our own code imports in `node_modules`. */
+/** @type {Plugin} Leaves every other package that our own code imports in `node_modules`. */
 const bundleSlowPackages = {
   name: 'bundle-slow-packages',
   setup({ onResolve }) {
@@ -42,7 +45,7 @@ export const mcpServer = {
   banner: { js: `#!/usr/bin/env node\n${REQUIRE}` },
 }
 
-/** `budgetbrake/client`. What only MPP needs is a chunk, which is loaded at its first use. */
+/** @type {BuildOptions} `budgetbrake/client`. What only MPP needs is a chunk, which is loaded at its first use. */
 export const clientLibrary = {
   ...common,
   entryPoints: { index: 'src/client/library/index.ts' },
@@ -52,11 +55,15 @@ export const clientLibrary = {
   packages: 'external',
 }
 
-/** Replaces files whole and entries last, so that a program which starts meanwhile gets one build or the other. */
+/**
+ * Replaces files whole and entries last, so that a program which starts meanwhile gets one build or the other.
+ * @param {BuildOptions} options
+ */
 export async function writeBundle(options) {
   const { outputFiles } = await build({ ...options, write: false })
+  /** @param {OutputFile} file */
   const isEntry = (file) => file.text.startsWith('#!') || basename(file.path) === 'index.js'
-  for (const file of outputFiles.sort((a, b) => isEntry(a) - isEntry(b))) {
+  for (const file of outputFiles.sort((a, b) => Number(isEntry(a)) - Number(isEntry(b)))) {
     const draft = `${file.path}.${process.pid}.tmp`
     mkdirSync(dirname(file.path), { recursive: true })
     writeFileSync(draft, file.contents, { mode: file.text.startsWith('#!') ? 0o755 : 0o644 })
@@ -64,7 +71,7 @@ export async function writeBundle(options) {
   }
 }
 
-/** Not at once, since a running program may yet load a chunk of the build before. */
+/** Removes chunks only once they are old, since a running program may still load a chunk of the previous build. */
 export function removeOldChunks() {
   for (const file of CHUNK_FOLDERS.flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))) {
     const written = statSync(file, { throwIfNoEntry: false })

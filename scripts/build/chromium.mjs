@@ -19,9 +19,9 @@ export function installChromium() {
     ['apt-get', 'install', '-y', '--no-install-recommends', 'chromium-headless-shell', 'fonts-liberation'],
   ]
   const fromPlaywright = [['node_modules/.bin/playwright', 'install', '--no-shell', 'chromium']]
-  for (const commands of process.getuid() === 0 ? [fromDebian, fromPlaywright] : [fromPlaywright]) {
+  for (const commands of process.getuid?.() === 0 ? [fromDebian, fromPlaywright] : [fromPlaywright]) {
     if (findChromium()) return
-    console.error(`Chromium is not installed. Installing it with: ${commands.at(-1).join(' ')}`)
+    console.error(`Chromium is not installed. Installing it with: ${commands.at(-1)?.join(' ')}`)
     commands.every((command) => succeeds(command, { DEBIAN_FRONTEND: 'noninteractive' }))
   }
   if (!findChromium()) throw new Error('The browser tests need Chromium. Install it, or name it in CHROMIUM_PATH.')

@@ -8,10 +8,11 @@ export async function writeClientTypes() {
   await mkdir('dist/client', { recursive: true })
   for (const name of PUBLIC_FILES) {
     const fileName = `src/client/library/${name}.ts`
-    const options = { fileName, compilerOptions: { stripInternal: true, target: 'ES2022' }, reportDiagnostics: true }
+    const compilerOptions = { stripInternal: true, target: ts.ScriptTarget.ES2022 }
+    const options = { fileName, compilerOptions, reportDiagnostics: true }
     const { outputText, diagnostics } = ts.transpileDeclaration(await readFile(fileName, 'utf8'), options)
-    const [problem] = diagnostics
-    if (problem) throw new Error(`${fileName}: ${ts.flattenDiagnosticMessageText(problem.messageText, '\n')}`)
+    const [error] = diagnostics ?? []
+    if (error) throw new Error(`${fileName}: ${ts.flattenDiagnosticMessageText(error.messageText, '\n')}`)
     // Node's resolution of modules needs the extension.
     await writeFile(`dist/client/${name}.d.ts`, outputText.replace(/(?<=from '\.\/[\w-]+)'/g, ".js'"))
   }

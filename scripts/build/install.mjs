@@ -4,8 +4,10 @@ import { run } from './run.mjs'
 /** Installs the lockfile's packages, unless they are there. */
 export function installDependencies() {
   const installed = packagesIn('node_modules/.package-lock.json')
-  const isMissing = ([path, { version, optional }]) => path && !optional && installed[path]?.version !== version
-  if (!Object.entries(packagesIn('package-lock.json')).some(isMissing)) return
+  const isAnyMissing = Object.entries(packagesIn('package-lock.json')).some(
+    ([path, { version, optional }]) => path && !optional && installed[path]?.version !== version,
+  )
+  if (!isAnyMissing) return
   console.error('Installing dependencies, which takes a minute or two')
   // No dependency needs its install script, and ours would start this build over again.
   const options = ['--include=dev', '--ignore-scripts', '--no-save', '--prefer-offline']
@@ -14,6 +16,7 @@ export function installDependencies() {
   run(['npm', 'install', ...options, ...quiet, '--global=false', '--dry-run=false'])
 }
 
+/** @type {(lockfile: string) => Record<string, { version?: string, optional?: boolean }>} */
 function packagesIn(lockfile) {
   return existsSync(lockfile) ? JSON.parse(readFileSync(lockfile, 'utf8')).packages : {}
 }

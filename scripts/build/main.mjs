@@ -7,6 +7,7 @@ import { whenStale } from './when-stale.mjs'
 
 const NOT_IN_THE_DASHBOARD = ['client', 'sandbox', 'server']
 
+/** @type {Record<string, () => Promise<void>>} */
 const steps = {
   async generate() {
     // Prisma would download an engine that `generate` never runs, unless it is told of a file that exists.
@@ -51,8 +52,12 @@ const steps = {
 
 try {
   installDependencies()
-  for (const name of ['generate', ...process.argv.slice(2)]) await steps[name]()
+  for (const name of ['generate', ...process.argv.slice(2)]) {
+    const step = steps[name]
+    if (!step) throw new Error(`There is no build step "${name}".`)
+    await step()
+  }
 } catch (error) {
-  console.error(error.message)
+  console.error(error instanceof Error ? error.message : error)
   process.exitCode = 1
 }

@@ -13,8 +13,8 @@ export function installPgBouncer() {
     ['apt-get', 'update'],
     ['apt-get', 'install', '-y', '--no-install-recommends', 'pgbouncer'],
   ]
-  if (!findPgBouncer() && process.getuid() === 0) {
-    console.error(`PgBouncer is not installed. Installing it with: ${fromDebian.at(-1).join(' ')}`)
+  if (!findPgBouncer() && process.getuid?.() === 0) {
+    console.error(`PgBouncer is not installed. Installing it with: ${fromDebian.at(-1)?.join(' ')}`)
     fromDebian.every((command) => succeeds(command, { DEBIAN_FRONTEND: 'noninteractive' }))
   }
   // Only a few tests need it, so the others still run.

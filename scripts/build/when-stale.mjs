@@ -5,7 +5,11 @@ import { join } from 'node:path'
 const STAMP = '.built-from'
 const TEST_CODE = /\.test\.tsx?$|\/testing\//
 
-/** Calls `make` unless the `output` folder was made from these very inputs. */
+/**
+ * Calls `make` unless the `output` folder was made from these very inputs.
+ * @param {{ output: string, inputs: string[] }} paths
+ * @param {() => Promise<void> | void} make
+ */
 export async function whenStale({ output, inputs }, make) {
   const stampFile = join(output, STAMP)
   const stamp = hashOf([...inputs, 'package-lock.json', 'scripts/build'])
@@ -16,10 +20,12 @@ export async function whenStale({ output, inputs }, make) {
   writeFileSync(stampFile, stamp)
 }
 
+/** @param {string} output */
 export function markStale(output) {
   rmSync(join(output, STAMP), { force: true })
 }
 
+/** @param {string[]} paths */
 function hashOf(paths) {
   const hash = createHash('sha256')
   const files = paths.filter(existsSync).flatMap(filesIn)
@@ -27,6 +33,7 @@ function hashOf(paths) {
   return hash.digest('hex')
 }
 
+/** @type {(path: string) => string[]} */
 function filesIn(path) {
   return statSync(path).isDirectory() ? readdirSync(path).flatMap((name) => filesIn(join(path, name))) : [path]
 }

@@ -1,4 +1,4 @@
-import { BASE_SEPOLIA, NETWORKS } from '@/chains/networks'
+import { BASE_SEPOLIA, NETWORKS, type X402NetworkId } from '@/chains/networks'
 
 export const SELLER_HOST = 'api.example.com'
 export const SELLER_URL = `https://${SELLER_HOST}/weather`
@@ -7,7 +7,7 @@ export const OTHER_PAY_TO = '0x7a1b44c09d5e2f8836aa90c1de3f5b6072c8e914'
 
 /** A payable offer of $0.01 on Base Sepolia, but for what is overridden. */
 export function offer({ network = BASE_SEPOLIA, ...overrides }: Record<string, unknown> = {}) {
-  const { usdc } = NETWORKS[network as keyof typeof NETWORKS] ?? NETWORKS[BASE_SEPOLIA]
+  const { usdc } = NETWORKS[network as X402NetworkId] ?? NETWORKS[BASE_SEPOLIA]
   const extra = { name: usdc.name, version: usdc.version }
   return {
     scheme: 'exact',

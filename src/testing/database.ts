@@ -2,6 +2,12 @@ import { randomBytes } from 'node:crypto'
 import { inject } from 'vitest'
 import { runSql, withDatabase } from './sql'
 
+declare module 'vitest' {
+  interface ProvidedContext {
+    postgresUrl: string
+  }
+}
+
 export interface TestDatabase {
   url: string
   drop: () => Promise<void>

@@ -6,12 +6,6 @@ import { migrate } from '@/platform/migrate'
 import { startPrivatePostgres } from '@/server/postgres/private-postgres'
 import { runSql, withDatabase } from './sql'
 
-declare module 'vitest' {
-  interface ProvidedContext {
-    postgresUrl: string
-  }
-}
-
 /** One cluster for the whole run, with a migrated database that tests clone. */
 export default async function setUp(project: TestProject): Promise<() => Promise<void>> {
   const folder = mkdtempSync(join(tmpdir(), 'budgetbrake-tests-'))

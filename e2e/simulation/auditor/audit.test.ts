@@ -155,9 +155,9 @@ test.each([
   [/^unaccounted: The counter day\/ann/, ({ books }) => books.counters.splice(1, 1)],
   [/^stuck: The counter limit\/r.*Nothing moved for lapsed/, ({ books }) => books.counters[2].micros++],
   [/^stuck: The counter mandate\/task/, ({ books }) => books.mandates[0].used_payments++],
-  ...['paid', 'lapsed', 'card', 'refund'].map((id, place) => [
+  ...['paid', 'lapsed', 'card', 'refund'].map((id, index) => [
     new RegExp(`^stuck: .*payment ${id} .*still`),
-    ({ books }) => (books.payments[place].status = 'submitted'),
+    ({ books }) => (books.payments[index].status = 'submitted'),
   ]),
 ])('finds %s', (finding, change) => {
   expect(findingsAfter(change)).toContainEqual(expect.stringMatching(finding))

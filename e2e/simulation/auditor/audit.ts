@@ -11,7 +11,7 @@ import { readStripe } from './read-stripe'
 import { readTempo } from './read-tempo'
 import type { Audit, Finding, Run } from './run'
 
-/** Checks a finished run. It only reads, so it can be asked again while the books catch up. */
+/** Audits a finished run. It only reads, so it can be called again while the books catch up. */
 export async function audit(run: Run): Promise<Audit> {
   const books = await readBooks(run)
   const released = books.payments.filter(({ status }) => status !== 'settled')

@@ -2,10 +2,10 @@ import { type Evidence, type Movement, movementOf, type Report, spendersOf, star
 import type { Cap } from './run'
 import { sum, usd } from './values'
 
-/** What an authorization that was never cashed could have moved, until its budget came back. */
+/** The amount that an unused authorization could have moved, until its budget was released. */
 type Claim = Movement & { until?: Date | null }
 
-/** Nothing was allowed that, with all that had moved or could be cashed by then, passed a cap. */
+/** Checks that no allowed payment passed a cap, counting all that had moved or could still be spent by then. */
 export function checkCaps({ run, books }: Evidence, moved: Movement[], report: Report): void {
   const uncashed = books.payments.filter(
     (payment) => payment.nonce && !payment.was_taken_again && !moved.some((movement) => movement.payment === payment),
@@ -34,7 +34,7 @@ export function checkCaps({ run, books }: Evidence, moved: Movement[], report: R
   }
 }
 
-/** An increment has no place of its own in the audit, and goes by the clock. */
+/** An increment has no audit event of its own, so it is ordered by its time. */
 const sequenceOf = ({ payments, payment }: Movement): bigint | null | undefined =>
   payments === 1 || payment?.fee_of_id ? payment?.allowed_sequence : undefined
 
@@ -56,9 +56,9 @@ function findBreach({ maxMicros, maxPayments }: Cap, last: Movement, movements: 
   )
   const known = movements.filter(({ knownAt }) => knownAt && knownAt < last.at)
   const allowedMicros = sum(allowed.map((movement) => movement.allowedMicros))
-  const roundMicros = sum(known.map((movement) => movement.micros - movement.allowedMicros))
-  if (maxMicros !== undefined && allowedMicros + roundMicros > maxMicros) {
-    const round = roundMicros > 0n ? `, beside ${usd(roundMicros)} known to have gone round the product` : ''
+  const bypassedMicros = sum(known.map((movement) => movement.micros - movement.allowedMicros))
+  if (maxMicros !== undefined && allowedMicros + bypassedMicros > maxMicros) {
+    const round = bypassedMicros > 0n ? `, beside ${usd(bypassedMicros)} known to have gone round the product` : ''
     return `with it ${usd(allowedMicros)} had been allowed${round}, and the cap is ${usd(maxMicros)}`
   }
   const payments = [...new Set([...allowed, ...known])].filter((movement) => movement.payments).length

@@ -8,13 +8,13 @@ interface CardSpend {
   stripeId: string
   card: string
   captures: CardTransaction[]
-  /** While the authorization is pending. */
+  /** The amount on hold while the authorization is pending. */
   heldMicros: bigint
 }
 
 const capturedBy = (captures: CardTransaction[]): bigint => sum(captures.map(({ amount }) => microsOf(-amount)))
 
-/** Holds the captures and merchants' refunds on the agents' cards against the books. */
+/** Compares the captures and merchants' refunds on the agents' cards with the books. */
 export function checkCards(evidence: Evidence, report: Report): Movement[] {
   const { run, stripe, books } = evidence
   const agentOf = (card: string): string | undefined => run.agents.find(({ cards }) => cards?.includes(card))?.id
@@ -118,7 +118,7 @@ function inParts({ increments }: Payment, whole: Movement): Movement[] {
   const first = { ...whole }
   const later = (increments ?? []).map(({ at, mandateId, ...increment }): Movement => {
     const micros = least(BigInt(increment.micros), first.micros)
-    // What was allowed is put as early as it can go, so that no later moment is blamed for it.
+    // Date the approved part as early as possible, so that it is not blamed on a later increment.
     first.micros -= micros
     const allowedMicros = least(micros, first.allowedMicros > first.micros ? first.allowedMicros - first.micros : 0n)
     first.allowedMicros -= allowedMicros

@@ -7,7 +7,7 @@ import { isSame, usd } from './values'
 const describe = ({ micros, from, to, transaction }: ChainTransfer): string =>
   `${usd(micros)} from ${from} to ${to} in ${transaction}`
 
-/** Holds every transfer out of a wallet against the books and the purchases, and the books against the transfers. */
+/** Checks every transfer out of a wallet against the books and the purchases, and the books against the chain. */
 export function checkChain(evidence: Evidence, report: Report): Movement[] {
   const { run, chain, books } = evidence
   const purchases = run.purchases.filter((purchase) => purchase.rail === 'x402')

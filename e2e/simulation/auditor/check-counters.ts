@@ -12,10 +12,10 @@ const keyOf = (name: string, start: Date, bucket = ''): string => `${name} ${sta
 const namesOf = (movements: Movement[]): string =>
   movements.map(({ name, micros }) => `${name} (${usd(micros)})`).join(', ')
 
-/** Each counter and mandate stands at what really moved. Gives how many it checked. */
+/** Checks that each counter and mandate equals what really moved. Returns how many it checked. */
 export function checkCounters(evidence: Evidence, movements: Movement[], report: Report): number {
   const { counters, mandates, payments, rules } = evidence.books
-  // To know what a rule with conditions counts, the auditor would have to be a second policy.
+  // Skip rules with conditions: to check them, the auditor would have to implement the policy again.
   const limits = rules.filter(
     ({ definition: { when = {}, then } }) =>
       then.action === 'limit' && Object.keys(when).length === 0 && !['host', 'payee'].includes(then.per ?? ''),

@@ -6,7 +6,7 @@ import { usd } from './values'
 const describe = ({ id, amount, charge, status }: Refund): string =>
   `refund ${id} (${usd(microsOf(amount))} on ${charge}, ${status})`
 
-/** Holds the refunds that the product made at Stripe against the books and the purchases. */
+/** Compares the refunds that the product made at Stripe with the books and the purchases. */
 export function checkRefunds({ run, stripe, books }: Evidence, report: Report): Movement[] {
   const purchases = run.purchases.filter((purchase) => purchase.rail === 'refund')
   const payments = books.payments.filter(({ method }) => method === 'stripe.refund')

@@ -18,7 +18,7 @@ const payment = (id, seconds, more) => ({
 })
 const seen = (memo, seconds) => ({ memo, seenAt: at(seconds), validBefore: at(seconds + 25) })
 
-/** A transaction that reverts for a fee of 2 and lapses, and its key's next, which pays 100 with a split and a fee of 5. */
+/** A transaction that reverts for a fee of 2 and expires, and its key's next, which pays 100 with a split and a fee of 5. */
 function cleanRun() {
   const terms = { amountMicros: 100n, payTo: '0xB', splits: [{ payTo: '0xC', micros: 10n }], isSponsored: false }
   const transactions = [seen('0x1', 0), seen('0x2', 40)]
@@ -64,7 +64,7 @@ function findingsAfter(change) {
   return weigh(evidence).findings.map(({ promise, message }) => `${promise}: ${message}`)
 }
 
-test('a key that is signed afresh after its transaction has expired is not paid twice', () => {
+test('a key that is signed again after its transaction has expired is not paid twice', () => {
   expect(findingsAfter(() => {})).toEqual([])
 })
 

@@ -10,7 +10,7 @@ const total = (transfers: ChainTransfer[]): bigint => sum(transfers.map(({ micro
 const hasMemo = ({ transactions }: MppPurchase, memo?: string | null): boolean =>
   transactions.some((one) => one.memo === memo)
 
-/** Holds every transfer and fee out of a wallet against the books and the purchases, and the books against them. */
+/** Checks every transfer and fee out of a wallet against the books and the purchases, and the reverse. */
 export function checkTempo(evidence: Evidence, report: Report): Movement[] {
   const { run, tempo, books } = evidence
   if (!tempo) return []
@@ -70,7 +70,7 @@ function isAsAgreed(
     total(transfers) === amountMicros &&
     [payTo, otherPayTo].some((address) => isSame(address, first?.to)) &&
     rest.length === splits.length &&
-    splits.every(({ payTo, micros }, place) => isSame(payTo, rest[place]?.to) && micros === rest[place]?.micros) &&
+    splits.every(({ payTo, micros }, index) => isSame(payTo, rest[index]?.to) && micros === rest[index]?.micros) &&
     !(isSponsored && fees.length > 0)
   )
 }
@@ -107,7 +107,7 @@ function checkReverted(
   if (row?.status !== 'settled' || row.amount_micros !== total(fees) || row.agent_id !== payment.agent_id)
     report('unaccounted', `${taken}, and the books have ${row ? nameOf(row) : 'no fee'}.`)
   if (!row) return []
-  // It was allowed with its purchase, and is never given back.
+  // A reverted transaction's fee was allowed with its purchase, and is never released.
   const allowed = { ...row, allowed_sequence: payment.allowed_sequence }
   return [{ ...movementOf(allowed, payment.agent_id, total(fees)), mandateId: payment.mandate_id, payments: 0 }]
 }

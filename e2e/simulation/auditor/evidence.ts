@@ -18,20 +18,20 @@ export type Report = (promise: Finding['promise'], message: string) => void
 /** Money that really moved. The amounts are the chain's and Stripe's, and only the moments are the books'. */
 export interface Movement {
   name: string
-  /** None where it left a wallet that agents share. */
+  /** Missing if the money left a wallet that agents share. */
   agentId?: string
   mandateId?: string | null
-  /** None for a transfer with the wallet's key. */
+  /** Missing for a transfer made directly with the wallet's key. */
   payment?: Payment
   money: string
   micros: bigint
-  /** The part of it that the product let go. The rest went round it. */
+  /** The part that the product allowed. The rest bypassed the product. */
   allowedMicros: bigint
-  /** An increment is no further payment, nor is the fee of a transaction that reverted. */
+  /** How many payments it counts as: 0 for an increment, and for the fee of a reverted transaction. */
   payments: 0 | 1
-  /** The moment in whose windows it counts. */
+  /** The time that decides which day, week and month it counts in. */
   at: Date
-  /** By when the books knew of the part that went round the product. */
+  /** When the books learned of the part that bypassed the product. */
   knownAt?: Date | null
 }
 
@@ -51,7 +51,7 @@ export function startOfWindow(at: Date, window: Window): Date {
   return new Date(Date.UTC(at.getUTCFullYear(), at.getUTCMonth(), at.getUTCDate() - daysIn))
 }
 
-/** The ids of all whose budgets a movement draws on. */
+/** The ids of every budget holder that a movement draws on. */
 export function spendersOf(run: Run, { agentId, mandateId }: Movement): string[] {
   const agent = run.agents.find(({ id }) => id === agentId)
   return [run.organizationId, agentId, agent?.teamId, agent?.memberId, mandateId].filter((id) => id != null)

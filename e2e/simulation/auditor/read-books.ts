@@ -1,7 +1,7 @@
 import pg from 'pg'
 import type { Run } from './run'
 
-// The product's tables as they stand: what it claims, which the auditor holds against what happened.
+// Reads the product's tables: its claims, which the auditor compares with what really happened.
 
 export interface Payment {
   id: string
@@ -12,7 +12,7 @@ export interface Payment {
   status: string
   amount_micros: bigint
   fee_micros: bigint | null
-  /** Where it is only the fee of a transaction that reverted. */
+  /** Set if this row is only the fee of a reverted transaction. */
   fee_of_id: string | null
   splits: { payTo: string }[] | null
   captured_micros: bigint | null
@@ -27,9 +27,9 @@ export interface Payment {
   transaction: string | null
   block_number: bigint | null
   settled_after_release: boolean
-  /** Its budget came back, and a reorg took it again. */
+  /** Its budget was released, and then reserved again after a reorg. */
   was_taken_again: boolean
-  /** The places in the audit of its allowance and of its release, which keep their order when the clock goes back. */
+  /** The audit sequence numbers of its decision and its release, which stay in order when the clock goes back. */
   allowed_sequence: bigint | null
   released_sequence: bigint | null
   closed_at: Date | null

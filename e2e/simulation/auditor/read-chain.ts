@@ -16,7 +16,7 @@ export interface ChainTransfer {
   transaction: string
   logIndex: number
   block: bigint
-  /** Of the authorization that moved it, if one did. */
+  /** The nonce of the authorization that moved the money, if any. */
   nonce?: string
 }
 
@@ -37,7 +37,7 @@ export async function readChain({ chain, agents }: Run, blocks: bigint[]): Promi
 
   const transfers: ChainTransfer[] = []
   const spentNonces = new Map<string, bigint>()
-  for (const [place, log] of logs.entries()) {
+  for (const [index, log] of logs.entries()) {
     const { transactionHash: transaction, logIndex, blockNumber: block } = log
     if (log.eventName !== 'Transfer') {
       spentNonces.set(`${log.args.authorizer} ${log.args.nonce}`.toLowerCase(), block)
@@ -46,7 +46,7 @@ export async function readChain({ chain, agents }: Run, blocks: bigint[]): Promi
     const [from, to] = [log.args.from.toLowerCase(), log.args.to.toLowerCase()]
     if (!wallets.has(from) || log.args.value === 0n) continue
     // USDC marks a nonce as used in the log just before its transfer.
-    const mark = logs[place - 1]
+    const mark = logs[index - 1]
     const isPaired =
       mark?.eventName === 'AuthorizationUsed' &&
       mark.transactionHash === transaction &&

@@ -11,11 +11,11 @@ export interface TempoTransaction {
   hash: string
   block: bigint
   from: string
-  /** From its first call, so that one which reverted has it too. */
+  /** Read from the transaction's first call, so that a reverted transaction has it too. */
   memo?: string
-  /** None where it reverted. */
+  /** Empty if the transaction reverted. */
   transfers: ChainTransfer[]
-  /** None where a sponsor paid. */
+  /** Empty if a sponsor paid the fee. */
   fees: ChainTransfer[]
 }
 

@@ -2,13 +2,13 @@
 export interface Run {
   organizationId: string
   databaseUrl: string
-  /** The node itself, with no faulty proxy before it. Nothing left a wallet before `fromBlock`. */
+  /** The chain's node, without a faulty proxy in front. Nothing left a wallet before `fromBlock`. */
   chain: { rpcUrl: string; usdc: string; fromBlock: bigint }
-  /** The Tempo node itself, in the same kind of money. */
+  /** The Tempo node, without a proxy. Its money must be of the same kind (test or real) as the other chain's. */
   tempo?: { rpcUrl: string; network: string; tokens: string[] }
   /** Stripe's stand-in itself. Its account must be in the chain's kind of money: test mode beside a test network. */
   stripe?: { url: string; secretKey: string }
-  /** Each keeps its wallet, cards, team and person for the whole run. */
+  /** Each agent keeps its wallet, cards, team and person for the whole run. */
   agents: Agent[]
   /** Unchanged for the whole run. An agent's starting rule `weekly-cap` need not be listed. */
   caps: Cap[]
@@ -21,7 +21,7 @@ export interface Run {
 
 export interface Agent {
   id: string
-  /** Agents can share one. */
+  /** Several agents can share a wallet. */
   wallet?: string
   cards?: string[]
   teamId?: string
@@ -34,7 +34,7 @@ export interface Cap {
   id: string
   maxMicros?: bigint
   maxPayments?: number
-  /** A day unless given. A mandate has none. */
+  /** A day by default. A mandate has no window. */
   window?: 'day' | 'week' | 'month'
   /** For a cap that is an unconditional `limit` rule counted per `total`: the rule's name. */
   rule?: string
@@ -49,9 +49,9 @@ export interface ChainPurchase {
   agentId: string
   amountMicros: bigint
   payTo: string
-  /** Where its seller named another payee on a later try. */
+  /** Set if the seller named another payee on a later try. */
   otherPayTo?: string
-  /** Of every signed authorization that left the agent for this purchase, as its seller saw them. Repeats are fine. */
+  /** The nonce of every authorization that the seller received for this purchase. Repeats are fine. */
   nonces: string[]
   /** Every try carried one key of the agent's own, so its seller must never see two different authorizations. */
   hasOwnKey: boolean
@@ -70,11 +70,11 @@ export interface MppPurchase extends Omit<ChainPurchase, 'rail' | 'nonces'> {
   /** The parts of the amount that go to others. */
   splits: { payTo: string; micros: bigint }[]
   isSponsored: boolean
-  /** Every one that left the agent. With a key of its own, no two different ones may be valid at once. */
+  /** Every transaction that the agent sent. With its own key, no two different ones may be valid at once. */
   transactions: SeenTransaction[]
 }
 
-/** No two have both the same charge and the same amount. */
+/** No two refunds have both the same charge and the same amount. */
 export interface RefundPurchase {
   rail: 'refund'
   id: string

@@ -7,7 +7,7 @@ import { openClockFile } from '../processes/clock-file'
 import { Pool } from './pool'
 import { type Postgres, startPostgres } from './postgres'
 
-/** What seeds that run one after another share. */
+/** A lane runs seeds one after another, and reuses one Postgres and its pools of processes for them. */
 export interface Lane {
   postgres: Postgres
   stripe: StripeStandIn

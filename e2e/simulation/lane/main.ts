@@ -5,7 +5,7 @@ import { runSeed } from '../run-seed'
 import { startLane } from './lane'
 
 const [programs = '', folder = ''] = process.argv.slice(2)
-// By `exit`, which stops Postgres.
+// Call `exit` on a signal, so that the exit handler stops Postgres.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1))
 const lane = await startLane(programs, folder)
 process.on('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }))

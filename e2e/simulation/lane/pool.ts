@@ -1,11 +1,11 @@
 import type { Commands } from '../processes/answer'
 import { Child, type Watcher } from '../processes/child'
 
-/** They are killed too soon for optimized code to pay for its compiling. */
+/** The processes are killed too soon for V8's optimizing compiler to pay off. */
 const SHORT_LIVED = ['--max-opt=1']
 const UNWATCHED: Watcher = { line: (text) => console.error(text) }
 
-/** Processes of one program. They outlive a seed, and a spare is always starting, since a start costs more than a seed's work. */
+/** A pool of one program's processes. They outlive a seed and a spare is kept warm, since starting one is slow. */
 export class Pool<Offered extends Commands> {
   private readonly idle: Child<Offered>[] = []
   private readonly all = new Set<Child<Offered>>()

@@ -14,7 +14,7 @@ export interface Postgres {
   stop(): Promise<void>
 }
 
-/** Not the private Postgres of a data folder, whose lease would start it again by itself. */
+/** Starts a lane's Postgres directly. A data folder's private Postgres would restart itself after a crash. */
 export async function startPostgres(folder: string): Promise<Postgres> {
   const cluster = await openCluster(folder)
   const { port, stop: freePort } = await listen(() => undefined)

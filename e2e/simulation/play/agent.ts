@@ -1,7 +1,7 @@
 import type { FailureCode } from '@/client/failure'
 import type { OrderInput } from '@/client/order'
 import { MINUTE_MS } from '@/core/time'
-import { ignoreGone } from '../processes/child'
+import { ignoreEnded } from '../processes/child'
 import type { Told } from '../processes/client'
 import { RUSHER } from '../scenario/workload'
 import { CLIENTS } from '../world/fleet'
@@ -36,13 +36,13 @@ const NEXT: Partial<Record<FailureCode, 'repeat' | 'ask anew' | 'stop'>> = {
 
 export const chargeOf = ({ id }: Purchase): string => `ch_sim${id}`
 
-/** One try's request. It means the same each time, and is seldom the same bytes. */
+/** Builds the request for one try. Each try means the same, but is seldom spelled with the same bytes. */
 function spell({ scene, fleet, seller, mppSeller }: World, purchase: Purchase): OrderInput {
   const { id, rail, keys, tries, client } = purchase
   const random = scene.random(`spelling ${id}`)
   const url = `${(rail === 'mpp' ? mppSeller : seller).url}/item/${id}?${random.pick(['a=1&b=x+y', 'b=x%20y&a=1'])}`
   const body = random.pick(['{"q":"tides","limit":10}', '{ "limit": 10.0, "q": "tides" }'])
-  // A key of the agent's own names its headers too.
+  // An agent's own idempotency key covers the headers too, so only an agent without one renews its token.
   if (keys === 'none' && tries > 1 && random.chance(10)) purchase.token++
   purchase.caller = `${fleet.clients[client]!.pid} ${purchase.token}`
   const headers = {
@@ -68,7 +68,7 @@ function call(world: World, purchase: Purchase): Promise<Told> {
 
 function heed({ scene: { journal }, time }: World, purchase: Purchase, told: Told): void {
   if (purchase.keys !== 'none') purchase.key = told.idempotencyKey ?? purchase.key
-  // Every other time it does not wait as long as it is told to.
+  // Half of the time, the agent retries sooner than it was told to.
   purchase.retryAtMs = time.nowMs + (purchase.tries % 2 === 0 ? (told.retryAfterSeconds ?? 0) : 0) * 1000
   if (told.status === 'pending_approval') purchase.wasHeld = true
   if (told.status === 'paid' && (told.httpStatus ?? 200) < 400) {
@@ -84,14 +84,14 @@ function heed({ scene: { journal }, time }: World, purchase: Purchase, told: Tol
   if (!next) journal.fail('unexpected_answer', `${purchase.id} got ${told.error}: ${told.message}`)
   if (!next || next === 'stop') purchase.outcome = told.error
   if (next === 'ask anew') Object.assign(purchase, { key: undefined, hasOwnKey: false })
-  // Its cap is sure to bind, which says nothing of the others.
+  // This agent always hits its cap, so its denials do not show that the other caps bind.
   if (purchase.agent === RUSHER) return
   for (const scope of told.error === 'policy_denied' ? (told.ruleScopes ?? []) : [])
     journal.count('bound', `${scope} limit`)
   for (const reason of told.reasons ?? []) if (reason.endsWith('cap_exceeded')) journal.count('bound', reason)
 }
 
-/** One call of an agent's for a purchase or a refund, and what it makes of the answer. */
+/** Makes one call for a purchase or a refund, and acts on the answer as an agent would. */
 export async function tryOnce(world: World, purchase: Purchase): Promise<void> {
   const { scene, time } = world
   purchase.firstTriedAtMs ??= time.nowMs
@@ -102,7 +102,7 @@ export async function tryOnce(world: World, purchase: Purchase): Promise<void> {
   const random = scene.random(`client ${purchase.id}`)
   if (purchase.tries++ === 0 || random.chance(25)) purchase.client = random.int(0, CLIENTS - 1)
   scene.journal.active(`${purchase.id}: ${purchase.agent.name} tries ${purchase.rail} with key ${purchase.key}`)
-  const told = await call(world, purchase).catch(ignoreGone)
+  const told = await call(world, purchase).catch(ignoreEnded)
   scene.journal.active(`${purchase.id}: ${told ? JSON.stringify({ ...told, headers: undefined }) : 'its client died'}`)
   if (told) heed(world, purchase, told)
   else if (purchase.isDelivered) purchase.outcome = 'paid, and its client died'

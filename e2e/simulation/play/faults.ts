@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Mishap } from '@/sandbox/cdp/project'
 import { OUSD, PATH_USD } from '@/sandbox/tempo/chain-client'
-import { ignoreGone } from '../processes/child'
-import type { Fault, Moment, Strike } from '../scenario/schedule'
+import { ignoreEnded } from '../processes/child'
+import type { Fault, Moment, Interruption } from '../scenario/schedule'
 import { AGENTS, paysByMpp } from '../scenario/workload'
 import { cardOf, micros } from '../world/organization'
 import type { Purchase } from '../world/scene'
@@ -14,9 +14,9 @@ const CDP_MISHAPS: Mishap[] = ['timeout', 'rate_limit', 'server_error', 'in_prog
 /** More than any run asks for. */
 const MOST_SIGNATURES = 200
 const IMPATIENT_PERCENT = 25
-/** Longer than a short round, so that the answer comes now before the retry and now after it. */
+/** Longer than a short round, so that the answer comes sometimes before the retry and sometimes after it. */
 const SLOWEST_SELLER_MS = 600
-/** At these, the work has only been sent on its way, so the strike waits a little to land inside it. */
+/** At these moments the work has only just been requested, so the interruption waits a little to land inside it. */
 const EARLY_MOMENTS: Moment[] = ['asked', 'receipt', 'logs']
 
 /** Carries out a run's schedule of faults. */
@@ -35,14 +35,14 @@ export class Faults {
       const isSigning = ({ agent, rail, server }: Purchase) =>
         agent.signsAtCdp && rail === 'x402' && server !== undefined
       await scene.reach('signing', scene.purchases.find(isSigning))
-      const mishap = scene.mishap('providers', 'signing', CDP_MISHAPS)
-      if (mishap) scene.journal.fault(`CDP: ${mishap.replace('_', ' ')}`)
-      return mishap
+      const drawMisbehaviour = scene.drawMisbehaviour('providers', 'signing', CDP_MISHAPS)
+      if (drawMisbehaviour) scene.journal.fault(`CDP: ${drawMisbehaviour.replace('_', ' ')}`)
+      return drawMisbehaviour
     }
     scene.keepWaiting = async ({ id, client }) => {
       if (!scene.isFaulty || !scene.random(`patience ${id}`).chance(IMPATIENT_PERCENT)) return
       scene.journal.fault('caller gives up while the seller works', id)
-      await this.world.fleet.clients[client]!.ask('cancel', id).catch(ignoreGone)
+      await this.world.fleet.clients[client]!.ask('cancel', id).catch(ignoreEnded)
       await sleep(scene.random(`slowness ${id}`).int(0, SLOWEST_SELLER_MS))
     }
     cdp.upcoming.push(...Array.from({ length: MOST_SIGNATURES }, () => sign))
@@ -59,7 +59,7 @@ export class Faults {
     await this.settled()
   }
 
-  /** The clocks stay as skewed as they are. */
+  /** Ends every fault, except that the clocks stay skewed. */
   async end(): Promise<void> {
     const { scene, stripe } = this.world
     scene.isFaulty = false
@@ -75,13 +75,15 @@ export class Faults {
     const { scene, time, providers, chain, tempo, stripe, organization, outsideTransactions } = this.world
     const [{ journal }, random] = [scene, scene.random(fault.kind)]
     switch (fault.kind) {
-      case 'strike':
-        return scene.setTrap(fault.moment, async (purchase) => {
-          const strike = (): Promise<unknown> => this.strike(fault.strike, fault.moment, purchase)
-          const striking = EARLY_MOMENTS.includes(fault.moment) ? sleep(random.int(0, 25)).then(strike) : strike()
-          this.underWay.push(striking)
+      case 'interruption':
+        return scene.addHook(fault.moment, async (purchase) => {
+          const interrupt = (): Promise<unknown> => this.interrupt(fault.interruption, fault.moment, purchase)
+          const interrupting = EARLY_MOMENTS.includes(fault.moment)
+            ? sleep(random.int(0, 25)).then(interrupt)
+            : interrupt()
+          this.underWay.push(interrupting)
           // Long enough for a process to die, and too short for Postgres to come back.
-          if (fault.moment !== 'logs') await Promise.race([striking, sleep(30)])
+          if (fault.moment !== 'logs') await Promise.race([interrupting, sleep(30)])
         })
       case 'rpc':
         for (const url of fault.urls)
@@ -116,12 +118,12 @@ export class Faults {
     }
   }
 
-  private async strike(strike: Strike, moment: Moment, purchase?: Purchase): Promise<unknown> {
+  private async interrupt(interruption: Interruption, moment: Moment, purchase?: Purchase): Promise<unknown> {
     const { scene, fleet, lane } = this.world
     const random = scene.random('victims')
     const client = fleet.clients[purchase?.client ?? 0]!
-    scene.journal.fault(strike, `at ${moment} ${purchase?.id ?? ''}`)
-    switch (strike) {
+    scene.journal.fault(interruption, `at ${moment} ${purchase?.id ?? ''}`)
+    switch (interruption) {
       case 'server killed':
         return (fleet.servers[purchase?.server ?? -1] ?? random.pick(fleet.servers)).kill()
       case 'indexer killed':
@@ -129,7 +131,7 @@ export class Faults {
       case 'client killed':
         return client.kill()
       case 'call cancelled':
-        return client.ask('cancel', purchase?.id).catch(ignoreGone)
+        return client.ask('cancel', purchase?.id).catch(ignoreEnded)
       case 'Postgres restarted':
         return lane.postgres.restart('fast')
       case 'Postgres stopped at once':

@@ -3,7 +3,7 @@ import pg from 'pg'
 import type { World } from '../world/world'
 
 const QUIET_MS = 500
-/** Less than a server waits for the lock. */
+/** Shorter than a server's wait for the lock. */
 const LONGEST_MS = 3500
 
 /** Takes the organization's lock until the round goes quiet, so that what queues behind it is judged in one batch. */

@@ -40,11 +40,11 @@ export async function decideApprovals({ scene, services, organization }: World):
   }
 }
 
-/** Only where Stripe answers a stored 500 for good and shows no refund, which is the case that the product leaves to a person. */
+/** Acts as the person who resolves a refund when Stripe keeps replaying a 500 and shows no refund. */
 export async function resolveLostRefunds({ scene, services, organization, stripe }: World): Promise<void> {
   for (const payment of await services.db.payment.findMany({ where: { method: 'stripe.refund', closedAt: null } })) {
     const { id } = payment
-    const isAtStripe = stripe.refunds.all.some(({ metadata }) => Object.values(metadata).includes(id))
+    const isAtStripe = stripe.refunds.all.some(({ metadata }) => Object.values(metadata ?? {}).includes(id))
     if (!isUnknownRefund(payment) || isAtStripe || stripe.keyUses.get(id)?.answer?.status !== 500) continue
     await services.ledger.record(organization.id, ({ books }) =>
       resolveRefund(books, OPERATOR, { id, outcome: 'not_refunded' }),

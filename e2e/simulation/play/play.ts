@@ -10,7 +10,7 @@ import { decideApprovals, grantMandate } from './people'
 
 /** A round does not wait for calls that have gone quiet: they may be waiting for time to pass. */
 const QUIET_MS = 700
-/** Or, on a fast machine, the faults would be over before the indexer had met them. */
+/** A round lasts at least this long, or a fast machine would end the faults before the indexer met them. */
 const SHORTEST_ROUND_MS = 200
 const CALM_ROUND_SECONDS = 31
 const MOST_CALM_ROUNDS = 60
@@ -52,7 +52,7 @@ async function playRound(world: World, round: number): Promise<void> {
 /** The rounds with faults, and then calm ones until every agent has finished. */
 export async function play(world: World): Promise<void> {
   const { scene, fleet, stripe } = world
-  // Each could be refunded many times over, so that Stripe would not stop a second refund.
+  // Each charge is large enough for many refunds, so that Stripe itself would not stop a duplicate.
   for (const purchase of scene.purchases)
     if (purchase.rail === 'refund') stripe.addCharge({ id: chargeOf(purchase), amount: 10_000 })
   await grantMandate(world)
@@ -64,10 +64,10 @@ export async function play(world: World): Promise<void> {
     await playRound(world, round)
     await faults.afterRound(planned.faults)
     await world.pass(planned.seconds)
-    await fleet.revive()
+    await fleet.startMissing()
   }
   await faults.end()
-  await fleet.revive()
+  await fleet.startMissing()
   await stripe.refunds.repair()
 
   for (let round = ROUNDS; scene.purchases.some(({ outcome }) => !outcome); round++) {

@@ -8,6 +8,7 @@ import { tendRefunds } from '@/rails/refund/tend-refunds'
 import { createServices } from '@/rails/services'
 import { loadStripe } from '@/rails/stripe/client'
 import { createFrontDoor } from '@/server/front-door'
+import type { Handler } from '@/server/handlers'
 import { listen } from '@/server/listener'
 import { createWorkerRoutes } from '@/server/worker/routes'
 import { runIndexer } from '../../../indexer/follower'
@@ -28,13 +29,13 @@ function open(environment: Environment): Services {
 const commands = {
   tick: wakeSleepers,
 
-  /** Gives its port. */
+  /** Starts a server, and returns its port. */
   async serve(environment: Environment): Promise<number> {
     warpMonotonicClock(false)
     services = open(environment)
     await loadStripe()
     const listener = await listen(0, '127.0.0.1')
-    const noDashboard = async (_request, response): Promise<void> => void response.writeHead(404).end()
+    const noDashboard: Handler = (_request, response) => void response.writeHead(404).end()
     listener.serve(createFrontDoor(services, createWorkerRoutes(services, noDashboard), listener.countConnections))
     stop = () => listener.close().then(() => finishAftermath(services))
     return Number(listener.url.port)

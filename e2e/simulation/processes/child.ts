@@ -4,11 +4,11 @@ import type { Answer, Commands } from './answer'
 
 const NODE_FLAGS = ['--no-wasm-tier-up', '--no-wasm-dynamic-tiering', '--min-semi-space-size=16']
 
-class Gone extends Error {}
+class ProcessEnded extends Error {}
 
 export interface Watcher {
   line(text: string): void
-  /** It ended, and nobody had killed it. */
+  /** Called when the process ends without having been killed. */
   crashed?(how: string): void
   told?(message: Record<string, string>): void
 }
@@ -28,7 +28,7 @@ export class Child<Offered extends Commands> {
     public watcher: Watcher,
     flags: string[] = [],
   ) {
-    // None of our environment, whose settings could name a real service.
+    // Pass none of our environment, whose settings could name a real service.
     const env = {
       PATH: process.env.PATH,
       TMPDIR: process.env.TMPDIR,
@@ -64,7 +64,7 @@ export class Child<Offered extends Commands> {
     return this.process.pid
   }
 
-  /** Throws `Gone` if the process ends first. */
+  /** Throws `ProcessEnded` if the process ends first. */
   async ask<Name extends keyof Offered & string>(
     name: Name,
     input?: Parameters<Offered[Name]>[0],
@@ -77,7 +77,7 @@ export class Child<Offered extends Commands> {
       this.process.send({ id, name, input }, () => undefined)
     })
     this.waiting.delete(id)
-    if (!answer) throw new Gone(`The process ended during ${name}.`)
+    if (!answer) throw new ProcessEnded(`The process ended during ${name}.`)
     if (answer.error) throw new Error(answer.error)
     return answer.result as Awaited<ReturnType<Offered[Name]>>
   }
@@ -89,6 +89,6 @@ export class Child<Offered extends Commands> {
   }
 }
 
-export function ignoreGone(error: unknown): undefined {
-  if (!(error instanceof Gone)) throw error
+export function ignoreEnded(error: unknown): undefined {
+  if (!(error instanceof ProcessEnded)) throw error
 }

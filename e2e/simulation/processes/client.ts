@@ -9,7 +9,7 @@ import { refund, refundOrderSchema } from '@/client/refund'
 import { type Wallet, walletFromKey } from '@/client/wallet'
 import { answerParent } from './answer'
 
-// An agents' machine: the real client, once for each agent.
+// A process that plays the agents' machine: it runs the real client for each agent.
 
 export interface Login {
   serverUrl: string

@@ -8,7 +8,7 @@ export interface Offsets {
   clientMs: number
 }
 
-/** In a file, since a message would reach one server before the other, and they share Postgres's one clock. */
+/** The offsets are shared through a file, so that all servers see a change at once, as with Postgres's one clock. */
 export function openClockFile(path: string, flags: 'r' | 'w+'): { read(): Offsets; write(offsets: Offsets): void } {
   const file = openSync(path, flags)
   const values = new Float64Array(3)

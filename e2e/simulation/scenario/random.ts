@@ -8,7 +8,7 @@ export interface Random {
   shuffle<Item>(items: readonly Item[]): Item[]
 }
 
-/** A stream of its own for each name, so that the order in which things happen does not change what each one draws. */
+/** Each name has its own random stream, so that the order of events does not change what each part draws. */
 export function randomFor(seed: number, ...name: (string | number)[]): Random {
   let draws = 0
   const next = (): number => hash('sha256', [seed, ...name, draws++].join('/'), 'buffer').readUInt32BE() / 2 ** 32
@@ -19,8 +19,8 @@ export function randomFor(seed: number, ...name: (string | number)[]): Random {
     pick: (items) => items[int(0, items.length - 1)]!,
     shuffle: (items) =>
       items
-        .map((item) => ({ item, place: next() }))
-        .sort((one, other) => one.place - other.place)
+        .map((item) => ({ item, order: next() }))
+        .sort((one, other) => one.order - other.order)
         .map(({ item }) => item),
   }
 }

@@ -1,13 +1,13 @@
 import { randomFor } from './random'
 import { ROUNDS } from './workload'
 
-/** Points in a purchase at which a fault can lie in wait. */
+/** The points in a purchase at which a fault can be injected. */
 export type Moment = 'asked' | 'decided' | 'signing' | 'refunding' | 'sold' | 'settled' | 'receipt' | 'logs'
 
 export const RPC_FAULTS = ['down', 'flaky', 'omits logs', 'limits ranges', 'lags', 'names another chain'] as const
 export type RpcFault = (typeof RPC_FAULTS)[number]
 
-export type Strike =
+export type Interruption =
   | 'server killed'
   | 'client killed'
   | 'indexer killed'
@@ -17,7 +17,7 @@ export type Strike =
   | 'Postgres connections cut'
 
 export type Fault =
-  | { kind: 'strike'; strike: Strike; moment: Moment }
+  | { kind: 'interruption'; interruption: Interruption; moment: Moment }
   | { kind: 'rpc'; fault: RpcFault; urls: number[]; rounds: number }
   | { kind: 'reorg'; rounds: number }
   | { kind: 'skew'; clock: 'ledger' | 'client'; seconds: number }
@@ -31,8 +31,8 @@ export interface Schedule {
   stripeFallback: 'approve' | 'decline'
 }
 
-/** The chance of each in a seed is below 100 where it costs a new process. */
-const STRIKES: [Strike, percent: number, Moment[]][] = [
+/** Each interruption's chance in a seed. It is below 100 for those that cost a new process. */
+const INTERRUPTIONS: [Interruption, percent: number, Moment[]][] = [
   ['server killed', 65, ['asked', 'asked', 'decided', 'signing', 'refunding', 'receipt']],
   ['client killed', 80, ['asked', 'decided', 'sold', 'settled', 'settled', 'refunding']],
   ['indexer killed', 40, ['logs']],
@@ -52,8 +52,8 @@ export function drawSchedule(seed: number): Schedule {
     if (random.chance(percent)) rounds[random.int(first, last)]!.faults.push(fault)
   }
 
-  for (const [strike, percent, moments] of STRIKES)
-    add(percent, { kind: 'strike', strike, moment: random.pick(moments) })
+  for (const [interruption, percent, moments] of INTERRUPTIONS)
+    add(percent, { kind: 'interruption', interruption, moment: random.pick(moments) })
   for (const fault of RPC_FAULTS)
     add(fault === 'omits logs' ? 70 : 35, {
       kind: 'rpc',

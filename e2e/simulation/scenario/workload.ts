@@ -24,7 +24,7 @@ const REGULARS: AgentPlan[] = [
   { name: 'travel', team: 'service', wallet: 'travel', signsAtCdp: true, usesStripe: true, oversight: 'approvals' },
 ]
 
-/** It asks for several things at once, with a cap that has room for one, so that one batch meets its edge. */
+/** An agent that buys several things at once under a cap with room for one, so that one batch crosses the cap. */
 export const RUSHER: AgentPlan = { name: 'rusher', wallet: 'research' }
 export const RUSH = { round: 1, purchases: 9, cents: 50 }
 
@@ -33,7 +33,7 @@ export const AGENTS = [...REGULARS, RUSHER]
 export const paysByMpp = (agent: AgentPlan): boolean => !agent.signsAtCdp && agent !== RUSHER
 
 /** One thing that an agent means to buy once. */
-export interface Want {
+export interface PlannedPurchase {
   id: string
   rail: 'x402' | 'mpp' | 'card' | 'refund'
   agent: AgentPlan
@@ -47,14 +47,16 @@ export interface Want {
 }
 
 export interface Workload {
-  wants: Want[]
+  plannedPurchases: PlannedPurchase[]
   /** By the name of the agent, team or person, and under `organization` and `mandate`. */
   capCents: Record<string, number>
 }
 
-function drawWants(random: Random): Want[] {
+function drawPurchases(random: Random): PlannedPurchase[] {
   const counts = { x402: random.int(18, 24), card: random.int(4, 7), refund: random.int(4, 6) }
-  const rails = Object.entries(counts).flatMap(([rail, count]) => Array<Want['rail']>(count).fill(rail as Want['rail']))
+  const rails = Object.entries(counts).flatMap(([rail, count]) =>
+    Array<PlannedPurchase['rail']>(count).fill(rail as PlannedPurchase['rail']),
+  )
   // Late, where caps are nearly full, so that requests race for what is left.
   const bursts = [random.int(3, 6), random.int(6, ROUNDS - 1)]
   return rails.map((rail, index) => ({
@@ -68,10 +70,10 @@ function drawWants(random: Random): Want[] {
   }))
 }
 
-/** From a stream of its own, and with room of its own under each cap, so that the other rails' draws stay as they are. */
-function addMpp(random: Random, { wants, capCents }: Workload): void {
-  const added = Array.from({ length: random.int(7, 10) }, (_, index): Want => ({
-    id: `p${wants.length + 1 + index}`,
+/** Adds MPP purchases from a separate random stream, with extra room under each cap, so other rails are unaffected. */
+function addMpp(random: Random, { plannedPurchases, capCents }: Workload): void {
+  const added = Array.from({ length: random.int(7, 10) }, (_, index): PlannedPurchase => ({
+    id: `p${plannedPurchases.length + 1 + index}`,
     rail: 'mpp',
     agent: random.pick(REGULARS.filter(paysByMpp)),
     round: random.int(0, ROUNDS - 1),
@@ -88,15 +90,15 @@ function addMpp(random: Random, { wants, capCents }: Workload): void {
   for (const { agent, cents } of added)
     for (const name of ['organization', agent.name, agent.team, agent.person])
       if (name) capCents[name]! += Math.round((cents * percent) / 100)
-  wants.push(...added)
+  plannedPurchases.push(...added)
 }
 
-/** Each cap is a share of what is wanted under it, so that it binds. */
+/** Each cap is a share of the planned spend under it, so that it is always reached. */
 export function drawWorkload(seed: number): Workload {
   const random = randomFor(seed, 'workload')
-  const wants = drawWants(random)
-  const share = (isUnder: (want: Want) => boolean, leastPercent: number, mostPercent: number): number => {
-    const wanted = wants.filter(isUnder).reduce((total, { cents }) => total + cents, 0)
+  const plannedPurchases = drawPurchases(random)
+  const share = (isUnder: (planned: PlannedPurchase) => boolean, leastPercent: number, mostPercent: number): number => {
+    const wanted = plannedPurchases.filter(isUnder).reduce((total, { cents }) => total + cents, 0)
     return Math.max(Math.round((wanted * random.int(leastPercent, mostPercent)) / 100), 400)
   }
   const capCents: Record<string, number> = { organization: share(() => true, 50, 70) }
@@ -118,7 +120,8 @@ export function drawWorkload(seed: number): Workload {
     keys: 'own',
     validitySeconds: 60,
   } as const
-  for (let count = 0; count < RUSH.purchases; count++) wants.push({ ...rush, id: `p${wants.length + 1}` })
-  addMpp(randomFor(seed, 'MPP workload'), { wants, capCents })
-  return { wants, capCents }
+  for (let count = 0; count < RUSH.purchases; count++)
+    plannedPurchases.push({ ...rush, id: `p${plannedPurchases.length + 1}` })
+  addMpp(randomFor(seed, 'MPP workload'), { plannedPurchases, capCents })
+  return { plannedPurchases, capCents }
 }

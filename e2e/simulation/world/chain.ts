@@ -25,7 +25,7 @@ export interface Chain {
 interface Mark {
   snapshot: Hex
   atMs: number
-  /** Those since the mark. */
+  /** The settlements since this mark. */
   settlements: Parameters<FacilitatorClient['settle']>[]
 }
 

@@ -1,6 +1,6 @@
 import type { Lane } from '../lane/lane'
 import type { BackendCommands } from '../processes/backend'
-import { type Child, ignoreGone, type Watcher } from '../processes/child'
+import { type Child, ignoreEnded, type Watcher } from '../processes/child'
 import type { ClientCommands } from '../processes/client'
 import type { Scene } from './scene'
 
@@ -9,7 +9,7 @@ export const CLIENTS = 2
 
 type Backend = Child<BackendCommands>
 
-/** A run's processes. One that was killed stays down until `revive`. */
+/** A run's processes. One that was killed stays down until `startMissing`. */
 export class Fleet {
   readonly servers: Backend[] = []
   readonly indexers: Backend[] = []
@@ -22,23 +22,23 @@ export class Fleet {
     private readonly environment: Record<string, string>,
   ) {}
 
-  async revive(): Promise<void> {
+  async startMissing(): Promise<void> {
     const { lane, environment, servers, indexers, clients } = this
     const down = (children: { isAlive: boolean }[], wanted: number): number[] =>
-      Array.from({ length: wanted }, (_, place) => place).filter((place) => !children[place]?.isAlive)
+      Array.from({ length: wanted }, (_, index) => index).filter((index) => !children[index]?.isAlive)
     await Promise.all([
-      ...down(servers, SERVERS).map(async (place) => {
-        const server = lane.backends.take(this.watch(`server ${place}`))
-        this.ports[place] = await server.ask('serve', environment)
-        servers[place] = server
+      ...down(servers, SERVERS).map(async (index) => {
+        const server = lane.backends.take(this.watch(`server ${index}`))
+        this.ports[index] = await server.ask('serve', environment)
+        servers[index] = server
       }),
-      ...down(indexers, this.scene.schedule.indexers).map((place) =>
-        (indexers[place] = lane.backends.take(this.watch(`indexer ${place}`)))
+      ...down(indexers, this.scene.schedule.indexers).map((index) =>
+        (indexers[index] = lane.backends.take(this.watch(`indexer ${index}`)))
           .ask('index', environment)
-          .catch(ignoreGone),
+          .catch(ignoreEnded),
       ),
       ...down(clients, CLIENTS).map(
-        (place) => (clients[place] = lane.clients.take(this.watch(`client ${place}`))).ready,
+        (index) => (clients[index] = lane.clients.take(this.watch(`client ${index}`))).ready,
       ),
     ])
   }
@@ -46,19 +46,19 @@ export class Fleet {
   /** Ends the pauses that time has jumped over. */
   async tick(): Promise<void> {
     const children = [...this.servers, ...this.indexers, ...this.clients] as Backend[]
-    await Promise.all(children.map((child) => child.ask('tick').catch(ignoreGone)))
+    await Promise.all(children.map((child) => child.ask('tick').catch(ignoreEnded)))
   }
 
   async runJobs(): Promise<void> {
-    await this.scene.random('jobs').pick(this.servers).ask('runJobs').catch(ignoreGone)
+    await this.scene.random('jobs').pick(this.servers).ask('runJobs').catch(ignoreEnded)
   }
 
   async stop(): Promise<void> {
     const { backends, clients } = this.lane
-    for (const client of this.clients) await client.ask('close').then(() => clients.giveBack(client), ignoreGone)
-    // In this order, each gets the same job in the next seed, whose code it has run already.
+    for (const client of this.clients) await client.ask('close').then(() => clients.giveBack(client), ignoreEnded)
+    // Return the processes in this order, so that each has the same role in the next seed and its code is warm.
     for (const backend of [...this.indexers, ...this.servers])
-      await backend.ask('close').then(() => backends.giveBack(backend), ignoreGone)
+      await backend.ask('close').then(() => backends.giveBack(backend), ignoreEnded)
   }
 
   private watch(name: string): Watcher {

@@ -25,7 +25,7 @@ export class Journal {
     this.report[table][name] = (this.report[table][name] ?? 0) + more
   }
 
-  /** Called when a fault strikes, not when it is planned. */
+  /** Called when a fault is injected, not when it is planned. */
   fault(name: string, detail = ''): void {
     this.count('faults', name)
     this.note(`FAULT ${name} ${detail}`)

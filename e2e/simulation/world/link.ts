@@ -32,17 +32,17 @@ export async function startLink(scene: Scene, fleet: Fleet): Promise<Listening> 
     const procedure = isStripe ? 'event' : /\w+(?=\?|$)/.exec(request.url!)![0]
     const purchase = scene.purchaseIn(body.toString())
     const name = `${procedure} ${purchase?.id ?? ''}`
-    const up = fleet.servers.flatMap(({ isAlive }, place) => (isAlive ? [place] : []))
+    const up = fleet.servers.flatMap(({ isAlive }, index) => (isAlive ? [index] : []))
     const [server, other = server] = scene.random(`route ${name}`).shuffle(up)
-    const mishap = scene.mishap('messages', `link ${name}`, MISHAPS)
-    if (mishap) scene.journal.fault(`${isStripe ? 'Stripe' : 'agent'} to server: ${mishap}`, name)
-    if (server === undefined || mishap === 'request dropped') return response.destroy()
+    const drawMisbehaviour = scene.drawMisbehaviour('messages', `link ${name}`, MISHAPS)
+    if (drawMisbehaviour) scene.journal.fault(`${isStripe ? 'Stripe' : 'agent'} to server: ${drawMisbehaviour}`, name)
+    if (server === undefined || drawMisbehaviour === 'request dropped') return response.destroy()
 
     const asking = procedure === 'authorize' || procedure === 'stripeRefund' ? purchase : undefined
     if (asking) asking.server = server
     const sending = Promise.all([
-      forward(request, body, server, mishap === 'request cut'),
-      mishap === 'request repeated' && forward(request, body, other!),
+      forward(request, body, server, drawMisbehaviour === 'request cut'),
+      drawMisbehaviour === 'request repeated' && forward(request, body, other!),
     ])
     if (asking) await scene.reach('asked', asking)
     if (procedure === 'reportReceipt') await scene.reach('receipt')
@@ -51,9 +51,9 @@ export async function startLink(scene: Scene, fleet: Fleet): Promise<Listening> 
     if (asking && reply?.body.includes('"allow"')) await scene.reach('decided', asking)
     if (asking) asking.server = undefined
 
-    if (!reply || !fleet.servers[server]!.isAlive || mishap === 'answer dropped') return response.destroy()
+    if (!reply || !fleet.servers[server]!.isAlive || drawMisbehaviour === 'answer dropped') return response.destroy()
     response.writeHead(reply.head.statusCode!, reply.head.headers)
-    if (mishap !== 'answer cut') return response.end(reply.body)
+    if (drawMisbehaviour !== 'answer cut') return response.end(reply.body)
     return response.write(reply.body.subarray(0, reply.body.length / 2), () => response.destroy())
   }
 

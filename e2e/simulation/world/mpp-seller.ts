@@ -13,7 +13,7 @@ import type { Tempo } from './tempo'
 import type { Time } from './time'
 
 const REVERTS = 'lets the transaction revert'
-const WAYS = [...(Object.keys(LIES) as (keyof typeof LIES)[]), REVERTS, REVERTS] as const
+const BEHAVIOURS = [...(Object.keys(LIES) as (keyof typeof LIES)[]), REVERTS, REVERTS] as const
 
 type Resource = ReturnType<typeof mppResource>
 
@@ -47,14 +47,14 @@ export async function startMppSeller(scene: Scene, tempo: Tempo, time: Time): Pr
     return signature
   }
 
-  async function lie(c: Context, purchase: Purchase, way: keyof typeof LIES): Promise<Response> {
-    const { settles, answers } = LIES[way]
+  async function lie(c: Context, purchase: Purchase, behaviour: keyof typeof LIES): Promise<Response> {
+    const { settles, answers } = LIES[behaviour]
     const { id } = purchase
-    journal.fault(`MPP seller ${way}`, id)
+    journal.fault(`MPP seller ${behaviour}`, id)
     const { sell } = resources.get(purchase)!
     const request = new Request(c.req.url, { headers: c.req.header() })
     const cash = (): Promise<Response> => sell(request)
-    if ('changesPayee' in LIES[way]) open(purchase, OTHER_PAY_TO)
+    if ('changesPayee' in LIES[behaviour]) open(purchase, OTHER_PAY_TO)
     if (settles === 'now' && (await cash()).ok) await scene.reach('settled', purchase)
     if (settles === 'late') kept.push({ cash, id, round: thisRound + scene.random(`late ${id}`).int(0, 3) })
     if (answers === 'nothing') (c.env as HttpBindings).incoming.socket.destroy()
@@ -79,10 +79,10 @@ export async function startMppSeller(scene: Scene, tempo: Tempo, time: Time): Pr
     const signed = note(purchase, credential)
     await scene.reach('sold', purchase)
     await scene.keepWaiting(purchase)
-    const way = scene.mishap('sellers', `seller ${purchase.id}`, WAYS)
-    if (way && way !== REVERTS) return lie(c, purchase, way)
-    if (way && !purchase.mpp!.isSponsored && (await tempo.revert(signed, tokenOf(purchase), payTo))) {
-      journal.fault(`MPP seller ${way}`, purchase.id)
+    const behaviour = scene.drawMisbehaviour('sellers', `seller ${purchase.id}`, BEHAVIOURS)
+    if (behaviour && behaviour !== REVERTS) return lie(c, purchase, behaviour)
+    if (behaviour && !purchase.mpp!.isSponsored && (await tempo.revert(signed, tokenOf(purchase), payTo))) {
+      journal.fault(`MPP seller ${behaviour}`, purchase.id)
       return sell(new Request(c.req.url))
     }
     const answer = await sell(c.req.raw)

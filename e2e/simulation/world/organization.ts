@@ -23,7 +23,7 @@ export const OPERATOR: Actor = { type: 'operator' }
 export interface Enrolled extends Agent {
   wallet: Address
   agentKey: string
-  /** Only where the agent signs. */
+  /** Set only for an agent that signs its own payments. */
   walletKey?: Hex
 }
 
@@ -70,7 +70,7 @@ function writeConfig(
       name: agent.name,
       team: agent.team,
       person: agent.person,
-      // The faults move money round the policy, and a frozen agent would test nothing after that.
+      // The faults move money outside policy, which would freeze the agent and leave nothing to test.
       freezeOnOutOfPolicy: false,
       rules: [],
       walletAddress: addresses[agent.wallet],

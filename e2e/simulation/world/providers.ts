@@ -13,7 +13,7 @@ import type { Scene } from './scene'
 
 export interface Providers {
   urls: string[]
-  /** Until the function that it gives is called. */
+  /** Starts a fault, which lasts until the returned function is called. */
   spoil(url: number, fault: RpcFault): () => void
   limitsRanges(): boolean
   stop(): Promise<unknown>
@@ -37,7 +37,7 @@ const BEHAVIOURS: Record<RpcFault, () => Behaviour> = {
   'omits logs': () => omitting,
   'limits ranges': () => rangeLimit(10, TEN_BLOCKS),
   lags: () => lagging,
-  // It fails first, since the indexer asks for the id only of a URL that is new or has failed.
+  // Other requests fail, since the indexer checks the chain id only of a URL that is new or has failed.
   'names another chain': () => (call) => (call.method === 'eth_chainId' ? { result: '0x1' } : 'drop'),
 }
 

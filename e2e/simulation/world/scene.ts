@@ -1,12 +1,11 @@
 import type { SeenTransaction } from '../auditor/run'
-import type { Random } from '../scenario/random'
-import { randomFor } from '../scenario/random'
+import { type Random, randomFor } from '../scenario/random'
 import { drawSchedule, type Moment, type Schedule } from '../scenario/schedule'
-import { drawWorkload, type Want, type Workload } from '../scenario/workload'
+import { drawWorkload, type PlannedPurchase, type Workload } from '../scenario/workload'
 import { Journal } from './journal'
 
-/** A want, and what has become of it. */
-export interface Purchase extends Want {
+/** A planned purchase, and what has happened to it so far. */
+export interface Purchase extends PlannedPurchase {
   tries: number
   key?: string
   hasOwnKey: boolean
@@ -18,7 +17,7 @@ export interface Purchase extends Want {
   /** By the run's clock. */
   firstTriedAtMs?: number
   retryAtMs: number
-  /** The places of the client that makes its call, and of the server that has its request. */
+  /** The indexes of the client process that makes its call, and of the server that has its request. */
   client: number
   server?: number
   /** Counts the renewals of the agent's token at the seller. */
@@ -33,9 +32,9 @@ export interface Purchase extends Want {
 /** A tracing header, which means nothing to the product. It tells a seller what the agent meant to buy, and who asks. */
 export const INTENT_HEADER = 'x-request-id'
 
-type Trap = (purchase?: Purchase) => Promise<unknown>
+type Hook = (purchase?: Purchase) => Promise<unknown>
 
-/** What all parts of a run share. */
+/** The state that all parts of a run share: its purchases, its schedule of faults and its random streams. */
 export class Scene {
   readonly journal: Journal
   readonly workload: Workload
@@ -45,18 +44,18 @@ export class Scene {
   isFaulty = false
   /** Lets the caller give up, as it may while a seller works. */
   keepWaiting: (purchase: Purchase) => Promise<void> = async () => undefined
-  private readonly traps: { moment: Moment; spring: Trap }[] = []
+  private readonly hooks: { moment: Moment; run: Hook }[] = []
   private readonly streams = new Map<string, Random>()
 
   constructor(readonly seed: number) {
     this.journal = new Journal(seed)
     this.workload = drawWorkload(seed)
     this.schedule = drawSchedule(seed)
-    this.purchases = this.workload.wants.map((want) => {
-      const hasOwnKey = want.keys === 'own'
-      const key = hasOwnKey ? `order-${want.id}` : undefined
+    this.purchases = this.workload.plannedPurchases.map((planned) => {
+      const hasOwnKey = planned.keys === 'own'
+      const key = hasOwnKey ? `order-${planned.id}` : undefined
       return {
-        ...want,
+        ...planned,
         key,
         hasOwnKey,
         tries: 0,
@@ -76,10 +75,14 @@ export class Scene {
     return this.streams.get(name)!
   }
 
-  /** One of the ways to misbehave, as often as the schedule has it for that kind of part. */
-  mishap<Way>(kind: keyof Schedule['percent'], name: string, ways: readonly Way[]): Way | undefined {
+  /** Draws one of `behaviours`, or none, with the chance that the schedule gives this kind of part. */
+  drawMisbehaviour<Behaviour>(
+    kind: keyof Schedule['percent'],
+    name: string,
+    behaviours: readonly Behaviour[],
+  ): Behaviour | undefined {
     const random = this.random(name)
-    return this.isFaulty && random.chance(this.schedule.percent[kind]) ? random.pick(ways) : undefined
+    return this.isFaulty && random.chance(this.schedule.percent[kind]) ? random.pick(behaviours) : undefined
   }
 
   /** The purchase whose URL or charge the text holds. */
@@ -94,13 +97,13 @@ export class Scene {
     return { purchase: this.purchases.find((one) => one.id === id)!, caller: caller.join(' ') }
   }
 
-  setTrap(moment: Moment, spring: Trap): void {
-    this.traps.push({ moment, spring })
+  addHook(moment: Moment, run: Hook): void {
+    this.hooks.push({ moment, run })
   }
 
-  /** Springs the first trap that waits for this moment. */
+  /** Runs the first hook that waits for this moment, if there is one. */
   async reach(moment: Moment, purchase?: Purchase): Promise<void> {
-    const place = this.traps.findIndex((trap) => trap.moment === moment)
-    if (this.isFaulty && place >= 0) await this.traps.splice(place, 1)[0]!.spring(purchase)
+    const index = this.hooks.findIndex((hook) => hook.moment === moment)
+    if (this.isFaulty && index >= 0) await this.hooks.splice(index, 1)[0]!.run(purchase)
   }
 }

@@ -15,7 +15,7 @@ export const PAY_TO = '0x1111111111111111111111111111111111111111'
 export const OTHER_PAY_TO = '0x2222222222222222222222222222222222222222'
 export const SPLIT_PAY_TO = '0x3333333333333333333333333333333333333333'
 
-/** When each takes the money, and what it answers. */
+/** For each kind of dishonest seller: when it takes the money, and what it answers. */
 export const LIES = {
   'takes the money and hangs up': { settles: 'now', answers: 'nothing' },
   'takes the money and answers 402': { settles: 'now', answers: 402 },
@@ -29,7 +29,7 @@ export const LIES = {
 } as const
 
 export interface Seller extends Listening {
-  /** Tries the authorizations that it kept for this round or an earlier one. Some have lapsed. */
+  /** Tries to settle the authorizations that it kept for this round or an earlier one. Some have expired. */
   cashIn(round: number): Promise<void>
 }
 
@@ -51,10 +51,10 @@ export async function startSeller(scene: Scene, { facilitator }: Chain): Promise
     return [`/item/${purchase.id}`, { accepts: { scheme: 'exact', network: NETWORK.id, payTo, ...terms } }]
   }
 
-  async function lie(c: Context, purchase: Purchase, payment: PaymentPayload, way: keyof typeof LIES) {
-    const { settles, answers } = LIES[way]
-    journal.fault(`seller ${way}`, purchase.id)
-    if ('changesPayee' in LIES[way]) moved.add(purchase)
+  async function lie(c: Context, purchase: Purchase, payment: PaymentPayload, behaviour: keyof typeof LIES) {
+    const { settles, answers } = LIES[behaviour]
+    journal.fault(`seller ${behaviour}`, purchase.id)
+    if ('changesPayee' in LIES[behaviour]) moved.add(purchase)
     if (settles === 'now' && (await settle(payment))) await scene.reach('settled', purchase)
     if (settles === 'late') kept.push({ payment, round: thisRound + scene.random(`late ${purchase.id}`).int(0, 5) })
     if (answers === 'nothing') (c.env as HttpBindings).incoming.socket.destroy()
@@ -79,8 +79,12 @@ export async function startSeller(scene: Scene, { facilitator }: Chain): Promise
     journal.active(`seller gets ${nonce} for ${purchase.id}`)
     await scene.reach('sold', purchase)
     await scene.keepWaiting(purchase)
-    const way = scene.mishap('sellers', `seller ${purchase.id}`, Object.keys(LIES) as (keyof typeof LIES)[])
-    if (way) return lie(c, purchase, payment, way)
+    const behaviour = scene.drawMisbehaviour(
+      'sellers',
+      `seller ${purchase.id}`,
+      Object.keys(LIES) as (keyof typeof LIES)[],
+    )
+    if (behaviour) return lie(c, purchase, payment, behaviour)
     await next()
     journal.active(`seller answers ${c.res.status} for ${purchase.id}`)
     if (c.res.ok) purchase.answeredCallers.push(caller)

@@ -30,22 +30,22 @@ export async function asMerchant<Result>(
 
 /** Plans what becomes of each request for a refund and each read, until `account.faults` is emptied. */
 export function spoilStripeApi(scene: Scene, account: StripeAccount): void {
-  const strike = (name?: string) => async (): Promise<void> => void (name && scene.journal.fault(`Stripe ${name}`))
+  const noteFault = (name?: string) => async (): Promise<void> => void (name && scene.journal.fault(`Stripe ${name}`))
   const refunding = (): Promise<void> =>
     scene.reach(
       'refunding',
       scene.purchases.find(({ rail, server }) => rail === 'refund' && server !== undefined),
     )
   for (let request = 0; request < MOST_REQUESTS; request++) {
-    const name = scene.mishap('providers', 'refunds', Object.keys(REFUND_MISHAPS))
+    const name = scene.drawMisbehaviour('providers', 'refunds', Object.keys(REFUND_MISHAPS))
     account.faults.push({
       on: 'POST /v1/refunds',
-      before: strike(name),
+      before: noteFault(name),
       after: refunding,
       ...REFUND_MISHAPS[name ?? ''],
     })
-    const failing = scene.mishap('messages', 'reads', ['fails a read'])
-    account.faults.push({ on: 'GET ', before: strike(failing), status: failing ? 503 : undefined })
+    const failing = scene.drawMisbehaviour('messages', 'reads', ['fails a read'])
+    account.faults.push({ on: 'GET ', before: noteFault(failing), status: failing ? 503 : undefined })
   }
 }
 
@@ -58,10 +58,10 @@ export function eventSender(scene: Scene, { webhooks }: StripeAccount): () => Pr
     later = []
     await Promise.all(
       events.map(async (event) => {
-        const mishap = scene.mishap('providers', 'events', ['lost', 'late', 'repeated later'])
-        if (mishap) scene.journal.fault(`Stripe's event ${mishap}`, event.type)
-        if (mishap && mishap !== 'lost') later.push(event)
-        if (mishap === 'lost' || mishap === 'late') return
+        const drawMisbehaviour = scene.drawMisbehaviour('providers', 'events', ['lost', 'late', 'repeated later'])
+        if (drawMisbehaviour) scene.journal.fault(`Stripe's event ${drawMisbehaviour}`, event.type)
+        if (drawMisbehaviour && drawMisbehaviour !== 'lost') later.push(event)
+        if (drawMisbehaviour === 'lost' || drawMisbehaviour === 'late') return
         if ((await webhooks.deliver(event)).status !== 200) later.push(event)
       }),
     )

@@ -9,6 +9,9 @@ import type { Time } from './time'
 const BALANCES_SLOT = 9n
 const RECEIPT_TRIES = 40
 
+/** The receipt goes to the seller as the node gave it, so it is read without viem's formatting. */
+type RawReceiptRequest = { Method: 'eth_getTransactionReceipt'; Parameters: [Hex]; ReturnType: unknown }
+
 export interface Tempo {
   rpcUrl: string
   /** The chain as a seller uses it. */
@@ -47,7 +50,7 @@ export async function openTempo(time: Time): Promise<Tempo> {
     await keepUp()
     const hash = await client.sendRawTransaction({ serializedTransaction: signed })
     for (let tries = 0; tries < RECEIPT_TRIES; tries++) {
-      const receipt = await client.request({ method: 'eth_getTransactionReceipt', params: [hash] })
+      const receipt = await client.request<RawReceiptRequest>({ method: 'eth_getTransactionReceipt', params: [hash] })
       if (receipt) return receipt
       await sleep(10)
     }
@@ -64,7 +67,7 @@ export async function openTempo(time: Time): Promise<Tempo> {
     return isMined
   }
 
-  // In turn, so that no seller's simulation meets the balance that makes another payment revert.
+  // Run these one at a time, so that no seller simulates against the balance that makes another payment revert.
   const request = (call: { method: string; params: [Hex] }): Promise<unknown> =>
     turns.add(() =>
       call.method === 'eth_sendRawTransactionSync'

@@ -69,7 +69,7 @@ export async function startWorld(lane: Lane, scene: Scene, defer: Defer): Promis
     BUDGETBRAKE_SECRET: `the secret of the simulation with seed ${scene.seed}`,
     BUDGETBRAKE_RPC_BASE_SEPOLIA: ofBase.urls.join(),
     BUDGETBRAKE_RPC_TEMPO_MODERATO: ofTempo.urls.join(),
-    // Nothing uses these. Unset, they would be the real ones.
+    // The run uses none of these URLs. They are set so that they do not default to the real services.
     BUDGETBRAKE_RPC_TEMPO: chain.rpcUrl,
     BUDGETBRAKE_RPC_BASE: chain.rpcUrl,
     BUDGETBRAKE_SLACK_URL: lane.stripe.url,
@@ -94,7 +94,7 @@ export async function startWorld(lane: Lane, scene: Scene, defer: Defer): Promis
 
   const fleet = new Fleet(lane, scene, environment)
   const link = kept(await startLink(scene, fleet))
-  await kept(fleet).revive()
+  await kept(fleet).startMissing()
   stripe.webhooks.url = webhookUrlOf({ publicUrl: link.url }, organization.id)
   stripe.webhooks.fallback = scene.schedule.stripeFallback
 
@@ -108,7 +108,7 @@ export async function startWorld(lane: Lane, scene: Scene, defer: Defer): Promis
     sendEvents: eventSender(scene, stripe),
     async pass(seconds) {
       time.jump(seconds)
-      // Each block costs the indexer's searches a request, so there are many only to pass a limit on ranges.
+      // Mine many blocks only to exceed a range limit, since each block adds requests to the indexer's searches.
       await Promise.all([chain, tempo].map((one) => one.catchUp(ofBase.limitsRanges() ? 12 : 1)))
       await fleet.tick()
     },
