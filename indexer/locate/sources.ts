@@ -22,7 +22,7 @@ export interface Tip {
 }
 
 /** One RPC URL's view of the chain's tip, and its health. Its own timestamps are from `performance.now()`. */
-export class Source {
+class Source {
   private failures = 0
   private failingSince = 0
   private backoffUntil = 0

@@ -17,7 +17,7 @@ export interface FieldChange {
 }
 
 /** Whether an upper bound was raised. An undefined bound is unlimited. */
-export function rises(before?: bigint | number, after?: bigint | number): boolean {
+function rises(before?: bigint | number, after?: bigint | number): boolean {
   return before !== undefined && (after === undefined || after > before)
 }
 

@@ -113,7 +113,7 @@ export const MAX_SIZE = 2000
 const ROWS_READ_PER_UNIT = 250
 
 /** Estimates an apply's work under the lock, including reading the state again. One unit is one small write. */
-export function sizeOf({ steps }: Plan, state: State): number {
+function sizeOf({ steps }: Plan, state: State): number {
   if (steps.length === 0) return 0
   const holders = [...state.agents, ...state.teams]
   const rows = [

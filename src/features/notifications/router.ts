@@ -71,7 +71,7 @@ export async function readNotifications(
 
 const TESTS_PER_HOUR = 10
 
-export const test = ownerProcedure
+const test = ownerProcedure
   .input(z.strictObject({ channel: channelKindSchema }))
   .output(z.object({ failure: failureViewSchema.nullable() }))
   .mutation(async ({ ctx, input }) => {

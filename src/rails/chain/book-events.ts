@@ -114,7 +114,7 @@ async function bookEvents(
   const foreign = events.flatMap((event): ForeignTransfer[] => {
     const { block, transaction, reference, transfer } = event
     if (ours.has(event) || !transfer || transfer.amountMicros === 0n || transfer.payTo === wallet.address) return []
-    // Skip transfers from outside the watch, unless they used our nonce: that spend replaces the released budget.
+    // Skip transfers made while the wallet was not registered, unless they used one of our payments' nonces.
     if (!(reference && payments.has(reference)) && !wasWatchedAt(wallet, block.time, clockOffsetMs)) return []
     return [{ ...transfer, reference, transaction, blockNumber: block.number, blockTime: block.time }]
   })
