@@ -1,19 +1,16 @@
+import { z } from 'zod'
 import type { Scope } from '../agents/agent'
 import { countPendingMandates } from '../mandates/counts'
 
-export interface Waiting {
-  /** Held payments and pending mandates together. */
-  count: number
-  payments: number
-  mandates: number
-  /** How many groups the payments form. The dashboard decides a group with one answer. */
-  places: number
-}
+export const waitingSchema = z.object({
+  count: z.int().describe('Held payments and pending mandates together'),
+  payments: z.int(),
+  mandates: z.int(),
+  places: z.int().describe('How many groups the held payments form. The dashboard decides a group with one answer'),
+})
+export type Waiting = z.infer<typeof waitingSchema>
 
-/**
- * The pending approvals, which the queue's limit keeps few. Raw SQL, because Postgres uses their partial index only
- * when the status is a literal.
- */
+/** Raw SQL, because Postgres uses the partial index of pending approvals only when the status is a literal. */
 export function readPending({ db, organizationId }: Scope, now: Date): Promise<{ id: string; groupKey: string }[]> {
   return db.$queryRaw`SELECT id, group_key AS "groupKey" FROM approvals
     WHERE organization_id = ${organizationId} AND status = 'pending' AND payment_id IS NULL AND expires_at > ${now}`

@@ -6,10 +6,10 @@ import { ApprovalStatus, type Prisma } from '@/generated/prisma/client'
 import { decideApproval, MAX_APPROVALS_PER_GROUP } from '@/ledger/approvals'
 import type { Scope } from '../agents/agent'
 import { adminProcedure, noInputSchema, readerProcedure } from '../procedures/builders'
-import { byIdSchema, newestFirst, pageSchema, toPage } from '../procedures/page'
+import { byIdSchema, newestFirst, pageOf, pageSchema, toPage } from '../procedures/page'
 import { router } from '../procedures/trpc'
-import { readPending, readWaiting } from './pending'
-import { readApprovalViewer } from './view'
+import { readPending, readWaiting, waitingSchema } from './pending'
+import { approvalViewSchema, readApprovalViewer } from './view'
 
 /** `closed` is any status but pending. */
 const statusSchema = z.enum([...Object.values(ApprovalStatus), 'closed'])
@@ -39,23 +39,30 @@ async function hasStatus(
   }
 }
 
-const list = readerProcedure.input(listSchema).query(async ({ ctx, input }) => {
-  const now = await ctx.ledger.now()
-  const byStatus = input.status && (await hasStatus(ctx, input.status, now))
-  const where = { ...byStatus, organizationId: ctx.organizationId, agentId: input.agentId, method: input.method }
-  const { items, nextCursor } = toPage(await ctx.db.approval.findMany(newestFirst(input, where)), input)
-  return { items: items.map(await readApprovalViewer(ctx, items, now)), nextCursor }
-})
+const list = readerProcedure
+  .input(listSchema)
+  .output(pageOf(approvalViewSchema))
+  .query(async ({ ctx, input }) => {
+    const now = await ctx.ledger.now()
+    const byStatus = input.status && (await hasStatus(ctx, input.status, now))
+    const where = { ...byStatus, organizationId: ctx.organizationId, agentId: input.agentId, method: input.method }
+    const { items, nextCursor } = toPage(await ctx.db.approval.findMany(newestFirst(input, where)), input)
+    return { items: items.map(await readApprovalViewer(ctx, items, now)), nextCursor }
+  })
 
-const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }) => {
-  const approval = await ctx.db.approval.findFirst({ where: { id: input.id, organizationId: ctx.organizationId } })
-  if (!approval) throw notFound('approval')
-  const toView = await readApprovalViewer(ctx, [approval], await ctx.ledger.now())
-  return toView(approval)
-})
+const get = readerProcedure
+  .input(byIdSchema)
+  .output(approvalViewSchema)
+  .query(async ({ ctx, input }) => {
+    const approval = await ctx.db.approval.findFirst({ where: { id: input.id, organizationId: ctx.organizationId } })
+    if (!approval) throw notFound('approval')
+    const toView = await readApprovalViewer(ctx, [approval], await ctx.ledger.now())
+    return toView(approval)
+  })
 
 const pendingCount = readerProcedure
   .input(noInputSchema)
+  .output(waitingSchema)
   .query(async ({ ctx }) => readWaiting(ctx, await ctx.ledger.now()))
 
 export const verdictSchema = byIdSchema.extend({
@@ -70,12 +77,15 @@ const decideSchema = verdictSchema.extend({
   alongWith: z.array(idSchema).max(MAX_APPROVALS_PER_GROUP).optional(),
 })
 
-const decide = adminProcedure.input(decideSchema).mutation(({ ctx, input }) =>
-  ctx.ledger.record(async (tx) => {
-    const { approval, decidedIds } = await decideApproval(tx.books, input, ctx.actor)
-    const toView = await readApprovalViewer({ ...ctx, db: tx.db }, [approval], tx.now)
-    return { ...toView(approval), decidedIds }
-  }),
-)
+const decide = adminProcedure
+  .input(decideSchema)
+  .output(approvalViewSchema.extend({ decidedIds: z.array(z.string()) }))
+  .mutation(({ ctx, input }) =>
+    ctx.ledger.record(async (tx) => {
+      const { approval, decidedIds } = await decideApproval(tx.books, input, ctx.actor)
+      const toView = await readApprovalViewer({ ...ctx, db: tx.db }, [approval], tx.now)
+      return { ...toView(approval), decidedIds }
+    }),
+  )
 
 export const approvalsRouter = router({ list, get, pendingCount, decide })

@@ -1,64 +1,66 @@
+import { z } from 'zod'
 import type { NetworkId } from '@/chains/networks'
-import type { Actor } from '@/core/audit'
-import type { Method } from '@/core/methods'
-import { formatUsd, type MoneyKind } from '@/core/money'
-import type { HoldCode } from '@/core/reasons'
-import type { Approval, ApprovalStatus } from '@/generated/prisma/client'
+import { networkSchema } from '@/chains/schemas'
+import { type Actor, actorSchema } from '@/core/audit'
+import { type Method, METHODS } from '@/core/methods'
+import { formatUsd, MONEY_KINDS } from '@/core/money'
+import { HOLD_CODES, type HoldCode } from '@/core/reasons'
+import { type Approval, ApprovalStatus } from '@/generated/prisma/client'
 import { approvalStatusAt } from '@/ledger/approvals'
-import type { RefundNote, RuleNote } from '@/ledger/authorize/decisions'
-import type { WebhookAnswer } from '@/policy/decision'
 import type { Reader } from '../agents/agent'
 import { readNamesIn } from '../agents/names'
-import { type DecisionView, readDecisionViewer } from '../payments/decision-view'
-import type { TempoFacts } from '../payments/tempo-facts'
-import { type RailFacts, type Spender, toRailFacts } from '../payments/view'
+import {
+  type DecisionView,
+  decisionViewSchema,
+  readDecisionViewer,
+  refundNoteSchema,
+  ruleNoteSchema,
+} from '../payments/decision-view'
+import { railFactsSchema, spenderSchema, toRailFacts } from '../payments/view'
 import { isoOrNull } from '../procedures/view'
 
-export interface ApprovalView extends Spender, RailFacts {
-  id: string
-  agentId: string
-  agentName: string
-  status: ApprovalStatus
-  /** The first of its holds. */
-  reason: HoldCode
-  holds: HoldCode[]
-  /** Each rule that had something to say, and the versions that it was held under. */
-  rules: RuleNote[]
-  policyVersion: number | null
-  teamRulesVersion: number | null
-  organizationRulesVersion: number | null
-  /** Shared by payments that are held only for the same new payee. The dashboard decides them together. */
-  place: string
-  method: Method
-  money: MoneyKind
-  amountUsd: string
-  /** What the threshold judged, where that is more: a card's total with this increment, or a charge's refunds. */
-  totalUsd: string | null
-  isIncrement: boolean
-  refund: RefundNote | null
-  host: string | null
-  /** The URL, the merchant's name, or the charge that is refunded. */
-  resource: string
-  httpMethod: string | null
-  network: NetworkId | null
-  payTo: string | null
-  /** The payee that was approved for this purchase, before its seller named another. */
-  approvedPayTo: string | null
-  tempo: TempoFacts | null
-  thresholdUsd: string | null
-  /** Declared by the agent, and unverified. */
-  context: Record<string, string>
-  /** The seller's own words. */
-  sellerText: string | null
-  webhookAnswer: WebhookAnswer | null
-  decidedBy: Actor | null
-  decidedAt: string | null
-  note: string | null
-  /** The payment, once the agent has made it. */
-  paymentId: string | null
-  createdAt: string
-  expiresAt: string
-}
+export const approvalViewSchema = decisionViewSchema
+  .pick({
+    totalUsd: true,
+    isIncrement: true,
+    host: true,
+    resource: true,
+    httpMethod: true,
+    tempo: true,
+    webhookAnswer: true,
+  })
+  .extend({
+    id: z.string(),
+    agentId: z.string(),
+    agentName: z.string(),
+    ...spenderSchema.shape,
+    ...railFactsSchema.shape,
+    status: z.enum(ApprovalStatus),
+    reason: z.enum(HOLD_CODES).describe('The first of `holds`'),
+    holds: z.array(z.enum(HOLD_CODES)),
+    rules: z.array(ruleNoteSchema).describe('The rules that matched the payment'),
+    policyVersion: z.int().nullable(),
+    teamRulesVersion: z.int().nullable(),
+    organizationRulesVersion: z.int().nullable(),
+    place: z.string().describe('A group that is decided together: payments held only for the same new payee'),
+    method: z.enum(METHODS),
+    money: z.enum(MONEY_KINDS),
+    amountUsd: z.string(),
+    refund: refundNoteSchema.nullable(),
+    network: networkSchema.nullable(),
+    payTo: z.string().nullable(),
+    approvedPayTo: z.string().nullable().describe('The payee that was approved before the seller named another'),
+    thresholdUsd: z.string().nullable(),
+    context: z.record(z.string(), z.string()).describe('Declared by the agent, and unverified'),
+    sellerText: z.string().nullable().describe("The seller's own words"),
+    decidedBy: actorSchema.nullable(),
+    decidedAt: z.string().nullable(),
+    note: z.string().nullable(),
+    paymentId: z.string().nullable().describe('The payment, once the agent has made it'),
+    createdAt: z.string(),
+    expiresAt: z.string(),
+  })
+export type ApprovalView = z.infer<typeof approvalViewSchema>
 
 function toApprovalView(approval: Approval, agentName: string, now: Date, held?: DecisionView): ApprovalView {
   return {

@@ -1,49 +1,49 @@
-import type { Method } from '@/core/methods'
+import { z } from 'zod'
+import { METHODS } from '@/core/methods'
 import { formatUsd } from '@/core/money'
 import type { ReasonCode } from '@/core/reasons'
 import type { Decision, Tally } from '@/policy/decision'
 import type { AgentNames } from '../agents/names'
+import { reasonSchema } from '../payments/decision-view'
 import type { PastPayment } from './history'
 
 const EXAMPLES_PER_OUTCOME = 5
 
-type Outcome = 'denied' | 'held' | 'warned'
+const outcomeSchema = z.enum(['denied', 'held', 'warned'])
+type Outcome = z.infer<typeof outcomeSchema>
 
-export interface Sum {
-  count: number
-  usd: string
-}
+const sumSchema = z.object({ count: z.int(), usd: z.string() })
+export type Sum = z.infer<typeof sumSchema>
 
-export interface Example {
-  paymentId: string
-  agentId: string
-  agentName: string
-  outcome: Outcome
-  /** The denial's codes, or the holds. */
-  reasons: ReasonCode[]
-  amountUsd: string
-  method: Method
-  host: string | null
-  /** The URL, the merchant's name, or the charge that was refunded. */
-  resource: string
-  createdAt: string
-}
+const sumsByOutcome = { denied: sumSchema, held: sumSchema, warned: sumSchema }
+
+const exampleSchema = z.object({
+  paymentId: z.string(),
+  agentId: z.string(),
+  agentName: z.string(),
+  outcome: outcomeSchema,
+  reasons: z.array(reasonSchema).describe("The denial's codes, or the holds"),
+  amountUsd: z.string(),
+  method: z.enum(METHODS),
+  host: z.string().nullable(),
+  resource: z.string().describe("The URL, the merchant's name, or the charge that was refunded"),
+  createdAt: z.string(),
+})
+type Example = z.infer<typeof exampleSchema>
 
 /** What would have happened to the payments in one kind of money. */
-export interface Findings extends Record<Outcome, Sum> {
-  replayed: Sum
-  /** Those that it would have touched, the most touched first. */
-  agents: ({ agentId: string; agentName: string } & Record<Outcome, Sum>)[]
-  /** The latest few of each outcome, newest first. */
-  examples: Example[]
-}
+const findingsSchema = z.object({
+  replayed: sumSchema,
+  ...sumsByOutcome,
+  agents: z
+    .array(z.object({ agentId: z.string(), agentName: z.string(), ...sumsByOutcome }))
+    .describe('The agents that would have been affected, by amount'),
+  examples: z.array(exampleSchema).describe('The latest few payments of each outcome, newest first'),
+})
+export type Findings = z.infer<typeof findingsSchema>
 
-export interface BacktestView {
-  from: string
-  to: string
-  real: Findings
-  test: Findings
-}
+export const backtestSchema = z.object({ from: z.string(), to: z.string(), real: findingsSchema, test: findingsSchema })
+export type BacktestView = z.infer<typeof backtestSchema>
 
 type Tallies = Record<Outcome, Tally>
 
@@ -91,7 +91,7 @@ export class Scorecard {
   }
 
   toFindings(nameOf: AgentNames): Findings {
-    const examples = (['denied', 'held', 'warned'] as const).flatMap((outcome) =>
+    const examples = outcomeSchema.options.flatMap((outcome) =>
       this.latest[outcome].map(({ payment: { paymentId, at, spend, resource }, reasons }) => ({
         paymentId,
         agentId: spend.agentId,

@@ -33,10 +33,7 @@ export interface Correction {
   hasLapsed: boolean
 }
 
-/**
- * Money that moved without a decision: a transfer, a forced card capture or a reverted transaction's fee. No rule could
- * have stopped it.
- */
+/** Money that no rule could have stopped: a transfer, a forced card capture or a reverted transaction's fee. */
 type Movement = Spent & { kind: 'movement'; id: string; micros: bigint; count: number }
 
 export type PastEvent = PastPayment | Correction | Movement

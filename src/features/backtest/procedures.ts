@@ -8,10 +8,12 @@ import { policySchema } from '@/rails/policy'
 import { adminProcedure } from '../procedures/builders'
 import { byIdSchema } from '../procedures/page'
 import { findHolder, holderSchema } from '../rules/holder'
+import { backtestSchema } from './findings'
 import { replay } from './replay'
 
 export const backtestPolicy = adminProcedure
   .input(byIdSchema.extend({ policy: policySchema }).strict())
+  .output(backtestSchema)
   .query(async ({ ctx, input: { id, policy }, signal }) => {
     const holder = await findHolder(ctx, { scope: 'agent', scopeId: id })
     return replay(ctx, { holder, policyFor: () => policy, velocitySeconds: policy.velocity?.windowSeconds }, signal)
@@ -31,6 +33,7 @@ function policyFor({ host, method, network }: Spend): Policy {
 
 export const backtestRule = adminProcedure
   .input(holderSchema.extend({ rule: ruleSchema }).strict())
+  .output(backtestSchema)
   .query(async ({ ctx, input, signal }) => {
     const holder = await findHolder(ctx, input)
     // The rule is replayed as if it had always been enforced, whatever its mode and expiry.

@@ -37,9 +37,7 @@ class UnpaidSellers {
 const DAYS = 30
 const NO_BLOCKED_PAYEES = new Set<string>()
 
-/**
- * The rule or policy under test. It is tried alone, since the replayed payments have already passed every other check.
- */
+/** The rule or policy under test. It is tried alone, since past payments have already passed every other check. */
 export interface Trial {
   /** The agent, team or organization whose payments are replayed. */
   holder: Holder

@@ -43,9 +43,7 @@ class VelocityWindow {
   }
 }
 
-/**
- * The budget counters as they would have been. Keeps only the current window and the payments that await a correction.
- */
+/** The budget counters as they would have been, for the current window and the payments that await a correction. */
 export class SimulatedBooks {
   private readonly counters = new Map<string, Tally>()
   private readonly uncorrected = new Map<string, Tally & { tallies: Tally[]; money: MoneyKind }>()

@@ -12,8 +12,7 @@ import type { Reader, Scope } from '../agents/agent'
 import { readStripeMoney } from '../agents/budget'
 import { readNamesIn } from '../agents/names'
 import { readMemberNames } from '../members/names'
-import { type BarView, fullnessOf, toFigures } from './bar'
-import { type Cap, spenderOf } from './cap'
+import { type BarView, type Cap, fullnessOf, spenderOf, toFigures } from './bar'
 
 const BUCKETS_SHOWN = 10
 

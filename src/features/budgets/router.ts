@@ -21,8 +21,7 @@ import { byIdSchema } from '../procedures/page'
 import { seesTeam, type Tenant } from '../procedures/tenant'
 import { router } from '../procedures/trpc'
 import { requireRule } from '../rules/change-rules'
-import { spendFiguresSchema, toSpendFigures } from './bar'
-import { agentCap, type Cap, CAP_KINDS, limitCap, memberCap } from './cap'
+import { agentCap, type Cap, CAP_KINDS, limitCap, memberCap, spendFiguresSchema, toSpendFigures } from './bar'
 
 /**
  * Sums a window's spend by agent, team and person, from the agents' daily counters. A counter does not record the
@@ -62,9 +61,7 @@ function groupDays(cap: Cap, money: MoneyKind, { organizationId, from }: Selecti
     FROM parts ${ofHolder} GROUP BY agent_id, team_id, member_id`
 }
 
-/**
- * Who spent under a cap in its current window. Only a cap with conditions on the purchase has to read every payment.
- */
+/** Who spent under a cap in its current window. Only a cap with conditions on the purchase reads every payment. */
 function readShares(snapshot: Queries, cap: Cap, money: MoneyKind, window: Selection): Promise<Share[]> {
   return asksOnlyWhoSpent(cap)
     ? sumGroups(snapshot, cap, groupDays(cap, money, window))

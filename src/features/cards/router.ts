@@ -7,18 +7,18 @@ import { requireStripeConnection } from '@/rails/stripe/connection'
 import { toStripeFault } from '@/rails/stripe/errors'
 import { requireAgent } from '../agents/agent'
 import { adminProcedure, readerProcedure } from '../procedures/builders'
-import { limitSchema, type Page, toPageBy } from '../procedures/page'
+import { limitSchema, pageOf, toPageBy } from '../procedures/page'
 import { router } from '../procedures/trpc'
 import { cardIdSchema, linkCard, readUsdCard, unlinkCard } from './links'
 
-export interface CardView {
-  /** Stripe's. */
-  id: string
-  last4: string | null
-  agentId: string
-  agentName: string
-  createdAt: string
-}
+const cardSchema = z.object({
+  id: z.string().describe("The card's id at Stripe"),
+  last4: z.string().nullable(),
+  agentId: z.string(),
+  agentName: z.string(),
+  createdAt: z.string(),
+})
+type CardView = z.infer<typeof cardSchema>
 
 function toCardView({ stripeId: id, last4, agentId, createdAt }: Card, agent: { name: string }): CardView {
   return { id, last4, agentId, agentName: agent.name, createdAt: createdAt.toISOString() }
@@ -31,7 +31,8 @@ const cardPageSchema = z.strictObject({ limit: limitSchema, cursor: cardIdSchema
 /** The linked cards, in the order of their ids. */
 const list = readerProcedure
   .input(cardPageSchema.extend({ agentId: idSchema.optional() }).prefault({}))
-  .query(async ({ ctx: { db, organizationId }, input }): Promise<Page<CardView>> => {
+  .output(pageOf(cardSchema))
+  .query(async ({ ctx: { db, organizationId }, input }) => {
     const cards = await db.card.findMany({
       where: { organizationId, agentId: input.agentId, stripeId: { gt: input.cursor ?? undefined } },
       include: { agent: { select: { name: true } } },
@@ -42,21 +43,20 @@ const list = readerProcedure
     return toPageBy(views, input, ({ id }) => id)
   })
 
-export interface OfferedCard {
-  id: string
-  last4: string
-  /** The cardholder's. */
-  name: string
-  currency: string
-  status: string
-  /** The agent that it is linked to. */
-  agentId: string | null
-}
+const offeredCardSchema = z.object({
+  id: z.string(),
+  last4: z.string(),
+  name: z.string().describe("The cardholder's name"),
+  currency: z.string(),
+  status: z.string(),
+  agentId: z.string().nullable().describe('The agent that the card is linked to'),
+})
 
 /** The cards of the Stripe account, newest first. */
 const offered = adminProcedure
   .input(cardPageSchema.prefault({}))
-  .query(async ({ ctx: { db, organizationId, services }, input }): Promise<Page<OfferedCard>> => {
+  .output(pageOf(offeredCardSchema))
+  .query(async ({ ctx: { db, organizationId, services }, input }) => {
     const stripe = await stripeClient(services.settings, await requireStripeConnection(services, organizationId))
     const { data, has_more } = await stripe.issuing.cards
       .list({ limit: Math.min(input.limit, STRIPE_PAGE_SIZE), starting_after: input.cursor ?? undefined })
@@ -71,21 +71,27 @@ const offered = adminProcedure
 
 const byCardIdSchema = z.strictObject({ cardId: cardIdSchema })
 
-const link = adminProcedure.input(byCardIdSchema.extend({ agentId: idSchema })).mutation(async ({ ctx, input }) => {
-  const { services, organizationId, actor } = ctx
-  const agent = await requireAgent(ctx, input.agentId)
-  const connection = await requireStripeConnection(services, organizationId)
-  const { last4 } = await readUsdCard(services.settings, connection, input.cardId)
-  return ctx.ledger.change(async (tx) => {
-    if (!(await tx.db.stripeConnection.count({ where: { organizationId, connectedAt: connection.connectedAt } })))
-      throw fault('conflict', 'stripe_not_connected', 'The Stripe connection has just been changed. Try again.')
-    return toCardView(await linkCard(tx, actor, { ...input, last4 }), agent)
+const link = adminProcedure
+  .input(byCardIdSchema.extend({ agentId: idSchema }))
+  .output(cardSchema)
+  .mutation(async ({ ctx, input }) => {
+    const { services, organizationId, actor } = ctx
+    const agent = await requireAgent(ctx, input.agentId)
+    const connection = await requireStripeConnection(services, organizationId)
+    const { last4 } = await readUsdCard(services.settings, connection, input.cardId)
+    return ctx.ledger.change(async (tx) => {
+      if (!(await tx.db.stripeConnection.count({ where: { organizationId, connectedAt: connection.connectedAt } })))
+        throw fault('conflict', 'stripe_not_connected', 'The Stripe connection has just been changed. Try again.')
+      return toCardView(await linkCard(tx, actor, { ...input, last4 }), agent)
+    })
   })
-})
 
-const unlink = adminProcedure.input(byCardIdSchema).mutation(async ({ ctx, input }): Promise<{ unlinked: true }> => {
-  await ctx.ledger.change((tx) => unlinkCard(tx, ctx.actor, input))
-  return { unlinked: true }
-})
+const unlink = adminProcedure
+  .input(byCardIdSchema)
+  .output(z.object({ unlinked: z.literal(true) }))
+  .mutation(async ({ ctx, input }) => {
+    await ctx.ledger.change((tx) => unlinkCard(tx, ctx.actor, input))
+    return { unlinked: true }
+  })
 
 export const cardsRouter = router({ list, offered, link, unlink })

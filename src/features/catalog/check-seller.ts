@@ -22,7 +22,7 @@ import { auditSeller } from './seller'
 const LIMITS = {
   timeoutMs: 10 * SECOND_MS,
   maxAnswerBytes: MAX_CHALLENGE_BYTES,
-  // In base64, and beside other headers.
+  // Twice the challenge's limit, since a header holds it in base64 and there are other headers too.
   maxHeaderBytes: 2 * MAX_CHALLENGE_BYTES,
 }
 
@@ -66,10 +66,7 @@ const ENDPOINTS_PER_CHECK = 5
 type Target = Pick<SellerEndpoint, 'url' | 'method' | 'query'>
 type Finding = Pick<Target, 'url' | 'method'> & { terms?: Terms; problem?: Problem }
 
-/**
- * The endpoints to check next: those checked longest ago, so that each has its turn, and always one that is known to
- * work.
- */
+/** The endpoints to check next: those checked longest ago, and always one that is known to work. */
 export async function chooseEndpoints(db: Queries, sellerId: string): Promise<Target[]> {
   const endpoints = await db.sellerEndpoint.findMany({
     where: { sellerId },
@@ -101,10 +98,7 @@ export function askEndpoints(
   )
 }
 
-/**
- * Stores the results of a check, and raises an alert if the seller has started to name a payee that is not pinned. It
- * never changes the pins.
- */
+/** Stores a check's results, and alerts if the seller now names a payee that is not pinned. It changes no pin. */
 export async function recordFindings(tx: LedgerTx, actor: Actor, sellerId: string, findings: Finding[]): Promise<void> {
   const { db, now } = tx
   const seller = await db.seller.findUnique({ where: { id: sellerId }, include: { endpoints: true } })

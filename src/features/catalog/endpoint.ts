@@ -30,7 +30,7 @@ function toStoredOffer(offer: PayableSellerOffer): StoredOffer {
   return { ...stored, mpp: { token: offer.token.address, sponsored: offer.sponsored, splits } }
 }
 
-/** Undefined where no offer can be paid. */
+/** Turns a seller's offers into what the catalog stores. Undefined if none of them can be paid. */
 export function toTerms(offers: SellerOffer[], description: string): Terms | undefined {
   const payable = offers
     .filter(isPayableOffer)
@@ -51,10 +51,7 @@ export function offersOf({ offers }: Pick<SellerEndpoint, 'offers'>): StoredOffe
 
 export type Confirmable = Pick<SellerEndpoint, 'offers' | 'confirmedAt'>
 
-/**
- * The payees that the seller's own 402s have named, including the recipients of splits. What a directory lists does not
- * count.
- */
+/** The payees in the seller's own 402s, including recipients of splits. What a directory lists does not count. */
 export function offeredPayees(endpoints: Confirmable[]): SellerPayee[] {
   const offers = endpoints.filter(({ confirmedAt }) => confirmedAt).flatMap(offersOf)
   const payees = offers.flatMap(({ network, mpp, ...offer }) =>

@@ -8,7 +8,7 @@ import { scheduleJob } from '@/platform/jobs'
 import { guardUrl } from '@/platform/outbound/guard'
 import { resourceOf } from '@/rails/paid-request/to-purchase'
 import { adminProcedure, noInputSchema, readerProcedure } from '../procedures/builders'
-import { byIdSchema, newestFirst, type Page, pageSchema, toPage } from '../procedures/page'
+import { byIdSchema, newestFirst, pageOf, pageSchema, toPage } from '../procedures/page'
 import { router } from '../procedures/trpc'
 import { askEndpoints, chooseEndpoints, recordFindings } from './check-seller'
 import { COINBASE_BAZAAR_PATH, toListingUrl } from './import/read-directory'
@@ -25,11 +25,18 @@ import {
   requireSeller,
   suspendSeller,
 } from './seller'
-import { readSellerDetail, type SellerView, toImportView, toSellerView } from './view'
+import {
+  importViewSchema,
+  readSellerDetail,
+  sellerDetailSchema,
+  sellerViewSchema,
+  toImportView,
+  toSellerView,
+} from './view'
 
 function matching(search: string): object {
   const like = (text: string): object => ({ contains: text.replace(/[\\%_]/g, '\\$&'), mode: 'insensitive' })
-  // A pasted URL finds its host.
+  // Someone who pastes a URL is looking for its host.
   const host = (search.includes('://') && parseHostEntry(search)) || search
   return {
     OR: [{ host: like(host) }, { endpoints: { some: { OR: [{ url: like(search) }, { description: like(search) }] } } }],
@@ -38,7 +45,8 @@ function matching(search: string): object {
 
 const list = readerProcedure
   .input(pageSchema.extend({ search: textSchema(200).trim().optional(), status: statusSchema.optional() }).prefault({}))
-  .query(async ({ ctx: { db, organizationId }, input }): Promise<Page<SellerView>> => {
+  .output(pageOf(sellerViewSchema))
+  .query(async ({ ctx: { db, organizationId }, input }) => {
     const { search, status } = input
     const rows = await db.seller.findMany(
       newestFirst(input, { organizationId, status, ...(search && matching(search)) }),
@@ -56,29 +64,39 @@ const list = readerProcedure
     return { items: views, nextCursor }
   })
 
-const get = readerProcedure.input(byIdSchema).query(({ ctx, input }) => readSellerDetail(ctx, input.id))
+const get = readerProcedure
+  .input(byIdSchema)
+  .output(sellerDetailSchema)
+  .query(({ ctx, input }) => readSellerDetail(ctx, input.id))
 
 const endpointFields = { url: endpointUrlSchema, method: methodSchema.default('GET') }
 
-const add = adminProcedure.input(z.strictObject(endpointFields)).mutation(async ({ ctx, input }) => {
-  guardUrl(ctx.services.settings, input.url)
-  const id = await ctx.ledger.change(async (tx) => {
-    const seller = await addSeller(tx, ctx.actor, hostOf(input.url))
-    await addEndpoint(tx, ctx.actor, seller, input)
-    return seller.id
+const add = adminProcedure
+  .input(z.strictObject(endpointFields))
+  .output(sellerDetailSchema)
+  .mutation(async ({ ctx, input }) => {
+    guardUrl(ctx.services.settings, input.url)
+    const id = await ctx.ledger.change(async (tx) => {
+      const seller = await addSeller(tx, ctx.actor, hostOf(input.url))
+      await addEndpoint(tx, ctx.actor, seller, input)
+      return seller.id
+    })
+    return readSellerDetail(ctx, id)
   })
-  return readSellerDetail(ctx, id)
-})
 
-const removeEndpoint = adminProcedure.input(byIdSchema.extend(endpointFields)).mutation(async ({ ctx, input }) => {
-  await ctx.ledger.change(async (tx) => dropEndpoint(tx, ctx.actor, await requireSeller(tx, input.id), input))
-  return readSellerDetail(ctx, input.id)
-})
+const removeEndpoint = adminProcedure
+  .input(byIdSchema.extend(endpointFields))
+  .output(sellerDetailSchema)
+  .mutation(async ({ ctx, input }) => {
+    await ctx.ledger.change(async (tx) => dropEndpoint(tx, ctx.actor, await requireSeller(tx, input.id), input))
+    return readSellerDetail(ctx, input.id)
+  })
 
 const somePinsSchema = pinsSchema.refine((pins) => Object.keys(pins).length > 0, 'must pin at least one address')
 
 const pin = adminProcedure
   .input(byIdSchema.extend({ payTo: somePinsSchema }).strict())
+  .output(sellerDetailSchema)
   .mutation(async ({ ctx, input: { id, payTo } }) => {
     await ctx.ledger.change((tx) => listSeller(tx, ctx.actor, id, { payTo }))
     return readSellerDetail(ctx, id)
@@ -86,6 +104,7 @@ const pin = adminProcedure
 
 const markRotating = adminProcedure
   .input(byIdSchema.extend({ dailyLimitUsd: dailyLimitSchema }).strict())
+  .output(sellerDetailSchema)
   .mutation(async ({ ctx, input: { id, dailyLimitUsd: dailyLimitMicros } }) => {
     const { host, organizationId } = await requireSeller(ctx, id)
     const rule = { ...limitRuleFor(host, dailyLimitMicros), scope: 'org' as const, scopeId: organizationId }
@@ -95,21 +114,23 @@ const markRotating = adminProcedure
     return readSellerDetail(ctx, id)
   })
 
-const suspend = adminProcedure.input(byIdSchema).mutation(async ({ ctx, input: { id } }) => {
-  await ctx.ledger.change((tx) => suspendSeller(tx, ctx.actor, id))
-  return readSellerDetail(ctx, id)
-})
+const suspend = adminProcedure
+  .input(byIdSchema)
+  .output(sellerDetailSchema)
+  .mutation(async ({ ctx, input: { id } }) => {
+    await ctx.ledger.change((tx) => suspendSeller(tx, ctx.actor, id))
+    return readSellerDetail(ctx, id)
+  })
 
 const remove = adminProcedure
   .input(byIdSchema)
+  .output(z.object({ id: z.string() }))
   .mutation(({ ctx, input }) => ctx.ledger.change((tx) => removeSeller(tx, ctx.actor, input.id)))
 
-/**
- * Checks a seller now. A failing endpoint is not an error of this call: it is stored on the entry, and returned with
- * it.
- */
+/** Checks a seller now. A failing endpoint does not fail this call: its error is stored and returned. */
 const verify = adminProcedure
   .input(byIdSchema.extend({ url: endpointUrlSchema.optional(), method: methodSchema.optional() }).strict())
+  .output(sellerDetailSchema)
   .mutation(async ({ ctx, input: { id, url, method } }) => {
     const seller = await requireSeller(ctx, id)
     const targets = await (url
@@ -129,6 +150,7 @@ const verify = adminProcedure
 
 const startImport = adminProcedure
   .input(z.strictObject({ url: typedUrlSchema.optional() }).prefault({}))
+  .output(importViewSchema)
   .mutation(({ ctx, input }) => {
     const { settings } = ctx.services
     const url = toListingUrl(input.url ?? new URL(COINBASE_BAZAAR_PATH, settings.cdpOrigin))
@@ -146,22 +168,28 @@ const startImport = adminProcedure
     })
   })
 
-const latestImport = readerProcedure.input(noInputSchema).query(async ({ ctx: { db, organizationId } }) => {
-  const row = await db.catalogImport.findFirst({
-    where: { organizationId },
-    orderBy: [{ createdAt: 'desc' }, { id: 'desc' }],
+const latestImport = readerProcedure
+  .input(noInputSchema)
+  .output(importViewSchema.nullable())
+  .query(async ({ ctx: { db, organizationId } }) => {
+    const row = await db.catalogImport.findFirst({
+      where: { organizationId },
+      orderBy: [{ createdAt: 'desc' }, { id: 'desc' }],
+    })
+    return row && toImportView(row)
   })
-  return row && toImportView(row)
-})
 
 /** Cancelling an import keeps the candidates that it has already added. */
-const cancelImport = adminProcedure.input(byIdSchema).mutation(({ ctx, input: { id } }) =>
-  ctx.ledger.record(async (tx) => {
-    const row = await tx.db.catalogImport.findFirst({ where: { id, organizationId: tx.organizationId } })
-    if (!row) throw notFound('import')
-    return (await endImport(tx, ctx.actor, id, 'cancelled')) ?? toImportView(row)
-  }),
-)
+const cancelImport = adminProcedure
+  .input(byIdSchema)
+  .output(importViewSchema)
+  .mutation(({ ctx, input: { id } }) =>
+    ctx.ledger.record(async (tx) => {
+      const row = await tx.db.catalogImport.findFirst({ where: { id, organizationId: tx.organizationId } })
+      if (!row) throw notFound('import')
+      return (await endImport(tx, ctx.actor, id, 'cancelled')) ?? toImportView(row)
+    }),
+  )
 
 export const catalogRouter = router({
   list,

@@ -38,10 +38,7 @@ interface Resource {
   description: string
 }
 
-/**
- * Builds a 402's challenges from an endpoint's stored offers, for a dry run. The returned `offers` are in the order of
- * the challenges.
- */
+/** Builds a 402's challenges from stored offers, for a dry run. The returned `offers` are in the same order. */
 export async function asChallenges(
   stored: StoredOffer[],
   resource: Resource,

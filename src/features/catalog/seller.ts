@@ -66,8 +66,7 @@ export async function dropEndpoint(
   auditSeller(tx, actor, 'catalog.endpoint_removed', seller, endpoint)
 }
 
-// The name of a host's limit rule. The hash tells apart hosts that differ only in punctuation, or after the first 24
-// characters.
+// Names a host's limit rule. The hash tells apart hosts that differ only in punctuation or after 24 characters.
 function nameFor(host: string): string {
   const words = host.slice(0, 24).match(/[a-z0-9]+/g) ?? []
   return ['seller', ...words, hash('sha256', host).slice(0, 8)].join('-')
@@ -100,7 +99,7 @@ async function saveLimitRule(
   else await createRule(tx, actor, { scope: 'org', scopeId: tx.organizationId, rule }, { precount })
 }
 
-/** `rotatesPayTo` alone is for a caller that saves the limit rule itself. */
+/** Pinned payees, or rotating ones with a daily limit. With `rotatesPayTo`, the caller saves that limit itself. */
 export type Listing = { payTo: Pins } | { dailyLimitMicros: bigint } | { rotatesPayTo: true }
 
 /**

@@ -1,50 +1,65 @@
+import { z } from 'zod'
+import { networkSchema } from '@/chains/schemas'
 import { formatUsd } from '@/core/money'
-import type { CatalogImport, Seller, SellerEndpoint } from '@/generated/prisma/client'
+import { type CatalogImport, ImportStatus, type Seller, type SellerEndpoint } from '@/generated/prisma/client'
 import { isInstructionLike } from '@/policy/instruction-like'
 import { resourceOf } from '@/rails/paid-request/to-purchase'
 import type { Scope } from '../agents/agent'
 import { isoOrNull } from '../procedures/view'
-import { changedPayees, offeredPayees, offersOf, pinsOf, type SellerPayee } from './endpoint'
+import { changedPayees, offeredPayees, offersOf, pinsOf } from './endpoint'
 import type { Problem } from './fetch-guarded'
-import type { EndpointMethod, Pins } from './schemas'
+import { type EndpointMethod, statusSchema } from './schemas'
 import { findLimitRule, requireSeller } from './seller'
 
-export interface SellerView extends Pick<Seller, 'id' | 'host' | 'status' | 'rotatesPayTo'> {
-  payTo: Pins
-  endpointCount: number
-  /** Those that the seller asks for, and that its pins deny. */
-  changedPayees: SellerPayee[]
-  checkedAt: string | null
-  /** Set where the last check found no endpoint that works. */
-  problem: Problem | null
-  createdAt: string
-}
+const errorSchema = z.object({ code: z.string(), message: z.string() })
+const payeeSchema = z.object({ network: networkSchema, payTo: z.string() })
 
-export interface EndpointView {
-  url: string
-  method: EndpointMethod
-  description: string
-  instructionLike: boolean
-  offers: (SellerPayee & { amountUsd: string })[]
-  checkedAt: string | null
-  problem: Problem | null
-}
+export const sellerViewSchema = z.object({
+  id: z.string(),
+  host: z.string(),
+  status: statusSchema,
+  payTo: z.record(z.string(), z.array(z.string())).describe('The pinned payees, by network'),
+  rotatesPayTo: z.boolean(),
+  endpointCount: z.int(),
+  changedPayees: z.array(payeeSchema).describe('The payees that the seller asks for, and that are not pinned'),
+  checkedAt: z.string().nullable(),
+  problem: errorSchema.nullable().describe('Set if the last check found no endpoint that works'),
+  createdAt: z.string(),
+})
+export type SellerView = z.infer<typeof sellerViewSchema>
 
-export interface SellerDetail extends SellerView {
-  endpoints: EndpointView[]
-  offeredPayees: (SellerPayee & { pinned: boolean })[]
-  limitRule: { id: string; name: string } | null
-}
+const endpointViewSchema = z.object({
+  url: z.string(),
+  method: z.enum(['GET', 'POST']),
+  description: z.string(),
+  instructionLike: z.boolean(),
+  offers: z.array(payeeSchema.extend({ amountUsd: z.string() })),
+  checkedAt: z.string().nullable(),
+  problem: errorSchema.nullable(),
+})
+type EndpointView = z.infer<typeof endpointViewSchema>
 
-export interface ImportView extends Pick<
-  CatalogImport,
-  'id' | 'url' | 'status' | 'total' | 'addedSellers' | 'addedEndpoints' | 'skipped'
-> {
-  read: number
-  problem: Problem | null
-  createdAt: string
-  finishedAt: string | null
-}
+export const sellerDetailSchema = sellerViewSchema.extend({
+  endpoints: z.array(endpointViewSchema),
+  offeredPayees: z.array(payeeSchema.extend({ pinned: z.boolean() })),
+  limitRule: z.object({ id: z.string(), name: z.string() }).nullable(),
+})
+export type SellerDetail = z.infer<typeof sellerDetailSchema>
+
+export const importViewSchema = z.object({
+  id: z.string(),
+  url: z.string(),
+  status: z.enum(ImportStatus),
+  read: z.int(),
+  total: z.int().nullable(),
+  addedSellers: z.int(),
+  addedEndpoints: z.int(),
+  skipped: z.int(),
+  problem: errorSchema.nullable(),
+  createdAt: z.string(),
+  finishedAt: z.string().nullable(),
+})
+export type ImportView = z.infer<typeof importViewSchema>
 
 function problemOf(row: SellerEndpoint | CatalogImport): Problem | null {
   return row.problemCode ? { code: row.problemCode, message: row.problemMessage ?? '' } : null

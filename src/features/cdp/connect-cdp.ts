@@ -50,18 +50,18 @@ export const credentialsSchema = z.strictObject({
   walletSecret: walletSecretSchema,
 })
 
-export interface CdpConnectionView {
-  /** The end of the key's id. */
-  keyHint: string
-  connectedAt: string
-}
+export const cdpConnectionSchema = z.object({
+  keyHint: z.string().describe("The last characters of the API key's id"),
+  connectedAt: z.string(),
+})
+export type CdpConnectionView = z.infer<typeof cdpConnectionSchema>
 
 export function toConnectionView(settings: Settings, stored: CdpConnection): CdpConnectionView {
   const { apiKeyId } = unsealCredentials(settings, stored.organizationId, stored.encryptedSecrets)
   return { keyHint: `…${apiKeyId.slice(-4)}`, connectedAt: stored.connectedAt.toISOString() }
 }
 
-/** Connects the organization, or replaces its credentials. */
+/** Connects the organization to Coinbase CDP, or replaces its credentials. */
 export async function connectCdp(
   tx: LedgerTx,
   settings: Settings,

@@ -1,7 +1,7 @@
 import { sumBy } from 'es-toolkit/bigint'
 import { z } from 'zod'
 import { notFound } from '@/core/errors'
-import { formatUsd, type MoneyKind } from '@/core/money'
+import { formatUsd, MONEY_KINDS, type MoneyKind } from '@/core/money'
 import { idSchema } from '@/core/schemas'
 import { requireAgent, type Scope } from '../agents/agent'
 import { readerProcedure } from '../procedures/builders'
@@ -10,26 +10,24 @@ import { router } from '../procedures/trpc'
 import { isoOrNull } from '../procedures/view'
 import { requireTeam } from '../teams/team'
 
-export type ExposureKind = 'authorizations' | 'cardHolds' | 'refunds'
+const partSchema = z.object({
+  kind: z.enum(['authorizations', 'cardHolds', 'refunds']),
+  usd: z.string(),
+  count: z.int(),
+  until: z.string().nullable().describe('When the last one expires. Null for card holds and refunds'),
+})
+type ExposurePart = z.infer<typeof partSchema>
 
-export interface ExposurePart {
-  kind: ExposureKind
-  usd: string
-  count: number
-  /** When the last of them lapses. Null where Stripe ends them, at no time that is known. */
-  until: string | null
-}
-
-export interface ExposureView {
-  money: MoneyKind
-  usd: string
-  /** Those that are not empty. */
-  parts: ExposurePart[]
-}
+const exposureSchema = z.object({
+  money: z.enum(MONEY_KINDS),
+  usd: z.string(),
+  parts: z.array(partSchema).describe('Only the parts that are not empty'),
+})
+export type ExposureView = z.infer<typeof exposureSchema>
 
 interface Row {
   money: MoneyKind
-  kind: ExposureKind
+  kind: ExposurePart['kind']
   micros: bigint
   count: number
   until: Date | null
@@ -77,9 +75,12 @@ function toPart({ kind, micros, count, until }: Row): ExposurePart {
 const inputSchema = z.strictObject({ agentId: idSchema.optional(), teamId: idSchema.optional() }).prefault({})
 
 export const exposureRouter = router({
-  get: readerProcedure.input(inputSchema).query(async ({ ctx, input }) => {
-    if (input.agentId) await requireAgent(ctx, input.agentId)
-    if (input.teamId && !seesTeam(ctx, (await requireTeam(ctx, input.teamId)).id)) throw notFound('team')
-    return readExposure(ctx, input, await ctx.ledger.now())
-  }),
+  get: readerProcedure
+    .input(inputSchema)
+    .output(z.array(exposureSchema))
+    .query(async ({ ctx, input }) => {
+      if (input.agentId) await requireAgent(ctx, input.agentId)
+      if (input.teamId && !seesTeam(ctx, (await requireTeam(ctx, input.teamId)).id)) throw notFound('team')
+      return readExposure(ctx, input, await ctx.ledger.now())
+    }),
 })

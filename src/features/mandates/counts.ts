@@ -1,7 +1,6 @@
 import type { Scope } from '../agents/agent'
 
-// Both counts are raw SQL, because Postgres uses the partial index of live mandates only when the statuses are
-// literals.
+// Raw SQL, because Postgres uses the partial index of live mandates only when the statuses are literals.
 
 export async function countPendingMandates({ db, organizationId }: Scope, now: Date): Promise<number> {
   const [{ count }] = await db.$queryRaw<[{ count: number }]>`SELECT count(*)::int FROM mandates

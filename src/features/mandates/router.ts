@@ -6,9 +6,9 @@ import { decideMandate, LIVE_MANDATE_STATUSES, revokeMandate } from '@/ledger/ma
 import { readNamesIn } from '../agents/names'
 import { verdictSchema } from '../approvals/router'
 import { adminProcedure, readerProcedure } from '../procedures/builders'
-import { byIdSchema, newestFirst, pageSchema, toPage } from '../procedures/page'
+import { byIdSchema, newestFirst, pageOf, pageSchema, toPage } from '../procedures/page'
 import { router } from '../procedures/trpc'
-import { readMandateView, toMandateView } from './view'
+import { mandateViewSchema, readMandateView, toMandateView } from './view'
 
 /** `approved` is active or exhausted, `ended` is rejected, revoked or expired, and `closed` is any but pending. */
 const statusSchema = z.enum([...Object.values(MandateStatus), 'approved', 'ended', 'closed'])
@@ -40,30 +40,40 @@ function hasStatus(status: z.output<typeof statusSchema>, now: Date): Prisma.Man
   }
 }
 
-const list = readerProcedure.input(listSchema).query(async ({ ctx, input }) => {
-  const now = await ctx.ledger.now()
-  const byStatus = input.status && hasStatus(input.status, now)
-  const where = { ...byStatus, organizationId: ctx.organizationId, agentId: input.agentId }
-  const { items, nextCursor } = toPage(await ctx.db.mandate.findMany(newestFirst(input, where)), input)
-  const nameOf = await readNamesIn(ctx, items)
-  return { items: items.map((mandate) => toMandateView(mandate, nameOf, now)), nextCursor }
-})
+const list = readerProcedure
+  .input(listSchema)
+  .output(pageOf(mandateViewSchema))
+  .query(async ({ ctx, input }) => {
+    const now = await ctx.ledger.now()
+    const byStatus = input.status && hasStatus(input.status, now)
+    const where = { ...byStatus, organizationId: ctx.organizationId, agentId: input.agentId }
+    const { items, nextCursor } = toPage(await ctx.db.mandate.findMany(newestFirst(input, where)), input)
+    const nameOf = await readNamesIn(ctx, items)
+    return { items: items.map((mandate) => toMandateView(mandate, nameOf, now)), nextCursor }
+  })
 
-const get = readerProcedure.input(byIdSchema).query(async ({ ctx, input }) => {
-  const mandate = await ctx.db.mandate.findFirst({ where: { id: input.id, organizationId: ctx.organizationId } })
-  if (!mandate) throw notFound('mandate')
-  return readMandateView(ctx, mandate, await ctx.ledger.now())
-})
+const get = readerProcedure
+  .input(byIdSchema)
+  .output(mandateViewSchema)
+  .query(async ({ ctx, input }) => {
+    const mandate = await ctx.db.mandate.findFirst({ where: { id: input.id, organizationId: ctx.organizationId } })
+    if (!mandate) throw notFound('mandate')
+    return readMandateView(ctx, mandate, await ctx.ledger.now())
+  })
 
 const decide = adminProcedure
   .input(verdictSchema)
+  .output(mandateViewSchema)
   .mutation(({ ctx, input }) =>
     ctx.ledger.change(async (tx) => readMandateView(tx, await decideMandate(tx, input, ctx.actor), tx.now)),
   )
 
-const revoke = adminProcedure.input(byIdSchema).mutation(({ ctx, input }) =>
-  // Under the lock, so that no payment can use the mandate after this returns.
-  ctx.ledger.change(async (tx) => readMandateView(tx, await revokeMandate(tx.books, input.id, ctx.actor), tx.now)),
-)
+const revoke = adminProcedure
+  .input(byIdSchema)
+  .output(mandateViewSchema)
+  .mutation(({ ctx, input }) =>
+    // Under the lock, so that no payment can use the mandate after this returns.
+    ctx.ledger.change(async (tx) => readMandateView(tx, await revokeMandate(tx.books, input.id, ctx.actor), tx.now)),
+  )
 
 export const mandatesRouter = router({ list, get, decide, revoke })

@@ -1,22 +1,24 @@
-import type { Actor } from '@/core/audit'
-import type { Method } from '@/core/methods'
-import { formatUsd, leftUnder, type MoneyKind } from '@/core/money'
-import type { Mandate, MandateStatus } from '@/generated/prisma/client'
+import { z } from 'zod'
+import { type Actor, actorSchema } from '@/core/audit'
+import { type Method, METHODS } from '@/core/methods'
+import { formatUsd, leftUnder, MONEY_KINDS } from '@/core/money'
+import { type Mandate, MandateStatus } from '@/generated/prisma/client'
 import { mandateStatusAt } from '@/ledger/mandates'
 import type { Scope } from '../agents/agent'
 import { type AgentNames, readNamesIn } from '../agents/names'
 import { isoOrNull } from '../procedures/view'
 
-/** What a mandate allows and how much of that is used, which its agent and people see alike. */
-export interface MandateFigures {
-  money: MoneyKind
-  maxUsd: string
-  spentUsd: string
-  remainingUsd: string
-  maxPayments: number | null
-  usedPayments: number
-  durationMinutes: number
-}
+/** What a mandate allows and how much of that is used. Its agent and people are shown the same figures. */
+export const mandateFiguresSchema = z.object({
+  money: z.enum(MONEY_KINDS),
+  maxUsd: z.string(),
+  spentUsd: z.string(),
+  remainingUsd: z.string(),
+  maxPayments: z.int().nullable(),
+  usedPayments: z.int(),
+  durationMinutes: z.int(),
+})
+export type MandateFigures = z.infer<typeof mandateFiguresSchema>
 
 export function figuresOf(mandate: Mandate): MandateFigures {
   return {
@@ -30,29 +32,28 @@ export function figuresOf(mandate: Mandate): MandateFigures {
   }
 }
 
-export interface MandateView extends MandateFigures {
-  id: string
-  agentId: string
-  agentName: string
-  /** The key that asked for it. */
-  keyId: string
-  status: MandateStatus
-  /** The agent's own words, unverified like its context. */
-  purpose: string
-  context: Record<string, string>
-  methods: Method[]
-  /** An empty filter lets everything through. */
-  hosts: string[]
-  merchantCategories: string[]
-  merchantCountries: string[]
-  recipients: string[]
-  decidedBy: Actor | null
-  decidedAt: string | null
-  note: string | null
-  createdAt: string
-  /** Until when it waits or, once approved, is in force. */
-  expiresAt: string
-}
+const filterSchema = z.array(z.string()).describe('An empty filter lets everything through')
+
+export const mandateViewSchema = mandateFiguresSchema.extend({
+  id: z.string(),
+  agentId: z.string(),
+  agentName: z.string(),
+  keyId: z.string().describe('The key that asked for the mandate'),
+  status: z.enum(MandateStatus),
+  purpose: z.string().describe("The agent's own words, and unverified, like `context`"),
+  context: z.record(z.string(), z.string()),
+  methods: z.array(z.enum(METHODS)),
+  hosts: filterSchema,
+  merchantCategories: filterSchema,
+  merchantCountries: filterSchema,
+  recipients: filterSchema,
+  decidedBy: actorSchema.nullable(),
+  decidedAt: z.string().nullable(),
+  note: z.string().nullable(),
+  createdAt: z.string(),
+  expiresAt: z.string().describe('When the request lapses or, once approved, when the mandate ends'),
+})
+export type MandateView = z.infer<typeof mandateViewSchema>
 
 export function toMandateView(mandate: Mandate, nameOf: AgentNames, now: Date): MandateView {
   return {

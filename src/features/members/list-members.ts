@@ -1,4 +1,4 @@
-import { memberCap } from '../budgets/cap'
+import { memberCap } from '../budgets/bar'
 import { readBars } from '../budgets/read-bars'
 import { auditorProcedure } from '../procedures/builders'
 import { newestFirst, pageSchema, toPage } from '../procedures/page'

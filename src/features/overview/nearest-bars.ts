@@ -1,22 +1,22 @@
+import { z } from 'zod'
 import { MICROS_PER_USD, MONEY_KINDS } from '@/core/money'
 import { may } from '@/core/roles'
 import { DAY_MS, startOf } from '@/core/time'
 import { dayCounter, limitCounterName } from '@/ledger/books/counters'
 import { toRule } from '@/ledger/books/settings'
-import { isLimit, type RuleScope } from '@/policy/rules/rule'
+import { isLimit, RULE_SCOPES } from '@/policy/rules/rule'
 import type { Scope } from '../agents/agent'
-import type { BarView } from '../budgets/bar'
-import { agentCap, limitCap, memberCap } from '../budgets/cap'
+import { agentCap, barViewSchema, limitCap, memberCap } from '../budgets/bar'
 import { readBars } from '../budgets/read-bars'
 import type { Tenant } from '../procedures/tenant'
 
 const BARS_SHOWN = 6
 
-export interface NearBar extends BarView {
-  /** Null for the daily cap of a person or an agent. */
-  ruleName: string | null
-  holder: { scope: RuleScope | 'member'; id: string; name: string }
-}
+export const nearBarSchema = barViewSchema.extend({
+  ruleName: z.string().nullable().describe('Null for the daily cap of a person or an agent'),
+  holder: z.object({ id: z.string(), name: z.string(), scope: z.enum([...RULE_SCOPES, 'member']) }),
+})
+export type NearBar = z.infer<typeof nearBarSchema>
 
 type Ranked = Pick<NearBar, 'ruleName' | 'holder'> & { id: string }
 

@@ -1,4 +1,5 @@
 import { sumBy } from 'es-toolkit/bigint'
+import { z } from 'zod'
 import { formatUsd, MICROS_PER_USD, type MoneyKind } from '@/core/money'
 import { addMs, DAY_MS, startOf } from '@/core/time'
 import { readSharedTransfersByDay, readSpentByDay } from '@/ledger/usage'
@@ -10,10 +11,7 @@ export interface AgentTerms extends BudgetTerms {
   isArchived: boolean
 }
 
-/**
- * Only the budget settings of every agent, sorted by name. Parsing a thousand whole policies would take several times
- * as long.
- */
+/** Every agent's budget settings, sorted by name. Parsing a thousand whole policies would be several times slower. */
 export function readAgentTerms({ db, organizationId }: Scope): Promise<AgentTerms[]> {
   return db.$queryRaw`
     SELECT id, archived_at IS NOT NULL AS "isArchived", policy->'allowNetworks' AS "allowNetworks", policy->'methods' AS methods,
@@ -55,17 +53,10 @@ export function totalOf(
 
 const DAYS = 30
 
-export interface DaySpend {
-  /** A UTC day, like 2026-12-31. */
-  day: string
-  realUsd: string
-  testUsd: string
-}
+export const daySpendSchema = z.object({ day: z.string(), realUsd: z.string(), testUsd: z.string() })
+export type DaySpend = z.infer<typeof daySpendSchema>
 
-/**
- * Spend on each of the last 30 days, oldest first: the agents' daily counters, plus transfers from shared wallets,
- * which belong to no agent.
- */
+/** Spend on each of the last 30 days, oldest first: the agents' daily counters, plus shared wallets' transfers. */
 export async function readSpendByDay({ db, organizationId }: Scope, now: Date): Promise<DaySpend[]> {
   const firstDay = addMs(startOf(now, DAY_MS), (1 - DAYS) * DAY_MS)
   const shared = await readSharedTransfersByDay(db, organizationId, firstDay)

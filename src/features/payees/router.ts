@@ -1,6 +1,5 @@
 import { z } from 'zod'
 import { payableAddressSchema, payeeIdSchema } from '@/chains/addresses'
-import type { NetworkId } from '@/chains/networks'
 import { networkSchema } from '@/chains/schemas'
 import type { Actor } from '@/core/audit'
 import { notFound } from '@/core/errors'
@@ -10,27 +9,31 @@ import { learnPayee } from '@/ledger/approvals'
 import type { Payee } from '@/ledger/books/needs'
 import type { LedgerTx } from '@/ledger/ledger'
 import { adminProcedure, readerProcedure } from '../procedures/builders'
-import { byIdSchema, limitSchema, newestFirst, pageSchema, toPage, toPageBy } from '../procedures/page'
+import { byIdSchema, limitSchema, newestFirst, pageOf, pageSchema, toPage, toPageBy } from '../procedures/page'
 import { router } from '../procedures/trpc'
 
-export interface KnownPayeeView {
-  id: string
-  host: string
-  network: NetworkId
-  address: string
-  source: 'admin' | 'approval'
-  createdAt: string
-}
+const knownPayeeSchema = z.object({
+  id: z.string(),
+  host: z.string(),
+  network: networkSchema,
+  address: z.string(),
+  source: z.enum(['admin', 'approval']),
+  createdAt: z.string(),
+})
+type KnownPayeeView = z.infer<typeof knownPayeeSchema>
 
 function toKnownPayeeView({ id, host, network, address, source, createdAt }: KnownPayee): KnownPayeeView {
   return { id, host, network, address, source, createdAt: createdAt.toISOString() } as KnownPayeeView
 }
 
-const listKnown = readerProcedure.input(pageSchema.prefault({})).query(async ({ ctx, input }) => {
-  const rows = await ctx.db.knownPayee.findMany(newestFirst(input, { organizationId: ctx.organizationId }))
-  const { items, nextCursor } = toPage(rows, input)
-  return { items: items.map(toKnownPayeeView), nextCursor }
-})
+const listKnown = readerProcedure
+  .input(pageSchema.prefault({}))
+  .output(pageOf(knownPayeeSchema))
+  .query(async ({ ctx, input }) => {
+    const rows = await ctx.db.knownPayee.findMany(newestFirst(input, { organizationId: ctx.organizationId }))
+    const { items, nextCursor } = toPage(rows, input)
+    return { items: items.map(toKnownPayeeView), nextCursor }
+  })
 
 export const payeeSchema = z.strictObject({
   host: exactHostSchema,
@@ -47,6 +50,7 @@ export async function addKnownPayee(tx: LedgerTx, actor: Actor, { host, network,
 
 const addKnown = adminProcedure
   .input(payeeSchema)
+  .output(z.object({ host: z.string(), network: z.string(), address: z.string() }))
   .mutation(({ ctx, input }) => ctx.ledger.change((tx) => addKnownPayee(tx, ctx.actor, input)))
 
 /** After this, the next payment to the payee is held as a payment to a new payee. */
@@ -61,20 +65,24 @@ export async function removeKnownPayee(tx: LedgerTx, actor: Actor, { id }: { id:
 
 const removeKnown = adminProcedure
   .input(byIdSchema)
+  .output(z.object({ id: z.string() }))
   .mutation(({ ctx, input }) => ctx.ledger.change((tx) => removeKnownPayee(tx, ctx.actor, input)))
 
 const blockedPageSchema = z.strictObject({ limit: limitSchema, cursor: payeeIdSchema.nullish() }).prefault({})
 
 /** The blocked payees, sorted by address. */
-const listBlocked = readerProcedure.input(blockedPageSchema).query(async ({ ctx, input }) => {
-  const rows = await ctx.db.blockedPayee.findMany({
-    where: { organizationId: ctx.organizationId, address: { gt: input.cursor ?? undefined } },
-    orderBy: { address: 'asc' },
-    take: input.limit + 1,
+const listBlocked = readerProcedure
+  .input(blockedPageSchema)
+  .output(pageOf(z.object({ address: z.string(), createdAt: z.string() })))
+  .query(async ({ ctx, input }) => {
+    const rows = await ctx.db.blockedPayee.findMany({
+      where: { organizationId: ctx.organizationId, address: { gt: input.cursor ?? undefined } },
+      orderBy: { address: 'asc' },
+      take: input.limit + 1,
+    })
+    const views = rows.map(({ address, createdAt }) => ({ address, createdAt: createdAt.toISOString() }))
+    return toPageBy(views, input, ({ address }) => address)
   })
-  const views = rows.map(({ address, createdAt }) => ({ address, createdAt: createdAt.toISOString() }))
-  return toPageBy(views, input, ({ address }) => address)
-})
 
 const byAddressSchema = z.strictObject({ address: payeeIdSchema })
 type BlockedPayee = z.output<typeof byAddressSchema>
@@ -88,6 +96,7 @@ export async function unblockPayee(tx: LedgerTx, actor: Actor, { address }: Bloc
 
 const unblock = adminProcedure
   .input(byAddressSchema)
+  .output(z.object({ address: z.string() }))
   .mutation(({ ctx, input }) => ctx.ledger.change((tx) => unblockPayee(tx, ctx.actor, input)))
 
 /** `addresses` must be normalized by `payeeIdSchema`: chain addresses in lower case, and Stripe's ids unchanged. */
@@ -100,10 +109,13 @@ export async function blockPayees(tx: LedgerTx, actor: Actor, { addresses }: { a
   for (const { address } of added) tx.audit({ type: 'payee.blocked', actor, data: { address } })
 }
 
-const block = adminProcedure.input(byAddressSchema).mutation(async ({ ctx, input }) => {
-  await ctx.ledger.change((tx) => blockPayees(tx, ctx.actor, { addresses: [input.address] }))
-  return input
-})
+const block = adminProcedure
+  .input(byAddressSchema)
+  .output(z.object({ address: z.string() }))
+  .mutation(async ({ ctx, input }) => {
+    await ctx.ledger.change((tx) => blockPayees(tx, ctx.actor, { addresses: [input.address] }))
+    return input
+  })
 
 export const payeesRouter = router({
   known: { list: listKnown, add: addKnown, remove: removeKnown },

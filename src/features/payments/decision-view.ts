@@ -1,48 +1,87 @@
-import type { Method } from '@/core/methods'
-import { formatUsd, type MoneyKind } from '@/core/money'
-import type { ReasonCode } from '@/core/reasons'
-import type { Decision, Outcome } from '@/generated/prisma/client'
+import { z } from 'zod'
+import { METHODS } from '@/core/methods'
+import { formatUsd, MONEY_KINDS } from '@/core/money'
+import { DENIAL_CODES, HOLD_CODES, PAYMENT_ERROR_CODES, type ReasonCode } from '@/core/reasons'
+import { type Decision, Outcome } from '@/generated/prisma/client'
 import type { DecisionDetail, RuleNote } from '@/ledger/authorize/decisions'
-import type { WebhookAnswer } from '@/policy/decision'
+import { RULE_SCOPES } from '@/policy/rules/rule'
 import type { StoredSpend } from '@/policy/spend'
 import type { Reader } from '../agents/agent'
-import { type TempoFacts, tempoFactsOfDecision } from './tempo-facts'
-import { type RailFacts, readSpenders, type Spender, toRailFacts } from './view'
+import { tempoFactsOfDecision, tempoFactsSchema } from './tempo-facts'
+import { railFactsSchema, readSpenders, type Spender, spenderSchema, toRailFacts } from './view'
 
-export interface DecisionView extends Omit<DecisionDetail, 'mandateId' | 'webhookAnswer'>, Spender, RailFacts {
-  id: string
-  agentId: string
-  /** Null where Stripe asked. */
-  keyId: string | null
-  sourceAddress: string
-  outcome: Outcome
-  reasons: ReasonCode[]
-  policyVersion: number
-  teamRulesVersion: number | null
-  organizationRulesVersion: number
-  method: Method
-  money: MoneyKind
-  /** Null where it was denied before a price was known. */
-  amountUsd: string | null
-  /** What the per-payment bounds judged, where that is more: a card's total with this increment, or a charge's refunds. */
-  totalUsd: string | null
-  /** It is about a further amount on a card payment. */
-  isIncrement: boolean
-  host: string | null
-  httpMethod: string | null
-  network: string | null
-  payTo: string | null
-  tempo: TempoFacts | null
-  /** The wallet's balance, if that was known then. */
-  balanceUsd: string | null
-  paymentId: string | null
-  approvalId: string | null
-  /** The mandate that let it through. Its outcome remains `hold`, which is what policy said. */
-  mandateId: string | null
-  /** What the organization's own service said, where it was enforced. */
-  webhookAnswer: WebhookAnswer | null
-  createdAt: string
-}
+export const reasonSchema = z.enum([...DENIAL_CODES, ...HOLD_CODES, ...PAYMENT_ERROR_CODES, 'approval_required'])
+
+export const ruleNoteSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  scope: z.enum(RULE_SCOPES),
+  version: z.int(),
+  action: z.enum(['deny', 'require_approval', 'warn', 'limit']),
+  mode: z.enum(['enforce', 'observe']),
+  limitUsd: z.string().optional(),
+  usedUsd: z.string().optional(),
+  limitPayments: z.int().optional(),
+  usedPayments: z.int().optional(),
+})
+
+/** What was known of a charge when its refund was judged. */
+export const refundNoteSchema = z.object({
+  paymentIntent: z.string().nullable(),
+  reason: z.enum(['duplicate', 'requested_by_customer']).nullable(),
+  chargeUsd: z.string(),
+  refundedUsd: z.string().describe('Refunded before this refund, by anyone'),
+  disputed: z.boolean(),
+})
+
+const deniedForSchema = z.object({
+  code: z.enum(DENIAL_CODES),
+  limitUsd: z.string().optional(),
+  usedUsd: z.string().optional(),
+})
+
+export const decisionViewSchema = z.object({
+  id: z.string(),
+  agentId: z.string(),
+  ...spenderSchema.shape,
+  keyId: z.string().nullable().describe('Null if Stripe asked'),
+  sourceAddress: z.string(),
+  outcome: z.enum(Outcome),
+  reasons: z.array(reasonSchema),
+  denials: z.array(deniedForSchema).optional(),
+  rules: z.array(ruleNoteSchema).optional().describe('The rules that matched, including warnings and observed rules'),
+  policyVersion: z.int(),
+  teamRulesVersion: z.int().nullable(),
+  organizationRulesVersion: z.int(),
+  method: z.enum(METHODS),
+  money: z.enum(MONEY_KINDS),
+  amountUsd: z.string().nullable().describe('Null if it was denied before a price was known'),
+  totalUsd: z.string().nullable().describe("The judged total, if larger: a whole card payment, or a charge's refunds"),
+  thresholdUsd: z.string().optional(),
+  isIncrement: z.boolean().describe('Whether it is about a further amount on a card payment'),
+  ...railFactsSchema.shape,
+  refund: refundNoteSchema.optional(),
+  host: z.string().nullable(),
+  resource: z.string().describe("The URL, the merchant's name, or the charge that is refunded"),
+  httpMethod: z.string().nullable(),
+  network: z.string().nullable(),
+  payTo: z.string().nullable(),
+  newPayees: z.array(z.string()).optional().describe('Which payees of a payment with splits are new'),
+  tempo: tempoFactsSchema.nullable(),
+  offers: z
+    .array(z.object({ index: z.int(), reasons: z.array(z.string()) }))
+    .optional()
+    .describe("Why each of the seller's other offers was passed over"),
+  context: z.record(z.string(), z.string()).optional().describe('Declared by the agent, and unverified'),
+  sellerText: z.string().optional().describe("The seller's own words"),
+  balanceUsd: z.string().nullable().describe("The wallet's balance at the time, if it was known"),
+  paymentId: z.string().nullable(),
+  approvalId: z.string().nullable(),
+  mandateId: z.string().nullable().describe('The mandate that let the payment through. The outcome remains `hold`'),
+  webhookAnswer: z.enum(['allow', 'deny', 'hold', 'unavailable']).nullable().describe('From an enforced webhook'),
+  createdAt: z.string(),
+})
+export type DecisionView = z.infer<typeof decisionViewSchema>
 
 const spendOf = (decision: Decision): StoredSpend => decision.spend as unknown as StoredSpend
 

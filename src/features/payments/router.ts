@@ -4,18 +4,18 @@ import { METHODS } from '@/core/methods'
 import { DENIAL_CODES, PAYMENT_ERROR_CODES } from '@/core/reasons'
 import { exactHostSchema, idSchema, textSchema } from '@/core/schemas'
 import { MINUTE_MS } from '@/core/time'
-import { MoneyKind } from '@/generated/prisma/client'
-import { Delivery, PaymentStatus } from '@/generated/prisma/enums'
+import { type Decision, Delivery, MoneyKind, PaymentStatus } from '@/generated/prisma/client'
 import { markPaymentSeen } from '@/ledger/out-of-policy'
 import { resolveRefund } from '@/rails/refund/progress'
+import type { Reader } from '../agents/agent'
 import { readNamesIn } from '../agents/names'
 import { adminProcedure, readerProcedure } from '../procedures/builders'
-import { byIdSchema, newestFirst, pageSchema, periodFields, toPage } from '../procedures/page'
+import { byIdSchema, newestFirst, pageOf, pageSchema, periodFields, toPage } from '../procedures/page'
 import { router } from '../procedures/trpc'
-import { readDecisionViewer } from './decision-view'
+import { decisionViewSchema, readDecisionViewer } from './decision-view'
 import { findDenialIds, findPayments } from './find-payments'
 import { readPaymentDetail } from './payment-detail'
-import { readSpenders, toPaymentView } from './view'
+import { paymentViewSchema, readSpenders, toPaymentView } from './view'
 
 const listSchema = pageSchema
   .extend({
@@ -35,27 +35,33 @@ const listSchema = pageSchema
   })
   .prefault({})
 
-const list = readerProcedure.input(listSchema).query(async ({ ctx, input }) => {
-  const rows = await ctx.services.db.$transaction((snapshot) => findPayments(snapshot, ctx.organizationId, input), {
-    isolationLevel: 'RepeatableRead',
-    maxWait: 5000,
-    timeout: MINUTE_MS,
+const list = readerProcedure
+  .input(listSchema)
+  .output(pageOf(paymentViewSchema))
+  .query(async ({ ctx, input }) => {
+    const rows = await ctx.services.db.$transaction((snapshot) => findPayments(snapshot, ctx.organizationId, input), {
+      isolationLevel: 'RepeatableRead',
+      maxWait: 5000,
+      timeout: MINUTE_MS,
+    })
+    const { items, nextCursor } = toPage(rows, input)
+    const [nameOf, spenderOf, now] = await Promise.all([
+      readNamesIn(ctx, items),
+      readSpenders(ctx, items),
+      ctx.ledger.now(),
+    ])
+    return { items: items.map((payment) => toPaymentView(payment, nameOf, spenderOf(payment), now)), nextCursor }
   })
-  const { items, nextCursor } = toPage(rows, input)
-  const [nameOf, spenderOf, now] = await Promise.all([
-    readNamesIn(ctx, items),
-    readSpenders(ctx, items),
-    ctx.ledger.now(),
-  ])
-  return { items: items.map((payment) => toPaymentView(payment, nameOf, spenderOf(payment), now)), nextCursor }
-})
 
 const get = readerProcedure.input(byIdSchema).query(({ ctx, input }) => readPaymentDetail(ctx, input.id))
 
-const markSeen = adminProcedure.input(byIdSchema).mutation(async ({ ctx, input: { id } }) => {
-  await ctx.ledger.record(({ books }) => markPaymentSeen(books, ctx.actor, id))
-  return { id }
-})
+const markSeen = adminProcedure
+  .input(byIdSchema)
+  .output(z.object({ id: z.string() }))
+  .mutation(async ({ ctx, input: { id } }) => {
+    await ctx.ledger.record(({ books }) => markPaymentSeen(books, ctx.actor, id))
+    return { id }
+  })
 
 const resolveSchema = byIdSchema.extend({
   outcome: z.enum(['refunded', 'not_refunded']),
@@ -63,10 +69,15 @@ const resolveSchema = byIdSchema.extend({
   note: textSchema(500).trim().optional(),
 })
 
-const resolve = adminProcedure.input(resolveSchema).mutation(async ({ ctx, input }) => {
-  const { id, status } = await ctx.ledger.record(({ books }) => resolveRefund(books, ctx.actor, input))
-  return { id, status }
-})
+const resolve = adminProcedure
+  .input(resolveSchema)
+  .output(paymentViewSchema.pick({ id: true, status: true }))
+  .mutation(async ({ ctx, input }) => {
+    const { id, status } = await ctx.ledger.record(({ books }) => resolveRefund(books, ctx.actor, input))
+    return { id, status }
+  })
+
+const denialSchema = decisionViewSchema.extend({ agentName: z.string() })
 
 const listDenialsSchema = pageSchema
   .extend({
@@ -78,23 +89,29 @@ const listDenialsSchema = pageSchema
   })
   .prefault({})
 
-const listDenials = readerProcedure.input(listDenialsSchema).query(async ({ ctx, input }) => {
-  const rows = await ctx.db.decision.findMany(newestFirst(input, { id: { in: await findDenialIds(ctx, input) } }))
-  const { items, nextCursor } = toPage(rows, input)
-  const [nameOf, toView] = await Promise.all([readNamesIn(ctx, items), readDecisionViewer(ctx, items)])
-  return {
-    items: items.map((denial) => ({ ...toView(denial), agentName: nameOf(denial.agentId) })),
-    nextCursor,
-  }
-})
+async function toDenialViews(reader: Reader, denials: Decision[]): Promise<z.infer<typeof denialSchema>[]> {
+  const [nameOf, toView] = await Promise.all([readNamesIn(reader, denials), readDecisionViewer(reader, denials)])
+  return denials.map((denial) => ({ ...toView(denial), agentName: nameOf(denial.agentId) }))
+}
 
-const getDenial = readerProcedure.input(byIdSchema).query(async ({ ctx, input }) => {
-  const where = { id: input.id, organizationId: ctx.organizationId }
-  const denial = await ctx.db.decision.findFirst({ where: { ...where, outcome: 'deny' } })
-  if (!denial) throw notFound('denial')
-  const [nameOf, toView] = await Promise.all([readNamesIn(ctx, [denial]), readDecisionViewer(ctx, [denial])])
-  return { ...toView(denial), agentName: nameOf(denial.agentId) }
-})
+const listDenials = readerProcedure
+  .input(listDenialsSchema)
+  .output(pageOf(denialSchema))
+  .query(async ({ ctx, input }) => {
+    const rows = await ctx.db.decision.findMany(newestFirst(input, { id: { in: await findDenialIds(ctx, input) } }))
+    const { items, nextCursor } = toPage(rows, input)
+    return { items: await toDenialViews(ctx, items), nextCursor }
+  })
+
+const getDenial = readerProcedure
+  .input(byIdSchema)
+  .output(denialSchema)
+  .query(async ({ ctx, input: { id } }) => {
+    const where = { id, organizationId: ctx.organizationId, outcome: 'deny' as const }
+    const [denial] = await toDenialViews(ctx, await ctx.db.decision.findMany({ where }))
+    if (!denial) throw notFound('denial')
+    return denial
+  })
 
 export const paymentsRouter = router({
   list,

@@ -1,3 +1,4 @@
+import { z } from 'zod'
 import { findNetwork } from '@/chains/networks'
 import { formatUsd } from '@/core/money'
 import type { Decision, Payment } from '@/generated/prisma/client'
@@ -5,23 +6,24 @@ import type { DecisionDetail } from '@/ledger/authorize/decisions'
 import { feeOf, priceOf } from '@/ledger/payment'
 import type { Split, StoredSpend } from '@/policy/spend'
 
-export interface Recipient {
-  payTo: string
-  amountUsd: string
-  /** It was held for being new to the organization. */
-  isNew: boolean
-}
+const recipientSchema = z.object({
+  payTo: z.string(),
+  amountUsd: z.string(),
+  isNew: z.boolean().describe('The payment was held because this recipient is new to the organization'),
+})
+type Recipient = z.infer<typeof recipientSchema>
 
-/** What an amount on Tempo is made of. */
-export interface TempoFacts {
-  /** Its symbol, or the address of one that is not pinned. */
-  token: string | null
-  priceUsd: string
-  /** `maximum` is reserved until the chain shows the `real` one. Null where none is owed or known. */
-  fee: { kind: 'sponsored' | 'maximum' | 'real'; usd: string } | null
-  /** The seller's own first, with what the splits leave of the price. */
-  recipients: Recipient[]
-}
+/** The parts of a payment's amount on Tempo. */
+export const tempoFactsSchema = z.object({
+  token: z.string().nullable().describe("The token's symbol, or its address if it is not a known token"),
+  priceUsd: z.string(),
+  fee: z
+    .object({ kind: z.enum(['sponsored', 'maximum', 'real']), usd: z.string() })
+    .nullable()
+    .describe('The `maximum` fee is reserved until the chain shows the `real` one. Null if none is owed or known'),
+  recipients: z.array(recipientSchema).describe('The seller first, with what the splits leave of the price'),
+})
+export type TempoFacts = z.infer<typeof tempoFactsSchema>
 
 export function symbolOf(network: string | null | undefined, asset: string): string {
   return findNetwork(network ?? '')?.tokens.find(({ address }) => address === asset)?.symbol ?? asset

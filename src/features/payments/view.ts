@@ -1,7 +1,9 @@
+import { z } from 'zod'
 import type { NetworkId } from '@/chains/networks'
-import type { Method } from '@/core/methods'
-import { formatUsd, type MoneyKind } from '@/core/money'
-import type { Delivery, Payment, PaymentStatus } from '@/generated/prisma/client'
+import { networkSchema } from '@/chains/schemas'
+import { type Method, METHODS } from '@/core/methods'
+import { formatUsd, MONEY_KINDS } from '@/core/money'
+import { Delivery, type Payment, PaymentStatus } from '@/generated/prisma/client'
 import { isInDoubt, isOpen, isUnseen } from '@/ledger/payment'
 import { isUnknownRefund } from '@/rails/refund/rail'
 import type { Reader } from '../agents/agent'
@@ -9,19 +11,14 @@ import type { AgentNames } from '../agents/names'
 import { readMemberNames } from '../members/names'
 import { isoOrNull } from '../procedures/view'
 import { readVisibleTeams } from '../teams/visible-teams'
-import { type TempoFacts, tempoFactsOfPayment } from './tempo-facts'
-
-interface Named {
-  id: string
-  name: string
-}
+import { tempoFactsOfPayment, tempoFactsSchema } from './tempo-facts'
 
 /** The team and the person that an agent had when it asked to pay. */
-export interface Spender {
-  /** Null also where the reader may not see the team. */
-  team: Named | null
-  member: Named | null
-}
+export const spenderSchema = z.object({
+  team: z.object({ id: z.string(), name: z.string() }).nullable().describe('Also null if the caller may not see it'),
+  member: z.object({ id: z.string(), name: z.string() }).nullable(),
+})
+export type Spender = z.infer<typeof spenderSchema>
 
 interface SpenderIds {
   teamId?: string | null
@@ -43,14 +40,14 @@ export async function readSpenders(reader: Reader, rows: SpenderIds[]): Promise<
   }
 }
 
-/** What only some rails know of a payment. Each is null where its rail does not. */
-export interface RailFacts {
-  merchantCategory: string | null
-  merchantCategoryCode: string | null
-  merchantCountry: string | null
-  /** The Stripe charge that is refunded. */
-  charge: string | null
-}
+/** Facts that only some rails have. Each is null on the other rails. */
+export const railFactsSchema = z.object({
+  merchantCategory: z.string().nullable(),
+  merchantCategoryCode: z.string().nullable(),
+  merchantCountry: z.string().nullable(),
+  charge: z.string().nullable().describe('The Stripe charge that is refunded'),
+})
+export type RailFacts = z.infer<typeof railFactsSchema>
 
 export function toRailFacts(known: Partial<RailFacts> = {}): RailFacts {
   return {
@@ -61,55 +58,46 @@ export function toRailFacts(known: Partial<RailFacts> = {}): RailFacts {
   }
 }
 
-export interface PaymentView extends Spender, RailFacts {
-  id: string
-  agentId: string
-  agentName: string
-  status: PaymentStatus
-  delivery: Delivery
-  /** A seller was paid, and no answer of the seller's was reported. */
-  unanswered: boolean
-  /** Nobody can tell whether the money has moved: the chain has not said yet, or Stripe has not shown the refund. */
-  inDoubt: boolean
-  method: Method
-  money: MoneyKind
-  amountUsd: string
-  /** Of a card payment. */
-  capturedUsd: string | null
-  /** The part of a card payment that moved without approval. Null where none did. */
-  unapprovedUsd: string | null
-  /** Whether an admin has yet to mark that part as seen. */
-  unseen: boolean
-  host: string | null
-  /** The URL, the merchant's name, or the charge that is refunded. */
-  resource: string
-  network: NetworkId | null
-  /** An address, a merchant's network id, or a refund's customer. */
-  payTo: string | null
-  tempo: TempoFacts | null
-  /** Set where this is only the network fee of a transaction that reverted: the payment that it was to make. */
-  feeOfId: string | null
-  walletAddress: string | null
-  idempotencyKey: string
-  approvalId: string | null
-  mandateId: string | null
-  replays: number
-  httpStatus: number | null
-  /** The seller's own words. */
-  sellerReason: string | null
-  /** The seller's word. Only `transaction` is the chain's. */
-  reportedTransaction: string | null
-  transaction: string | null
-  blockNumber: string | null
-  settledAfterRelease: boolean
-  /** It failed before Coinbase CDP's signature was handed out. */
-  signFailed: boolean
-  /** Until when the seller can take the money. */
-  validBefore: string | null
-  settledAt: string | null
-  closedAt: string | null
-  createdAt: string
-}
+export const paymentViewSchema = z.object({
+  id: z.string(),
+  agentId: z.string(),
+  agentName: z.string(),
+  ...spenderSchema.shape,
+  status: z.enum(PaymentStatus),
+  delivery: z.enum(Delivery),
+  unanswered: z.boolean().describe('The seller was paid, and the client reported no answer from it'),
+  inDoubt: z.boolean().describe('Neither the chain nor Stripe has shown yet whether the money moved'),
+  method: z.enum(METHODS),
+  money: z.enum(MONEY_KINDS),
+  amountUsd: z.string(),
+  capturedUsd: z.string().nullable().describe('How much of a card payment has been captured'),
+  unapprovedUsd: z.string().nullable().describe('The part of a card payment that moved without approval, if any'),
+  unseen: z.boolean().describe('Whether an admin has yet to mark `unapprovedUsd` as seen'),
+  ...railFactsSchema.shape,
+  host: z.string().nullable(),
+  resource: z.string().describe("The URL, the merchant's name, or the charge that is refunded"),
+  network: networkSchema.nullable(),
+  payTo: z.string().nullable().describe("An address, a merchant's network id, or a refund's customer"),
+  tempo: tempoFactsSchema.nullable(),
+  feeOfId: z.string().nullable().describe("If this is a reverted transaction's network fee: the payment that it tried"),
+  walletAddress: z.string().nullable(),
+  idempotencyKey: z.string(),
+  approvalId: z.string().nullable(),
+  mandateId: z.string().nullable(),
+  replays: z.int(),
+  httpStatus: z.int().nullable(),
+  sellerReason: z.string().nullable().describe("The seller's own words"),
+  reportedTransaction: z.string().nullable().describe('As the seller claims. Only `transaction` comes from the chain'),
+  transaction: z.string().nullable(),
+  blockNumber: z.string().nullable(),
+  settledAfterRelease: z.boolean(),
+  signFailed: z.boolean().describe("The payment failed before Coinbase CDP's signature was handed out"),
+  validBefore: z.string().nullable().describe('Until when the seller can take the money'),
+  settledAt: z.string().nullable(),
+  closedAt: z.string().nullable(),
+  createdAt: z.string(),
+})
+export type PaymentView = z.infer<typeof paymentViewSchema>
 
 function isUnanswered(payment: Payment, now: Date): boolean {
   const isPaidToSeller = payment.status === 'settled' && payment.host !== null && payment.feeOfId === null

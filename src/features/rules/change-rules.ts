@@ -51,10 +51,7 @@ async function requireSavable(
 }
 
 export interface Saving {
-  /**
-   * A limit's spend so far, summed by `withPrecount` before the lock was taken. Without it, the sum runs under the
-   * lock.
-   */
+  /** A limit's spend so far, which `withPrecount` sums before the lock. Without it, the sum runs under the lock. */
   precount?: Precount
   fromChat?: boolean
 }

@@ -7,22 +7,25 @@ import { ruleSchema } from '@/policy/rules/schema'
 import { backtestRule } from '../backtest/procedures'
 import { adminProcedure, readerProcedure } from '../procedures/builders'
 import type { AppContext } from '../procedures/context'
-import { byIdSchema, newestFirst, pageSchema, toPage, versionPageSchema } from '../procedures/page'
+import { byIdSchema, newestFirst, pageOf, pageSchema, toPage, versionPageSchema } from '../procedures/page'
 import type { Tenant } from '../procedures/tenant'
 import { router } from '../procedures/trpc'
 import { createRule, deleteRule, requireRule, updateRule } from './change-rules'
 import { findHolder, holderSchema } from './holder'
-import { readRuleSetVersions } from './versions'
-import { readRuleViewer, type RuleView } from './view'
+import { readRuleSetVersions, ruleSetVersionSchema } from './versions'
+import { readRuleViewer, type RuleView, ruleViewSchema } from './view'
 
 const listSchema = pageSchema.extend({ ...holderSchema.shape, scope: holderSchema.shape.scope.default('org') })
 
-const list = readerProcedure.input(listSchema.prefault({})).query(async ({ ctx, input }) => {
-  const [holder, now] = await Promise.all([findHolder(ctx, input), ctx.ledger.now()])
-  const where = { ...holder, organizationId: ctx.organizationId, NOT: { fromChat: true, expiresAt: { lte: now } } }
-  const { items, nextCursor } = toPage(await ctx.db.rule.findMany(newestFirst(input, where)), input)
-  return { items: items.map(await readRuleViewer(ctx, items, now)), nextCursor }
-})
+const list = readerProcedure
+  .input(listSchema.prefault({}))
+  .output(pageOf(ruleViewSchema))
+  .query(async ({ ctx, input }) => {
+    const [holder, now] = await Promise.all([findHolder(ctx, input), ctx.ledger.now()])
+    const where = { ...holder, organizationId: ctx.organizationId, NOT: { fromChat: true, expiresAt: { lte: now } } }
+    const { items, nextCursor } = toPage(await ctx.db.rule.findMany(newestFirst(input, where)), input)
+    return { items: items.map(await readRuleViewer(ctx, items, now)), nextCursor }
+  })
 
 async function save(
   ctx: AppContext & Tenant,
@@ -38,6 +41,7 @@ async function save(
 
 const create = adminProcedure
   .input(holderSchema.extend({ rule: ruleSchema }).strict())
+  .output(ruleViewSchema)
   .mutation(async ({ ctx, input: { rule, ...named } }) => {
     const holder = await findHolder(ctx, named)
     return save(ctx, { ...rule, ...holder }, (tx, precount) =>
@@ -47,6 +51,7 @@ const create = adminProcedure
 
 const update = adminProcedure
   .input(byIdSchema.extend({ rule: ruleSchema, expectedVersion: z.int().optional() }).strict())
+  .output(ruleViewSchema)
   .mutation(async ({ ctx, input }) => {
     const { scope, scopeId } = await requireRule(ctx, input.id)
     return save(ctx, { ...input.rule, scope, scopeId }, (tx, precount) => updateRule(tx, ctx.actor, input, precount))
@@ -54,10 +59,12 @@ const update = adminProcedure
 
 const remove = adminProcedure
   .input(byIdSchema)
+  .output(z.object({ id: z.string() }))
   .mutation(({ ctx, input }) => ctx.ledger.change((tx) => deleteRule(tx, ctx.actor, input)))
 
 const versions = readerProcedure
   .input(versionPageSchema.extend(holderSchema.shape))
+  .output(pageOf(ruleSetVersionSchema))
   .query(async ({ ctx, input }) => readRuleSetVersions(ctx, (await findHolder(ctx, input)).scopeId, input))
 
 export const rulesRouter = router({ list, create, update, delete: remove, versions, backtest: backtestRule })

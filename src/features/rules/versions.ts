@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import type { Actor } from '@/core/audit'
+import { type Actor, actorSchema } from '@/core/audit'
 import type { Prisma, RuleSetVersion } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/ledger'
 import type { Holder } from '@/policy/rules/rule'
@@ -45,14 +45,14 @@ export const ruleChangeSchema = z.object({
 })
 export type RuleChange = z.infer<typeof ruleChangeSchema>
 
-export interface RuleSetVersionView {
-  version: number
-  /** All of the holder's rules, as they then were. */
-  rules: VersionedRule[]
-  changes: RuleChange[]
-  actor: Actor
-  createdAt: string
-}
+export const ruleSetVersionSchema = z.object({
+  version: z.int(),
+  rules: z.array(versionedRuleSchema).describe("All of the holder's rules at this version"),
+  changes: z.array(ruleChangeSchema),
+  actor: actorSchema,
+  createdAt: z.string(),
+})
+export type RuleSetVersionView = z.infer<typeof ruleSetVersionSchema>
 
 function rulesIn(row: RuleSetVersion | undefined): VersionedRule[] {
   return (row?.rules ?? []) as unknown as VersionedRule[]
@@ -70,10 +70,7 @@ function ruleChanges(earlier: VersionedRule[], later: VersionedRule[]): RuleChan
   return [...saved, ...deleted]
 }
 
-/**
- * The versions of a holder's rules, newest first. An agent's version numbers skip the versions that changed only its
- * policy.
- */
+/** A holder's rule versions, newest first. An agent's list skips the versions that changed only its policy. */
 export async function readRuleSetVersions(
   { db, organizationId }: Scope,
   scopeId: string,

@@ -78,7 +78,7 @@ export interface Total {
   micros: bigint
 }
 
-// As text, since a sum can outgrow a bigint.
+// Sums are text, since they can outgrow a Postgres bigint.
 const TOTALS = `SELECT NULL AS id, category, left_out AS "leftOut", count(*)::int AS count, sum(micros)::text AS micros
   FROM valued GROUP BY category, left_out`
 const LARGEST_SAVINGS = `SELECT id, category, left_out, row_number() OVER ()::int, micros::text
@@ -86,9 +86,7 @@ const LARGEST_SAVINGS = `SELECT id, category, left_out, row_number() OVER ()::in
 
 type Row = Omit<Total, 'micros'> & { id: string | null; micros: string }
 
-/**
- * Sums the period's prevented payments by category and by why they are left out, and finds the largest, in one pass.
- */
+/** Sums the period's prevented payments by category and by why they are left out, and finds the largest. */
 async function sumPrevented(snapshot: Queries, period: Period): Promise<{ totals: Total[]; largest: Valued[] }> {
   const found = await queryValued<Row>(snapshot, period, `${TOTALS} UNION ALL ${LARGEST_SAVINGS} ORDER BY count`)
   const rows = found.map((row) => ({ ...row, micros: BigInt(row.micros) }))
@@ -108,10 +106,7 @@ function figuresOf(totals: Total[]): Figures {
   return { certainUsd: usdOf('certain'), containedUsd: usdOf('contained') }
 }
 
-/**
- * Fewer prevented payments than this are quick to sum and are not cached, so a small organization always sees the
- * latest.
- */
+/** Sums of fewer prevented payments are quick and are not cached, so a small organization always sees the latest. */
 const CACHE_FROM_COUNT = 2000
 const CACHE_MS = MINUTE_MS
 
@@ -193,7 +188,7 @@ async function readDetails(snapshot: Queries, period: Period): Promise<Figures &
     leftOut: LEFT_OUT_REASONS.map((reason) => ({ reason, count: countOf(({ leftOut }) => leftOut === reason) })).filter(
       ({ count }) => count > 0,
     ),
-    largest: await toPreventedViews(snapshot, largest),
+    largest: await toPreventedViews({ db: snapshot, organizationId: period.organizationId }, largest),
   }
 }
 

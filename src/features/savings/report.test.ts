@@ -71,7 +71,7 @@ describe('other rails', () => {
     const first = agent.authorize(request)
     await arrived
     const second = agent.authorize(request)
-    const where = { agentId: agent.id, replays: 1 }
+    const where = { agentId: agent.id, client: { path: ['replays'], equals: 1 } }
     await expect.poll(() => server.services.db.payment.count({ where }), { timeout: 20_000 }).toBe(1)
     resume()
     const [{ intentId }] = await Promise.all([first, second])

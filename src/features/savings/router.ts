@@ -2,12 +2,12 @@ import { z } from 'zod'
 import { inSnapshot } from '@/ledger/snapshot'
 import { notInPlan } from '../plans/entitlements'
 import { auditorProcedure } from '../procedures/builders'
-import { type Page, pageSchema, toPage } from '../procedures/page'
+import { pageOf, pageSchema, toPage } from '../procedures/page'
 import { router } from '../procedures/trpc'
 import { CATEGORIES, FIGURE_OF, FIGURES, LEFT_OUT_REASONS } from './method'
 import { readCoverage, readReport, recentFigures, reportInputSchema } from './read-report'
 import { queryValued } from './value-prevented'
-import { type PreventedView, type SavingsSummary, toPreventedViews, type Valued } from './view'
+import { preventedSchema, savingsSummarySchema, toPreventedViews, type Valued } from './view'
 
 const report = auditorProcedure
   .input(reportInputSchema.default({}))
@@ -16,7 +16,8 @@ const report = auditorProcedure
 /** The month's two figures alone, for the overview, which polls them. */
 const summary = auditorProcedure
   .input(reportInputSchema.pick({ money: true }).default({}))
-  .query(async ({ ctx: { services, organizationId }, input }): Promise<SavingsSummary> => {
+  .output(savingsSummarySchema)
+  .query(async ({ ctx: { services, organizationId }, input }) => {
     const coverage = await readCoverage(services, organizationId, input)
     const { month, money } = coverage
     return { month, money, ...(await recentFigures(services, coverage.periodOf(month))) }
@@ -37,23 +38,26 @@ const PAGE = `SELECT id, created_at AS "createdAt", category, micros, left_out A
     AND ($10::timestamptz IS NULL OR (created_at, id) < ($10::timestamptz, $11::text))
   ORDER BY created_at DESC, id DESC LIMIT $12::int`
 
-const listPrevented = auditorProcedure.input(listSchema).query(async ({ ctx, input }): Promise<Page<PreventedView>> => {
-  const { services, organizationId } = ctx
-  const { figure, category, leftOut, cursor, limit } = input
-  const coverage = await readCoverage(services, organizationId, input)
-  if (!coverage.fullSavings) throw notInPlan('The blocks behind the figures')
-  const categories =
-    (figure ?? category) &&
-    CATEGORIES.filter((id) => (category ?? id) === id && (figure ?? FIGURE_OF[id]) === FIGURE_OF[id])
-  const isLeftOut = leftOut === undefined && !categories ? null : Boolean(leftOut)
-  const filters = [categories ?? null, isLeftOut, typeof leftOut === 'string' ? leftOut : null]
-  const paging = [cursor?.createdAt ?? null, cursor?.id ?? null, limit + 1]
-  const period = coverage.periodOf(coverage.month)
-  return inSnapshot(services, organizationId, async (snapshot) => {
-    const rows = await queryValued<Valued & { createdAt: Date }>(snapshot, period, PAGE, ...filters, ...paging)
-    const { items, nextCursor } = toPage(rows, input)
-    return { items: await toPreventedViews(snapshot, items), nextCursor }
+const listPrevented = auditorProcedure
+  .input(listSchema)
+  .output(pageOf(preventedSchema))
+  .query(async ({ ctx, input }) => {
+    const { services, organizationId } = ctx
+    const { figure, category, leftOut, cursor, limit } = input
+    const coverage = await readCoverage(services, organizationId, input)
+    if (!coverage.fullSavings) throw notInPlan('The blocks behind the figures')
+    const categories =
+      (figure ?? category) &&
+      CATEGORIES.filter((id) => (category ?? id) === id && (figure ?? FIGURE_OF[id]) === FIGURE_OF[id])
+    const isLeftOut = leftOut === undefined && !categories ? null : Boolean(leftOut)
+    const filters = [categories ?? null, isLeftOut, typeof leftOut === 'string' ? leftOut : null]
+    const paging = [cursor?.createdAt ?? null, cursor?.id ?? null, limit + 1]
+    const period = coverage.periodOf(coverage.month)
+    return inSnapshot(services, organizationId, async (snapshot) => {
+      const rows = await queryValued<Valued & { createdAt: Date }>(snapshot, period, PAGE, ...filters, ...paging)
+      const { items, nextCursor } = toPage(rows, input)
+      return { items: await toPreventedViews({ db: snapshot, organizationId }, items), nextCursor }
+    })
   })
-})
 
 export const savingsRouter = router({ report, summary, blocks: listPrevented })

@@ -12,8 +12,7 @@ export interface Period {
   until: Date
 }
 
-// `$3` is `RUN_GAP_MINUTES` before the period starts: a prevented payment in that gap makes the period's first a
-// repeat.
+// `$3` is `RUN_GAP_MINUTES` before the period: a prevented payment in that gap can make the period's first a repeat.
 const RECORDED = `prevented_payments b WHERE b.organization_id = $1 AND b.money = $2::money_kind
   AND b.created_at >= $3::timestamptz AND b.created_at < $4::timestamptz`
 
@@ -32,7 +31,7 @@ const MADE = `payments p
     AND (p.status IN ('pending_settlement', 'settled') OR (p.status = 'authorized' AND p.method = 'stripe.card'))
     AND p.fee_of_id IS NULL AND p.money = b.money AND p.created_at <= b.created_at + interval '${DELAY_HOURS} hours'`
 
-/** Card networks keep no hold open for longer. */
+/** Card networks keep no hold open for longer than this. */
 const LONGEST_HOLD_DAYS = 31
 
 // An allowed increase on an older card hold pays the merchant as a new payment does.

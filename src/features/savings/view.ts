@@ -1,81 +1,57 @@
-import { formatUsd, type MoneyKind } from '@/core/money'
-import type { Month } from '@/core/month'
+import { keyBy } from 'es-toolkit'
+import { z } from 'zod'
+import { formatUsd, MONEY_KINDS } from '@/core/money'
 import type { PreventedKind } from '@/generated/prisma/client'
 import type { DecisionDetail } from '@/ledger/authorize/decisions'
-import type { Queries } from '@/platform/database'
 import type { StoredSpend } from '@/policy/spend'
+import type { Scope } from '../agents/agent'
+import { readNamesIn } from '../agents/names'
 import type { PlanView } from '../plans/entitlements'
-import { type Category, type Figure, FIGURE_OF, type LeftOutReason } from './method'
+import { CATEGORIES, type Category, FIGURE_OF, FIGURES, LEFT_OUT_REASONS, type LeftOutReason } from './method'
 
-/** Never to be added together. */
-export interface Figures {
-  certainUsd: string
-  containedUsd: string
-}
+/** The report's two figures, which must never be added together. */
+const figuresSchema = z.object({ certainUsd: z.string(), containedUsd: z.string() })
+export type Figures = z.infer<typeof figuresSchema>
 
-export interface CategoryView {
-  id: Category
-  figure: Figure
-  usd: string
-  /** The blocks that add an amount. */
-  count: number
-}
+/** A prevented payment, which the API calls a block: a denial, a rejected hold, or a repeat that was not paid twice. */
+export const preventedSchema = z.object({
+  id: z.string().describe("The id of the denial's decision, the rejected approval, or the repeated payment"),
+  kind: z.enum(['denial', 'rejected_hold', 'double_charge']),
+  decisionId: z.string(),
+  createdAt: z.string(),
+  agentId: z.string(),
+  agentName: z.string(),
+  method: z.string(),
+  network: z.string().nullable(),
+  counterparty: z.string().describe('The host, merchant or charge'),
+  resource: z.string(),
+  codes: z.array(z.string()),
+  category: z.enum(CATEGORIES).nullable(),
+  figure: z.enum(FIGURES).nullable(),
+  askedUsd: z.string().nullable().describe('Null if no price was known'),
+  usd: z.string().describe('What it adds to its figure: at most what the wallet had left, and 0 if it is left out'),
+  leftOut: z.enum(LEFT_OUT_REASONS).nullable(),
+})
+export type PreventedView = z.infer<typeof preventedSchema>
 
-export interface PreventedView {
-  /** A denial's decision, a rejected hold's approval, or the payment that was repeated. */
-  id: string
-  kind: 'denial' | 'rejected_hold' | 'double_charge'
-  decisionId: string
-  createdAt: string
-  agentId: string
-  agentName: string
-  method: string
-  network: string | null
-  /** The host, merchant or charge. */
-  counterparty: string
-  resource: string
-  codes: string[]
-  category: Category | null
-  figure: Figure | null
-  /** Null where no price was known. */
-  askedUsd: string | null
-  /** What it adds to its figure: less than was asked where the wallet had less left, and 0 if it is left out. */
-  usd: string
-  leftOut: LeftOutReason | null
-}
+export const savingsSummarySchema = figuresSchema.extend({ month: z.string(), money: z.enum(MONEY_KINDS) })
 
-export interface SavingsReport extends Figures {
-  month: Month
-  money: MoneyKind
-  methodVersion: number
-  /** False where the plan gives only this month's two figures. What follows is then null or empty. */
-  isComplete: boolean
-  escapedUsd: string | null
-  /** Blocks that count and add no amount: `no_price` and `balance_unknown`. */
-  unpricedBlocks: number
-  /** All seven, in the method's order. */
-  categories: CategoryView[]
-  /** Only the reasons that occur. */
-  leftOut: { reason: LeftOutReason; count: number }[]
-  /** Up to five, the largest first. */
-  largest: PreventedView[]
-  /** Null where that month lies before what the report covers. */
-  previous: (Figures & { month: Month }) | null
-  /** Contained blocks from this moment on may still turn out to be delays. Null once the month has none left. */
-  provisionalFrom: string | null
-  /** The month's first moment, or a later one where the organization or the audit shown begins. */
-  countsFrom: string
-  /** The earliest month that can be asked for. */
-  firstMonth: Month
-  /** Null where plans are off. */
-  plan: PlanView | null
-}
-
-/** The current month, up to a minute old. */
-export interface SavingsSummary extends Figures {
-  month: Month
-  money: MoneyKind
-}
+export const savingsReportSchema = savingsSummarySchema.extend({
+  methodVersion: z.int(),
+  isComplete: z.boolean().describe("False if the plan gives only this month's two figures, without the details"),
+  escapedUsd: z.string().nullable(),
+  unpricedBlocks: z.int().describe('Blocks that count but add no amount: `no_price` and `balance_unknown`'),
+  categories: z
+    .array(z.object({ id: z.enum(CATEGORIES), figure: z.enum(FIGURES), usd: z.string(), count: z.int() }))
+    .describe('Every category, with the number of its blocks that add an amount'),
+  leftOut: z.array(z.object({ reason: z.enum(LEFT_OUT_REASONS), count: z.int() })).describe('The reasons that occur'),
+  largest: z.array(preventedSchema).describe('Up to five blocks, the largest first'),
+  previous: figuresSchema.extend({ month: z.string() }).nullable().describe('The month before, if it is covered'),
+  provisionalFrom: z.string().nullable().describe('Contained blocks from this time on may still turn out to be delays'),
+  countsFrom: z.string().describe("The month's start, or the later start of the organization or its visible audit"),
+  firstMonth: z.string().describe('The earliest month that can be asked for'),
+})
+export type SavingsReport = z.infer<typeof savingsReportSchema> & { plan: PlanView | null }
 
 export interface Valued {
   id: string
@@ -91,24 +67,17 @@ const KINDS: Record<PreventedKind, PreventedView['kind']> = {
   replay: 'double_charge',
 }
 
-function byId<Row extends { id: string }>(rows: Row[]): Map<string, Row> {
-  return new Map(rows.map((row) => [row.id, row]))
-}
-
-export async function toPreventedViews(db: Queries, valued: Valued[]): Promise<PreventedView[]> {
+export async function toPreventedViews(scope: Scope, valued: Valued[]): Promise<PreventedView[]> {
   if (valued.length === 0) return []
+  const { db } = scope
   const found = await db.preventedPayment.findMany({ where: { id: { in: valued.map(({ id }) => id) } } })
-  const preventedById = byId(found)
-  const decisions = byId(await db.decision.findMany({ where: { id: { in: found.map((one) => one.decisionId) } } }))
-  const agents = byId(
-    await db.agent.findMany({
-      where: { id: { in: found.map((one) => one.agentId) } },
-      select: { id: true, name: true },
-    }),
-  )
+  const decisionIds = found.map(({ decisionId }) => decisionId)
+  const preventedById = keyBy(found, ({ id }) => id)
+  const decisions = keyBy(await db.decision.findMany({ where: { id: { in: decisionIds } } }), ({ id }) => id)
+  const nameOf = await readNamesIn(scope, found)
   return valued.map(({ id, category, micros, leftOut }) => {
-    const prevented = preventedById.get(id)
-    const decision = prevented && decisions.get(prevented.decisionId)
+    const prevented = preventedById[id]
+    const decision = prevented && decisions[prevented.decisionId]
     if (!prevented || !decision) throw new Error(`The decision of prevented payment ${id} is missing`)
     const { method, host } = decision.spend as unknown as StoredSpend
     const { resource } = decision.detail as unknown as DecisionDetail
@@ -118,7 +87,7 @@ export async function toPreventedViews(db: Queries, valued: Valued[]): Promise<P
       decisionId: decision.id,
       createdAt: prevented.createdAt.toISOString(),
       agentId: prevented.agentId,
-      agentName: agents.get(prevented.agentId)?.name ?? prevented.agentId,
+      agentName: nameOf(prevented.agentId),
       method,
       network: prevented.network,
       counterparty: host ?? resource,

@@ -11,8 +11,7 @@ import type { Queries } from '@/platform/database'
 import { LINE_COLUMNS, linesOf, type Names, readNames } from './lines'
 import { type Months, readMonths, requireBegun, toClosing } from './months'
 import { type Contents, inCopySnapshot, readContents } from './read-statement'
-import type { MonthView } from './view'
-import type { WalletBehind } from './wallets/view'
+import type { MonthView, WalletBehind } from './view'
 import { findWalletsBehind } from './wallets/watches'
 
 export interface Closer {
@@ -47,8 +46,7 @@ interface Draft {
  */
 export async function closeMonth(closer: Closer, month: Month, options: CloseOptions = {}): Promise<MonthView> {
   const { services, organizationId, ledger } = closer
-  // Read the time under the ledger's lock, so that everything booked before the month's end has committed and is in the
-  // snapshot.
+  // Taking the ledger's lock ensures that everything booked before the month's end has committed.
   const now = await ledger.record((tx) => Promise.resolve(tx.now))
   requireBegun(month, now)
   if (now < spanOf(month).until)
@@ -61,8 +59,7 @@ export async function closeMonth(closer: Closer, month: Month, options: CloseOpt
   const closed = await ledger
     .record((tx) => publish(tx, closer.actor, draft))
     .catch(async (error: unknown) => {
-      // Only our own errors prove a rollback. After any other, the statement may have committed and still need its
-      // lines.
+      // Only our own errors prove a rollback. After any other, the statement may have committed with these lines.
       if (isFault(error))
         await services.db.statementLine.deleteMany({ where: { organizationId, month, statementId: draft.id } })
       throw error

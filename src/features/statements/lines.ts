@@ -22,7 +22,7 @@ const FACTS = [
   'splits',
 ]
 
-/** Every query of lines gives `cause`, and then these. */
+/** Every query of a statement's lines returns `cause`, and then these columns. */
 export const LINE_COLUMNS: Prisma.Sql = Prisma.raw([...KEY, ...AMOUNTS, ...FACTS].join(', '))
 
 /** The query of a statement's lines: the stored lines of a closed month, or the live lines of an open one. */

@@ -23,7 +23,7 @@ export async function readMonths(db: Queries, organizationId: string): Promise<M
   return { organizationId, first, firstOpen: addMonths(first, rows.length), closed }
 }
 
-/** A line can be older than its organization, by the clock of a chain or of Stripe. */
+/** The month of the organization's creation or of its first line, which a chain or Stripe may date earlier. */
 async function readFirstMonth(db: Queries, organizationId: string): Promise<Month> {
   const [{ at }] = await db.$queryRaw<[{ at: Date }]>`
     SELECT least(created_at,

@@ -8,9 +8,8 @@ import type { Queries } from '@/platform/database'
 import { readFigures } from './figures'
 import { type Names, readNames } from './lines'
 import { type Months, readMonths, readUsualMoney, requireBegun, toMonthView } from './months'
-import type { Figures, StatementView } from './view'
+import type { Figures, StatementView, WalletReconciliation } from './view'
 import { reconcileWallets } from './wallets/reconcile-wallets'
-import type { WalletReconciliation } from './wallets/view'
 import { findWalletsBehind } from './wallets/watches'
 
 /** Half of the snapshots that may run at once, so that reports always find a free one. */

@@ -5,20 +5,24 @@ import { router } from '../procedures/trpc'
 import { closeMonth } from './close-month'
 import { readMonths, toMonthView } from './months'
 import { readStatement, statementKeySchema } from './read-statement'
-import type { MonthView } from './view'
+import { monthViewSchema, statementViewSchema } from './view'
 
 const get = auditorProcedure
   .input(statementKeySchema.partial().default({}))
+  .output(statementViewSchema)
   .query(({ ctx, input }) => readStatement(ctx.services, ctx.organizationId, input))
 
 /** The months, from the current one back to the first. */
-const list = auditorProcedure.input(noInputSchema).query(async ({ ctx }): Promise<MonthView[]> => {
-  const [months, now] = await Promise.all([readMonths(ctx.db, ctx.organizationId), ctx.ledger.now()])
-  const views = [toMonthView(months, monthOf(now), now)]
-  for (let month = addMonths(monthOf(now), -1); month >= months.first; month = addMonths(month, -1))
-    views.push(toMonthView(months, month, now))
-  return views
-})
+const list = auditorProcedure
+  .input(noInputSchema)
+  .output(z.array(monthViewSchema))
+  .query(async ({ ctx }) => {
+    const [months, now] = await Promise.all([readMonths(ctx.db, ctx.organizationId), ctx.ledger.now()])
+    const views = [toMonthView(months, monthOf(now), now)]
+    for (let month = addMonths(monthOf(now), -1); month >= months.first; month = addMonths(month, -1))
+      views.push(toMonthView(months, month, now))
+    return views
+  })
 
 const close = adminProcedure
   .input(
@@ -30,6 +34,7 @@ const close = adminProcedure
         .describe("Closes although the indexer has not read every wallet on a test network to the month's end"),
     }),
   )
+  .output(monthViewSchema)
   .mutation(({ ctx, input: { month, ...options } }) => closeMonth(ctx, month, options))
 
 export const statementsRouter = router({ get, list, close })

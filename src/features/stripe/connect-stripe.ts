@@ -82,16 +82,14 @@ export async function tryKey(
 }
 
 export interface ConnectionChange extends Partial<StripeSecrets> {
-  /**
-   * Whether the new key belongs to another Stripe account than the old one. Test and live mode count as two accounts.
-   */
+  /** Whether the new key is for another Stripe account than the old one. Test and live mode count as two. */
   isAnotherAccount?: boolean
   leaveOpenPayments?: boolean
 }
 
 const NO_EVENTS = { lastRealTimeEventAt: null, lastOrdinaryEventAt: null, lastRefusal: null, lastRefusalAt: null }
 
-/** Connects the organization, or changes what is given of its connection. */
+/** Connects the organization to Stripe, or changes the given parts of its connection. */
 export async function connectStripe(
   tx: LedgerTx,
   settings: Settings,
@@ -106,8 +104,7 @@ export async function connectStripe(
   if (!apiKey) throw fault('invalid', 'invalid_request', 'apiKey: a new connection needs one')
   const money = moneyOfKey(apiKey)
   const isSameAccount = before?.money === money && !change.isAnotherAccount
-  // Another account does not inherit the secrets, or the old account's events, perhaps test ones, would still be
-  // booked.
+  // A new account does not inherit the secrets, or the old one's events, perhaps test ones, would still be booked.
   const webhookSecrets = change.webhookSecrets ?? (isSameAccount ? before.webhookSecrets : [])
   const fields = { money, encryptedSecrets: sealSecrets(settings, organizationId, { apiKey, webhookSecrets }) }
   const described = describeConnection({ apiKey, webhookSecrets, money })

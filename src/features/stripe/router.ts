@@ -11,7 +11,14 @@ import type { Scope } from '../agents/agent'
 import { adminProcedure, auditorProcedure, noInputSchema, ownerProcedure } from '../procedures/builders'
 import { router } from '../procedures/trpc'
 import { connectStripe, countOpenPayments, leaveAccount, tryKey } from './connect-stripe'
-import { describeConnection, isRestricted, lastEventsOf, toConnectionView } from './view'
+import {
+  describeConnection,
+  isRestricted,
+  lastEventsOf,
+  lastEventsSchema,
+  stripeConnectionSchema,
+  toConnectionView,
+} from './view'
 
 const MAX_WEBHOOK_SECRETS = 10
 
@@ -43,10 +50,11 @@ const webhookSecretsSchema = z
   .max(MAX_WEBHOOK_SECRETS)
   .transform((secrets) => [...new Set(secrets)])
 
-export interface PermissionCheck {
-  permission: StripePermission
-  status: 'ok' | 'missing' | 'key_refused' | 'unreachable'
-}
+const permissionCheckSchema = z.object({
+  permission: z.enum(PERMISSIONS),
+  status: z.enum(['ok', 'missing', 'key_refused', 'unreachable']),
+})
+type PermissionCheck = z.infer<typeof permissionCheckSchema>
 
 const ONE = { limit: 1 }
 
@@ -87,18 +95,30 @@ async function requireStored({ db, organizationId }: Scope): Promise<StripeConne
   return stored
 }
 
-const get = auditorProcedure.input(noInputSchema).query(async ({ ctx }) => {
-  const { db, organizationId, services } = ctx
-  const stored = await db.stripeConnection.findUnique({ where: { organizationId } })
-  return {
-    connection: stored && toConnectionView(services.settings, stored),
-    webhookUrl: webhookUrlOf(services.settings, organizationId),
-    realTimeEvent: REAL_TIME_EVENT,
-    ordinaryEvents: ORDINARY_EVENTS,
-    permissions: PERMISSIONS,
-    openPayments: await countOpenPayments(ctx),
-  }
+const setupSchema = z.object({
+  connection: stripeConnectionSchema.nullable(),
+  webhookUrl: z.string(),
+  realTimeEvent: z.string(),
+  ordinaryEvents: z.array(z.string()),
+  permissions: z.array(z.enum(PERMISSIONS)),
+  openPayments: z.int(),
 })
+
+const get = auditorProcedure
+  .input(noInputSchema)
+  .output(setupSchema)
+  .query(async ({ ctx }) => {
+    const { db, organizationId, services } = ctx
+    const stored = await db.stripeConnection.findUnique({ where: { organizationId } })
+    return {
+      connection: stored && toConnectionView(services.settings, stored),
+      webhookUrl: webhookUrlOf(services.settings, organizationId),
+      realTimeEvent: REAL_TIME_EVENT,
+      ordinaryEvents: ORDINARY_EVENTS,
+      permissions: [...PERMISSIONS],
+      openPayments: await countOpenPayments(ctx),
+    }
+  })
 
 const leavingSchema = z.strictObject({ leaveOpenPayments: z.boolean().optional() })
 
@@ -108,30 +128,39 @@ const connectSchema = leavingSchema.extend({
   allowSecretKey: z.boolean().optional(),
 })
 
-const connect = ownerProcedure.input(connectSchema).mutation(async ({ ctx, input }) => {
-  const { services, organizationId, actor } = ctx
-  const { apiKey, allowSecretKey } = input
-  if (apiKey && !isRestricted(apiKey) && !allowSecretKey)
-    throw fault('invalid', 'stripe_secret_key', SECRET_KEY_WARNING)
-  const found = apiKey ? await tryKey(services, organizationId, apiKey) : {}
-  return ctx.ledger.change((tx) => connectStripe(tx, services.settings, actor, { ...input, ...found }))
-})
+const connect = ownerProcedure
+  .input(connectSchema)
+  .output(stripeConnectionSchema)
+  .mutation(async ({ ctx, input }) => {
+    const { services, organizationId, actor } = ctx
+    const { apiKey, allowSecretKey } = input
+    if (apiKey && !isRestricted(apiKey) && !allowSecretKey)
+      throw fault('invalid', 'stripe_secret_key', SECRET_KEY_WARNING)
+    const found = apiKey ? await tryKey(services, organizationId, apiKey) : {}
+    return ctx.ledger.change((tx) => connectStripe(tx, services.settings, actor, { ...input, ...found }))
+  })
 
-const disconnect = ownerProcedure.input(leavingSchema.optional()).mutation(({ ctx, input }) =>
-  ctx.ledger.change(async (tx): Promise<{ disconnected: true }> => {
-    const connection = unsealConnection(ctx.services.settings, await requireStored(tx))
-    const left = await leaveAccount(tx, ctx.actor, input?.leaveOpenPayments)
-    await tx.db.stripeConnection.delete({ where: { organizationId: tx.organizationId } })
-    tx.audit({ type: 'stripe.disconnected', actor: ctx.actor, data: { ...describeConnection(connection), ...left } })
-    return { disconnected: true }
-  }),
-)
+const disconnect = ownerProcedure
+  .input(leavingSchema.optional())
+  .output(z.object({ disconnected: z.literal(true) }))
+  .mutation(({ ctx, input }) =>
+    ctx.ledger.change(async (tx) => {
+      const connection = unsealConnection(ctx.services.settings, await requireStored(tx))
+      const left = await leaveAccount(tx, ctx.actor, input?.leaveOpenPayments)
+      await tx.db.stripeConnection.delete({ where: { organizationId: tx.organizationId } })
+      tx.audit({ type: 'stripe.disconnected', actor: ctx.actor, data: { ...describeConnection(connection), ...left } })
+      return { disconnected: true }
+    }),
+  )
 
-const check = adminProcedure.input(noInputSchema).query(async ({ ctx }) => {
-  const { settings } = ctx.services
-  const stored = await requireStored(ctx)
-  const stripe = await stripeClient(settings, unsealConnection(settings, stored))
-  return { permissions: await tryPermissions(stripe), ...lastEventsOf(stored) }
-})
+const check = adminProcedure
+  .input(noInputSchema)
+  .output(lastEventsSchema.extend({ permissions: z.array(permissionCheckSchema) }))
+  .query(async ({ ctx }) => {
+    const { settings } = ctx.services
+    const stored = await requireStored(ctx)
+    const stripe = await stripeClient(settings, unsealConnection(settings, stored))
+    return { permissions: await tryPermissions(stripe), ...lastEventsOf(stored) }
+  })
 
 export const stripeRouter = router({ get, connect, disconnect, check })

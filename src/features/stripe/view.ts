@@ -1,26 +1,31 @@
-import type { MoneyKind } from '@/core/money'
+import { z } from 'zod'
+import { MONEY_KINDS } from '@/core/money'
 import type { StripeConnection as StoredConnection } from '@/generated/prisma/client'
 import type { Settings } from '@/platform/settings'
 import { type StripeConnection, unsealConnection } from '@/rails/stripe/connection'
 import type { EventRefusal } from '@/rails/stripe/events'
 import { isoOrNull } from '../procedures/view'
 
-export interface LastEvents {
-  lastRealTimeEventAt: string | null
-  lastOrdinaryEventAt: string | null
-  /** The last event that was refused, unless both endpoints have delivered a signed one since. */
-  lastRefusal: { cause: EventRefusal; at: string } | null
-}
+export const lastEventsSchema = z.object({
+  lastRealTimeEventAt: z.string().nullable(),
+  lastOrdinaryEventAt: z.string().nullable(),
+  lastRefusal: z
+    .object({ cause: z.enum(['bad_signature', 'wrong_time', 'thin_event']), at: z.string() })
+    .nullable()
+    .describe('The last event that was rejected, unless both endpoints have delivered a valid one since'),
+})
+export type LastEvents = z.infer<typeof lastEventsSchema>
 
-export interface ConnectionView extends LastEvents {
-  money: MoneyKind
-  keyHint: string
-  isRestricted: boolean
-  webhookSecretHints: string[]
-  connectedAt: string
-}
+export const stripeConnectionSchema = lastEventsSchema.extend({
+  money: z.enum(MONEY_KINDS),
+  keyHint: z.string(),
+  isRestricted: z.boolean(),
+  webhookSecretHints: z.array(z.string()),
+  connectedAt: z.string(),
+})
+export type ConnectionView = z.infer<typeof stripeConnectionSchema>
 
-/** As Stripe's dashboard shows a secret: its kind and its last four characters. */
+/** Shortens a secret as Stripe's dashboard does: to its prefix and its last four characters. */
 function hintOf(secret: string): string {
   return `${/^(?:[rs]k_[a-z]+|whsec)_/.exec(secret)?.[0] ?? ''}…${secret.slice(-4)}`
 }

@@ -1,6 +1,9 @@
 import { z } from 'zod'
+import type { NetworkId } from '@/chains/networks'
+import { networkSchema } from '@/chains/schemas'
 import type { Actor } from '@/core/audit'
 import { fault, notFound } from '@/core/errors'
+import { formatUsd, MONEY_KINDS } from '@/core/money'
 import { idSchema } from '@/core/schemas'
 import type { Transfer } from '@/generated/prisma/client'
 import { MoneyKind } from '@/generated/prisma/enums'
@@ -9,12 +12,50 @@ import { markTransferExpected } from '@/ledger/out-of-policy'
 import type { Scope } from '../agents/agent'
 import { MAX_AGENTS } from '../agents/create-agent'
 import { unfreezeAgent } from '../agents/freeze-agent'
-import { readNamesIn } from '../agents/names'
+import { type AgentNames, readNamesIn } from '../agents/names'
 import { UNSEEN_SQL } from '../payments/find-payments'
+import { symbolOf } from '../payments/tempo-facts'
 import { adminProcedure, readerProcedure } from '../procedures/builders'
-import { byIdSchema, newestFirst, pageSchema, periodFields, toPage } from '../procedures/page'
+import { byIdSchema, newestFirst, pageOf, pageSchema, periodFields, toPage } from '../procedures/page'
 import { router } from '../procedures/trpc'
-import { toTransferView } from './view'
+import { isoOrNull } from '../procedures/view'
+
+const transferViewSchema = z.object({
+  id: z.string(),
+  agentId: z.string().nullable().describe('Null if agents share the wallet'),
+  agentName: z.string().nullable(),
+  money: z.enum(MONEY_KINDS),
+  amountUsd: z.string(),
+  network: networkSchema,
+  token: z.string().describe("The token's symbol"),
+  walletAddress: z.string(),
+  payTo: z.string(),
+  transaction: z.string(),
+  blockNumber: z.string(),
+  spentAt: z.string(),
+  expectedAt: z.string().nullable().describe('When it was marked as expected, and stopped counting as spend'),
+  createdAt: z.string(),
+})
+export type TransferView = z.infer<typeof transferViewSchema>
+
+function toTransferView(transfer: Transfer, nameOf: AgentNames): TransferView {
+  return {
+    id: transfer.id,
+    agentId: transfer.agentId,
+    agentName: transfer.agentId && nameOf(transfer.agentId),
+    money: transfer.money,
+    amountUsd: formatUsd(transfer.amountMicros),
+    network: transfer.network as NetworkId,
+    token: symbolOf(transfer.network, transfer.asset),
+    walletAddress: transfer.walletAddress,
+    payTo: transfer.payTo,
+    transaction: transfer.transaction,
+    blockNumber: transfer.blockNumber.toString(),
+    spentAt: transfer.spentAt.toISOString(),
+    expectedAt: isoOrNull(transfer.expectedAt),
+    createdAt: transfer.createdAt.toISOString(),
+  }
+}
 
 const listSchema = pageSchema
   .extend({
@@ -25,34 +66,37 @@ const listSchema = pageSchema
   })
   .prefault({})
 
-const list = readerProcedure.input(listSchema).query(async ({ ctx, input }) => {
-  const { agentId, money, expected, from, to } = input
-  const { db, organizationId } = ctx
-  const walletAddress = agentId && (await db.agent.findFirst({ where: { id: agentId, organizationId } }))?.walletAddress
-  const where = {
-    organizationId,
-    // A shared wallet's transfers belong to no single agent, so they are listed for each agent that uses the wallet.
-    ...(walletAddress ? { OR: [{ agentId }, { agentId: null, walletAddress }] } : { agentId }),
-    money,
-    expectedAt: expected === undefined ? undefined : expected ? { not: null } : null,
-    spentAt: { gte: from, lt: to },
-  }
-  const { items, nextCursor } = toPage(await db.transfer.findMany(newestFirst(input, where)), input)
-  const nameOf = await readNamesIn(ctx, items)
-  return { items: items.map((transfer) => toTransferView(transfer, nameOf)), nextCursor }
-})
+const list = readerProcedure
+  .input(listSchema)
+  .output(pageOf(transferViewSchema))
+  .query(async ({ ctx, input }) => {
+    const { agentId, money, expected, from, to } = input
+    const { db, organizationId } = ctx
+    const walletAddress =
+      agentId && (await db.agent.findFirst({ where: { id: agentId, organizationId } }))?.walletAddress
+    const where = {
+      organizationId,
+      // A shared wallet's transfers belong to no single agent, so they are listed for each agent that uses the wallet.
+      ...(walletAddress ? { OR: [{ agentId }, { agentId: null, walletAddress }] } : { agentId }),
+      money,
+      expectedAt: expected === undefined ? undefined : expected ? { not: null } : null,
+      spentAt: { gte: from, lt: to },
+    }
+    const { items, nextCursor } = toPage(await db.transfer.findMany(newestFirst(input, where)), input)
+    const nameOf = await readNamesIn(ctx, items)
+    return { items: items.map((transfer) => toTransferView(transfer, nameOf)), nextCursor }
+  })
 
-export interface FrozenAgent {
-  id: string
-  name: string
-  /** False while other money that moved without approval is unexplained, from its wallet or on its cards. */
-  mayUnfreeze: boolean
-}
+const frozenAgentSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  mayUnfreeze: z.boolean().describe('False while other unapproved spend from its wallet or cards is unexplained'),
+})
+export type FrozenAgent = z.infer<typeof frozenAgentSchema>
 
 /** The agents that are frozen because money left this transfer's wallet. A freeze for any other cause is not among them. */
 async function findFrozenAgents({ db, organizationId }: Scope, transfer: Transfer): Promise<FrozenAgent[]> {
-  // Match by wallet, not by transfer: only the first transfer freezes an agent, and an admin may explain them in any
-  // order.
+  // Match by wallet: only the first transfer freezes an agent, and an admin may explain them in any order.
   const agents = await db.$queryRaw<{ id: string; name: string; walletAddress: string | null }[]>`
     SELECT a.id, a.name, a.wallet_address AS "walletAddress" FROM agents a, LATERAL (
       SELECT data->>'transferId' AS transfer_id FROM audit_events
@@ -82,14 +126,17 @@ async function findFrozenAgents({ db, organizationId }: Scope, transfer: Transfe
   }))
 }
 
-const frozenAgents = adminProcedure.input(byIdSchema).query(async ({ ctx, input }) => {
-  const transfer = await ctx.db.transfer.findFirst({ where: { id: input.id, organizationId: ctx.organizationId } })
-  if (!transfer) throw notFound('transfer')
-  return { items: await findFrozenAgents(ctx, transfer) }
-})
+const frozenAgents = adminProcedure
+  .input(byIdSchema)
+  .output(z.object({ items: z.array(frozenAgentSchema) }))
+  .query(async ({ ctx, input }) => {
+    const transfer = await ctx.db.transfer.findFirst({ where: { id: input.id, organizationId: ctx.organizationId } })
+    if (!transfer) throw notFound('transfer')
+    return { items: await findFrozenAgents(ctx, transfer) }
+  })
 
 const markExpectedSchema = byIdSchema.extend({
-  /** From `transfers.frozenAgents`. */
+  /** Agents to unfreeze too, from among those that `transfers.frozenAgents` lists. */
   unfreezeAgentIds: z.array(idSchema).max(MAX_AGENTS).default([]),
 })
 
@@ -124,9 +171,12 @@ async function markAndUnfreeze(
   return transfer
 }
 
-const markExpected = adminProcedure.input(markExpectedSchema).mutation(async ({ ctx, input }) => {
-  const transfer = await ctx.ledger.record((tx) => markAndUnfreeze(tx, ctx.actor, input))
-  return toTransferView(transfer, await readNamesIn(ctx, [transfer]))
-})
+const markExpected = adminProcedure
+  .input(markExpectedSchema)
+  .output(transferViewSchema)
+  .mutation(async ({ ctx, input }) => {
+    const transfer = await ctx.ledger.record((tx) => markAndUnfreeze(tx, ctx.actor, input))
+    return toTransferView(transfer, await readNamesIn(ctx, [transfer]))
+  })
 
 export const transfersRouter = router({ list, frozenAgents, markExpected })

@@ -5,7 +5,7 @@ import { type Payment, Prisma } from '@/generated/prisma/client'
 import { inDoubtSql } from '@/ledger/payment'
 import { readNamesIn } from '../agents/names'
 import { readerProcedure } from '../procedures/builders'
-import { type Page, pageSchema, periodFields, toPage, toPageBy, versionPageSchema } from '../procedures/page'
+import { pageOf, pageSchema, periodFields, toPage, toPageBy, versionPageSchema } from '../procedures/page'
 import { router } from '../procedures/trpc'
 
 const filterFields = { ...periodFields, money: z.enum(MONEY_KINDS).optional() }
@@ -28,18 +28,13 @@ function boughtNothing(now: Date): Prisma.Sql {
     AND ${Prisma.raw(inDoubtSql(`'${now.toISOString()}'::timestamptz`))}`
 }
 
-export interface UndeliveredSeller {
-  host: string
-  money: MoneyKind
-  usd: string
-  count: number
-  lastAt: string
-}
+const totalSchema = z.object({ money: z.enum(MONEY_KINDS), usd: z.string(), count: z.int() })
+const sellerSchema = totalSchema.extend({ host: z.string(), lastAt: z.string() })
+export type UndeliveredSeller = z.infer<typeof sellerSchema>
 
-export interface SellersPage extends Page<UndeliveredSeller> {
-  /** Over every page, for each kind of money that has any. */
-  totals: { money: MoneyKind; usd: string; count: number }[]
-}
+const sellersPageSchema = pageOf(sellerSchema).extend({
+  totals: z.array(totalSchema).describe('Over all pages, for each kind of money that has any'),
+})
 
 interface SellerRow {
   /** Null in the row of a total. */
@@ -54,11 +49,14 @@ interface SellerRow {
 const sellersInputSchema = z.strictObject({ ...versionPageSchema.shape, ...filterFields }).prefault({})
 
 /** The sellers that did not deliver: real money first, and then by the amount that they took. */
-const sellers = readerProcedure.input(sellersInputSchema).query(async ({ ctx, input }): Promise<SellersPage> => {
-  const { from, to } = boundsOf(input)
-  const now = await ctx.ledger.now()
-  const [money, skipped] = [input.money ?? null, input.cursor ?? 0]
-  const rows = await ctx.db.$queryRaw<SellerRow[]>(Prisma.sql`
+const sellers = readerProcedure
+  .input(sellersInputSchema)
+  .output(sellersPageSchema)
+  .query(async ({ ctx, input }) => {
+    const { from, to } = boundsOf(input)
+    const now = await ctx.ledger.now()
+    const [money, skipped] = [input.money ?? null, input.cursor ?? 0]
+    const rows = await ctx.db.$queryRaw<SellerRow[]>(Prisma.sql`
     WITH sellers AS (
       SELECT host, money, sum(amount_micros)::bigint AS micros, count(*)::integer AS count, max(created_at) AS "lastAt"
       FROM payments
@@ -70,31 +68,38 @@ const sellers = readerProcedure.input(sellersInputSchema).query(async ({ ctx, in
     UNION ALL
     SELECT NULL, money, sum(micros)::bigint, sum(count)::integer, max("lastAt") FROM sellers GROUP BY money
     ORDER BY money, micros DESC, host`)
-  const items = rows.flatMap(({ host, money, micros, count, lastAt }) =>
-    host === null ? [] : { host, money, usd: formatUsd(micros), count, lastAt: lastAt.toISOString() },
-  )
-  const totals = rows.flatMap(({ host, money, micros, count }) =>
-    host === null ? { money, usd: formatUsd(micros), count } : [],
-  )
-  return { ...toPageBy(items, input, () => String(skipped + input.limit)), totals }
+    const items = rows.flatMap(({ host, money, micros, count, lastAt }) =>
+      host === null ? [] : { host, money, usd: formatUsd(micros), count, lastAt: lastAt.toISOString() },
+    )
+    const totals = rows.flatMap(({ host, money, micros, count }) =>
+      host === null ? { money, usd: formatUsd(micros), count } : [],
+    )
+    return { ...toPageBy(items, input, () => String(skipped + input.limit)), totals }
+  })
+
+const paymentSchema = z.object({
+  id: z.string(),
+  agentId: z.string(),
+  agentName: z.string(),
+  money: z.enum(MONEY_KINDS),
+  amountUsd: z.string(),
+  resource: z.string(),
+  network: z.string().nullable(),
+  transaction: z.string().nullable(),
+  httpStatus: z.int().nullable(),
+  createdAt: z.string(),
 })
+export type UndeliveredPayment = z.infer<typeof paymentSchema>
 
-type Evidence = Pick<Payment, 'id' | 'agentId' | 'money' | 'resource' | 'network' | 'transaction'> & {
-  httpStatus: number | null
-}
-type PaymentRow = Evidence & Pick<Payment, 'amountMicros' | 'createdAt'>
-
-export interface UndeliveredPayment extends Evidence {
-  agentName: string
-  amountUsd: string
-  createdAt: string
-}
+type PaymentRow = Omit<UndeliveredPayment, 'agentName' | 'amountUsd' | 'createdAt'> &
+  Pick<Payment, 'amountMicros' | 'createdAt'>
 
 const paymentsInputSchema = pageSchema.extend({ ...filterFields, host: exactHostSchema })
 
 const payments = readerProcedure
   .input(paymentsInputSchema)
-  .query(async ({ ctx, input }): Promise<Page<UndeliveredPayment>> => {
+  .output(pageOf(paymentSchema))
+  .query(async ({ ctx, input }) => {
     const { from, to } = boundsOf(input)
     const now = await ctx.ledger.now()
     const [money, before] = [input.money ?? null, input.cursor ?? { createdAt: to, id: '' }]

@@ -9,19 +9,19 @@ import type { LedgerTx } from '@/ledger/ledger'
 import type { Queries } from '@/platform/database'
 import { guardUrl } from '@/platform/outbound/guard'
 import type { Settings } from '@/platform/settings'
-import { type CallResult, callWebhook, seal, unseal } from '@/rails/decision-webhook/call'
+import { callResultSchema, callWebhook, seal, unseal } from '@/rails/decision-webhook/call'
 import { testPayload } from '@/rails/decision-webhook/payload'
 import { auditorProcedure, noInputSchema, ownerProcedure } from '../procedures/builders'
 import { changesBetween } from '../procedures/changes'
 import { router } from '../procedures/trpc'
 
-export interface WebhookView {
-  /** Without its query, which may hold a secret. */
-  url: string
-  hasQuery: boolean
-  mode: DecisionWebhook['mode']
-  timeoutMs: number
-}
+const webhookSchema = z.object({
+  url: z.string().describe('Without its query, which may hold a secret'),
+  hasQuery: z.boolean(),
+  mode: z.enum(['enforce', 'observe']),
+  timeoutMs: z.int(),
+})
+type WebhookView = z.infer<typeof webhookSchema>
 
 function urlOf(settings: Settings, { organizationId, encryptedUrl }: DecisionWebhook): URL {
   return new URL(unseal(settings, organizationId, 'url', encryptedUrl))
@@ -50,10 +50,13 @@ function newSigningSecret(): string {
   return `whsec_${randomBytes(32).toString('base64')}`
 }
 
-const get = auditorProcedure.input(noInputSchema).query(async ({ ctx }): Promise<WebhookView | null> => {
-  const webhook = await ctx.db.decisionWebhook.findUnique({ where: { organizationId: ctx.organizationId } })
-  return webhook && toWebhookView(ctx.services.settings, webhook)
-})
+const get = auditorProcedure
+  .input(noInputSchema)
+  .output(webhookSchema.nullable())
+  .query(async ({ ctx }) => {
+    const webhook = await ctx.db.decisionWebhook.findUnique({ where: { organizationId: ctx.organizationId } })
+    return webhook && toWebhookView(ctx.services.settings, webhook)
+  })
 
 const { min, max } = WEBHOOK_TIMEOUT_MS
 
@@ -68,11 +71,11 @@ const setSchema = z.strictObject({
   timeoutMs: wholeNumberSchema.refine((ms) => ms >= min && ms <= max, `must be from ${min} to ${max} ms`).optional(),
 })
 
-export interface SavedWebhook {
-  webhook: WebhookView
-  /** Given once, when the webhook is made. */
-  secret: string | null
-}
+const savedWebhookSchema = z.object({
+  webhook: webhookSchema,
+  secret: z.string().nullable().describe('The signing secret. It is given only once, when the webhook is created'),
+})
+export type SavedWebhook = z.infer<typeof savedWebhookSchema>
 
 /** Creates the decision webhook, or changes the given fields. */
 export async function setWebhook(
@@ -111,43 +114,55 @@ export async function setWebhook(
   return { webhook: toWebhookView(settings, made), secret }
 }
 
-const set = ownerProcedure.input(setSchema).mutation(({ ctx, input }) => {
-  const { settings } = ctx.services
-  if (input.url) guardUrl(settings, input.url)
-  return ctx.ledger.change((tx) => setWebhook(tx, settings, ctx.actor, input))
-})
-
-const rotateSecret = ownerProcedure.input(noInputSchema).mutation(({ ctx }) =>
-  ctx.ledger.change(async (tx): Promise<{ secret: string }> => {
-    const { db, organizationId } = tx
+const set = ownerProcedure
+  .input(setSchema)
+  .output(savedWebhookSchema)
+  .mutation(({ ctx, input }) => {
     const { settings } = ctx.services
-    const webhook = await requireWebhook(db, organizationId)
-    const secret = newSigningSecret()
-    const encryptedSecret = seal(settings, organizationId, 'secret', secret)
-    await db.decisionWebhook.update({ where: { organizationId }, data: { encryptedSecret } })
-    tx.audit({ type: 'webhook.secret_rotated', actor: ctx.actor, data: describeWebhook(settings, webhook) })
-    return { secret }
-  }),
-)
+    if (input.url) guardUrl(settings, input.url)
+    return ctx.ledger.change((tx) => setWebhook(tx, settings, ctx.actor, input))
+  })
 
-const remove = ownerProcedure.input(noInputSchema).mutation(({ ctx }) =>
-  ctx.ledger.change(async (tx): Promise<{ removed: true }> => {
-    const { db, organizationId } = tx
-    const webhook = await requireWebhook(db, organizationId)
-    await db.decisionWebhook.delete({ where: { organizationId } })
-    tx.audit({ type: 'webhook.removed', actor: ctx.actor, data: describeWebhook(ctx.services.settings, webhook) })
-    return { removed: true }
-  }),
-)
+const rotateSecret = ownerProcedure
+  .input(noInputSchema)
+  .output(z.object({ secret: z.string() }))
+  .mutation(({ ctx }) =>
+    ctx.ledger.change(async (tx) => {
+      const { db, organizationId } = tx
+      const { settings } = ctx.services
+      const webhook = await requireWebhook(db, organizationId)
+      const secret = newSigningSecret()
+      const encryptedSecret = seal(settings, organizationId, 'secret', secret)
+      await db.decisionWebhook.update({ where: { organizationId }, data: { encryptedSecret } })
+      tx.audit({ type: 'webhook.secret_rotated', actor: ctx.actor, data: describeWebhook(settings, webhook) })
+      return { secret }
+    }),
+  )
+
+const remove = ownerProcedure
+  .input(noInputSchema)
+  .output(z.object({ removed: z.literal(true) }))
+  .mutation(({ ctx }) =>
+    ctx.ledger.change(async (tx) => {
+      const { db, organizationId } = tx
+      const webhook = await requireWebhook(db, organizationId)
+      await db.decisionWebhook.delete({ where: { organizationId } })
+      tx.audit({ type: 'webhook.removed', actor: ctx.actor, data: describeWebhook(ctx.services.settings, webhook) })
+      return { removed: true }
+    }),
+  )
 
 /** Calls the webhook with a made-up payment, exactly as it is called for a real one. */
-const test = ownerProcedure.input(noInputSchema).mutation(async ({ ctx }): Promise<CallResult> => {
-  const { services, organizationId, actor } = ctx
-  const webhook = await requireWebhook(services.db, organizationId)
-  const result = await callWebhook(services, webhook, testPayload(organizationId, webhook.mode))
-  const data = { ...describeWebhook(services.settings, webhook), ...result }
-  await ctx.ledger.record((tx) => Promise.resolve(tx.audit({ type: 'webhook.tested', actor, data })))
-  return result
-})
+const test = ownerProcedure
+  .input(noInputSchema)
+  .output(callResultSchema)
+  .mutation(async ({ ctx }) => {
+    const { services, organizationId, actor } = ctx
+    const webhook = await requireWebhook(services.db, organizationId)
+    const result = await callWebhook(services, webhook, testPayload(organizationId, webhook.mode))
+    const data = { ...describeWebhook(services.settings, webhook), ...result }
+    await ctx.ledger.record((tx) => Promise.resolve(tx.audit({ type: 'webhook.tested', actor, data })))
+    return result
+  })
 
 export const webhookRouter = router({ get, set, rotateSecret, remove, test })

@@ -29,25 +29,27 @@ const MAX_ANSWER_BYTES = 16 * 1024
 
 const answerSchema = z.object({ decision: z.enum(['allow', 'deny', 'hold']) })
 
-export type WebhookFailure =
-  | 'address_not_allowed'
-  | 'name_not_found'
-  | 'unreachable'
-  | 'certificate'
-  | 'timeout'
-  | 'busy'
-  | 'redirect'
-  | 'bad_status'
-  | 'bad_answer'
+const failureSchema = z.enum([
+  'address_not_allowed',
+  'name_not_found',
+  'unreachable',
+  'certificate',
+  'timeout',
+  'busy',
+  'redirect',
+  'bad_status',
+  'bad_answer',
+])
+export type WebhookFailure = z.infer<typeof failureSchema>
 
 /** It has a decision or a failure, never both. Nothing else of the answer is kept. */
-export interface CallResult {
-  decision: z.output<typeof answerSchema>['decision'] | null
-  failure: WebhookFailure | null
-  /** The HTTP status, if an answer came. */
-  status: number | null
-  durationMs: number
-}
+export const callResultSchema = z.object({
+  decision: answerSchema.shape.decision.nullable(),
+  failure: failureSchema.nullable(),
+  status: z.int().nullable().describe('The HTTP status, if an answer came'),
+  durationMs: z.number(),
+})
+export type CallResult = z.infer<typeof callResultSchema>
 
 type Outcome = Omit<CallResult, 'durationMs'>
 

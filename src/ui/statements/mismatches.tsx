@@ -1,6 +1,6 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import type { Mismatch, WalletReconciliation } from '@/features/statements/wallets/view'
+import type { Mismatch, WalletReconciliation } from '@/features/statements/view'
 import { useUtcTime } from '../format/month'
 import { microsOf, useUsd } from '../format/usd'
 import { Notice } from '../kit/notice'

@@ -2,7 +2,7 @@ import clsx from 'clsx'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { formatUsd } from '@/core/money'
-import type { ChainBalance, Total, WalletReconciliation } from '@/features/statements/wallets/view'
+import type { ChainBalance, Total, WalletReconciliation } from '@/features/statements/view'
 import { microsOf, useUsd } from '../format/usd'
 
 const COLUMNS = ['opening', 'moneyIn', 'settled', 'outOfPolicy', 'expected', 'byBooks', 'onChain'] as const

@@ -1,7 +1,7 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { NETWORKS } from '@/chains/networks'
-import type { WalletBehind } from '@/features/statements/wallets/view'
+import type { WalletBehind } from '@/features/statements/view'
 import { Address, NetworkName } from '../format/chain'
 import { useUtcTime } from '../format/month'
 import { Notice } from '../kit/notice'

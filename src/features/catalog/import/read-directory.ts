@@ -42,10 +42,7 @@ function mayCall(settings: GuardSettings, url: URL): boolean {
   }
 }
 
-/**
- * Parses one entry of a directory. Undefined if it is malformed, has no payable offer, or has a URL that we may not
- * call.
- */
+/** Parses a directory's entry. Undefined if it is malformed, has no payable offer, or has a URL we may not call. */
 export function readEntry(settings: GuardSettings, item: unknown): Entry | undefined {
   const entry = entrySchema.safeParse(item).data
   if (!entry || !mayCall(settings, entry.resource)) return undefined

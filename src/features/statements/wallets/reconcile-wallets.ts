@@ -3,7 +3,7 @@ import { formatUsd, formatUsdIfSet, type MoneyKind } from '@/core/money'
 import type { Month } from '@/core/month'
 import type { WalletBalance } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
-import type { ChainBalance, Mismatch, Total, WalletReconciliation } from './view'
+import type { ChainBalance, Mismatch, Total, WalletReconciliation } from '../view'
 import { isCheckedThrough, loadWatches, type Period, periodOf, toMicros, type Watch } from './watches'
 
 /** Compares the books with the chain, for each wallet that the indexer has begun to read in this month. */
@@ -142,10 +142,7 @@ interface Logged {
   inMicros: bigint
   inCount: number
   outMicros: bigint
-  /**
-   * The sum of each outgoing amount times its block number. It differs from the books' checksum when they have an
-   * amount in another block.
-   */
+  /** The sum of each outgoing amount times its block number, which reveals an amount booked in the wrong block. */
   outChecksum: bigint
 }
 

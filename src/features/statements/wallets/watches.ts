@@ -4,11 +4,9 @@ import { type Month, spanOf } from '@/core/month'
 import type { Prisma, Wallet, WalletBalance } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
 import { isoOrNull } from '../../procedures/view'
-import type { WalletBehind, WalletReconciliation } from './view'
+import type { WalletBehind, WalletReconciliation } from '../view'
 
-/**
- * What the indexer has stored about one address, from the wallet's registration until the indexer stopped watching it.
- */
+/** What the indexer has stored about one address, from its registration until the indexer stopped watching it. */
 export interface Watch {
   walletId: string
   network: NetworkId
@@ -19,9 +17,7 @@ export interface Watch {
   balances: WalletBalance[]
 }
 
-/**
- * A watch's blocks in one month: those after the opening balance's block, up to and including the closing balance's.
- */
+/** A watch's blocks in one month: after the opening balance's block, up to and including the closing one's. */
 export interface Period extends Pick<WalletReconciliation, 'begins' | 'ends'> {
   watch: Watch
   opening: WalletBalance
@@ -62,7 +58,7 @@ export function periodOf(watch: Watch, month: Month): Period | undefined {
   const within = balances.filter((balance) => balance.month === month)
   const isPassed = hasPassed(watch, month)
   const opening = before ?? within[0]
-  // A chain that made no block in the month closes it as it opened.
+  // If the chain made no block in the month, the closing balance is the opening one.
   const closing = within.at(-1) ?? (isPassed ? before : undefined)
   if (!opening || !closing) return undefined
   const ends = isPassed ? 'month_end' : wallet ? 'latest_block' : 'retirement'

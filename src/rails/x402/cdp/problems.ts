@@ -13,6 +13,7 @@ const PROBLEMS = {
 } satisfies Record<string, [FaultKind, string]>
 
 export type CdpProblem = keyof typeof PROBLEMS
+export const CDP_ERROR_CODES = Object.keys(PROBLEMS) as CdpProblem[]
 
 export function cdpFault(problem: CdpProblem, cause?: unknown): Fault {
   const [kind, message] = PROBLEMS[problem]
