@@ -33,7 +33,7 @@ export const FIGURE_OF: Record<Category, Figure> = {
 }
 
 /** The codes of each category. A denial is matched by any of its codes, and a rejected hold by its first. */
-export const CODES_OF: Record<Exclude<Category, 'double_charge'>, readonly string[]> = {
+const CODES_OF: Record<Exclude<Category, 'double_charge'>, readonly string[]> = {
   false_address: [
     'resource_host_mismatch',
     'pay_to_denied',
@@ -62,7 +62,7 @@ export const CODES_OF: Record<Exclude<Category, 'double_charge'>, readonly strin
 }
 
 /** A denial with one of these codes saved nothing, whatever its other codes. Nor did one with `insufficient_funds`. */
-export const NEVER_COUNTED: readonly string[] = [
+const NEVER_COUNTED: readonly string[] = [
   'invalid_amount',
   'network_not_allowed',
   'asset_not_allowed',

@@ -12,7 +12,7 @@ const chainBalanceSchema = z.object({
 })
 export type ChainBalance = z.infer<typeof chainBalanceSchema>
 
-export const MISMATCH_CAUSES = [
+const MISMATCH_CAUSES = [
   /** The chain's balance changed by this much, and no log that the RPC gave explains it. */
   'missing_logs',
   /** Money left the wallet just before its registration or after its retirement, so the books do not have it. */
