@@ -69,7 +69,7 @@ test.each(Object.keys(ORDEALS))('the books end the same after %s', { timeout: 30
   if (kills) {
     // In the midst of booking: it has written its cursor and waits for a payment's row, which this transaction holds.
     const last = await db.payment.findFirstOrThrow({ orderBy: { createdAt: 'desc' } })
-    const blocked = `SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%new_payments%'`
+    const blocked = `SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE 'WITH new_%'`
     await db.$transaction(
       async (tx) => {
         await tx.$executeRaw`SET LOCAL idle_in_transaction_session_timeout = 0`

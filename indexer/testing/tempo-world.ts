@@ -8,7 +8,7 @@ import { reconcileWallets } from '@/features/statements/wallets/reconcile-wallet
 import { inSnapshot } from '@/ledger/snapshot'
 import { verifyBooks } from '@/ledger/verify'
 import { signTempo } from '@/rails/mpp/messages/credential'
-import type { StoredMpp, TempoTerms } from '@/rails/mpp/messages/terms'
+import type { TempoTerms } from '@/rails/mpp/messages/terms'
 import { type LocalTempoChain, startTempoChain } from '@/sandbox/tempo/chain'
 import { FAUCET_KEY, OUSD, PATH_USD, TEMPO_NETWORK } from '@/sandbox/tempo/chain-client'
 import { spelledOut } from '@/testing/books'
@@ -78,8 +78,8 @@ async function openTempo(chain: LocalTempoChain, server: TestServer, options?: A
     for (const { recipient } of charge.splits ?? []) await knowOnTempo(agent, recipient)
     const answer = await agent.pay(charge)
     if (answer.decision !== 'allow') throw new Error(`Not allowed: ${answer.reasons}`)
-    const { id, mpp, idempotencyKey } = await payment({ id: answer.intentId })
-    return { id, idempotencyKey, terms: (mpp as unknown as StoredMpp).transaction }
+    const { id, terms, idempotencyKey } = await payment({ id: answer.intentId })
+    return { id, idempotencyKey, terms: terms.mpp!.transaction }
   }
 
   /** Signs and broadcasts a payment, on its own terms unless they are changed. */
