@@ -6,7 +6,7 @@ import { TEMPO_MODERATO } from '@/chains/networks'
 import { addKnownPayee } from '@/features/payees/router'
 import { loadPayments } from '@/ledger/budget'
 import { releasePayment, settlePayment } from '@/rails/chain/end-payment'
-import { memoFor } from '@/rails/mpp/messages/memo'
+import { memoFor } from '@/rails/mpp/messages/to-terms'
 import { startTempoChain } from '@/sandbox/tempo/chain'
 import { OUSD, PATH_USD } from '@/sandbox/tempo/chain-client'
 import { OPERATOR } from '@/testing/factories'
@@ -138,7 +138,7 @@ it.each([false, true])('does not pay twice for a lost response (sponsored: %s)',
 
 it("stays in doubt after the seller's 500, and delivers on a retry with the same transaction", async () => {
   const { shop, buyer, url, received } = await setUp()
-  const problem = { type: 'https://paymentauth.org/errors/internal-payment-error', detail: 'An error occurred.' }
+  const problem = { type: 'https://paymentauth.org/problems/internal-payment-error', detail: 'An error occurred.' }
   shop.conduct = () => Response.json(problem, { status: 500 })
   expect(await buyer.buy({ url })).toMatchObject({ error: 'payment_outcome_unknown', reason: problem.detail })
   shop.conduct = (sell) => sell()
@@ -149,7 +149,7 @@ it("stays in doubt after the seller's 500, and delivers on a retry with the same
 
 it("gives the seller's reason for a refusal, and signs the key afresh once its payment is released", async () => {
   const { shop, buyer, url, received, close } = await setUp()
-  const problem = { type: 'https://paymentauth.org/errors/verification-failed', detail: 'Not now.' }
+  const problem = { type: 'https://paymentauth.org/problems/verification-failed', detail: 'Not now.' }
   shop.conduct = () => Response.json(problem, { status: 402 })
   const order = { url, idempotencyKey: 'forecast-1' }
   expect(await buyer.buy(order)).toMatchObject({ error: 'payment_rejected', reason: 'Not now.' })

@@ -1,13 +1,13 @@
 import { z } from 'zod'
-import { decodeHeader } from '../../paid-request/messages/json'
-import { bytes32Schema } from '../../x402/messages/fields'
-import { type HttpHeaders, MPP_RECEIPT_HEADER } from '../../x402/messages/headers'
+import type { HttpHeaders } from '@/http/response'
+import { bytes32Schema, decodeHeader } from '../../paid-request/messages/json'
 import type { Settlement } from '../../x402/messages/read-settlement'
+import { MPP_RECEIPT_HEADER } from './offer'
 
 const receiptSchema = z.object({ reference: bytes32Schema })
 
 const problemSchema = z.object({
-  type: z.string().startsWith('https://paymentauth.org/errors/'),
+  type: z.string().startsWith('https://paymentauth.org/problems/'),
   detail: z.string().optional().catch(undefined),
 })
 
