@@ -1,7 +1,7 @@
 import { type Order, orderSchema } from '@/client/order'
 import { payFetch } from '@/client/pay-fetch'
 import type { PayResult } from '@/client/results'
-import type { HttpHeaders } from '@/rails/x402/messages/headers'
+import type { HttpHeaders } from '@/http/response'
 import { afterResponse } from '../next/outcomes'
 import { explainHold } from '../next/waiting'
 import { askApproval } from '../prompt/ask-approval'

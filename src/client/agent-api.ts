@@ -4,7 +4,7 @@ import type { AgentRouter } from '@/api/agent-router'
 import { messageOf } from '@/core/errors'
 import { isLoopback } from '@/core/hosts'
 import type { HttpClient } from '@/http/http-client'
-import type { HttpHeaders } from '@/rails/x402/messages/headers'
+import type { HttpHeaders } from '@/http/response'
 import { type Failure, failure, isFailureCode } from './failure'
 import { withinTime } from './waiting'
 

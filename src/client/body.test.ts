@@ -15,10 +15,15 @@ import { notPublic } from './failure'
 import { serve } from './testing/serve'
 import { startDeadline } from './waiting'
 
-async function open(handle: RequestListener, files: AnswerFiles, kind: 'paid' | 'free' = 'paid') {
+async function open(
+  handle: RequestListener,
+  files: AnswerFiles,
+  kind: 'paid' | 'free' = 'paid',
+  http = new HttpClient({ notPublic }),
+) {
   const [url, deadline] = [await serve(handle), startDeadline(60)]
   const request = { url, method: 'GET', headers: {}, requirePublicAddress: false }
-  const response = await new HttpClient({ notPublic }).send(request, deadline.signal)
+  const response = await http.send(request, deadline.signal)
   return { answer: new Answer({ url, response, deadline }, new KeptBody(files, kind)), deadline }
 }
 
@@ -121,9 +126,11 @@ it('deletes a file after a day, when it next starts', async () => {
 it('expands only two Brotli bodies at a time', async () => {
   const files = new AnswerFiles(temporaryFolder())
   const start = brotliCompressSync('start', { finishFlush: constants.BROTLI_OPERATION_FLUSH })
-  const opened = []
+  const [opened, http] = [[], new HttpClient({ notPublic })]
   while (opened.length < 3)
-    opened.push(await open((_, response) => response.setHeader('content-encoding', 'br').write(start), files))
+    opened.push(
+      await open((_, response) => response.setHeader('content-encoding', 'br').write(start), files, 'paid', http),
+    )
   const expanded = () => opened.map(({ answer }) => answer.copy.bytes)
   await expect.poll(expanded).toEqual([5, 5, 0])
   opened[0].deadline.abort()

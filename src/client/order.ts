@@ -4,8 +4,8 @@ import { contextSchema, httpMethodSchema, idempotencyKeySchema, urlSchema } from
 import { MAX_BODY_BYTES } from '@/core/limits'
 import { usdSchema } from '@/core/schemas'
 import type { GuardedRequest } from '@/http/http-client'
-import type { HttpResponse } from '@/http/response'
-import { type HttpHeaders, PAYMENT_HEADERS } from '@/rails/x402/messages/headers'
+import type { HttpHeaders, HttpResponse } from '@/http/response'
+import { PAYMENT_HEADERS } from '@/rails/x402/messages/challenge'
 import { identify, type Identity } from './identity'
 
 const DEFAULT_TIMEOUT_SECONDS = 600

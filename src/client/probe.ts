@@ -4,8 +4,8 @@ import { hostOf } from '@/core/hosts'
 import { MAX_REDIRECTS } from '@/core/limits'
 import { describeIssues } from '@/core/schemas'
 import type { GuardedRequest } from '@/http/http-client'
-import type { HttpResponse } from '@/http/response'
-import { splitHeader } from '@/rails/mpp/messages/split-header'
+import type { HttpHeaders, HttpResponse } from '@/http/response'
+import { MPP_CHALLENGE_HEADER, splitHeader } from '@/rails/mpp/messages/offer'
 import {
   BEFORE_ANY_EXPIRY,
   type RawChallenges,
@@ -13,7 +13,6 @@ import {
   type SellerOffers,
 } from '@/rails/paid-request/messages/offers'
 import { decodeChallenge } from '@/rails/x402/messages/decode-challenge'
-import { type HttpHeaders, MPP_CHALLENGE_HEADER } from '@/rails/x402/messages/headers'
 import { challengeTooLarge } from '@/rails/x402/messages/read-challenge'
 import type { Source } from './answer'
 import type { Client } from './client'

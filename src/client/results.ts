@@ -1,4 +1,4 @@
-import type { HttpHeaders } from '@/rails/x402/messages/headers'
+import type { HttpHeaders } from '@/http/response'
 import type { Held } from './agent-api'
 import type { Body } from './body'
 import type { Payment } from './library/types'

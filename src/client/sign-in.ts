@@ -1,7 +1,7 @@
 import { getAddress } from 'viem/utils'
 import { isFault } from '@/core/errors'
 import { hostOf } from '@/core/hosts'
-import { SIGN_IN_HEADER } from '@/rails/x402/messages/headers'
+import { SIGN_IN_HEADER } from '@/rails/x402/messages/challenge'
 import { invalidChallenge } from '@/rails/x402/messages/read-challenge'
 import {
   isBoundToOrigin,

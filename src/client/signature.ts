@@ -1,6 +1,6 @@
 import { recoverTypedDataAddress } from 'viem/utils'
 import type { Hex, X402Network } from '@/chains/networks'
-import { type Authorization, toTypedAuthorization, type TypedAuthorization } from '@/rails/x402/messages/authorization'
+import { type Authorization, toTypedAuthorization, type TypedAuthorization } from '@/rails/x402/messages/payment'
 import { failure } from './failure'
 import { checkIsRegistered, type Wallet } from './wallet'
 

@@ -1,7 +1,7 @@
 import { formatUsd } from '@/core/money'
 import { toUnixSeconds } from '@/core/time'
 import type { PayableSellerOffer } from '@/rails/paid-request/messages/offers'
-import type { PaymentHeader } from '@/rails/x402/messages/write-payment'
+import type { PaymentHeader } from '@/rails/x402/messages/payment'
 import type { Secrets } from './answer'
 import { denial, type Failure, failure } from './failure'
 

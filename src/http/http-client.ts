@@ -1,64 +1,84 @@
 import { lookup } from 'node:dns/promises'
-import { isIPv6 } from 'node:net'
-import { Agent, type Dispatcher, EnvHttpProxyAgent, Pool } from 'undici'
+import { isIPv6, type Socket } from 'node:net'
+import PQueue from 'p-queue'
+import { Agent, type buildConnector, Client, type Dispatcher, EnvHttpProxyAgent, Pool } from 'undici'
 import type { Environment } from '@/core/environment'
 import { fault } from '@/core/errors'
 import { MAX_CHALLENGE_BYTES } from '@/core/limits'
-import { lookupPublic, namesPrivateAddress, type Resolver, resolvePublic } from './public-address'
-import { type HttpResponse, ResponseReader } from './response'
+import {
+  lookupPublic,
+  namesPrivateAddress,
+  resolveBySystem,
+  resolvePublic,
+  type Resolver,
+  toLookup,
+} from './public-address'
+import { type HttpHeaders, type HttpResponse, ResponseReader } from './response'
 
 export interface GuardedRequest {
   url: URL
   method: string
-  headers: Record<string, string>
+  headers: HttpHeaders
   body?: Buffer
   requirePublicAddress: boolean
+  /** The limit on the response's headers. By default there is room for the largest challenge in base64. */
+  maxHeaderBytes?: number
+  /** Called if the request takes a kept-alive connection, which the other side may be closing at that moment. */
+  onReuse?: () => void
 }
 
 interface Options {
   /** The error for a host that must be public and is not. */
   notPublic: (hostname: string) => Error
+  /** Looks up a host that must be public. By default the system does. */
   resolve?: Resolver
-  /** Where the proxy settings are read. */
+  /** Looks up any other host. By default the system does. */
+  resolveAny?: Resolver
+  /** The environment that holds the proxy settings. By default the process's. */
   environment?: Environment
+  /** False to neither ask for compressed bodies nor expand them. */
+  decompress?: boolean
+  /** 10 s by default. With 0, only a request's signal limits the time to connect. */
+  connectTimeoutMs?: number
 }
 
-const DEFAULT_HEADERS = { accept: '*/*', 'accept-encoding': 'gzip', 'user-agent': 'budgetbrake' }
+const DEFAULT_HEADERS = { accept: '*/*', 'user-agent': 'budgetbrake' }
 
 const CONNECTION_OPTIONS = {
-  // Room for the largest challenge in base64, beside other headers.
-  maxHeaderSize: 2 * MAX_CHALLENGE_BYTES,
-  // Below the time after which most servers close an idle connection, so that nothing is sent into a closing one.
+  // Shorter than most servers keep an idle connection, so that no request is sent into one that is closing.
   keepAliveMaxTimeout: 4000,
   // Each request's own signal is its only time limit.
   headersTimeout: 0,
   bodyTimeout: 0,
 }
 
-/** Kept-alive HTTP behind the address guard. A request is sent once and no redirect is followed, unlike with `fetch`. */
+/**
+ * The one client for URLs that users and agents give. It keeps connections alive and can refuse private addresses.
+ * Unlike `fetch`, it sends a request exactly once and follows no redirect.
+ */
 export class HttpClient {
-  /** A request that needs a public address has pools of its own, and so never takes a connection that was not checked. */
+  /** Requests that need a public address have their own pools, so that they never take an unchecked connection. */
   readonly #dispatchers = new Map<string, Dispatcher>()
-  readonly #notPublic: Options['notPublic']
-  readonly #resolve: Resolver
-  readonly #environment: Environment
+  /** A few bytes of Brotli can make its decoder take 16 MB, so few such bodies are expanded at once. */
+  readonly #brotliQueue = new PQueue({ concurrency: 2 })
 
-  constructor({ notPublic, resolve = (hostname) => lookup(hostname, { all: true }), environment }: Options) {
-    this.#notPublic = notPublic
-    this.#resolve = resolve
-    this.#environment = environment ?? process.env
-  }
+  constructor(private readonly options: Options) {}
 
-  /** `mayUseProxy` is false for a loopback address that must be this machine's own. */
+  /** Pass `mayUseProxy: false` for a loopback address, which a proxy would take for its own machine. */
   async send(request: GuardedRequest, signal?: AbortSignal, mayUseProxy = true): Promise<HttpResponse> {
-    const { url, method, body, requirePublicAddress } = request
+    const { url, method, body, requirePublicAddress, onReuse, maxHeaderBytes = 2 * MAX_CHALLENGE_BYTES } = request
+    const { notPublic, decompress = true } = this.options
     signal?.throwIfAborted()
-    if (requirePublicAddress && namesPrivateAddress(url)) throw this.#notPublic(url.hostname)
-    // A proxy would read a plain request, and the keys in it.
-    const dispatcher = this.#dispatcher(requirePublicAddress, mayUseProxy && url.protocol === 'https:')
-    const reader = new ResponseReader(signal)
-    const headers = { ...DEFAULT_HEADERS, ...request.headers }
-    dispatcher.dispatch({ origin: url.origin, path: url.pathname + url.search, method, headers, body }, reader)
+    if (requirePublicAddress && namesPrivateAddress(url)) throw notPublic(url.hostname)
+    // Plain http never goes through a proxy, which could read the keys in the request.
+    const route = [requirePublicAddress, mayUseProxy && url.protocol === 'https:', maxHeaderBytes] as const
+    const dispatcher = this.#dispatchers.get(route.join()) ?? this.#open(...route)
+    this.#dispatchers.set(route.join(), dispatcher)
+    const reader = new ResponseReader(signal, decompress ? { brotliQueue: this.#brotliQueue } : undefined)
+    const headers = { ...DEFAULT_HEADERS, ...(decompress && { 'accept-encoding': 'gzip' }), ...request.headers }
+    const path = url.pathname + url.search
+    const dispatched: Dispatched = { origin: url.origin, path, method, headers, body, cancel: signal, onReuse }
+    dispatcher.dispatch(dispatched, reader)
     return reader.response
   }
 
@@ -68,27 +88,54 @@ export class HttpClient {
     this.#dispatchers.clear()
   }
 
-  #dispatcher(isGuarded: boolean, mayUseProxy: boolean): Dispatcher {
-    const name = `${isGuarded} ${mayUseProxy}`
-    const dispatcher = this.#dispatchers.get(name) ?? this.#open(isGuarded, mayUseProxy)
-    this.#dispatchers.set(name, dispatcher)
-    return dispatcher
-  }
-
-  #open(isGuarded: boolean, mayUseProxy: boolean): Dispatcher {
-    const connect = isGuarded ? { lookup: lookupPublic(this.#resolve, this.#notPublic) } : undefined
-    const proxy = mayUseProxy && readProxySettings(this.#environment)
-    if (!proxy) return new Agent({ ...CONNECTION_OPTIONS, connect })
+  #open(isGuarded: boolean, mayUseProxy: boolean, maxHeaderSize: number): Dispatcher {
+    const { notPublic, resolve = resolveBySystem, resolveAny, environment = process.env } = this.options
+    const lookup = isGuarded ? lookupPublic(resolve, notPublic) : resolveAny && toLookup(resolveAny)
+    const { connectTimeoutMs: connectTimeout } = this.options
+    const settings = { ...CONNECTION_OPTIONS, maxHeaderSize, connectTimeout, connect: lookup && { lookup } }
+    const proxy = mayUseProxy && readProxySettings(environment)
+    if (!proxy) return new Agent({ ...settings, factory: openPool })
     const checkedAddressOf = async (hostname: string): Promise<string> =>
-      (await resolvePublic(this.#resolve, this.#notPublic, hostname))[0].address
+      (await resolvePublic(resolve, notPublic, hostname))[0].address
     const clientFactory = isGuarded
       ? (origin: URL, options: object) => new CheckedTunnels(origin, options, checkedAddressOf)
       : undefined
-    return new EnvHttpProxyAgent({ ...CONNECTION_OPTIONS, ...proxy, httpProxy: '', connect, clientFactory })
+    return new EnvHttpProxyAgent({ ...settings, ...proxy, httpProxy: '', clientFactory })
   }
 }
 
-/** As curl reads them. A SOCKS proxy resolves names itself, where the guard cannot see, so it is not used. */
+type Dispatched = Dispatcher.DispatchOptions & Pick<GuardedRequest, 'onReuse'> & { cancel?: AbortSignal }
+
+function openPool(origin: string | URL, options: object): Pool {
+  return new Pool(origin, { ...options, factory: (url, own) => new Connection(url, own as Client.Options) })
+}
+
+/** One connection of a pool. undici alone neither reports reuse nor stops connecting when a request is cancelled. */
+class Connection extends Client {
+  #cancel?: AbortSignal
+
+  constructor(origin: URL, options: Client.Options) {
+    const open = options.connect as (...given: Parameters<buildConnector.connector>) => Socket
+    const connect: buildConnector.connector = (target, done) => {
+      const cancel = this.#cancel
+      const stop = (): void => void socket.destroy(new Error('The request was cancelled.'))
+      const socket = open(target, (...result) => {
+        cancel?.removeEventListener('abort', stop)
+        done(...result)
+      })
+      cancel?.addEventListener('abort', stop)
+    }
+    super(origin, { ...options, connect })
+  }
+
+  override dispatch(options: Dispatched, handler: Dispatcher.DispatchHandler): boolean {
+    this.#cancel = options.cancel
+    if (this.stats.connected) options.onReuse?.()
+    return super.dispatch(options, handler)
+  }
+}
+
+/** Reads the proxy settings as curl does. A SOCKS proxy is ignored: it resolves names where the guard cannot check them. */
 function readProxySettings(environment: Environment): { httpsProxy: string; noProxy: string } | undefined {
   const read = (name: string): string => (environment[name.toLowerCase()] || environment[name] || '').trim()
   const typed = read('HTTPS_PROXY') || read('ALL_PROXY')
@@ -100,7 +147,7 @@ function readProxySettings(environment: Environment): { httpsProxy: string; noPr
   return { httpsProxy: url.href, noProxy: read('NO_PROXY') }
 }
 
-/** Asks a proxy for the address that was checked. Given the name, the proxy could resolve it to a private one. */
+/** Asks a proxy to tunnel to the address that was checked. Given the name, the proxy could resolve a private one. */
 class CheckedTunnels extends Pool {
   constructor(
     origin: URL,

@@ -1,12 +1,15 @@
 import type { LookupAddress } from 'node:dns'
+import { lookup } from 'node:dns/promises'
 import { isIP, type LookupFunction } from 'node:net'
 import ipaddr from 'ipaddr.js'
 
 export type Resolver = (hostname: string) => Promise<LookupAddress[]>
 
+export const resolveBySystem: Resolver = (hostname) => lookup(hostname, { all: true })
+
 export function isPublicAddress(address: string): boolean {
   const parsed = ipaddr.process(address)
-  // Outside this block IPv6 has no public address, only old ways to spell an IPv4 one.
+  // Outside 2000::/3, IPv6 has no public address, only old ways to spell an IPv4 one.
   if (parsed instanceof ipaddr.IPv6 && !parsed.match(ipaddr.IPv6.parseCIDR('2000::/3'))) return false
   return parsed.range() === 'unicast'
 }
@@ -28,7 +31,7 @@ export async function resolvePublic(
   return [first, ...others]
 }
 
-/** A socket's own lookup, so that the address that was checked is the one connected to. */
+/** A `lookup` for a socket that gives only public addresses, so the address checked is the one connected to. */
 export function lookupPublic(resolve: Resolver, notPublic: (hostname: string) => Error): LookupFunction {
   return toLookup((hostname) => resolvePublic(resolve, notPublic, hostname))
 }

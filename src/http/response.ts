@@ -1,24 +1,26 @@
 import { PassThrough, type Transform } from 'node:stream'
 import { constants, createBrotliDecompress, createUnzip } from 'node:zlib'
-import PQueue from 'p-queue'
+import type PQueue from 'p-queue'
 import type { Dispatcher } from 'undici'
 import { SECOND_MS } from '@/core/time'
+
+/** Names are in lower case. */
+export type HttpHeaders = Record<string, string>
 
 /** A response whose body has yet to be read or discarded. Its headers describe the body as `chunks` gives it. */
 export interface HttpResponse {
   status: number
   statusText: string
-  /** In lower case. */
-  headers: Record<string, string>
-  /** Each `Set-Cookie` by itself, since they cannot be told apart once joined. */
+  headers: HttpHeaders
+  /** Each `Set-Cookie` header separately, since cookies cannot be told apart once joined. */
   cookies: string[]
-  /** The expanded body. It gives all that arrived, and then throws if the body broke off or its signal aborted. */
+  /** The decompressed body. Yields all that arrived, then throws if the body broke off or the request was aborted. */
   chunks(): AsyncIterable<Buffer>
   /** Gives up a body that nobody has begun to read. */
   discard(): void
 }
 
-// These flush modes give all that can be expanded of a body that breaks off.
+// With these flush modes, a body that breaks off is decompressed as far as it came.
 const unzip = (): Transform => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH })
 const unbrotli = (): Transform => createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH })
 const DECODERS = new Map([
@@ -28,10 +30,7 @@ const DECODERS = new Map([
   ['br', unbrotli],
 ])
 
-/** A few bytes of Brotli can make its decoder take 16 MB. So we never ask for it, and expand few such bodies at once. */
-const brotliTurns = new PQueue({ concurrency: 2 })
-
-/** Takes one response from undici. Its own streams would drop what is buffered when a connection breaks. */
+/** Receives one response from undici, whose own streams would drop buffered bytes when a connection breaks. */
 export class ResponseReader implements Dispatcher.DispatchHandler {
   readonly response: Promise<HttpResponse>
   readonly #received = new PassThrough()
@@ -42,7 +41,11 @@ export class ResponseReader implements Dispatcher.DispatchHandler {
   #hasEnded = false
   #bytesToCome = Infinity
 
-  constructor(private readonly signal?: AbortSignal) {
+  /** Without `decoding`, a compressed body is passed on as it came. */
+  constructor(
+    private readonly signal?: AbortSignal,
+    private readonly decoding?: { brotliQueue: PQueue },
+  ) {
     this.response = new Promise((resolve, reject) => ([this.#resolve, this.#reject] = [resolve, reject]))
     this.#received.on('drain', () => this.#controller?.resume())
     signal?.addEventListener('abort', this.#abort)
@@ -50,7 +53,7 @@ export class ResponseReader implements Dispatcher.DispatchHandler {
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
     this.#controller = controller
-    // It was given up while it waited for a connection.
+    // The request was aborted while it waited for a connection.
     if (this.#error) controller.abort(this.#error)
   }
 
@@ -60,7 +63,7 @@ export class ResponseReader implements Dispatcher.DispatchHandler {
       Object.entries(given).map(([name, text = '']) => [name, [text].flat().join(', ')]),
     )
     this.#bytesToCome = Number(headers['content-length'] ?? Infinity)
-    const decoder = DECODERS.get(headers['content-encoding']?.toLowerCase() ?? '')
+    const decoder = this.decoding && DECODERS.get(headers['content-encoding']?.toLowerCase() ?? '')
     if (decoder) {
       delete headers['content-encoding']
       delete headers['content-length']
@@ -71,7 +74,7 @@ export class ResponseReader implements Dispatcher.DispatchHandler {
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     this.#bytesToCome -= chunk.length
-    // Paused at the last byte, undici would take a connection that then closes for one that broke off.
+    // Never pause at the last byte: if the connection then closed, undici would report that the body broke off.
     if (!this.#received.write(chunk) && this.#bytesToCome > 0) controller.pause()
   }
 
@@ -86,7 +89,7 @@ export class ResponseReader implements Dispatcher.DispatchHandler {
   async *#read(decoder?: () => Transform): AsyncGenerator<Buffer> {
     let endTurn: (() => void) | undefined
     try {
-      if (decoder === unbrotli) endTurn = await takeTurn(brotliTurns, this.signal)
+      if (this.decoding && decoder === unbrotli) endTurn = await takeTurn(this.decoding.brotliQueue, this.signal)
       yield* decoder ? this.#received.pipe(decoder()) : this.#received
       if (this.#error) throw this.#error
     } finally {
@@ -95,7 +98,7 @@ export class ResponseReader implements Dispatcher.DispatchHandler {
     }
   }
 
-  /** Lets a short body pass, which keeps the connection for the next request, and cuts a long one. */
+  /** Drains a short body, which keeps the connection for the next request, and aborts a long one. */
   readonly #discard = (): void => {
     this.#received.resume()
     if (!this.#hasEnded) setTimeout(this.#abort, SECOND_MS).unref()
@@ -118,9 +121,21 @@ export class ResponseReader implements Dispatcher.DispatchHandler {
   }
 }
 
-/** Gives the function that ends the turn. */
+/** Waits for a free slot in the queue, and returns the function that frees the slot. */
 function takeTurn(queue: PQueue, signal?: AbortSignal): Promise<() => void> {
   return new Promise((begin, reject) => {
     queue.add(() => new Promise<void>((end) => begin(end)), { signal }).catch(reject)
   })
+}
+
+/** Reads a whole body into memory. Undefined if the body is larger than `maxBytes`, in which case reading stops. */
+export async function readUpTo(body: AsyncIterable<Uint8Array>, maxBytes: number): Promise<Buffer | undefined> {
+  const chunks: Uint8Array[] = []
+  let bytes = 0
+  for await (const chunk of body) {
+    bytes += chunk.length
+    if (bytes > maxBytes) return undefined
+    chunks.push(chunk)
+  }
+  return Buffer.concat(chunks)
 }

@@ -3,7 +3,7 @@ import type { NetworkId } from '@/chains/networks'
 import { readRpcUrls } from '@/chains/schemas'
 import { type Environment, httpUrlSchema, readEnvironment } from '@/core/environment'
 import { SLACK_ORIGIN } from '@/core/slack-url'
-import { type AllowedHost, allowedHostsSchema } from './outbound/allowed-hosts'
+import { type AllowedHost, allowedHostsSchema } from './outbound/guard'
 import { MIN_SECRET_CHARACTERS } from './secrets'
 
 export interface Settings {

@@ -1,6 +1,6 @@
 import { Hono } from 'hono'
 import { decodeHeader } from '@/rails/paid-request/messages/json'
-import { CHALLENGE_HEADERS } from '@/rails/x402/messages/headers'
+import { CHALLENGE_HEADERS } from '@/rails/x402/messages/challenge'
 
 /** A Bazaar directory that pages as Coinbase's does: the limit is rounded to tens, and the offset snaps to a page. */
 export function createBazaar(items: unknown[]): Hono {

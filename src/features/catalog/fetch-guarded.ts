@@ -3,11 +3,16 @@ import { hostOf } from '@/core/hosts'
 import { MAX_REDIRECTS } from '@/core/limits'
 import { toStorable } from '@/core/text'
 import type { Services } from '@/ledger/services'
-import type { OutboundAnswer, OutboundRequest } from '@/platform/outbound/exchange'
-import { createOutbound } from '@/platform/outbound/outbound'
+import { createOutbound, type OutboundAnswer, type OutboundRequest } from '@/platform/outbound/outbound'
 
 const REDIRECTS = [301, 302, 303, 307, 308]
 const MAX_MESSAGE_CHARACTERS = 500
+/** What users are shown in place of undici's error codes. */
+const CAUSES: Record<string, string> = {
+  UND_ERR_HEADERS_OVERFLOW: 'its headers are too large',
+  UND_ERR_SOCKET: 'ECONNRESET',
+  UND_ERR_RES_CONTENT_LENGTH_MISMATCH: 'ECONNRESET',
+}
 
 export interface Problem {
   code: string
@@ -31,7 +36,7 @@ export async function fetchGuarded(
   const explain = (error: NodeJS.ErrnoException): never => {
     if (isFault(error)) throw error
     if (deadline.aborted) throw fault('unavailable', 'timeout', `${url.host} did not answer in ${timeoutMs / 1000} s.`)
-    const cause = error.code === 'HPE_HEADER_OVERFLOW' ? 'its headers are too large' : (error.code ?? 'no answer')
+    const cause = CAUSES[error.code ?? ''] ?? error.code ?? 'no answer'
     throw fault('unavailable', 'unreachable', `${url.host} could not be read (${cause}).`)
   }
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {

@@ -1,17 +1,43 @@
+import { z } from 'zod'
 import { type Fault, fault } from '@/core/errors'
-import { hostOf, isLoopback } from '@/core/hosts'
+import { hostOf, isLoopback, permitsHost, withoutPort } from '@/core/hosts'
+import { hostEntrySchema } from '@/core/schemas'
 import { namesPrivateAddress } from '@/http/public-address'
-import type { Settings } from '../settings'
-import { isAllowedHost } from './allowed-hosts'
 
-export type GuardSettings = Pick<Settings, 'allowedHosts' | 'allowPublicHosts'>
+export interface AllowedHost {
+  entry: string
+  anyPort: boolean
+}
 
-export function addressNotAllowed(host: string, problem = 'has no public address'): Fault {
-  const message = `${host} ${problem}. The server's operator can allow it in BUDGETBRAKE_ALLOWED_HOSTS.`
+const ANY_PORT = /:\*$/
+
+/** Host entries as a policy writes them, where `:*` also stands for every port. */
+export const allowedHostsSchema = z
+  .string()
+  .transform((list) =>
+    list
+      .split(/[\s,]+/)
+      .filter(Boolean)
+      .map((typed) => ({ entry: typed.replace(ANY_PORT, ''), anyPort: ANY_PORT.test(typed) })),
+  )
+  .pipe(z.array(z.object({ entry: hostEntrySchema, anyPort: z.boolean() })) as z.ZodType<AllowedHost[], AllowedHost[]>)
+
+function isAllowedHost(allowed: AllowedHost[], url: URL): boolean {
+  const host = hostOf(url)
+  return allowed.some(({ entry, anyPort }) => permitsHost(entry, anyPort ? withoutPort(host) : host))
+}
+
+export interface GuardSettings {
+  allowedHosts: AllowedHost[]
+  allowPublicHosts: boolean
+}
+
+export function addressNotAllowed(host: string, cause = 'has no public address'): Fault {
+  const message = `${host} ${cause}. The server's operator can allow it in BUDGETBRAKE_ALLOWED_HOSTS.`
   return fault('invalid', 'address_not_allowed', message)
 }
 
-/** Throws for a user's URL that cannot pass, whatever its name resolves to. Otherwise tells what is left to check. */
+/** Throws if the server may not call a URL. `if_public` means that its name must still resolve to a public address. */
 export function guardUrl({ allowedHosts, allowPublicHosts }: GuardSettings, url: URL): 'allowed' | 'if_public' {
   if (isAllowedHost(allowedHosts, url)) return 'allowed'
   const host = hostOf(url)

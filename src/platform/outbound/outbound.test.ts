@@ -1,12 +1,12 @@
 import { createSocket } from 'node:dgram'
 import { lookup, Resolver } from 'node:dns/promises'
 import { once, setMaxListeners } from 'node:events'
+import { createServer } from 'node:net'
+import { gzipSync } from 'node:zlib'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { serve } from '@/client/testing/serve'
-import { allowedHostsSchema } from './allowed-hosts'
-import { guardUrl } from './guard'
-import { createOutbound, MAX_OPEN_PER_LANE, MAX_WAITING_PER_LANE } from './outbound'
-import { createDnsResolver } from './resolvers'
+import { allowedHostsSchema, guardUrl } from './guard'
+import { createDnsResolver, createOutbound, MAX_OPEN_PER_LANE, MAX_WAITING_PER_LANE } from './outbound'
 
 const allowing = (hosts = '', allowPublicHosts = true) => ({
   allowedHosts: allowedHostsSchema.parse(hosts),
@@ -92,4 +92,35 @@ test('a connection is used again, and replaced if the other side has just closed
   const send = createOutbound(allowing(url.host))
   for (let n = 0; n < 3; n++) expect(String((await send('a', get(url))).body)).toBe('ok')
   expect(ports.map((port) => port === ports[0])).toEqual([true, true, true, false])
+})
+
+test('a request is not sent again when a new connection closes', async () => {
+  let requests = 0
+  const url = await serve(({ socket }) => (requests++, socket.destroy()))
+  await expect(createOutbound(allowing(url.host))('a', get(url))).rejects.toThrow()
+  expect(requests).toBe(1)
+})
+
+test('a connection that is still being made is closed at the deadline', async () => {
+  const silent = createServer().listen(0, '127.0.0.1')
+  onTestFinished(() => void silent.close())
+  await once(silent, 'listening')
+  const host = `127.0.0.1:${silent.address().port}`
+  const deadline = new AbortController()
+  const call = createOutbound(allowing(host))('a', get(`https://${host}`, deadline.signal))
+  const [socket] = await once(silent, 'connection')
+  socket.resume().on('error', () => {})
+  deadline.abort()
+  await expect(call).rejects.toMatchObject({ name: 'AbortError' })
+  await expect.poll(() => socket.closed).toBe(true)
+})
+
+test('headers are limited for each request, and a compressed body is not expanded', async () => {
+  const zipped = gzipSync('ok')
+  const url = await serve((_, response) =>
+    response.writeHead(200, { 'content-encoding': 'gzip', 'x-long': 'a'.repeat(20_000) }).end(zipped),
+  )
+  const send = createOutbound(allowing(url.host))
+  expect((await send('a', { ...get(url), maxHeaderBytes: 30_000 })).body).toEqual(zipped)
+  await expect(send('a', get(url))).rejects.toMatchObject({ code: 'UND_ERR_HEADERS_OVERFLOW' })
 })

@@ -1,34 +1,56 @@
-import http from 'node:http'
-import https from 'node:https'
+import type { LookupAddress } from 'node:dns'
+import { Resolver as DnsClient } from 'node:dns/promises'
+import { maxHeaderSize } from 'node:http'
+import { setImmediate } from 'node:timers/promises'
 import PQueue from 'p-queue'
 import { fault } from '@/core/errors'
-import { lookupPublic, type Resolver, toLookup } from '@/http/public-address'
-import { exchange, type OutboundAnswer, type OutboundRequest } from './exchange'
+import { type GuardedRequest, HttpClient } from '@/http/http-client'
+import { resolveBySystem, type Resolver } from '@/http/public-address'
+import { type HttpHeaders, type HttpResponse, readUpTo } from '@/http/response'
 import { addressNotAllowed, type GuardSettings, guardUrl } from './guard'
-import { createDnsResolver, resolveBySystem, sharingLookups } from './resolvers'
 
 export const MAX_OPEN_PER_LANE = 128
 export const MAX_WAITING_PER_LANE = 1000
-// Below the time after which most servers close an idle connection.
-const IDLE_MS = 4000
+/** The codes that Node gives to a certificate that fails verification. */
+const BAD_CERTIFICATE = /^(?!ERR_SSL_).*(?:CERT|CRL)|^(?:UNABLE_TO_|INVALID_CA|INVALID_PURPOSE|PATH_LENGTH|UNSPECIFIED)/
 
-/** Calls a URL that a user gave. A lane, such as one organization's webhook, has bounds of its own and delays no other. */
+export interface OutboundRequest {
+  url: URL
+  method: 'GET' | 'POST'
+  headers: HttpHeaders
+  body?: string
+  maxAnswerBytes: number
+  /** By default Node's own limit, 16 KB. */
+  maxHeaderBytes?: number
+  /** The only deadline. It covers waiting in the lane, resolving, connecting and reading. */
+  signal: AbortSignal
+}
+
+export interface OutboundAnswer {
+  status: number
+  headers: HttpHeaders
+  /** Left out if the body was larger than `maxAnswerBytes`. */
+  body?: Buffer
+}
+
+/**
+ * Calls a URL that a user gave, and follows no redirect. A request may arrive twice: send only what is safe to repeat.
+ * A lane is a named queue, such as one organization's webhook calls. Each has its own limits and delays no other.
+ */
 export type Outbound = (lane: string, request: OutboundRequest) => Promise<OutboundAnswer>
 
 export function createOutbound(settings: GuardSettings, resolve: Resolver = createDnsResolver()): Outbound {
-  const kept = { keepAlive: true, timeout: IDLE_MS }
-  const anyAddress = toLookup(sharingLookups(resolveBySystem))
-  const publicAddress = lookupPublic(sharingLookups(resolve), addressNotAllowed)
-  // Separate pools, so that a request that needs a public address never takes a connection that was not checked.
-  const allowedHttp = new http.Agent({ ...kept, lookup: anyAddress })
-  const allowedHttps = new https.Agent({ ...kept, lookup: anyAddress })
-  const publicHttps = new https.Agent({ ...kept, lookup: publicAddress })
+  const client = new HttpClient({
+    notPublic: addressNotAllowed,
+    resolve: sharingLookups(resolve),
+    // A host that the operator allowed may be known only to the hosts file, or under a search domain.
+    resolveAny: sharingLookups(resolveBySystem),
+    // The server's calls use no proxy.
+    environment: {},
+    decompress: false,
+    connectTimeoutMs: 0,
+  })
   const lanes = new Map<string, PQueue>()
-
-  function agentFor(url: URL): http.Agent {
-    if (guardUrl(settings, url) === 'if_public') return publicHttps
-    return url.protocol === 'https:' ? allowedHttps : allowedHttp
-  }
 
   function openLane(lane: string): PQueue {
     const queue = new PQueue({ concurrency: MAX_OPEN_PER_LANE })
@@ -37,11 +59,57 @@ export function createOutbound(settings: GuardSettings, resolve: Resolver = crea
     return queue
   }
 
-  return async (lane, request) => {
-    const { url, signal } = request
-    const agent = agentFor(url)
+  return async (lane, { signal, body, maxAnswerBytes, maxHeaderBytes = maxHeaderSize, ...target }) => {
+    const { url } = target
+    const requirePublicAddress = guardUrl(settings, url) === 'if_public'
+    const request = { ...target, body: body ? Buffer.from(body) : undefined, maxHeaderBytes, requirePublicAddress }
     const queue = lanes.get(lane) ?? openLane(lane)
     if (queue.size >= MAX_WAITING_PER_LANE) throw fault('busy', 'busy', `Too many calls are waiting for ${url.host}.`)
-    return queue.add(() => exchange(agent, request), { signal })
+    return queue.add(async () => readAnswer(await send(client, request, signal), maxAnswerBytes), { signal })
+  }
+}
+
+/** Sends the request again if it took a kept-alive connection that the other side was just closing. */
+async function send(client: HttpClient, request: GuardedRequest, signal: AbortSignal): Promise<HttpResponse> {
+  let wasReused = false
+  try {
+    return await client.send({ ...request, onReuse: () => (wasReused = true) }, signal)
+  } catch (error) {
+    const code = String((error as NodeJS.ErrnoException).code)
+    if (wasReused && ['UND_ERR_SOCKET', 'ECONNRESET'].includes(code)) return send(client, request, signal)
+    if (!BAD_CERTIFICATE.test(code)) throw error
+    throw fault('unavailable', 'certificate', `${request.url.host} has no valid certificate.`, error)
+  }
+}
+
+async function readAnswer({ status, headers, chunks }: HttpResponse, maxBytes: number): Promise<OutboundAnswer> {
+  const body = await readUpTo(chunks(), maxBytes)
+  // undici frees a connection one turn of the event loop later. Until then, the next call would open another.
+  await setImmediate()
+  return { status, headers, ...(body && { body }) }
+}
+
+/**
+ * Resolves users' names by asking the name servers from the event loop. The system's lookup runs on libuv's few threads
+ * and cannot be cancelled, so one slow name would hold up every other, the database's included.
+ */
+export function createDnsResolver(client = new DnsClient({ timeout: 1000, tries: 2 })): Resolver {
+  return async (hostname) => {
+    const answers = await Promise.allSettled([client.resolve4(hostname), client.resolve6(hostname)])
+    const found = answers.flatMap((answer, index) =>
+      answer.status === 'fulfilled' ? answer.value.map((address) => ({ address, family: index === 0 ? 4 : 6 })) : [],
+    )
+    if (found.length > 0) return found
+    throw Object.assign(new Error(`${hostname} was not found`), { code: 'ENOTFOUND' })
+  }
+}
+
+/** Lets all the connections that wait for one name share a single lookup. */
+function sharingLookups(resolve: Resolver): Resolver {
+  const pending = new Map<string, Promise<LookupAddress[]>>()
+  return (hostname) => {
+    const found = pending.get(hostname) ?? resolve(hostname).finally(() => pending.delete(hostname))
+    pending.set(hostname, found)
+    return found
   }
 }

@@ -11,10 +11,9 @@ import type { Rail } from '@/ledger/rail'
 import type { Split } from '@/policy/spend'
 import type { Wording } from '../answers'
 import type { SellerOffer } from '../paid-request/messages/offers'
-import { memoFor } from './messages/memo'
 import { isPayableMpp, type MppOffer } from './messages/offer'
 import { maxFeeOf, type StoredMpp, type TempoTerms } from './messages/terms'
-import { feeTermsFor, hasTimeLeft, paysOffer, tempoTermsFor, validBeforeFor } from './messages/to-terms'
+import { feeTermsFor, hasTimeLeft, memoFor, paysOffer, tempoTermsFor, validBeforeFor } from './messages/to-terms'
 import { maxFeeIn } from './policy'
 
 // MPP's charge on Tempo: the wallet signs a whole transaction, and pays its fee unless the seller does.

@@ -14,8 +14,7 @@ import { toMppOffer } from '../mpp/rail'
 import type { OfferError } from '../x402/messages/challenge'
 import { invalidChallenge } from '../x402/messages/read-challenge'
 import { toX402Offer } from '../x402/rail'
-import type { SellerOffer, SellerOffers } from './messages/offers'
-import { isOnHost } from './messages/resource'
+import { isOnHost, type SellerOffer, type SellerOffers } from './messages/offers'
 import type { AuthorizeRequest } from './schemas'
 
 const KEPT_ORDER_CHARACTERS = 4000

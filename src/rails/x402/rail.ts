@@ -8,8 +8,8 @@ import { isOpen } from '@/ledger/payment'
 import type { Rail } from '@/ledger/rail'
 import { decrypt } from '@/platform/encryption'
 import type { Settings } from '@/platform/settings'
-import { toTypedAuthorization, type TypedAuthorization } from './messages/authorization'
 import { type Challenge, isPayable, type X402Offer, type X402Version } from './messages/challenge'
+import { toTypedAuthorization, type TypedAuthorization } from './messages/payment'
 
 // x402's `exact` scheme: the wallet signs an authorization for one USDC transfer, which the seller takes to the chain.
 

@@ -1,5 +1,5 @@
 import { BASE_SEPOLIA } from '@/chains/networks'
-import { readOffer } from '@/rails/x402/messages/read-offer'
+import { readOffer } from '@/rails/x402/messages/read-challenge'
 import { PAY_TO } from '@/testing/challenges'
 import { OPERATOR, type TestAgent } from '@/testing/factories'
 import { recordFindings } from '../check-seller'

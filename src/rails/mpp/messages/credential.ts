@@ -10,7 +10,7 @@ const TIP20 = parseAbi([
   'function transferWithMemo(address to, uint256 amount, bytes32 memo)',
 ])
 
-/** With this key the chain refuses a repeat by the transaction's hash until `validBefore`, and no counter is kept. */
+/** With this nonce key, Tempo keeps no counter: it refuses a repeat by the transaction's hash, until `validBefore`. */
 const EXPIRING_NONCE_KEY = 2n ** 256n - 1n
 
 function toCallData({ to, amount, memo }: TempoTransfer): Hex {
@@ -19,7 +19,7 @@ function toCallData({ to, amount, memo }: TempoTransfer): Hex {
     : encodeFunctionData({ abi: TIP20, functionName: 'transfer', args: [to, BigInt(amount)] })
 }
 
-/** Needs no RPC. Checking the terms is the caller's part. */
+/** Signs a transaction without calling an RPC. The caller must have checked the terms. */
 export function signTempo(account: Pick<LocalAccount, 'signTransaction'>, terms: TempoTerms): Promise<Hex> {
   const transaction: Transaction.TransactionSerializableTempo = {
     type: 'tempo',
@@ -34,7 +34,7 @@ export function signTempo(account: Pick<LocalAccount, 'signTransaction'>, terms:
     validBefore: terms.validBefore,
     ...(terms.sponsored ? { feePayer: true } : { feeToken: terms.token }),
   }
-  // viem types an account's signer for Ethereum's own transactions, though it takes any with its serializer.
+  // viem's types allow only Ethereum transactions here, though an account signs any kind that comes with a serializer.
   return account.signTransaction(transaction as never, { serializer: Transaction.serialize as never })
 }
 

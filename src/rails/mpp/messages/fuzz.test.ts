@@ -1,9 +1,8 @@
 import fc from 'fast-check'
 import { expect } from 'vitest'
 import { fuzz, mutatedJson, mutatedText } from '@/testing/fuzz'
-import { isPayableMpp } from './offer'
+import { isPayableMpp, splitHeader } from './offer'
 import { readMppOffer } from './read-mpp-offer'
-import { splitHeader } from './split-header'
 import { charge, header, NOW, OUSD, PARTNER, PATH_USD, USDC_E } from './testing/challenges'
 import { paysOffer, tempoTermsFor } from './to-terms'
 

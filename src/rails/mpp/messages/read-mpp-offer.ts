@@ -1,21 +1,18 @@
 import { Challenge } from 'mppx'
 import { z } from 'zod'
 import { type Address, type Hex, NETWORKS, TEMPO_NETWORK_IDS, type TempoNetwork } from '@/chains/networks'
+import { bytes32Schema } from '../../paid-request/messages/json'
 import type { OfferError } from '../../x402/messages/challenge'
-import { bytes32Schema } from '../../x402/messages/fields'
-import { MPP_CREDENTIAL_HEADERS } from '../../x402/messages/headers'
-import { survey } from '../../x402/messages/read-challenge'
-import { readBaseUnits, readPayTo } from '../../x402/messages/read-offer'
-import type { MppOffer, MppSplit } from './offer'
+import { readBaseUnits, readPayTo, scanChallenge } from '../../x402/messages/read-challenge'
+import { MPP_CREDENTIAL_HEADERS, type MppOffer, type MppSplit } from './offer'
 import { FEE_MANAGER } from './terms'
 import { validBeforeFor } from './to-terms'
 
 const MAX_SPLITS = 10
-/** No server takes a longer one back in a header. */
+/** The credential echoes the challenge in a header, and no server accepts a header longer than this. */
 const MAX_ECHOED_CHARACTERS = 12_000
-/** Past this a description is not echoed. The challenge's id does not cover it. */
+/** A longer description is left out of the echo, which is safe because the challenge's id does not cover it. */
 const MAX_ECHOED_DESCRIPTION = 500
-/** Every token's own address starts so, and a transfer to one reverts. */
 
 const splitSchema = z.object({
   recipient: z.unknown(),
@@ -65,7 +62,7 @@ export function readMppOffer(text: string, index: number, now: Date, texts: stri
   const challenge = { id, realm, serialized, credentialHeader, expiresAt }
 
   const errors: OfferError[] = []
-  // The memo is how a payment is found on the chain, so a seller cannot choose it.
+  // The indexer finds a payment on the chain by its memo, so a seller may not choose the memo.
   if (memo || supportedModes?.includes('pull') === false) errors.push('unsupported_transfer_method')
   if (!network) errors.push('network_not_allowed')
   if (network && !token) errors.push('asset_not_allowed')
@@ -90,7 +87,7 @@ export function readMppOffer(text: string, index: number, now: Date, texts: stri
 function deserialize(text: string, texts: string[]): (Challenge.Challenge & { serialized: string }) | undefined {
   try {
     const challenge = Challenge.deserialize(text)
-    survey(challenge, { texts, schemaTexts: texts })
+    scanChallenge(challenge, { texts, schemaTexts: texts })
     const { description = '' } = challenge
     const isEchoed = description.length <= MAX_ECHOED_DESCRIPTION && !hasControls(description)
     const serialized = Challenge.serialize(isEchoed ? challenge : { ...challenge, description: undefined })
@@ -106,7 +103,9 @@ function hasControls(text: string): boolean {
   return /[^\x20-\x7e\x80-\uffff]/.test(text)
 }
 
-/** Clients differ on what a missing `chainId` means, so it is only taken from a token that one network alone has. */
+/**
+ * MPP clients disagree on the default `chainId`, so a missing one is inferred only from a token that one network has.
+ */
 function findChain(chainId: number | null | undefined, currency: string): TempoNetwork | undefined {
   const [network, another] = TEMPO_NETWORK_IDS.map((id) => NETWORKS[id]).filter((candidate) =>
     chainId == null ? candidate.tokens.some(({ address }) => address === currency) : candidate.chainId === chainId,

@@ -7,12 +7,14 @@ export interface TempoTransfer {
   memo?: Hex
 }
 
-/** All that makes up a Tempo transaction, as JSON with addresses in lower case. The same terms give the same transaction. */
+/**
+ * Everything that makes up a Tempo transaction, with addresses in lower case. Equal terms give an equal transaction.
+ */
 export interface TempoTerms {
   chainId: number
   from: Address
   token: Address
-  /** The recipient's, with the memo that binds it to its challenge, and then each split's. */
+  /** First the transfer to the recipient, whose memo binds it to the challenge, then one for each split. */
   transfers: [Required<TempoTransfer>, ...TempoTransfer[]]
   /** The seller pays the fee. Otherwise the wallet does, in `token`. */
   sponsored: boolean
@@ -23,9 +25,9 @@ export interface TempoTerms {
   validBefore: number
 }
 
-/** What a payment keeps, so that a repeat is the same credential. */
+/** What the server stores of an MPP payment, so that a retry signs the same credential. */
 export interface StoredMpp {
-  /** The one challenge that its memo is bound to, as a `WWW-Authenticate` header has it. */
+  /** The challenge that the transaction's memo is bound to, in the form of a `WWW-Authenticate` header. */
   challenge: string
   transaction: TempoTerms
 }

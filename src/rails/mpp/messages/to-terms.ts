@@ -1,18 +1,18 @@
+import { keccak256, stringToBytes } from 'viem/utils'
 import type { Address, Hex } from '@/chains/networks'
 import { toUnixSeconds } from '@/core/time'
-import { memoFor } from './memo'
-import type { PayableMppOffer } from './offer'
+import type { MppChallenge, PayableMppOffer } from './offer'
 import type { TempoTerms } from './terms'
 
 const TEMPO_VALIDITY_SECONDS = 25
-/** A node wants over 3 s left and a sponsor 15, and the transaction has yet to reach them. */
+/** A node refuses a transaction with under 3 s left, and a sponsor one with under 15. Allow 2 s to reach them. */
 const LEAST_SECONDS_LEFT = { unsponsored: 5, sponsored: 17 }
 
 /** A transfer takes up to 50,000 gas, and 250,000 more if its recipient holds none of the token. Unused gas is free. */
 const GAS_PER_TRANSFER = 300_000
 /** A seller first simulates with `eth_call`, which can count 250,000 each for a new account and a new nonce key. */
 const SPARE_GAS = 600_000
-/** The most that mppx's sponsor takes by default. */
+/** The highest gas limit that mppx's sponsor accepts by default. */
 const MAX_SPONSORED_GAS = 2_000_000
 /** The base fee was fixed at 20 * 10^9, and since TIP-1067 is capped at 12 * 10^9. Only the base fee is charged. */
 const MAX_FEE_PER_GAS = '24000000000'
@@ -26,7 +26,7 @@ export function feeTermsFor({ splits, sponsored }: Pick<PayableMppOffer, 'splits
   return { sponsored, gas, maxFeePerGas: MAX_FEE_PER_GAS, maxPriorityFeePerGas: '0' }
 }
 
-/** Whether a transaction sent now can still be taken. */
+/** Whether a transaction sent now would still be accepted. */
 export function hasTimeLeft(
   { sponsored, validBefore }: Pick<TempoTerms, 'sponsored' | 'validBefore'>,
   now: Date,
@@ -38,7 +38,7 @@ export function leastSecondsLeft(sponsored: boolean): number {
   return LEAST_SECONDS_LEFT[sponsored ? 'sponsored' : 'unsponsored']
 }
 
-/** Undefined if the challenge leaves too little time. */
+/** When a transaction signed now should expire. Undefined if the challenge leaves too little time. */
 export function validBeforeFor(
   { challenge: { expiresAt }, sponsored }: Pick<PayableMppOffer, 'challenge' | 'sponsored'>,
   now: Date,
@@ -88,4 +88,26 @@ function transfersFor({ payTo, amountMicros, splits }: PayableMppOffer, memo: He
     { to: payTo, amount: String(rest), memo },
     ...splits.map(({ payTo: to, amountMicros: part, ...ownMemo }) => ({ to, amount: String(part), ...ownMemo })),
   ]
+}
+
+type Bound = Pick<MppChallenge, 'id' | 'realm'>
+
+function fingerprint(text: string, bytes: number): string {
+  return keccak256(stringToBytes(text)).slice(2, 2 + 2 * bytes)
+}
+
+function withClient({ id, realm }: Bound, client: string): Hex {
+  return `0x${fingerprint('mpp', 4)}01${fingerprint(realm, 10)}${client}${fingerprint(id, 7)}`
+}
+
+/**
+ * Builds MPP's attribution memo, with the purchase's nonce in the field for the client's id. mppx has the same
+ * function, but in a module that takes seconds to load.
+ */
+export function memoFor(challenge: Bound, nonce: string): Hex {
+  return withClient(challenge, fingerprint(nonce, 10))
+}
+
+export function isBoundTo(memo: string, challenge: Bound): boolean {
+  return /^0x[0-9a-f]{64}$/.test(memo) && memo === withClient(challenge, memo.slice(32, 52))
 }

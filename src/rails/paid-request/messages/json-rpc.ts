@@ -1,6 +1,6 @@
 import { isJsonObject, parseJson } from './json'
 
-/** What a JSON-RPC client numbers anew for each try, by its path. */
+/** The paths of the fields to which a JSON-RPC client gives a new number on each try. */
 export const JSON_RPC_COUNTERS = ['/id', '/params/_meta/progressToken']
 
 const ID_STRING_OR_BRACE = /("id"\s*:\s*)("[^"\\]*"|-?\d+)|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|[{}]/g
@@ -14,7 +14,7 @@ export function readCallIds(text: string): string[] | undefined {
   return ids.length > 0 && ids.every((id) => id !== undefined) ? ids : undefined
 }
 
-/** An answer, as JSON or as events, with other ids. It is not parsed, so every other byte stays as it is. */
+/** Replaces the ids in a JSON-RPC answer (JSON or server-sent events) without parsing it, so no other byte changes. */
 export function renumber(answer: string, from: string[], to: string[]): string {
   let depth = 0
   return answer.replace(ID_STRING_OR_BRACE, (token, name?: string, id = '') => {

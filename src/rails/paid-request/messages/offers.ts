@@ -1,6 +1,6 @@
-import type { MppOffer, PayableMppOffer } from '../../mpp/messages/offer'
-import { splitHeader } from '../../mpp/messages/split-header'
-import type { Challenge, X402Offer, PayableX402Offer } from '../../x402/messages/challenge'
+import { hostOf } from '@/core/hosts'
+import { type MppOffer, type PayableMppOffer, splitHeader } from '../../mpp/messages/offer'
+import type { Challenge, PayableX402Offer, X402Offer } from '../../x402/messages/challenge'
 import { invalidChallenge, readChallenge } from '../../x402/messages/read-challenge'
 
 export type SellerOffer = X402Offer | MppOffer
@@ -10,14 +10,14 @@ export function isPayableOffer(offer: SellerOffer): offer is PayableSellerOffer 
   return offer.errors.length === 0
 }
 
-/** A 402 as it came: x402's decoded JSON, MPP's header, or both. */
+/** The challenges of a 402 response as the seller sent them: x402's decoded JSON, MPP's header, or both. */
 export interface RawChallenges {
   paymentRequired?: unknown
   wwwAuthenticate?: string
 }
 
 export interface SellerOffers {
-  /** x402's first, then MPP's. Each one's `index` is its place here. */
+  /** x402's offers, then MPP's. An offer's `index` is its position in this list. */
   offers: SellerOffer[]
   /** The seller's descriptions and its error. */
   texts: string[]
@@ -28,10 +28,10 @@ export interface SellerOffers {
 const MAX_MPP_HEADER_BYTES = 64 * 1024
 const MAX_MPP_CHALLENGES = 100
 
-/** The `now` for a reader that leaves it to someone else to judge whether a challenge has expired. */
+/** Pass this as `now` to read offers without judging whether they have expired. */
 export const BEFORE_ANY_EXPIRY = new Date(0)
 
-/** Reads both protocols. It throws `invalid_challenge` only if neither can be read. */
+/** Reads the offers of both protocols. Throws `invalid_challenge` only if neither challenge can be read. */
 export async function readOffers(
   { paymentRequired, wwwAuthenticate }: RawChallenges,
   now: Date,
@@ -43,7 +43,7 @@ export async function readOffers(
   if (wwwAuthenticate !== undefined && paymentRequired === undefined && !hasMpp) {
     throw invalidChallenge('has no Payment scheme in its WWW-Authenticate header')
   }
-  const x402 = hasMpp ? readIfSound(paymentRequired) : readChallenge(paymentRequired)
+  const x402 = hasMpp ? readIfValid(paymentRequired) : readChallenge(paymentRequired)
   if (x402 && (isPastLimit || !hasMpp)) return { offers: x402.offers, texts: x402.texts, x402 }
   if (isTooLarge) throw invalidChallenge(`has a header larger than the limit of ${MAX_MPP_HEADER_BYTES / 1024} KB`)
   if (isPastLimit) throw invalidChallenge(`has more than the limit of ${MAX_MPP_CHALLENGES} MPP offers`)
@@ -56,10 +56,19 @@ export async function readOffers(
   return { offers, texts, x402 }
 }
 
-function readIfSound(paymentRequired: unknown): Challenge | undefined {
+function readIfValid(paymentRequired: unknown): Challenge | undefined {
   try {
     return readChallenge(paymentRequired)
   } catch {
     return undefined
   }
+}
+
+/** Whether a resource that a seller names is on the host that answered. A relative URL always is. */
+export function isOnHost(resource: string, answered: URL): boolean {
+  if (resource === answered.href) return true
+  const named = URL.parse(resource, answered.href)
+  // Compare under the URL scheme that answered: a seller behind a proxy writes http://host:443 for https://host.
+  const origin = named && URL.parse(`${answered.protocol}//${named.host}`)
+  return origin !== null && hostOf(origin) === hostOf(answered)
 }

@@ -18,8 +18,8 @@ import { authorizePaidRequest, readSellerOffers } from '../../paid-request/autho
 import { deriveNonce } from '../../paid-request/nonces'
 import { authorizeSchema } from '../../paid-request/schemas'
 import { toPurchase } from '../../paid-request/to-purchase'
+import { writePayment } from '../messages/payment'
 import { readChallenge } from '../messages/read-challenge'
-import { writePayment } from '../messages/write-payment'
 
 const server = useTestServer()
 const cdp = useCdp(server)

@@ -15,11 +15,11 @@ export type OfferError =
   | 'foreign_domain'
   | 'challenge_expired'
 
-/** One entry of `accepts`, with as many of its facts as could be read. It is payable when it has no errors. */
+/** One entry of a challenge's `accepts`, with the fields that could be read. An offer without errors is payable. */
 export interface X402Offer {
   protocol: 'x402'
   index: number
-  /** As the seller sent it, to be echoed. */
+  /** The entry as the seller sent it, which the payment must echo. */
   raw: unknown
   errors: OfferError[]
   network?: X402Network
@@ -29,7 +29,7 @@ export interface X402Offer {
   payTo?: Address
   /** The seller takes the money before it does the work, and so also charges for its errors. */
   isUpfront?: boolean
-  /** The offer's timeout, kept between the least and the most that we sign. */
+  /** The offer's timeout, clamped to the shortest and longest validity that we sign. */
   validitySeconds: number
   /** Each resource that this offer or its challenge names, as written. */
   resources: string[]
@@ -44,14 +44,20 @@ export function isPayable(offer: X402Offer): offer is PayableX402Offer {
 export interface Prose {
   /** The seller's descriptions and its error. */
   texts: string[]
-  /** The descriptions in its schemas, which tell of parameters and fields. */
+  /** The descriptions of parameters and fields in the seller's schemas. */
   schemaTexts: string[]
 }
 
 export interface Challenge extends Prose {
   version: X402Version
   offers: X402Offer[]
-  /** As the seller sent them, to be echoed. */
+  /** `resource` and `extensions` are as the seller sent them, since the payment must echo them. */
   resource?: unknown
   extensions?: unknown
 }
+
+/** `x-payment-required` is not part of the protocol, but some sellers use it. */
+export const CHALLENGE_HEADERS = ['payment-required', 'x-payment-required'] as const
+export const SIGN_IN_HEADER = 'sign-in-with-x'
+export const PAYMENT_HEADERS: Record<X402Version, string> = { 1: 'x-payment', 2: 'payment-signature' }
+export const SETTLEMENT_HEADERS: Record<X402Version, string> = { 1: 'x-payment-response', 2: 'payment-response' }

@@ -1,6 +1,7 @@
 import { MAX_CHALLENGE_BYTES } from '@/core/limits'
+import { type HttpHeaders, readUpTo } from '@/http/response'
 import { decodeHeader, isJsonObject, type JsonObject, parseJson } from '../../paid-request/messages/json'
-import { CHALLENGE_HEADERS, type HttpHeaders } from './headers'
+import { CHALLENGE_HEADERS } from './challenge'
 import { challengeTooLarge } from './read-challenge'
 
 /** The keys under which frameworks wrap an error's payload. */
@@ -8,8 +9,8 @@ const WRAPPERS = ['paymentRequired', 'payment_required', 'x402', 'detail', 'erro
 const MAX_WRAPPERS = 2
 
 /**
- * The x402 challenge of a 402 response: its header's, or else its body's. Where neither holds one, it gives the JSON
- * that it found, if any, so that its reader can say what is wrong with it.
+ * Finds the x402 challenge in a 402 response's header, or else in its body. If neither holds one, returns whatever JSON
+ * was found, so that `readChallenge` can say what is wrong with it.
  */
 export async function decodeChallenge(headers: HttpHeaders, openBody: () => AsyncIterable<Buffer>): Promise<unknown> {
   const inHeader = decodeChallengeHeader(headers)
@@ -27,19 +28,16 @@ export function decodeChallengeHeader(headers: HttpHeaders): unknown {
   return decodeHeader(header)
 }
 
-/** A body that is expected to be short. It throws past the size of the largest challenge. */
+/** Reads a body that should be short. Throws if the body is larger than the largest challenge. */
 export async function readText(body: AsyncIterable<Buffer>): Promise<string> {
-  const chunks: Buffer[] = []
-  let bytes = 0
-  for await (const chunk of body) {
-    bytes += chunk.length
-    if (bytes > MAX_CHALLENGE_BYTES) throw challengeTooLarge()
-    chunks.push(chunk)
-  }
-  return new TextDecoder().decode(Buffer.concat(chunks))
+  const bytes = await readUpTo(body, MAX_CHALLENGE_BYTES)
+  if (!bytes) throw challengeTooLarge()
+  return new TextDecoder().decode(bytes)
 }
 
-/** The one challenge in this JSON, with its version as a number and its offers as a list. Two that differ are none. */
+/**
+ * Finds the challenge in a seller's JSON, possibly wrapped. Undefined if there is none, or there are two that differ.
+ */
 function findChallenge(found: unknown, depth = 0): JsonObject | undefined {
   const json = typeof found === 'string' ? decodeHeader(found) : found
   if (!isJsonObject(json)) return undefined
@@ -57,7 +55,7 @@ function withUsualFields(json: JsonObject): JsonObject | undefined {
   return x402Version ? { ...json, x402Version, accepts } : undefined
 }
 
-/** Each version has its own name for the amount, and its own way to name a network. */
+/** Infers a missing `x402Version`: each version has its own field for the amount and its own form of network name. */
 function impliedVersion(accepts: unknown[]): number | undefined {
   const versions = accepts.map((offer) => {
     if (!isJsonObject(offer) || typeof offer.network !== 'string') return undefined

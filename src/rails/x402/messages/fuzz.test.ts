@@ -4,11 +4,11 @@ import { expect, test } from 'vitest'
 import { challenge, offer, PAY_TO, SELLER_URL } from '@/testing/challenges'
 import { fuzz, joined, mutatedJson, mutatedText } from '@/testing/fuzz'
 import { decodeHeader, parseJson } from '../../paid-request/messages/json'
-import { isOnHost } from '../../paid-request/messages/resource'
+import { isOnHost } from '../../paid-request/messages/offers'
 import { isPayable } from './challenge'
 import { decodeChallenge } from './decode-challenge'
+import { writePayment } from './payment'
 import { readChallenge } from './read-challenge'
-import { writePayment } from './write-payment'
 
 // The rules for an offer, written out again with nothing of the reader's.
 const CHAINS = [

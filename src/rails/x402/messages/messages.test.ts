@@ -4,9 +4,9 @@ import { offer, PAY_TO } from '@/testing/challenges'
 import { decodeHeader, encodeHeader } from '../../paid-request/messages/json'
 import type { PayableX402Offer } from './challenge'
 import { decodeChallenge } from './decode-challenge'
+import { type SignedAuthorization, writePayment } from './payment'
 import { readChallenge } from './read-challenge'
 import { readSettlement } from './read-settlement'
-import { type SignedAuthorization, writePayment } from './write-payment'
 
 const payload: SignedAuthorization = {
   signature: '0x01',

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest'
 import { BASE, BASE_SEPOLIA, NETWORKS } from '@/chains/networks'
 import { MAX_CHALLENGE_BYTES } from '@/core/limits'
 import { offer, PAY_TO } from '@/testing/challenges'
-import { isOnHost } from '../../paid-request/messages/resource'
+import { isOnHost } from '../../paid-request/messages/offers'
 import { isPayable } from './challenge'
 import { readChallenge } from './read-challenge'
 

@@ -1,9 +1,9 @@
 import { z } from 'zod'
-import { decodeHeader, isJsonObject, parseJson } from '../../paid-request/messages/json'
-import { bytes32Schema } from './fields'
-import { type HttpHeaders, SETTLEMENT_HEADERS } from './headers'
+import type { HttpHeaders } from '@/http/response'
+import { bytes32Schema, decodeHeader, isJsonObject, parseJson } from '../../paid-request/messages/json'
+import { SETTLEMENT_HEADERS } from './challenge'
 
-// What an x402 seller says became of a payment. All of it is a hint: only the chain knows.
+// Reads what an x402 seller says about a payment that it was sent. This is only a hint: the chain decides.
 
 const settlementSchema = z.object({
   success: z.boolean().optional().catch(undefined),
@@ -14,7 +14,7 @@ const settlementSchema = z.object({
 
 export type Settlement = z.output<typeof settlementSchema>
 
-/** From either version's header. */
+/** Reads the settlement header of either version of x402. */
 export function readSettlement(headers: HttpHeaders): Settlement {
   const header = headers[SETTLEMENT_HEADERS[2]] ?? headers[SETTLEMENT_HEADERS[1]] ?? ''
   return settlementSchema.safeParse(decodeHeader(header)).data ?? {}
@@ -22,12 +22,12 @@ export function readSettlement(headers: HttpHeaders): Settlement {
 
 /** An error that is about the payment, and not about the request that it came with. */
 export interface PaymentError {
-  /** `undecided` where the money may be on its way. */
+  /** `undecided` means that the money may be on its way. */
   outcome: 'rejected' | 'undecided'
   reason?: string
 }
 
-/** The most specific first. */
+/** The fields in which sellers give a reason, the most specific first. */
 const REASON_FIELDS = [
   ...['invalidReason', 'invalid_reason', 'errorReason', 'error_reason', 'reason', 'error', 'errors'],
   ...['invalidMessage', 'errorMessage', 'error_description', 'detail', 'details', 'message', 'msg', 'code'],
@@ -40,7 +40,7 @@ const PENDING =
 const PAYMENT_CODE =
   /\b(?:invalid_exact_\w+|invalid_(?:payment\w*|x402_version|transaction_state)|unexpected_(?:verify|settle)_error|extension_echo_mismatch)\b/
 
-/** Reads a seller's error after a payment. `challenge` is what its challenge header holds, if it has one. */
+/** Undefined if a seller's error is not about the payment. `challenge` is the response's decoded challenge header. */
 export function readPaymentError(
   status: number,
   settlement: Settlement,
@@ -56,13 +56,13 @@ export function readPaymentError(
   )
   if (pending || (status === 402 && settlement.success)) return { outcome: 'undecided', reason: pending }
 
-  const isProtocols = isJsonObject(json) && ['x402Version', 'invalidReason', 'isValid'].some((key) => key in json)
+  const isX402Error = isJsonObject(json) && ['x402Version', 'invalidReason', 'isValid'].some((key) => key in json)
   const blamesPayment =
     settlement.success === false ||
     challenge !== undefined ||
-    isProtocols ||
+    isX402Error ||
     reasons.some((one) => PAYMENT_CODE.test(one))
-  // After a server's error, or a settlement that succeeded, the caller gets the seller's answer as it is.
+  // After a 5xx, or a settlement that succeeded, the agent gets the seller's answer unchanged.
   if (status !== 402 && (status >= 500 || settlement.success || !blamesPayment)) return undefined
   return { outcome: 'rejected', reason: reasons.find((one) => !ONLY_ASKS_FOR_PAYMENT.test(one)) ?? reasons[0] }
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { Hex } from '@/chains/networks'
 import { isJsonObject } from '../../paid-request/messages/json'
-import { SIGN_IN_HEADER } from './headers'
+import { SIGN_IN_HEADER } from './challenge'
 
 // x402's `sign-in-with-x`: the wallet signs a message in place of a payment, and gets what it has already bought.
 
@@ -46,12 +46,12 @@ export function chainsOf({ supportedChains }: SignInChallenge): string[] {
   )
 }
 
-/** Whether the message names nothing but this origin. Any other could be replayed to sign in somewhere else. */
+/** Whether the message names only this origin. A signature that names another could be replayed to sign in there. */
 export function isBoundToOrigin({ info }: SignInChallenge, { host, origin }: URL): boolean {
   return info.domain === host && [info.uri, ...(info.resources ?? [])].every((uri) => URL.parse(uri)?.origin === origin)
 }
 
-/** The value of the header. It throws where the challenge makes no valid message. */
+/** Signs the challenge and returns the header's value. Throws if the challenge makes no valid message. */
 export async function writeSignIn(
   { info }: SignInChallenge,
   chainId: string,

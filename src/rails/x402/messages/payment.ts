@@ -1,8 +1,44 @@
-import type { Hex } from '@/chains/networks'
+import type { Address, Hex, X402Network } from '@/chains/networks'
 import { encodeHeader, isJsonObject, type JsonObject } from '../../paid-request/messages/json'
-import type { Authorization } from './authorization'
-import type { Challenge, PayableX402Offer } from './challenge'
-import { PAYMENT_HEADERS } from './headers'
+import { type Challenge, type PayableX402Offer, PAYMENT_HEADERS } from './challenge'
+
+/** An EIP-3009 authorization as x402 carries it: every field is a string. */
+export interface Authorization {
+  from: Address
+  to: Address
+  value: string
+  validAfter: string
+  validBefore: string
+  nonce: Hex
+}
+
+const TYPES = {
+  TransferWithAuthorization: [
+    { name: 'from', type: 'address' },
+    { name: 'to', type: 'address' },
+    { name: 'value', type: 'uint256' },
+    { name: 'validAfter', type: 'uint256' },
+    { name: 'validBefore', type: 'uint256' },
+    { name: 'nonce', type: 'bytes32' },
+  ],
+} as const
+
+export interface TypedAuthorization {
+  domain: { name: string; version: string; chainId: number; verifyingContract: Address }
+  types: typeof TYPES
+  primaryType: 'TransferWithAuthorization'
+  message: Authorization
+}
+
+/** The EIP-712 data to sign. The domain always comes from our table of networks, never from the seller. */
+export function toTypedAuthorization({ chainId, usdc }: X402Network, message: Authorization): TypedAuthorization {
+  return {
+    domain: { name: usdc.name, version: usdc.version, chainId, verifyingContract: usdc.address },
+    types: TYPES,
+    primaryType: 'TransferWithAuthorization',
+    message,
+  }
+}
 
 export interface SignedAuthorization {
   signature: Hex
@@ -14,7 +50,7 @@ export interface PaymentHeader {
   value: string
 }
 
-/** What common proxies take in one header. */
+/** The longest header that common proxies accept. */
 const SAFE_HEADER_BYTES = 8000
 /** Coinbase's facilitator refuses a payment that echoes a longer description. */
 const MAX_DESCRIPTION_CHARACTERS = 500
@@ -38,18 +74,18 @@ export function writePayment(
   const payment = { x402Version, resource, accepted: offer.raw, payload, extensions }
   const value = encodeHeader(payment)
   if (value.length <= SAFE_HEADER_BYTES || !isJsonObject(resource)) return { name, value }
-  // A seller can send a longer header than it takes. It compares the offer and the extensions, but not its own prose.
+  // Drop the resource's description from a header that may be too long. A seller checks only the offer and extensions.
   return { name, value: encodeHeader({ ...payment, resource: { url: resource.url } }) }
 }
 
 function withoutLongDescription(resource: unknown): unknown {
   if (!isJsonObject(resource) || typeof resource.description !== 'string') return resource
-  // In bytes, since a facilitator may count those.
+  // Measure in bytes, since a facilitator may count those.
   const isLong = Buffer.byteLength(resource.description) > MAX_DESCRIPTION_CHARACTERS
   return isLong ? { ...resource, description: undefined } : resource
 }
 
-/** A seller that declares this extension gives its stored answer to a repeat of the id. */
+/** Fills in the `payment-identifier` extension, with which a seller answers a repeated payment from its cache. */
 function withPaymentId(extensions: unknown, id: string): unknown {
   if (!isJsonObject(extensions)) return extensions
   const declared = extensions[PAYMENT_IDENTIFIER]
