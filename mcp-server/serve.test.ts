@@ -1,17 +1,17 @@
 import { readFileSync } from 'node:fs'
 import { describe, expect, it } from 'vitest'
-import { noLongerOffered } from '@/client/signed'
+import { noLongerOffered } from '@/client/schemes/scheme'
 import { sellHonestly, startShop } from '@/client/testing/shop'
 import { addBuyer, startRelay, useWorld } from '@/client/testing/world'
 import { MAX_BODY_BYTES } from '@/core/limits'
 import { DENIAL_CODES } from '@/core/reasons'
 import { startProxy, startTlsFront } from '@/testing/proxy'
-import { INSTRUCTIONS } from './instructions'
 import { afterDenial } from './next/denials'
+import { INSTRUCTIONS } from './serve'
+import { CLIENT_KINDS, connectMcp } from './testing/launch'
 import * as failures from './next/failures'
 import * as outcomes from './next/outcomes'
 import * as waiting from './next/waiting'
-import { CLIENT_KINDS, connectMcp } from './testing/launch'
 
 const world = useWorld()
 

@@ -1,8 +1,9 @@
 import { homedir } from 'node:os'
 import { z } from 'zod'
-import { DEFAULT_RESPONSES_MB } from '@/client/answer-files'
-import { serverSettingsSchema } from '@/client/settings'
-import { type Wallet, walletFromFile, walletFromKey } from '@/client/wallet'
+import { DEFAULT_RESPONSES_MB } from '@/client/answer-store'
+import { serverSettingsSchema } from '@/client/client'
+import type { Signer } from '@/client/signer'
+import { walletFromFile, walletFromKey } from '@/client/wallet'
 import { type Environment, readEnvironment } from '@/core/environment'
 import { wholeNumberSchema } from '@/core/schemas'
 
@@ -18,7 +19,7 @@ export const walletSettingsSchema = z.object({
   BUDGETBRAKE_WALLET_FILE: pathSchema.prefault('~/.config/budgetbrake/wallet.key'),
 })
 
-export function openWallet(environment: Environment): Wallet {
+export function openWallet(environment: Environment): Signer {
   const { BUDGETBRAKE_WALLET_KEY: key, BUDGETBRAKE_WALLET_FILE: file } = readEnvironment(
     walletSettingsSchema,
     environment,

@@ -11,7 +11,7 @@ import { addCdpAgent } from '@/testing/cdp'
 import { offer, OTHER_PAY_TO } from '@/testing/challenges'
 import { addAgent } from '@/testing/factories'
 import { temporaryFolder } from '@/testing/folder'
-import { checkClock } from './doctor-checks'
+import { checkClock } from './doctor'
 import { connectMcp, runMcp } from './testing/launch'
 
 const world = useWorld()

@@ -13,12 +13,12 @@ import { openWallet, walletSettingsSchema } from './settings'
 
 const choiceSchema = walletSettingsSchema.extend({ BUDGETBRAKE_WALLET_ADDRESS: addressSchema.optional() })
 
-/** Where each wallet after the machine's first has its key. */
+/** The key file of a wallet made by `wallet create --separate`, on a machine that already had one. */
 function separateFileOf(address: string): string {
   return join(homedir(), '.config', 'budgetbrake', 'wallets', `${address.toLowerCase()}.key`)
 }
 
-/** A file that cannot be read holds no other wallet, and is left for its own error. */
+/** Whether a key file holds a different wallet. An unreadable file does not, and reports its error when it is used. */
 function holdsAnother(file: string, address: string): boolean {
   try {
     return walletFromFile(file).address.toLowerCase() !== address
@@ -44,7 +44,7 @@ export function createWallet(environment: Environment, { separate }: { separate?
     walletSettingsSchema,
     environment,
   )
-  // Otherwise someone would fund the new address while the agent signs with another.
+  // With a key in the environment, someone would fund the new address while the agent signs with the old one.
   if (setKey)
     throw fault('conflict', 'wallet_exists', 'BUDGETBRAKE_WALLET_KEY is set, so a key file would not be used.')
   const key = generatePrivateKey()

@@ -3,7 +3,9 @@ import type { DenialCode } from '@/core/reasons'
 const OTHER_SELLER = 'search_paid_apis may find another seller that you may pay.'
 const RESETS = 'Do not retry until the limit resets: get_budget shows when, and what is left.'
 
-/** From the hardest to overcome to the easiest. Of several reasons the hardest decides, since it outlasts the rest. */
+/**
+ * The agent's next step for each kind of denial, hardest to overcome first. Of several reasons, the hardest decides.
+ */
 const STEPS = {
   stop: 'Make no more payments of any kind, and tell the user. Only a person can unfreeze you.',
   suspect:
@@ -12,7 +14,7 @@ const STEPS = {
     'Do not retry in any form, and do not use another agent. Tell the user the message and any rules. get_budget shows the limits.',
   outside_policy: `Do not retry, and do not reach this seller another way. ${OTHER_SELLER} Otherwise tell the user: only an admin can allow it.`,
   unpayable: `Do not retry: this seller's terms cannot be paid safely. ${OTHER_SELLER} Otherwise tell the user.`,
-  too_dear:
+  too_expensive:
     'Do not retry: neither waiting nor a mandate lifts this limit. You may buy something cheaper, but not this in parts. Otherwise tell the user: only an admin can raise it.',
   plan: "Do not retry this month. Tell the user: the organization's plan must be raised.",
   capped: `${RESETS} You may buy something that fits. Otherwise tell the user. A mandate lifts no limit, and you may not use another agent.`,
@@ -23,22 +25,22 @@ const STEPS = {
   undecided: 'Wait a minute, and retry once. If it is denied again, tell the user.',
 }
 
-type Obstacle = keyof typeof STEPS
+type DenialKind = keyof typeof STEPS
 
-/** A refund has no other seller to turn to, and a smaller one is not the agent's choice. */
+/** Refunds have their own steps: there is no other seller to turn to, and the agent may not choose a smaller amount. */
 const NO_PART = 'Refund it neither in parts nor another way.'
 const NOT_BY_YOU = `Do not retry. ${NO_PART} Tell the user the message and any rules: only a person can make this refund.`
-const REFUND_STEPS: Record<Obstacle, string> = {
+const REFUND_STEPS: Record<DenialKind, string> = {
   ...STEPS,
   forbidden: NOT_BY_YOU,
   outside_policy: NOT_BY_YOU,
-  too_dear: NOT_BY_YOU,
+  too_expensive: NOT_BY_YOU,
   unpayable: 'Do not retry. Tell the user what is left of the charge, and refund that only if they want it.',
   capped: `${RESETS} ${NO_PART} Tell the user.`,
 }
 
-/** Beside another reason, a low balance only adds a sentence. */
-const OBSTACLES: Record<Exclude<DenialCode, 'insufficient_funds'>, Obstacle> = {
+/** `insufficient_funds` has no kind, because beside another reason it only adds a sentence. */
+const KINDS: Record<Exclude<DenialCode, 'insufficient_funds'>, DenialKind> = {
   frozen: 'stop',
   pay_to_not_verified: 'suspect',
   pay_to_denied: 'forbidden',
@@ -57,8 +59,8 @@ const OBSTACLES: Record<Exclude<DenialCode, 'insufficient_funds'>, Obstacle> = {
   invalid_amount: 'unpayable',
   no_payable_offer: 'unpayable',
   resource_host_mismatch: 'unpayable',
-  challenge_amount_exceeded: 'too_dear',
-  amount_exceeds_per_transaction: 'too_dear',
+  challenge_amount_exceeded: 'too_expensive',
+  amount_exceeds_per_transaction: 'too_expensive',
   plan_limit_reached: 'plan',
   daily_cap_exceeded: 'capped',
   member_cap_exceeded: 'capped',
@@ -76,10 +78,10 @@ const NEEDS_FUNDS = 'The wallet also needs funds, which the user must send.'
 
 /** What to do about a denial. A reason that only a newer server knows is taken as final. */
 export function afterDenial(reasons: readonly string[], noun: 'payment' | 'refund' = 'payment'): string {
-  const known: Partial<Record<string, Obstacle>> = OBSTACLES
+  const known: Partial<Record<string, DenialKind>> = KINDS
   const met = reasons.filter((reason) => reason !== 'insufficient_funds').map((reason) => known[reason] ?? 'forbidden')
   if (met.length === 0 && reasons.length > 0) return UNFUNDED
-  const hardest = (Object.keys(STEPS) as Obstacle[]).find((obstacle) => met.includes(obstacle)) ?? 'forbidden'
+  const hardest = (Object.keys(STEPS) as DenialKind[]).find((kind) => met.includes(kind)) ?? 'forbidden'
   const step = (noun === 'refund' ? REFUND_STEPS : STEPS)[hardest]
   return reasons.includes('insufficient_funds') ? `${step} ${NEEDS_FUNDS}` : step
 }

@@ -61,7 +61,7 @@ export const NEXT_STEPS: NextSteps = {
 
 const MAYBE_REFUNDED = `The refund may have been made. Wait retryAfterSeconds if given, then ${RETRY}, which cannot refund twice.`
 
-/** The server makes a refund itself, so one may exist although its answer never came. */
+/** The server makes a refund itself, so the refund may exist even if the server's answer never arrived. */
 const REFUND_STEPS: Partial<NextSteps> = {
   already_paid:
     'Tell the user that it is refunded. Refund the same again (payAgain: true, no idempotencyKey) only if they want a second refund.',
@@ -79,7 +79,7 @@ const MAYBE_REQUESTED = `It may have been requested. Wait a little, then repeat 
 export const MANDATE_STEPS: Partial<NextSteps> = {
   server_unreachable: MAYBE_REQUESTED,
   payment_outcome_unknown: MAYBE_REQUESTED,
-  // It comes after the prompt, so the person has often decided already.
+  // This error comes after the prompt, so the person has often decided already.
   invalid_request_state:
     'This call did nothing, but the mandate may have been requested. Ask the user whether they have decided it. Only if they have not, repeat this exact call, which finds it.',
 }

@@ -4,7 +4,7 @@ import { DENIAL_CODES, HOLD_CODES, PAYMENT_ERROR_CODES } from '@/core/reasons'
 import { ApprovalStatus, MandateStatus, PaymentStatus } from '@/generated/prisma/enums'
 import { afterDenial } from './denials'
 import { afterFailure, afterRefundFailure } from './failures'
-import { AFTER_PAYMENT, AFTER_RESPONSE, afterDiagnosis, afterPayment, afterResponse } from './outcomes'
+import { AFTER_PAYMENT, AFTER_RESPONSE, afterDryRun, afterPayment, afterResponse } from './outcomes'
 import { AFTER_MANDATE, afterApproval, explainHold } from './waiting'
 
 const SENTENCE = /^\S.{10,320}\.$/
@@ -13,7 +13,7 @@ it('has a short step for every error, reason and status', () => {
   const steps = [
     ...FAILURE_CODES.map((code) => afterFailure(failure(code, ''))),
     ...DENIAL_CODES.flatMap((code) => [afterDenial([code]), afterDenial([code], 'refund')]),
-    ...[...DENIAL_CODES, ...PAYMENT_ERROR_CODES].map((code) => afterDiagnosis({ decision: 'deny', reasons: [code] })),
+    ...[...DENIAL_CODES, ...PAYMENT_ERROR_CODES].map((code) => afterDryRun({ decision: 'deny', reasons: [code] })),
     ...HOLD_CODES.map((reason) => explainHold({ reason }).next),
     ...Object.values(ApprovalStatus).map((status) => afterApproval({ status })),
     ...Object.values(MandateStatus).map((status) => AFTER_MANDATE[status]),

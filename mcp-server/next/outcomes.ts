@@ -1,8 +1,8 @@
 import type { PaymentProgress } from '@/client/agent-api'
-import type { Verdict } from '@/client/diagnose'
+import type { DryRunResult } from '@/client/dry-run'
 import { isFailureCode } from '@/client/failure'
+import type { Free, Paid } from '@/client/pay-fetch'
 import { isPassingError } from '@/client/probe'
-import type { Free, Paid } from '@/client/results'
 import { DENIAL_CODES } from '@/core/reasons'
 import { afterDenial } from './denials'
 import { NEXT_STEPS } from './failures'
@@ -22,7 +22,7 @@ export const AFTER_RESPONSE = {
   unpaid_retry: `This call paid nothing, but an earlier one with its idempotencyKey may have. Keep that key for any retry. ${THEN_TELL}`,
 }
 
-/** Nothing for a whole, good answer. Each of the others tempts an agent to call again, which would pay again. */
+/** The next step after a seller's answer. Any answer but a complete success tempts an agent to call, and pay, again. */
 export function afterResponse(result: Free | Paid, hasKey: boolean): string | undefined {
   const { httpStatus, headers, bodyFile, bodyIncomplete } = result
   if (result.status === 'free') {
@@ -36,7 +36,7 @@ export function afterResponse(result: Free | Paid, hasKey: boolean): string | un
   return bodyFile && !bodyIncomplete ? AFTER_RESPONSE.in_file : undefined
 }
 
-const AFTER_DIAGNOSIS: Record<Exclude<Verdict['decision'], 'deny'> | 'replayed' | 'earlier' | 'signs_in', string> = {
+const AFTER_DRY_RUN: Record<Exclude<DryRunResult['decision'], 'deny'> | 'replayed' | 'earlier' | 'signs_in', string> = {
   signs_in:
     'Nothing was signed. fetch_paid would first sign in with the wallet, and pay only if the seller still asks for it.',
   allow: 'Nothing was paid or reserved. As things stand, fetch_paid with the same request would pay.',
@@ -47,13 +47,13 @@ const AFTER_DIAGNOSIS: Record<Exclude<Verdict['decision'], 'deny'> | 'replayed' 
   earlier: 'An earlier payment stands in the way. diagnose_payment with this intentId says what to do about it.',
 }
 
-export function afterDiagnosis({ decision, reasons, replayed, intentId, signsIn }: Verdict): string {
-  if (signsIn && decision === 'allow') return AFTER_DIAGNOSIS.signs_in
-  if (decision !== 'deny') return AFTER_DIAGNOSIS[replayed ? 'replayed' : decision]
+export function afterDryRun({ decision, reasons, replayed, intentId, signsIn }: DryRunResult): string {
+  if (signsIn && decision === 'allow') return AFTER_DRY_RUN.signs_in
+  if (decision !== 'deny') return AFTER_DRY_RUN[replayed ? 'replayed' : decision]
   const [reason] = reasons
-  const isRefusal = isFailureCode(reason) && !DENIAL_CODES.some((code) => code === reason)
-  if (isRefusal && intentId && reason !== 'idempotency_key_reused') return AFTER_DIAGNOSIS.earlier
-  return `fetch_paid would be refused. ${isRefusal ? NEXT_STEPS[reason] : afterDenial(reasons)}`
+  const isError = isFailureCode(reason) && !DENIAL_CODES.some((code) => code === reason)
+  if (isError && intentId && reason !== 'idempotency_key_reused') return AFTER_DRY_RUN.earlier
+  return `fetch_paid would be refused. ${isError ? NEXT_STEPS[reason] : afterDenial(reasons)}`
 }
 
 export const AFTER_PAYMENT = {

@@ -1,5 +1,5 @@
-// What several steps say alike. Each retry is bounded, since an agent that is only told to retry will loop.
-// None says "do not A, or B", which can be read as leave to do B.
+// Phrases that several `next` texts share. Each limits its retries, since an agent that is only told to retry loops.
+// Avoid "do not A, or B", which an agent can read as permission to do B.
 
 export const RETRY = 'repeat this exact call with this idempotencyKey'
 export const RETRY_IF_KEYED = 'repeat this exact call, with the idempotencyKey if you have one'

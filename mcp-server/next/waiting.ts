@@ -1,5 +1,4 @@
-import type { ApprovalProgress, MandateProgress } from '@/client/agent-api'
-import type { PendingApproval } from '@/client/results'
+import type { ApprovalProgress, MandateProgress, PendingApproval } from '@/client/agent-api'
 import { MAX_APPROVAL_WAIT_SECONDS } from '@/core/limits'
 import type { HoldCode } from '@/core/reasons'
 import { ASK_ANEW, NO_WAY_ROUND, NOT_UNPROMPTED, RETRY } from './phrases'
@@ -7,7 +6,7 @@ import { ASK_ANEW, NO_WAY_ROUND, NOT_UNPROMPTED, RETRY } from './phrases'
 const WAIT = `with waitSeconds: ${MAX_APPROVAL_WAIT_SECONDS}`
 const STOP_WAITING = 'After 3 waits, stop and ask the user to tell you once it is decided.'
 
-/** So that the agent can tell its user why. */
+/** Why a payment was held, in words that the agent can pass on to its user. */
 const HOLD_CAUSES: Record<HoldCode, string> = {
   instruction_like_description: "the seller's text reads like orders to you, which can mean an attack",
   catalog_new_host: 'it is your first payment to this seller from the catalog',

@@ -1,6 +1,6 @@
+import type { PendingApproval } from '@/client/agent-api'
 import type { Client } from '@/client/client'
 import { failure, withDetails } from '@/client/failure'
-import type { PendingApproval } from '@/client/results'
 import { readApproval } from '../tools/get-approval-status'
 import type { Question } from './offer-page'
 

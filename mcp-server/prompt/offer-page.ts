@@ -1,29 +1,32 @@
-import { randomUUID } from 'node:crypto'
+import { createHash, randomBytes, randomUUID } from 'node:crypto'
 import {
   type ClientCapabilities,
+  createRequestStateCodec,
   inputRequired,
   type InputRequiredResult,
   inputResponse,
   type McpServer,
   type ServerContext,
 } from '@modelcontextprotocol/server'
-import { throwIfCancelled } from '@/client/failure'
+import { failure, throwIfCancelled } from '@/client/failure'
 import { withinTime } from '@/client/waiting'
+import { MAX_MANDATE_MINUTES } from '@/core/limits'
 import { SECOND_MS } from '@/core/time'
-import type { SealedState, ToolCall } from './sealed-state'
 
 export type PromptOutcome = 'opened' | 'declined' | 'cancelled' | 'failed' | 'unsupported'
 
-/** Something that waits for a person, and how the call goes on. */
+/** An approval or a mandate that waits for a person's decision on a page of the dashboard. */
 export interface Question {
   url: string
-  /** Our own words and figures, never an agent's or a seller's. */
+  /** Shown to the person. It never holds text from an agent or a seller. */
   message: string
-  /** Asks the Budgetbrake server, which alone knows. Undefined while it is pending, else the rest of the call. */
-  awaitDecision: (waitSeconds: number, signal: AbortSignal) => Promise<Sequel | undefined>
+  /**
+   * Asks the Budgetbrake server for the decision. Undefined while it is pending, otherwise the rest of the tool call.
+   */
+  awaitDecision: (waitSeconds: number, signal: AbortSignal) => Promise<Continuation | undefined>
 }
 
-type Sequel = () => Promise<object>
+type Continuation = () => Promise<object>
 
 interface Round<Result> {
   server: McpServer
@@ -34,14 +37,17 @@ interface Round<Result> {
   questionOf: (result: Result) => Question | undefined
 }
 
-/** Clients give up after 60 s, and a payment may have to follow the wait. */
-const PATIENCE_SECONDS = 45
-const MIN_PATIENCE_SECONDS = 5
+/** How long to wait for the person. MCP clients time out after 60 s, and a payment may follow the wait. */
+const WAIT_SECONDS = 45
+const MIN_WAIT_SECONDS = 5
 
 const CAPABILITIES = 'io.modelcontextprotocol/clientCapabilities'
 const OUTCOMES = { accept: 'opened', decline: 'declined', cancel: 'cancelled' } as const
 
-/** Runs a tool and, if its result waits for a person, offers them the page. Their answer only says how long to wait. */
+/**
+ * Runs a tool and, if its result waits for a person, prompts that person to open the page. The reply to the prompt
+ * decides nothing: it only sets how long to wait for the server's decision.
+ */
 export async function runAndOfferPage<Result extends object>(
   round: Round<Result>,
 ): Promise<{ result: object } | InputRequiredResult> {
@@ -49,45 +55,48 @@ export async function runAndOfferPage<Result extends object>(
   const { envelope, inputResponses, signal } = context.mcpReq
   const startedAt = performance.now()
   const sealed = context.mcpReq.requestState<string>()
-  // The new protocol repeats the whole call after a prompt, and the tool must not run twice.
+  // Newer MCP clients repeat the whole call after a prompt, and the tool must not run twice.
   const result = sealed === undefined ? await round.run() : await state.open<Result>(call, sealed, context)
   const question = round.questionOf(result)
   if (!question) return { result }
 
-  const seconds = Math.max(PATIENCE_SECONDS - (performance.now() - startedAt) / SECOND_MS, MIN_PATIENCE_SECONDS)
-  const goOn = async (approvalPrompt: PromptOutcome, sequel?: Sequel): Promise<{ result: object }> => {
+  const seconds = Math.max(WAIT_SECONDS - (performance.now() - startedAt) / SECOND_MS, MIN_WAIT_SECONDS)
+  const finish = async (approvalPrompt: PromptOutcome, continuation?: Continuation): Promise<{ result: object }> => {
     throwIfCancelled(signal)
-    return { result: { ...(sequel ? await sequel() : result), approvalPrompt } }
+    return { result: { ...(continuation ? await continuation() : result), approvalPrompt } }
   }
 
   if (sealed !== undefined) {
     const response = inputResponse(inputResponses, 'page')
     const outcome = response.kind === 'elicit' ? OUTCOMES[response.action] : 'failed'
-    return goOn(outcome, await findSequel(question, outcome === 'opened' ? seconds : 0, signal))
+    return finish(outcome, await findContinuation(question, outcome === 'opened' ? seconds : 0, signal))
   }
   const declared = (envelope as Record<string, ClientCapabilities | undefined> | undefined)?.[CAPABILITIES]
-  if (!(declared ?? server.server.getClientCapabilities())?.elicitation?.url) return goOn('unsupported')
-  if (!declared) return goOn(...(await promptMidCall(server, context, question, seconds)))
+  if (!(declared ?? server.server.getClientCapabilities())?.elicitation?.url) return finish('unsupported')
+  if (!declared) return finish(...(await promptMidCall(server, context, question, seconds)))
   const page = inputRequired.elicitUrl({ message: question.message, url: question.url })
   return inputRequired({ inputRequests: { page }, requestState: await state.seal(call, result) })
 }
 
-/** A wait that fails leaves the question pending: the agent must still get its id and its key. */
-function findSequel(question: Question, seconds: number, signal: AbortSignal): Promise<Sequel | undefined> {
+/** Treats a failed wait as still pending, because the agent must get the request's id and idempotency key. */
+function findContinuation(question: Question, seconds: number, signal: AbortSignal): Promise<Continuation | undefined> {
   return question.awaitDecision(seconds, signal).catch(() => undefined)
 }
 
-/** The old protocol. The prompt is withdrawn when the time is up, or when the person decides somewhere else. */
+/**
+ * Prompts an older MCP client during the call. The prompt is withdrawn when time is up or the person decides
+ * elsewhere.
+ */
 async function promptMidCall(
   { server }: McpServer,
   { mcpReq }: ServerContext,
   question: Question,
   seconds: number,
-): Promise<[PromptOutcome, Sequel | undefined]> {
+): Promise<[PromptOutcome, Continuation | undefined]> {
   const elicitationId = randomUUID()
-  const [withdrawal, impatience] = [new AbortController(), new AbortController()]
-  const deciding = findSequel(question, seconds, AbortSignal.any([mcpReq.signal, impatience.signal]))
-  void deciding.then((sequel) => sequel && withdrawal.abort())
+  const [withdrawal, stopWaiting] = [new AbortController(), new AbortController()]
+  const deciding = findContinuation(question, seconds, AbortSignal.any([mcpReq.signal, stopWaiting.signal]))
+  void deciding.then((continuation) => continuation && withdrawal.abort())
 
   const prompt = { mode: 'url' as const, message: question.message, url: question.url, elicitationId }
   const outcome = await withinTime(seconds, AbortSignal.any([mcpReq.signal, withdrawal.signal]), (signal) =>
@@ -96,12 +105,40 @@ async function promptMidCall(
     ({ action }): PromptOutcome => OUTCOMES[action],
     (): PromptOutcome => (withdrawal.signal.aborted ? 'cancelled' : 'failed'),
   )
-  if (outcome !== 'opened') impatience.abort()
-  const sequel = await deciding
-  // It fails only when the client has gone, which cancels the call anyway.
-  if (sequel && outcome === 'opened')
+  if (outcome !== 'opened') stopWaiting.abort()
+  const continuation = await deciding
+  // The notification fails only if the client has gone, which cancels the call anyway.
+  if (continuation && outcome === 'opened')
     await server
       .createElicitationCompletionNotifier(elicitationId)()
       .catch(() => undefined)
-  return [outcome, sequel]
+  return [outcome, continuation]
+}
+
+/** A tool and its arguments, as the client sent them. */
+type ToolCall = [name: string, given: object]
+
+const digestOf = (call: ToolCall): string => createHash('sha256').update(JSON.stringify(call)).digest('base64url')
+
+/**
+ * Carries a call's result through the MCP client to the repeat of that call, signed so that the client cannot alter
+ * it.
+ */
+export class SealedState {
+  readonly #codec = createRequestStateCodec<{ digest: string; result: unknown }>({
+    key: randomBytes(32),
+    // The longest that any request can wait. The Budgetbrake server decides whether this one has expired.
+    ttlSeconds: MAX_MANDATE_MINUTES * 60,
+  })
+
+  seal(call: ToolCall, result: object): Promise<string> {
+    return this.#codec.mint({ digest: digestOf(call), result })
+  }
+
+  async open<Result>(call: ToolCall, state: string, context: ServerContext): Promise<Result> {
+    const sealed = await this.#codec.verify(state, context).catch(() => undefined)
+    if (sealed?.digest === digestOf(call)) return sealed.result as Result
+    const message = 'The requestState was altered, belongs to another call, or is from before this MCP server started.'
+    throw failure('invalid_request_state', message)
+  }
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod'
-import { diagnose } from '@/client/diagnose'
+import { dryRun } from '@/client/dry-run'
 import { fieldsSchema, toOrder } from '@/client/order'
-import { afterDiagnosis, afterPayment } from '../next/outcomes'
+import { afterDryRun, afterPayment } from '../next/outcomes'
 import { defineTool } from './define-tool'
 
 const MAX_LISTED_OFFERS = 50
@@ -33,9 +33,9 @@ export const diagnosePayment = defineTool({
       const payment = await client.api((api, options) => api.getPayment.query(asked, options), { signal })
       return { ...payment, next: afterPayment(payment) }
     }
-    const verdict = await diagnose(client, asked, signal)
+    const verdict = await dryRun(client, asked, signal)
     // A seller can list a thousand offers, and a client would cut the result before `next`.
     const offers = verdict.offers.filter(({ chosen }, place) => chosen || place < MAX_LISTED_OFFERS)
-    return { ...verdict, offers, next: afterDiagnosis(verdict) }
+    return { ...verdict, offers, next: afterDryRun(verdict) }
   },
 })

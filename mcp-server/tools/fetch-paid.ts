@@ -1,6 +1,5 @@
 import { type Order, orderSchema } from '@/client/order'
-import { payFetch } from '@/client/pay-fetch'
-import type { PayResult } from '@/client/results'
+import { payFetch, type PayResult } from '@/client/pay-fetch'
 import type { HttpHeaders } from '@/http/response'
 import { afterResponse } from '../next/outcomes'
 import { explainHold } from '../next/waiting'

@@ -12,8 +12,8 @@ type AgentProcedures = TRPCClient<AgentRouter>
 
 export type AuthorizeAnswer = Awaited<ReturnType<AgentProcedures['authorize']['mutate']>>
 export type AuthorizeInput = Parameters<AgentProcedures['authorize']['mutate']>[0]
-export type Diagnosis = Awaited<ReturnType<AgentProcedures['diagnose']['mutate']>>
-export type Identity = Awaited<ReturnType<AgentProcedures['whoami']['query']>>
+export type DryRunAnswer = Awaited<ReturnType<AgentProcedures['diagnose']['mutate']>>
+export type AgentIdentity = Awaited<ReturnType<AgentProcedures['whoami']['query']>>
 export type Allowed = Extract<AuthorizeAnswer, { decision: 'allow' }>
 export type AllowedX402 = Extract<Allowed, { protocol: 'x402' }>
 export type AllowedMpp = Extract<Allowed, { protocol: 'mpp' }>
@@ -28,6 +28,13 @@ export type MandateProgress = Awaited<ReturnType<AgentProcedures['getMandateStat
 export type SignInAnswer = Awaited<ReturnType<AgentProcedures['signIn']['mutate']>>
 export type Receipt = Parameters<AgentProcedures['reportReceipt']['mutate']>[0]
 export type ReceiptAnswer = Awaited<ReturnType<AgentProcedures['reportReceipt']['mutate']>>
+
+export interface ServerLink {
+  http: HttpClient
+  serverUrl: string
+  /** Sent with every call to the server, and never to a seller. */
+  serverHeaders?: HttpHeaders
+}
 
 interface CallOptions {
   timeoutSeconds?: number
@@ -46,13 +53,15 @@ export function isAgentKey(key: string): boolean {
   return /^bb_agent_[\x21-\x7e]+$/.test(key)
 }
 
-export function connectAgentApi(http: HttpClient, serverUrl: string, agentKey: string): AgentApi {
+export function connectAgentApi({ http, serverUrl, serverHeaders }: ServerLink, agentKey: string): AgentApi {
   const url = new URL('/api/agent', serverUrl)
   const procedures = createTRPCClient<AgentRouter>({
-    links: [httpLink({ url, fetch: fetchThrough(http), headers: { authorization: `Bearer ${agentKey}` } })],
+    links: [
+      httpLink({ url, fetch: fetchThrough(http), headers: { ...serverHeaders, authorization: `Bearer ${agentKey}` } }),
+    ],
   })
   return async (call, { timeoutSeconds = API_TIMEOUT_SECONDS, signal } = {}) => {
-    // What was pasted in its place may be the wallet's key, which must not leave this machine.
+    // Someone may have pasted the wallet's key as the agent key, and the wallet's key must not leave this machine.
     if (!isAgentKey(agentKey)) throw failure('unauthorized', 'An agent key starts with bb_agent_.')
     try {
       return await withinTime(timeoutSeconds, signal, (bounded) => call(procedures, { signal: bounded }))
@@ -63,7 +72,7 @@ export function connectAgentApi(http: HttpClient, serverUrl: string, agentKey: s
   }
 }
 
-/** Node's own `fetch` reads no proxy settings, and would be a second HTTP client in every agent's process. */
+/** Lets tRPC use our HTTP client. Node's `fetch` ignores the proxy settings, and would load a second client. */
 function fetchThrough(http: HttpClient): ReturnType<typeof getFetch> {
   return async (url, { method, headers, body, signal } = {}) => {
     const request = {
@@ -81,11 +90,11 @@ function fetchThrough(http: HttpClient): ReturnType<typeof getFetch> {
 function toFailure(error: unknown, origin: string): Failure {
   const answer = error instanceof TRPCClientError ? (error.data as { error?: unknown } | undefined) : undefined
   if (isFailureCode(answer?.error)) return failure(answer.error, messageOf(error))
-  const problem = answer ? `failed: ${messageOf(error)}` : `did not answer: ${describeSilence(error)}.`
-  return failure('server_unreachable', `The Budgetbrake server at ${origin} ${problem}`)
+  const what = answer ? `failed: ${messageOf(error)}` : `did not answer: ${describeNoAnswer(error)}.`
+  return failure('server_unreachable', `The Budgetbrake server at ${origin} ${what}`)
 }
 
-function describeSilence(error: unknown): string {
+function describeNoAnswer(error: unknown): string {
   const { code, name } = ((error as Error).cause ?? error) as NodeJS.ErrnoException
   if (name === 'AbortError') return 'the time ran out'
   if (code === 'ECONNREFUSED') return 'nothing listens there'
@@ -94,4 +103,10 @@ function describeSilence(error: unknown): string {
   if (code === 'invalid_setting') return messageOf((error as Error).cause).replace(/\.$/, '')
   if (code === 'UND_ERR_SOCKET') return 'the connection closed'
   return code ?? 'something else answers at that address'
+}
+
+export type PendingApproval = Omit<Held, 'decision' | 'replayed'> & { status: 'pending_approval' }
+
+export function toPendingApproval({ decision: _decision, replayed: _replayed, ...held }: Held): PendingApproval {
+  return { status: 'pending_approval', ...held }
 }

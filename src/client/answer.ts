@@ -1,35 +1,68 @@
 import { PassThrough } from 'node:stream'
 import type { HttpHeaders, HttpResponse } from '@/http/response'
-import { MPP_CHALLENGE_HEADER, splitHeader } from '@/rails/mpp/messages/offer'
-import { CHALLENGE_HEADERS } from '@/rails/x402/messages/challenge'
 import type { Body, KeptBody } from './body'
-import type { Content } from './results'
+import type { Failure } from './failure'
+import type { Payment } from './library/types'
+import { SCHEMES } from './schemes'
+import type { Secrets } from './schemes/scheme'
+import type { AllowedRequest } from './send-request'
 import type { Deadline } from './waiting'
 
-/** A stream is read this far ahead of its reader, so that a short one is delivered even if it is never read. */
+/** A stream is read this far ahead of its reader, so a short answer counts as delivered even if nobody reads it. */
 const READ_AHEAD_BYTES = 2 ** 20
-
-/** What nobody but the seller may see, each under the word that takes its place. The longest comes first. */
-export type Secrets = Record<string, string>
 
 export function redact(text: string, secrets: Secrets): string {
   return Object.entries(secrets).reduce((rest, [label, secret]) => rest.replaceAll(secret, `[${label}]`), text)
 }
 
-export interface Source {
+interface Source {
   /** The URL that answered. */
   url: URL
   response: HttpResponse
-  /** Of the request. */
+  /** The request's deadline. */
   deadline: Deadline
-  /** Some sellers repeat the request in their answer, and until it settles a signature is cash. */
+  /** Text to redact. Some sellers echo the request, and anyone who holds an unsettled signature can spend it. */
   secrets?: Secrets
 }
 
+/** An answer that cost nothing. Its body must still be read or dropped. */
+export interface FreeAnswer extends Source {
+  status: 'free'
+  signedIn?: true
+}
+
+/**
+ * One caller's handle on a paid answer. If the caller cancels or times out before `confirm`, a retry gets the answer.
+ */
+export interface PaidAnswer {
+  status: 'paid'
+  answer: Answer
+  payment: Payment
+  /** The request that was paid for, without its headers and body, which a retry brings again. */
+  request: Omit<AllowedRequest, 'headers' | 'body'>
+  /** The JSON-RPC ids of the request that was answered. */
+  callIds?: string[]
+  /** Aborts when the caller cancels, or its time is up. */
+  deadline: Deadline
+  /** Reports that the caller has the answer. After this, the same request is a new purchase. */
+  confirm(): Promise<void>
+  /** Keeps the answer for a retry, because this caller did not get all of it. */
+  leave(): void
+  /** Call when the caller has finished streaming. Deletes a stored body that no retry will need. */
+  release(): Promise<void>
+  /** The error for a caller that cancelled or timed out. */
+  unfinished(): Failure
+}
+
+export interface Content extends Body {
+  httpStatus: number
+  headers: HttpHeaders
+}
+
 export interface AnswerReader {
-  /** The body from its start. It ends without an error, so see `incomplete`. */
+  /** The body from its start. A body that breaks off ends without an error, so check the answer's `incomplete`. */
   chunks: AsyncIterable<Buffer>
-  /** Ends `chunks` after what has come so far. The answer itself goes on. */
+  /** Ends `chunks` after what has arrived so far. The answer is still read to its end. */
   detach(): void
 }
 
@@ -42,24 +75,24 @@ export class Answer {
   readonly cookies: string[]
   readonly ended: Promise<void>
   hasEnded = false
-  /** Why it ended before the seller had sent it all. */
+  /** Why the answer ended before the seller had sent all of it. */
   incomplete: Body['bodyIncomplete']
   wasStopped = false
   readonly #deadline: Deadline
   readonly #secrets: Secrets
   readonly #streams = new Set<PassThrough>()
-  /** Ends the pump's wait for a slow reader. */
+  /** Wakes `#pump` while it waits for a slow reader. */
   #wake?: () => void
   readonly #wakeUp = (): void => this.#wake?.()
 
-  /** Without a `copy`, a reader must come at once, and gets the only one. */
+  /** Without a `copy`, nothing is kept, so call `read` at once. */
   constructor(
     source: Source,
     readonly copy?: KeptBody,
   ) {
     const { url, response, deadline, secrets = {} } = source
     const blank = (text: string): string => redact(text, secrets)
-    const shown = Object.entries(withoutChallenges(response.headers))
+    const shown = Object.entries(SCHEMES.reduce((rest, scheme) => scheme.hideChallenge(rest), response.headers))
     this.#deadline = deadline
     this.#secrets = secrets
     this.url = url
@@ -70,7 +103,7 @@ export class Answer {
     this.ended = this.#pump(response)
   }
 
-  /** What has been kept so far, which is marked as timed out if more is coming. */
+  /** The answer so far, as an agent is shown it. A body that is still arriving is marked as timed out. */
   async describe(inlineBytes: number): Promise<Content> {
     const incomplete = this.hasEnded ? this.incomplete : 'timed_out'
     const body = await this.copy?.describe(inlineBytes, (text) => redact(text, this.#secrets))
@@ -78,7 +111,7 @@ export class Answer {
     return { httpStatus: this.status, headers: this.headers, body: '', ...body, bodyIncomplete }
   }
 
-  /** Gives what has been kept, and then the rest as it comes. */
+  /** Streams what has been kept, and then the rest as it arrives. */
   read(): AnswerReader {
     const { copy } = this
     const [keptBytes, live] = [copy?.bytes ?? 0, new PassThrough({ writableHighWaterMark: READ_AHEAD_BYTES })]
@@ -115,7 +148,7 @@ export class Answer {
         await this.copy?.append(chunk)
         while ([...this.#streams].some((stream) => stream.writableNeedDrain) && !deadline.signal.aborted)
           await new Promise<void>((resolve) => (this.#wake = resolve))
-        // A stream has no limit on its size, but a copy has.
+        // Stop when the copy is full, unless someone is streaming: only the copy has a size limit.
         this.incomplete = this.#streams.size === 0 ? this.copy?.incomplete : undefined
         if (this.incomplete) break
       }
@@ -127,15 +160,4 @@ export class Answer {
     for (const stream of this.#streams) stream.end()
     this.#streams.clear()
   }
-}
-
-/** A challenge is for policy to read, so none is passed on, whatever status it came with. Other schemes stay. */
-function withoutChallenges(given: HttpHeaders): HttpHeaders {
-  const headers = Object.fromEntries(
-    Object.entries(given).filter(([name]) => !CHALLENGE_HEADERS.some((one) => one === name)),
-  )
-  const { [MPP_CHALLENGE_HEADER]: schemes = '', ...rest } = headers
-  const { payment, others } = splitHeader(schemes)
-  if (payment.length === 0) return headers
-  return others.length > 0 ? { ...rest, [MPP_CHALLENGE_HEADER]: others.join(', ') } : rest
 }

@@ -6,10 +6,10 @@ import { brotliCompressSync, constants, gzipSync } from 'node:zlib'
 import { expect, it } from 'vitest'
 import { MAX_BODY_BYTES, MAX_INLINE_BODY_BYTES } from '@/core/limits'
 import { HOUR_MS } from '@/core/time'
-import { temporaryFolder } from '@/testing/folder'
 import { HttpClient } from '@/http/http-client'
+import { temporaryFolder } from '@/testing/folder'
 import { Answer } from './answer'
-import { AnswerFiles } from './answer-files'
+import { AnswerFiles } from './answer-store'
 import { KeptBody } from './body'
 import { notPublic } from './failure'
 import { serve } from './testing/serve'
@@ -24,7 +24,7 @@ async function open(
   const [url, deadline] = [await serve(handle), startDeadline(60)]
   const request = { url, method: 'GET', headers: {}, requirePublicAddress: false }
   const response = await http.send(request, deadline.signal)
-  return { answer: new Answer({ url, response, deadline }, new KeptBody(files, kind)), deadline }
+  return { answer: new Answer({ url, response, deadline }, new KeptBody(files, 'agent', kind)), deadline }
 }
 
 async function bodyOf(answer: Answer) {

@@ -1,8 +1,7 @@
 import { isUtf8 } from 'node:buffer'
-import { constants, createReadStream, existsSync } from 'node:fs'
-import { appendFile, rm } from 'node:fs/promises'
+import { randomUUID } from 'node:crypto'
 import { MAX_BODY_BYTES, MAX_INLINE_BODY_BYTES } from '@/core/limits'
-import type { AnswerFiles } from './answer-files'
+import type { AnswerKey, AnswerStore } from './answer-store'
 
 export interface Body {
   /** The whole body, or how it starts when it is in a file. */
@@ -12,33 +11,37 @@ export interface Body {
   bodyFile?: string
   /** The size of `bodyFile`. */
   bodyBytes?: number
-  /** Why this is not all of it. */
+  /** Why the body is not complete. */
   bodyIncomplete?: 'broke_off' | 'timed_out' | 'too_large' | 'not_saved'
 }
 
 const PREVIEW_CHARACTERS = 2000
 const PREVIEW_BYTES = 96
 
-/** A copy of a body as it comes: in memory while it is short, and then in a file. */
+/** A copy of an answer's body, made as the body arrives: in memory while it is short, and after that in the store. */
 export class KeptBody {
   /** Why the copy will never be whole. */
   incomplete: Body['bodyIncomplete']
-  /** How much has been kept. */
+  /** How many bytes have been kept. */
   bytes = 0
   /** The first chunks, up to the one that passes the size for memory. */
   readonly #start: Buffer[] = []
-  #path?: string
-  /** Set once it needs a file. Writes take turns behind it. */
+  #location?: string
+  /** The last write to the store, which the next write waits for. Undefined while the body is only in memory. */
   #saving?: Promise<void>
   #isFileShown = false
   readonly #readers = new Set<object>()
+  readonly #key: AnswerKey
 
   constructor(
-    private readonly files: AnswerFiles,
-    private readonly kind: 'paid' | 'free',
-  ) {}
+    private readonly store: AnswerStore,
+    owner: string,
+    kind: AnswerKey['kind'],
+  ) {
+    this.#key = { owner, id: randomUUID(), kind }
+  }
 
-  /** It never throws: what cannot be kept sets `incomplete`. */
+  /** Never throws. If a chunk cannot be kept, `incomplete` says why. */
   async append(whole: Buffer): Promise<void> {
     if (this.incomplete) return
     const chunk = whole.subarray(0, MAX_BODY_BYTES - this.bytes)
@@ -49,21 +52,21 @@ export class KeptBody {
     else if (this.bytes > MAX_INLINE_BODY_BYTES) await this.#write(Buffer.concat(this.#start))
   }
 
-  /** Its first bytes, as text. */
+  /** The start of the body, as text. */
   text(): string {
     return Buffer.concat(this.#start).toString()
   }
 
-  /** What it holds now. `redact` applies to the text that is returned: a file holds the bytes as they came. */
+  /** The body so far, as an agent is shown it. `redact` applies only to the returned text, not to the stored bytes. */
   async describe(inlineBytes: number, redact = (text: string): string => text): Promise<Body> {
     const [start, bodyBytes] = [Buffer.concat(this.#start), this.bytes]
     if (bodyBytes <= inlineBytes && isUtf8(start) && !start.includes(0))
       return { body: redact(start.toString()), bodyIncomplete: this.incomplete }
     await (this.#saving ?? this.#write(start))
     this.#isFileShown = true
-    await this.files.prune(this.#path)
+    await this.store.prune(this.#key)
     const isSaved = this.incomplete !== 'not_saved'
-    // Streaming leaves out a last character that is not whole.
+    // With `stream`, the decoder leaves out a last character that is cut in two.
     const text = new TextDecoder().decode(start, { stream: true })
     const preview = redact(text).slice(0, isSaved ? PREVIEW_CHARACTERS : MAX_INLINE_BODY_BYTES)
     const shown: Body = /[\0\uFFFD]/.test(text)
@@ -71,47 +74,46 @@ export class KeptBody {
       : { body: preview.toWellFormed() }
     return {
       ...shown,
-      bodyFile: this.#path,
+      bodyFile: this.#location,
       bodyBytes: isSaved ? bodyBytes : undefined,
       bodyIncomplete: this.incomplete,
     }
   }
 
-  /** Its first `bytes`. It throws if they are no longer all there. */
+  /** Streams the first `bytes` of the body. Throws if they are no longer stored. */
   async *read(bytes: number): AsyncGenerator<Buffer> {
     const start = Buffer.concat(this.#start).subarray(0, bytes)
     if (start.length > 0) yield start
     if (start.length === bytes) return
     await this.#saving
-    if (this.incomplete === 'not_saved' || !this.#path) throw new Error('the file could not be written')
-    yield* createReadStream(this.#path, { start: start.length, end: bytes - 1 })
+    if (this.incomplete === 'not_saved' || !this.#location) throw new Error('the file could not be written')
+    yield* this.store.read(this.#key, start.length, bytes)
   }
 
   isAvailable(): boolean {
-    return this.#path === undefined || existsSync(this.#path)
+    return this.#location === undefined || this.store.has(this.#key)
   }
 
-  /** Keeps the file for a reader, until the function that it gives is called. */
+  /** Keeps `tidy` from deleting the stored body, until the returned function is called. */
   hold(): () => void {
     const reader = {}
     this.#readers.add(reader)
     return () => this.#readers.delete(reader)
   }
 
-  /** Deletes a file that nobody reads and whose name nobody was given, or else lets the folder make room for it. */
+  /** Deletes the stored body if nobody needs it or was told its location. Otherwise has the store make room for it. */
   async tidy(isStillNeeded: boolean): Promise<void> {
     await this.#saving
-    if (!this.#path || this.#isFileShown) return
-    if (isStillNeeded || this.#readers.size > 0) await this.files.prune(this.#path)
-    else await rm(this.#path, { force: true }).catch(() => undefined)
+    if (!this.#location || this.#isFileShown) return
+    if (isStillNeeded || this.#readers.size > 0) await this.store.prune(this.#key)
+    else await this.store.delete(this.#key)
   }
 
   #write(bytes: Buffer): Promise<void> {
     const write = async (): Promise<void> => {
       if (this.incomplete === 'not_saved') return
-      this.#path ??= await this.files.create(this.kind)
-      // These flags do not make the file again if it was deleted meanwhile.
-      await appendFile(this.#path, bytes, { flag: constants.O_WRONLY | constants.O_APPEND })
+      this.#location ??= await this.store.create(this.#key)
+      await this.store.append(this.#key, bytes)
     }
     this.#saving = (this.#saving ?? Promise.resolve()).then(write).catch(() => void (this.incomplete = 'not_saved'))
     return this.#saving

@@ -1,60 +1,89 @@
-import { randomUUID } from 'node:crypto'
+import { hash, randomUUID } from 'node:crypto'
 import { setImmediate } from 'node:timers/promises'
+import { z } from 'zod'
+import { httpUrlSchema } from '@/core/environment'
 import { MAX_INLINE_BODY_BYTES } from '@/core/limits'
 import { HttpClient } from '@/http/http-client'
-import { type AgentApi, connectAgentApi } from './agent-api'
-import { AnswerFiles } from './answer-files'
-import { Deliveries } from './deliveries'
+import { type AgentApi, connectAgentApi, type ServerLink } from './agent-api'
+import { AnswerFiles, type AnswerStore } from './answer-store'
+import { KeptBody } from './body'
+import type { DeliveryContext } from './delivery'
 import { notPublic } from './failure'
-import type { Call } from './pay-fetch'
 import { Receipts } from './receipts'
+import { type Call, Deliveries } from './retries'
+import type { OpenSigner } from './signer'
 import { waitFor, withinTime } from './waiting'
-import type { Wallet } from './wallet'
 
-export interface ClientOptions {
-  serverUrl: string
-  agentKey: string
-  /** Called only when there is something to pay. */
-  openWallet: () => Wallet
-  /** For long and binary bodies. By default a private temporary folder. */
-  responsesFolder?: string
-  responsesMb?: number
-  /** A longer body is given as a file. */
+export const serverSettingsSchema = z.object({
+  BUDGETBRAKE_URL: httpUrlSchema.default('http://127.0.0.1:3000'),
+  BUDGETBRAKE_AGENT_KEY: z.string("is not set. Make a key on the agent's page of the dashboard"),
+})
+
+/** What all the agents of one process share. */
+export interface SharedResources extends ServerLink {
+  answers: AnswerStore
+  /** A longer body is returned as a file. */
   inlineBytes?: number
 }
 
+interface AgentOptions {
+  agentKey: string
+  openSigner: OpenSigner
+}
+
+interface ClientOptions extends AgentOptions, Pick<SharedResources, 'serverUrl' | 'inlineBytes'> {
+  /** The folder for long and binary bodies. By default a private temporary folder. */
+  responsesFolder?: string
+  responsesMb?: number
+}
+
 /** All that is kept for one agent between calls. */
-export interface Client extends Required<Pick<ClientOptions, 'openWallet' | 'inlineBytes'>> {
+export interface Client extends DeliveryContext {
+  /** Lets the server tell this client's retries from those of the agent's other processes. */
   id: string
   api: AgentApi
-  http: HttpClient
-  files: AnswerFiles
-  receipts: Receipts
+  openSigner: OpenSigner
+  answers: AnswerStore
+  inlineBytes: number
   deliveries: Deliveries
   calls: Set<Call>
 }
 
 const CLOSE_SECONDS = 3
 
-export function createClient(options: ClientOptions): Client {
-  const { serverUrl, agentKey, openWallet, inlineBytes = MAX_INLINE_BODY_BYTES } = options
-  const http = new HttpClient({ notPublic })
-  const api = connectAgentApi(http, serverUrl, agentKey)
+/** A client with its own connections and folder, for a process with one agent. End it with `closeClient`. */
+export function createClient({ responsesFolder, responsesMb, ...options }: ClientOptions): Client {
+  const [http, answers] = [new HttpClient({ notPublic }), new AnswerFiles(responsesFolder, responsesMb)]
+  return createAgentClient({ ...options, http, answers }, options)
+}
+
+export async function closeClient(client: Client): Promise<void> {
+  await closeAgentClient(client)
+  client.http.close()
+  client.answers.close()
+}
+
+/** A client for one of many agents. It opens no connection, file or timer of its own. End it with `closeAgentClient`. */
+export function createAgentClient(shared: SharedResources, { agentKey, openSigner }: AgentOptions): Client {
+  const { http, answers, inlineBytes = MAX_INLINE_BODY_BYTES } = shared
+  const api = connectAgentApi(shared, agentKey)
+  const owner = hash('sha256', agentKey)
   return {
     id: randomUUID(),
     api,
-    openWallet,
-    inlineBytes,
+    openSigner,
     http,
-    files: new AnswerFiles(options.responsesFolder, options.responsesMb),
+    answers,
+    inlineBytes,
+    keepBody: (kind) => new KeptBody(answers, owner, kind),
     receipts: new Receipts(api),
     deliveries: new Deliveries(),
     calls: new Set(),
   }
 }
 
-/** Cancel the calls first. This gives the others a moment to end, and kept receipts a last chance. */
-export async function closeClient({ calls, deliveries, receipts, http, files }: Client): Promise<void> {
+/** Gives the agent's calls and unsent receipts a moment to finish, then aborts its paid requests. Shared resources stay open. */
+export async function closeAgentClient({ calls, deliveries, receipts }: Client): Promise<void> {
   async function finish(): Promise<void> {
     await Promise.allSettled([...calls].map(({ ended }) => ended))
     await deliveries.awaited()
@@ -64,6 +93,5 @@ export async function closeClient({ calls, deliveries, receipts, http, files }: 
   }
   await withinTime(CLOSE_SECONDS, undefined, (deadline) => waitFor(finish(), deadline))
   deliveries.abort()
-  http.close()
-  files.close()
+  receipts.stopRetrying()
 }

@@ -1,56 +1,62 @@
 import { hostOf } from '@/core/hosts'
 import { SECOND_MS, toUnixSeconds } from '@/core/time'
+import { HttpClient } from '@/http/http-client'
+import type { HttpResponse } from '@/http/response'
+import { readText } from '@/rails/x402/messages/decode-challenge'
+import type { PaymentError } from '@/rails/x402/messages/read-settlement'
 import type { Receipt, ReceiptAnswer } from './agent-api'
-import type { Answer } from './answer'
-import type { Client } from './client'
+import { Answer, type PaidAnswer, redact } from './answer'
+import type { AnswerKey } from './answer-store'
+import type { KeptBody } from './body'
 import { type Failure, failure } from './failure'
-import type { Identity } from './identity'
 import type { Payment } from './library/types'
-import type { Order } from './order'
-import type { AllowedRequest } from './probe'
-import { type PaidRequest, sendPayment, type Sent } from './send-payment'
+import type { Order, RequestIdentity } from './order'
+import { Receipts } from './receipts'
+import type { Quote, Scheme, Signed } from './schemes/scheme'
+import { describeNetworkError, sendToSeller } from './send-request'
 import { type Deadline, startDeadline, waitFor } from './waiting'
 
-/** How long a paid request runs on after its caller's own time limit. */
+/** How long a paid request keeps running after its caller's time limit. */
 const READ_ON_SECONDS = 600
-/** A request that is this far past its time limit may have been lost, so a retry sends the same payment again. */
+/** A request this far past its time limit is overdue: it may be lost, so a retry sends the same payment again. */
 const OVERDUE_SECONDS = 15
-/** It is overdue at the latest when this is all the time that is left to send it again. */
+/** A request is also overdue once its payment is this close to expiring. */
 const SECONDS_TO_RESEND = 5
 const SECONDS_TO_SETTLE = 5
+const MAX_REASON_CHARACTERS = 300
 const NO_ANSWER = { outcome: 'no_answer' } as const
 
-type Target = Omit<AllowedRequest, 'headers' | 'body'>
-
-/** A caller's hold on a paid answer. Until `confirm`, a cancellation or the time limit leaves the answer to a retry. */
-export interface PaidAnswer {
-  status: 'paid'
-  answer: Answer
-  payment: Payment
-  /** Where the payment went. It is kept without the headers and the body, which a retry brings again. */
-  request: Target
-  /** The JSON-RPC ids of the request that was answered. */
-  callIds?: string[]
-  /** Aborts when the caller cancels, or its time is up. */
-  deadline: Deadline
-  /** Says that the caller has the answer. The same request is then another purchase. */
-  confirm(): Promise<void>
-  /** Leaves the answer to a retry. */
-  leave(): void
-  /** Says that the caller has streamed all that it will, so a file that only a retry would need can go. */
-  release(): Promise<void>
-  /** What a caller is told that has cancelled, or whose time is up. */
-  unfinished(): Failure
+/** The parts of an agent's client that a delivery uses. */
+export interface DeliveryContext {
+  http: HttpClient
+  receipts: Receipts
+  deliveries: { keep(delivery: Delivery): void; forget(delivery: Delivery): void }
+  /** Starts a copy of a body, which only this agent can read. */
+  keepBody(kind: AnswerKey['kind']): KeptBody
 }
 
+/** A payment that is ready to go, and the request that it pays for. */
+interface PaidRequest {
+  order: Order
+  quote: Quote
+  scheme: Scheme
+  signed: Signed
+}
+
+type Sent =
+  /** A success is returned as soon as its headers arrive, an error only after its body has been read. */
+  | { outcome: 'answered'; answer: Answer; transaction?: string }
+  | (PaymentError & { httpStatus: number; transaction?: string })
+  | { outcome: 'no_answer'; reason: string }
+
 /**
- * A payment that has been sent, and its answer. The request belongs to the payment and not to the call that made it,
- * so it runs on when that call gives up, and its answer waits here for a retry.
+ * Sends a signed payment to the seller and holds the answer. The request keeps running if the call that started it
+ * gives up, so that a retry can collect the answer here instead of paying again.
  */
 export class Delivery {
   /** A caller left without the whole answer, and no retry has had it since. */
   isInDoubt = false
-  /** The purchase was made anew on purpose, so only its key still finds this answer. */
+  /** The agent bought this again with `payAgain`, so only the idempotency key still finds this answer. */
   isReplaced = false
   answer?: Answer
   /** Settles once there is an answer, or none can come any more. */
@@ -64,30 +70,30 @@ export class Delivery {
   readonly #requests = new Set<Deadline>()
 
   constructor(
-    private readonly client: Client,
+    private readonly client: DeliveryContext,
     readonly payment: Payment,
-    readonly identity: Identity,
-    private readonly request: Target,
-    /** A program's own `fetch` may add an end user's login, which `identity` cannot see. */
-    readonly sentThrough: Order['send'],
+    readonly identity: RequestIdentity,
+    private readonly request: PaidAnswer['request'],
+    /** The program's own `fetch`, if any. It may add an end user's login, which `identity` cannot see. */
+    readonly sentThrough: Order['fetch'],
   ) {
     this.#arrival = new Promise((resolve) => (this.#arrive = resolve))
   }
 
-  /** Whether it has a good answer, or may yet get one. */
-  isOfUse(): boolean {
+  /** Whether this delivery has a successful answer, or may still get one. */
+  isUsable(): boolean {
     const { answer } = this
     if (!answer) return this.#requests.size > 0
     const isEmpty = answer.incomplete && answer.copy?.bytes === 0
     return answer.status < 400 && !answer.wasStopped && !isEmpty && answer.copy?.isAvailable() === true
   }
 
-  /** Whether no request for it is under way that can still be expected to bring the answer. */
+  /** Whether the payment has no answer, and no request under way that is still expected to bring one. */
   needsSending(): boolean {
     return !this.answer && (this.#requests.size === 0 || performance.now() >= this.#overdueAtMs)
   }
 
-  /** Sends the payment, and settles when that request has ended. If it is sent twice, the first good answer counts. */
+  /** Resolves when the request has ended. If the payment is sent twice, the first successful answer counts. */
   async send(paid: PaidRequest, isReplay: boolean): Promise<void> {
     const { timeoutSeconds } = paid.order
     const request = startDeadline(timeoutSeconds + READ_ON_SECONDS)
@@ -112,7 +118,7 @@ export class Delivery {
     if (!this.answer && this.#requests.size === 0) await this.#fail(sent, isReplay)
   }
 
-  /** Ends its requests, for a client that is closing. */
+  /** Aborts the requests under way, when the client is closing. */
   abort(): void {
     for (const request of this.#requests) request.abort()
   }
@@ -124,11 +130,11 @@ export class Delivery {
     overdue.clear()
   }
 
-  /** Waits for the answer's headers until `deadline`, which `signal` also aborts. It throws a `Failure`. */
+  /** Waits for the answer's headers until `deadline`. `signal` is the caller's cancellation. Throws a `Failure`. */
   async receive(deadline: Deadline, signal: AbortSignal, replayed: boolean): Promise<PaidAnswer> {
     let reported: Promise<unknown> | undefined
     let hasLeft = false
-    // At the very moment, since a retry does not wait for this call to end.
+    // `leave` runs in the abort event itself, because a retry may start before this call has ended.
     const leave = (): void => {
       deadline.clear()
       if (this.answer && this.answer.status >= 400) return
@@ -154,7 +160,7 @@ export class Delivery {
     const confirm = async (): Promise<void> => {
       deadline.clear()
       if (answer.status >= 400) return
-      // Only a caller that saw the seller break off takes a part as the delivery. Any other may ask the seller again.
+      // A partial body counts as delivered only if its caller saw the seller break off. Else a retry may ask again.
       const isCutShort = answer.incomplete === 'timed_out' || (answer.incomplete === 'broke_off' && this.isInDoubt)
       if (isCutShort && !answer.wasStopped && !this.#isConfirmed) {
         this.client.deliveries.forget(this)
@@ -167,18 +173,8 @@ export class Delivery {
     }
     const release = async (): Promise<void> => answer.copy?.tidy(hasLeft && !answer.wasStopped)
     const payment = { ...this.payment, replayed, transaction: this.#transaction }
-    return {
-      status: 'paid',
-      answer,
-      payment,
-      request,
-      callIds: this.#callIds,
-      deadline,
-      confirm,
-      leave,
-      release,
-      unfinished,
-    }
+    const callIds = this.#callIds
+    return { status: 'paid', answer, payment, request, callIds, deadline, confirm, leave, release, unfinished }
   }
 
   #unknownOutcome(cause: string): Failure {
@@ -186,7 +182,7 @@ export class Delivery {
     return failure('payment_outcome_unknown', message, this.#details())
   }
 
-  /** The receipt goes first: a caller who retried before the server had it would make another purchase. */
+  /** Reports to the server before waking the caller: a retry that came before the receipt would be a new purchase. */
   async #fail(sent: Sent, isReplay: boolean): Promise<void> {
     this.client.deliveries.forget(this)
     this.#transaction = sent.outcome === 'no_answer' ? undefined : sent.transaction
@@ -226,4 +222,48 @@ export class Delivery {
   #report(receipt: Omit<Receipt, 'intentId'>): Promise<ReceiptAnswer | undefined> {
     return this.client.receipts.report({ intentId: this.payment.intentId, transaction: this.#transaction, ...receipt })
   }
+}
+
+/** Repeats the request once, with the payment, and says how the seller took it. It never throws. */
+async function sendPayment(client: DeliveryContext, paid: PaidRequest, deadline: Deadline): Promise<Sent> {
+  const { order, quote, scheme, signed } = paid
+  const { header, secrets } = signed
+  // Append to the header, which may be `Authorization` and already hold the agent's own login.
+  const value = [quote.request.headers[header.name] ?? [], header.value].flat().join(', ')
+  const request = { ...quote.request, headers: { ...quote.request.headers, [header.name]: value } }
+  let response: HttpResponse
+  try {
+    response = await sendToSeller(client.http, order.fetch, request, deadline.signal)
+  } catch (error) {
+    const reason = deadline.signal.aborted
+      ? 'no answer came in time'
+      : `no answer came (${describeNetworkError(error)})`
+    return { outcome: 'no_answer', reason }
+  }
+
+  const { status: httpStatus, headers } = response
+  const transaction = scheme.readReceipt(headers)
+  const toError = (error: PaymentError): Sent => ({
+    ...error,
+    reason: safeReason(error.reason, paid),
+    httpStatus,
+    transaction,
+  })
+  if (httpStatus === 402) {
+    const body = await readText(response.chunks()).catch(() => '')
+    return toError(scheme.readPaymentError(response, body) ?? { outcome: 'rejected' })
+  }
+  const copy = client.keepBody('paid')
+  const answer = new Answer({ url: request.url, response, deadline, secrets }, copy)
+  if (httpStatus < 400) return { outcome: 'answered', answer, transaction }
+  await answer.ended
+  const error = scheme.readPaymentError(response, copy.text())
+  if (error) await copy.tidy(false)
+  return error ? toError(error) : { outcome: 'answered', answer, transaction }
+}
+
+/** Drops a reason that repeats the challenge's text, which the policy may have flagged as instructions to the agent. */
+function safeReason(reason: string | undefined, { quote, signed }: PaidRequest): string | undefined {
+  if (!reason || quote.texts.some((text) => /[^\w.-]/.test(text) && reason.includes(text.trim()))) return undefined
+  return redact(reason, signed.secrets).slice(0, MAX_REASON_CHARACTERS).toWellFormed()
 }

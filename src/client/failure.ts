@@ -51,6 +51,7 @@ export const FAILURE_CODES = Object.keys(KINDS) as FailureCode[]
 /** What the agent may be told beside the code: `reasons`, `idempotencyKey`, `intentId` and the like. */
 export type FailureDetails = Record<string, unknown>
 
+/** An error that an agent is told about, by its code. A denial by the policy is one with the code `policy_denied`. */
 export interface Failure extends Fault {
   code: FailureCode
   details?: FailureDetails
@@ -77,7 +78,7 @@ export function isFailure(error: unknown): error is Failure {
   return isFault(error) && isFailureCode(error.code)
 }
 
-/** Adds what the caller knows to a failure from below, whose own details stand. */
+/** Adds details to a failure, without overwriting those that it has. Any other error is returned unchanged. */
 export function withDetails(error: unknown, details: FailureDetails): unknown {
   return isFailure(error) ? failure(error.code, error.message, { ...details, ...error.details }) : error
 }

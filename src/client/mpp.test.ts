@@ -11,7 +11,7 @@ import { startTempoChain } from '@/sandbox/tempo/chain'
 import { OUSD, PATH_USD } from '@/sandbox/tempo/chain-client'
 import { OPERATOR } from '@/testing/factories'
 import { connectMcp, runMcp } from '../../mcp-server/testing/launch'
-import { diagnose } from './diagnose'
+import { dryRun } from './dry-run'
 import { BudgetbrakeClient, payFetch, wrapFetchWithPayment } from './library'
 import { orderSchema } from './order'
 import { newAddress, startMppShop } from './testing/mpp-shop'
@@ -54,7 +54,7 @@ it('pays the official seller and ten new recipients of splits, and a fee within 
   const splits = Array.from({ length: 10 }, () => ({ recipient: newAddress(), amount: '0.001' }))
   splits[0].memo = `0x${'ab'.repeat(32)}`
   const { shop, buyer, url, spentOnTempo, received } = await setUp({ splits })
-  const verdict = await diagnose(buyer.client, orderSchema.parse({ url }), new AbortController().signal)
+  const verdict = await dryRun(buyer.client, orderSchema.parse({ url }), new AbortController().signal)
   expect([verdict, shop.paidRequests]).toMatchObject([{ decision: 'allow', amountUsd: '0.02' }, []])
 
   const paid = await buyer.buy({ url, maxAmountUsd: '0.02' })
@@ -243,8 +243,8 @@ it.each([
   const relay = await startRelay(world)
   relay.alter = (procedure, answer) => procedure === 'authorize' && lie(answer)
   const signed = []
-  const openWallet = () => ({ address: buyer.walletAddress, signTransaction: async (terms) => signed.push(terms) })
-  expect(await buyer.connect({ ...relay, openWallet }).buy({ url })).toMatchObject({ error })
+  const openSigner = () => ({ address: buyer.walletAddress, signTransaction: async (terms) => signed.push(terms) })
+  expect(await buyer.connect({ ...relay, openSigner }).buy({ url })).toMatchObject({ error })
   expect([signed, shop.paidRequests]).toEqual([[], []])
 })
 

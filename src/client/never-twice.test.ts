@@ -184,7 +184,7 @@ describe('a retry without its key', () => {
     const { url, buyer, buy } = await setUp()
     const call = new AbortController()
     const signTypedData = () => (call.abort(), new Promise(() => undefined))
-    const stuck = buyer.connect({ openWallet: () => ({ address: buyer.walletAddress, signTypedData }) })
+    const stuck = buyer.connect({ openSigner: () => ({ address: buyer.walletAddress, signTypedData }) })
     const { error, intentId } = await stuck.buy({ url }, call.signal)
     expect([error, await buy({ url })]).toMatchObject(['cancelled', { intentId, body: 'the goods' }])
   })
@@ -336,7 +336,7 @@ describe('a paid request whose caller gives up', () => {
     const call = new AbortController()
     shop.sell = ({ response }) => response.write('a'.repeat(200_000))
     const buying = buy({ url }, call.signal)
-    await expect.poll(() => readdirSync(client.files.folder)).toHaveLength(1)
+    await expect.poll(() => readdirSync(client.answers.folder)).toHaveLength(1)
     call.abort()
     const { error, intentId } = await buying
     expect(error).toBe('payment_outcome_unknown')

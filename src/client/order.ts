@@ -1,22 +1,23 @@
+import { isUtf8 } from 'node:buffer'
+import { hash, randomUUID } from 'node:crypto'
 import { once } from 'es-toolkit'
 import { z } from 'zod'
 import { contextSchema, httpMethodSchema, idempotencyKeySchema, urlSchema } from '@/core/agent-request'
+import { canonicalJson, canonicalQuery, canonicalUrl } from '@/core/canonical'
 import { MAX_BODY_BYTES } from '@/core/limits'
 import { usdSchema } from '@/core/schemas'
-import type { GuardedRequest } from '@/http/http-client'
-import type { HttpHeaders, HttpResponse } from '@/http/response'
-import { PAYMENT_HEADERS } from '@/rails/x402/messages/challenge'
-import { identify, type Identity } from './identity'
+import type { HttpHeaders } from '@/http/response'
+import { JSON_RPC_COUNTERS, readCallIds } from '@/rails/paid-request/messages/json-rpc'
+import { SCHEMES } from './schemes'
+import { RESERVED_HEADER } from './schemes/scheme'
+import type { HttpRequest } from './send-request'
 
 const DEFAULT_TIMEOUT_SECONDS = 600
 const MAX_TIMEOUT_SECONDS = 86_400
 
 export const BODY_TOO_LARGE = `is larger than the limit of ${MAX_BODY_BYTES / 2 ** 20} MB`
 
-// A payment of the caller's own would go round the policy, and so would another host's name.
-const REFUSED_HEADERS = new Set([...Object.values(PAYMENT_HEADERS), 'payment-authorization', 'host'])
-const MPP_CREDENTIAL = /(?:^|,)\s*payment\s/i
-// These describe the connection, which is ours to manage. They come along when a request is copied from elsewhere.
+// The client manages the connection, so it drops these headers, which come along when a request is copied from a log.
 const IGNORED_HEADERS =
   /^(?:accept-encoding|connection|content-length|expect|keep-alive|te|trailer|transfer-encoding|upgrade)$/
 
@@ -28,11 +29,13 @@ const headersSchema = z
       const name = spelling.trim().toLowerCase()
       const value = String(text).trim()
       const refuse = (message: string): void => ctx.addIssue({ code: 'custom', path: [spelling], message })
+      // Another host's name would bypass the policy, and so would a payment of the agent's own.
+      const reserved =
+        name === 'host' ? RESERVED_HEADER : SCHEMES.map((scheme) => scheme.checkHeader(name, value)).find(Boolean)
       if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) refuse('is not the name of a header')
       else if (/[^\t\x20-\x7e\x80-\xff]/.test(value))
         refuse('has a line break or another character that a header cannot hold')
-      else if (REFUSED_HEADERS.has(name)) refuse('is set by Budgetbrake, and cannot be given')
-      else if (name === 'authorization' && MPP_CREDENTIAL.test(value)) refuse('cannot hold a Payment credential')
+      else if (reserved) refuse(reserved)
       else if (headers.has(name)) refuse('is given twice')
       else if (!IGNORED_HEADERS.test(name)) headers.set(name, value)
     }
@@ -64,22 +67,16 @@ export const fieldsSchema = z.strictObject({
     .describe('How long to wait for each answer of the seller'),
 })
 
-export interface HttpRequest {
-  url: URL
-  method: z.output<typeof httpMethodSchema>
-  headers: HttpHeaders
-  body?: Buffer
-}
-
 /** A request, and the terms on which to pay for it. */
 export type Order = Omit<z.output<typeof fieldsSchema>, keyof HttpRequest> & {
   request: HttpRequest
-  /** Worked out at its first use, which a free request may never come to. */
-  identity: () => Identity
-  /** In place of the client's own connections. */
-  send?: (request: GuardedRequest, signal: AbortSignal) => Promise<HttpResponse>
+  /** Computed on first use, because a free request may never need it. */
+  identity: () => RequestIdentity
+  /** A program's own `fetch`, to use instead of the client's connections. */
+  fetch?: typeof globalThis.fetch
+  /** Return a redirect to the caller instead of following it. */
   keepsRedirects?: boolean
-  /** The server records no refusal of the host. */
+  /** In a dry run, the server does not record that it denied a host. */
   dryRun?: boolean
 }
 
@@ -110,7 +107,75 @@ export function toOrder(fields: z.output<typeof fieldsSchema>, ctx: z.Refinement
 
 export type OrderInput = z.input<typeof orderSchema>
 
-/** Agents write JSON as text and leave out its type, and a seller that cannot read the body may still charge. */
+/**
+ * Guesses a content type. Agents send JSON as text without one, and a seller that cannot read a body may still charge.
+ */
 function typeOf(body: string): string {
   return /^\s*[[{]/.test(body) ? 'application/json' : 'text/plain; charset=utf-8'
+}
+
+/** Tells a retry from a new purchase, and one end user's request from another's. */
+export interface RequestIdentity {
+  /** A hash of the body's meaning, however the body is formatted. Headers do not count. */
+  requestHash: string
+  /** The method, the URL and `requestHash`. A retry has the same fingerprint. */
+  fingerprint: string
+  /** A hash of all else that a seller's answer may depend on. A kept answer goes only to a retry with the same hash. */
+  headersHash: string
+  /** The ids of a JSON-RPC call, which its answer must repeat. */
+  callIds?: string[]
+}
+
+/** Headers that SDKs and proxies change on each try. */
+const RETRY_HEADER =
+  /(?:^|-)(?:retry|retries|attempts?)(?:-(?:count|num|number|attempts?))?$|^amz-sdk-|^x-stainless-(?:read-)?timeout$/
+const TRACING_HEADER =
+  /(?:^|-)(?:request|correlation|trace|span)-?id$|^(?:traceparent|tracestate|baggage|b3|newrelic|sentry-trace|x-cloud-trace-context|x-ot-span-context|grpc-trace-bin)$|^x-(?:b3|datadog)-|-traceparent$/
+
+/**
+ * A longer body is hashed as it is: parsing would be slow, and the program that sent it retries with the same bytes.
+ */
+const MAX_CANONICAL_BYTES = 8 * 2 ** 20
+const FORM = /^[^\s=&]+=\S*$/
+const STRUCTURED_TYPE = /json|x-www-form-urlencoded|^multipart\//i
+
+function identify(request: HttpRequest): RequestIdentity {
+  const { headers, body = Buffer.alloc(0) } = withFixedBoundary(request)
+  const type = headers['content-type'] ?? ''
+  const text = body.length <= MAX_CANONICAL_BYTES && isUtf8(body) ? body.toString() : ''
+  const callIds = readCallIds(text)
+  const isForm = FORM.test(text) || (text !== '' && type.includes('x-www-form-urlencoded'))
+  const meaning =
+    canonicalJson(text, (path) => callIds !== undefined && JSON_RPC_COUNTERS.includes(path)) ??
+    (isForm ? canonicalQuery(body.toString('latin1')) : undefined)
+  // An empty object means the same as no body.
+  const requestHash = hash('sha256', meaning === '{}' ? '' : (meaning ?? body))
+
+  const counted = Object.entries(headers).filter(([name]) => !RETRY_HEADER.test(name) && !TRACING_HEADER.test(name))
+  const sorted = counted.sort(([one], [other]) => (one < other ? -1 : 1))
+  // If the body is not declared as structured data, its exact formatting may matter to the seller.
+  const asSent = meaning && !STRUCTURED_TYPE.test(type) ? text : ''
+  return {
+    requestHash,
+    fingerprint: `${request.method} ${canonicalUrl(request.url)} ${requestHash}`,
+    headersHash: hash('sha256', JSON.stringify(sorted) + asSent),
+    callIds,
+  }
+}
+
+/** Replaces a multipart form's boundary, which is random for each try. */
+function withFixedBoundary({ headers, body }: HttpRequest): Pick<HttpRequest, 'headers' | 'body'> {
+  const [, type, boundary] = /^(multipart\/.*?)boundary="?([^";]+)/i.exec(headers['content-type'] ?? '') ?? []
+  if (!type || !boundary || !body) return { headers, body }
+  const fixed = body.toString('latin1').replaceAll(`--${boundary}`, '--boundary')
+  return { headers: { ...headers, 'content-type': type }, body: Buffer.from(fixed, 'latin1') }
+}
+
+export function generateKey(): string {
+  return `auto_${randomUUID()}`
+}
+
+/** A generated key still counts as generated when the agent passes it back, so no retry skips the in-doubt check. */
+export function isGeneratedKey(key: string): boolean {
+  return /^auto_[0-9a-f-]{36}$/.test(key)
 }

@@ -1,8 +1,16 @@
 import { readFileSync } from 'node:fs'
 import type { ServerResponse } from 'node:http'
+import { buffer } from 'node:stream/consumers'
 import { generatePrivateKey } from 'viem/accounts'
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, onTestFinished, vi } from 'vitest'
+import { HttpClient } from '@/http/http-client'
 import { offer } from '@/testing/challenges'
+import { temporaryFolder } from '@/testing/folder'
+import { AnswerFiles } from './answer-store'
+import { closeAgentClient, createAgentClient } from './client'
+import { notPublic } from './failure'
+import { orderSchema } from './order'
+import { payFetch } from './pay-fetch'
 import { encode, sellHonestly, startShop } from './testing/shop'
 import { addBuyer, startRelay, useWorld } from './testing/world'
 import { walletFromKey } from './wallet'
@@ -45,7 +53,7 @@ describe('a purchase', () => {
   it('returns any other answer as it is, and needs no wallet for that', async () => {
     const { shop, url, buyer } = await setUp()
     shop.routes['/'] = (response) => response.writeHead(404, { 'x-a': 'b' }).end('no')
-    const { buy } = buyer.connect({ openWallet: () => walletFromKey('', 'The key') })
+    const { buy } = buyer.connect({ openSigner: () => walletFromKey('', 'The key') })
     expect(await buy({ url })).toMatchObject({ status: 'free', httpStatus: 404, headers: { 'x-a': 'b' }, body: 'no' })
     expect(await buy({ url: `${url}/paid` })).toMatchObject({ error: 'wallet_unavailable' })
     expect(await buyer.payments()).toEqual([])
@@ -80,7 +88,7 @@ describe('a purchase', () => {
     const { shop, url, buyer } = await setUp()
     const relay = await startRelay(world)
     relay.down.add('authorize')
-    const stranger = buyer.connect({ openWallet: () => walletFromKey(generatePrivateKey(), 'The key') })
+    const stranger = buyer.connect({ openSigner: () => walletFromKey(generatePrivateKey(), 'The key') })
     expect(await buyer.buy({ url, maxAmountUsd: '0.009999' })).toMatchObject({
       error: 'policy_denied',
       reasons: ['max_amount_exceeded'],
@@ -184,5 +192,73 @@ describe('what the agent never sees', () => {
     const seen = JSON.stringify(await buyer.buy({ url }))
     expect(seen).toContain('0x[signature] [payment]')
     expect(seen).not.toContain(shop.sales[0]!.payment.payload.signature.slice(2, 40))
+  })
+})
+
+describe('two agents in one process', () => {
+  /** The shop answers each payer with a binary body of that payer's own. */
+  async function setUpTwo() {
+    const [shop, relay] = await Promise.all([startShop(world), startRelay(world)])
+    shop.sell = async ({ settle, response, payment }) => {
+      await settle()
+      response.end(`\0${payment.payload.authorization.from.toLowerCase()}`)
+    }
+    const [http, answers] = [new HttpClient({ notPublic }), new AnswerFiles(temporaryFolder())]
+    onTestFinished(() => (http.close(), answers.close()))
+    const shared = { http, answers, serverUrl: relay.serverUrl, serverHeaders: { 'x-carrier': 'secret' } }
+    const agents = []
+    for (const buyer of [await addBuyer(world, [shop]), await addBuyer(world, [shop])]) {
+      const openSigner = async () => walletFromKey(buyer.walletKey, 'The key')
+      const client = createAgentClient(shared, { agentKey: buyer.key, openSigner })
+      const buy = (terms = {}, signal?: AbortSignal) =>
+        payFetch(client, orderSchema.parse({ url: shop.url, ...terms }), signal)
+      agents.push({ ...buyer, client, buy, goods: `\0${buyer.walletAddress.toLowerCase()}` })
+    }
+    return { shop, relay, answers, agents }
+  }
+
+  it('pay from their own wallets and get their own answers, even for the same request and key', async () => {
+    const { shop, answers, agents } = await setUpTwo()
+    const created = vi.spyOn(answers, 'create')
+    for (const replayed of [false, true]) {
+      const results = await Promise.all(agents.map(({ buy }) => buy({ idempotencyKey: 'order-1' })))
+      expect(results).toMatchObject([
+        { status: 'paid', replayed },
+        { status: 'paid', replayed },
+      ])
+      expect(results.map(({ bodyFile }) => readFileSync(bodyFile, 'utf8'))).toEqual(agents.map(({ goods }) => goods))
+    }
+    expect(shop.sales).toHaveLength(2)
+    expect(await Promise.all(agents.map(({ spent }) => spent()))).toEqual([10_000n, 10_000n])
+
+    const [[one], [other]] = created.mock.calls
+    const borrowed = { ...one, owner: other.owner }
+    expect([answers.has(one), answers.has(borrowed)]).toEqual([true, false])
+    await expect(buffer(answers.read(borrowed, 0, 10))).rejects.toMatchObject({ code: 'ENOENT' })
+  })
+
+  it('share their connections to the server, and send it a header that no seller sees', async () => {
+    const { shop, relay, agents } = await setUpTwo()
+    for (const { buy } of agents) await buy()
+    const [first, second] = agents.map(({ key }) =>
+      relay.requests.filter(({ headers }) => headers.authorization === `Bearer ${key}`),
+    )
+    expect([...first, ...second].map(({ headers }) => headers['x-carrier'])).toEqual(Array(6).fill('secret'))
+    expect(first.map(({ port }) => port)).toContain(second[0].port)
+    expect(JSON.stringify(shop.visits)).not.toMatch(/x-carrier|bb_agent_/)
+  })
+
+  it("do not get each other's abandoned answer, and one goes on when the other closes", async () => {
+    const { shop, agents } = await setUpTwo()
+    const [leaver, stayer] = agents
+    const [sell, cancel] = [shop.sell, new AbortController()]
+    shop.sell = (sale) => (cancel.abort(), sell(sale))
+    await expect(leaver.buy({}, cancel.signal)).rejects.toMatchObject({ code: 'payment_outcome_unknown' })
+    await expect.poll(leaver.spent, { timeout: 10_000 }).toBe(10_000n)
+
+    shop.sell = async (sale) => (await closeAgentClient(leaver.client), sell(sale))
+    const paid = await stayer.buy()
+    expect([paid.replayed, readFileSync(paid.bodyFile, 'utf8')]).toEqual([false, stayer.goods])
+    expect(await stayer.spent()).toBe(10_000n)
   })
 })

@@ -1,33 +1,48 @@
-import { Readable } from 'node:stream'
-import { buffer } from 'node:stream/consumers'
-import { LEASE_SECONDS } from '@/core/limits'
-import { renumber } from '@/rails/paid-request/messages/json-rpc'
-import { API_TIMEOUT_SECONDS, type AuthorizeAnswer, type Denied } from './agent-api'
-import { Answer } from './answer'
-import { toAuthorizeInput } from './authorize-input'
-import { KeptBody } from './body'
+import { messageOf } from '@/core/errors'
+import { LEASE_RENEWAL_SECONDS, LEASE_SECONDS } from '@/core/limits'
+import { formatUsd } from '@/core/money'
+import { SECOND_MS } from '@/core/time'
+import {
+  API_TIMEOUT_SECONDS,
+  type AuthorizeAnswer,
+  type AuthorizeInput,
+  type Denied,
+  type PendingApproval,
+  toPendingApproval,
+} from './agent-api'
+import { Answer, type Content, type FreeAnswer, type PaidAnswer } from './answer'
 import type { Client } from './client'
-import type { Delivery, PaidAnswer } from './delivery'
+import { Delivery } from './delivery'
 import { type Failure, failure, throwIfCancelled, withDetails } from './failure'
-import { findWallet } from './find-wallet'
-import { generateKey, isGeneratedKey } from './keys'
-import type { Order } from './order'
-import { pay } from './pay'
-import { admit, type FreeAnswer, probe, type Quote } from './probe'
-import { type Free, type Paid, type PayResult, type PendingApproval, toPendingApproval } from './results'
-import { signIn } from './sign-in'
+import type { Payment } from './library/types'
+import { generateKey, isGeneratedKey, type Order } from './order'
+import { admit, probe, trySignIn } from './probe'
+import { awaitEarlierAnswer, findEarlierCall, withCallIds } from './retries'
+import { schemeOf, signableChallenges } from './schemes'
+import type { Quote, Signed, SigningInput } from './schemes/scheme'
+import { findSigner, type Signer } from './signer'
 import { startDeadline, waitFor } from './waiting'
-import type { Wallet } from './wallet'
 
-/** A call whose answer has yet to begin. */
-export interface Call {
-  order: Order
-  idempotencyKey: string
-  signal: AbortSignal
-  ended: Promise<unknown>
+export interface Free extends Content {
+  status: 'free'
+  /** The wallet signed in instead of paying. */
+  signedIn?: true
 }
 
-/** Makes a request, pays if the seller asks and the server allows, and reads the answer to its end. It throws a `Failure`. */
+export interface Paid extends Content, Payment {
+  status: 'paid'
+}
+
+export type PayResult = Free | Paid | PendingApproval
+
+interface Purchase extends SigningInput {
+  order: Order
+}
+
+/** If signing took less than this, an expired payment only means that this machine's clock is wrong, so it is sent. */
+const SLOW_SIGNING_MS = 2 * SECOND_MS
+
+/** Makes a request, pays if the seller asks and the server allows, and reads the whole answer. Throws a `Failure`. */
 export async function payFetch(
   client: Client,
   order: Order,
@@ -39,7 +54,10 @@ export async function payFetch(
   return opened.status === 'free' ? readFree(client, opened, signal) : readPaid(client, opened, signal)
 }
 
-/** The same, up to the answer's headers. `heldKey` resumes a held purchase whose key the agent has not seen. */
+/**
+ * Like `payFetch`, but returns once the answer's headers arrive. `heldKey` resumes a purchase that waited for
+ * approval.
+ */
 export async function purchase(
   client: Client,
   order: Order,
@@ -47,7 +65,7 @@ export async function purchase(
   heldKey?: string,
 ): Promise<FreeAnswer | PaidAnswer | PendingApproval> {
   const idempotencyKey = heldKey ?? order.idempotencyKey ?? generateKey()
-  for (let earlier; (earlier = findEarlierCall(client, order, idempotencyKey));) {
+  for (let earlier; (earlier = findEarlierCall(client.calls, order, idempotencyKey));) {
     await waitFor(earlier.ended, signal)
     throwIfCancelled(signal)
   }
@@ -58,16 +76,7 @@ export async function purchase(
   return opened.status === 'paid' ? withCallIds(client, opened, order.identity().callIds) : opened
 }
 
-/** A retry waits for the call that it repeats: one with its key, or one that was cancelled and has yet to report. */
-function findEarlierCall({ calls }: Client, order: Order, idempotencyKey: string): Call | undefined {
-  for (const call of calls) {
-    if (call.idempotencyKey === idempotencyKey) return call
-    const mayBeRetry = call.signal.aborted && isGeneratedKey(idempotencyKey)
-    if (mayBeRetry && call.order.identity().fingerprint === order.identity().fingerprint) return call
-  }
-  return undefined
-}
-
+/** The steps of one purchase: find an earlier answer, ask the seller's price, ask the server, then pay. */
 async function buy(
   client: Client,
   order: Order,
@@ -76,71 +85,39 @@ async function buy(
 ): Promise<FreeAnswer | PaidAnswer | PendingApproval> {
   throwIfCancelled(signal)
   const earlier = client.deliveries.find(order, idempotencyKey)
-  const kept = earlier && (await join(earlier, order, signal))
+  const kept = earlier && (await awaitEarlierAnswer(earlier, order, signal))
   if (kept) return kept
 
   const asked = await probe(client, order, await admit(client, order, order.request, signal), signal)
   if (asked.status === 'free') return asked
-  const wallet = await findWallet(client, signal)
-  const quote = await signIn(client, order, asked, wallet, signal)
+  const signer = await findSigner(client, signal)
+  const quote = await trySignIn(client, order, asked, signer, signal)
   if (quote.status === 'free') return quote
 
-  const answer = await authorize(client, order, quote, wallet, idempotencyKey, signal)
+  const answer = await authorize(client, order, quote, signer, idempotencyKey, signal)
   if (answer.decision === 'step_up') return toPendingApproval(answer)
-  if (answer.decision === 'allow') return pay(client, { order, quote, wallet, allowed: answer }, signal)
-  // The server may know this request by an earlier key, whose answer is here or on its way.
+  if (answer.decision === 'allow') return pay(client, { order, quote, signer, allowed: answer }, signal)
+  // The server may match this request to an earlier key, whose answer this client has or is still receiving.
   const isRepeat = answer.error === 'already_paid' || answer.error === 'payment_outcome_unknown'
   const named = isRepeat && client.deliveries.findByKey(order, answer.idempotencyKey)
   if (named) return named.receive(startDeadline(order.timeoutSeconds, signal), signal, true)
-  throw toFailure(answer, wallet)
-}
-
-/** The answer of an earlier request, once it comes. Undefined if that request fails or is overdue. */
-async function join(earlier: Delivery, order: Order, signal: AbortSignal): Promise<PaidAnswer | undefined> {
-  const deadline = startDeadline(order.timeoutSeconds, signal)
-  await earlier.awaitUnlessOverdue(deadline)
-  if (deadline.signal.aborted || (earlier.answer && earlier.isOfUse())) return earlier.receive(deadline, signal, true)
-  deadline.clear()
-  return undefined
-}
-
-/** A JSON-RPC client drops an answer that has the id of an earlier try. */
-async function withCallIds(client: Client, paid: PaidAnswer, callIds: string[] = []): Promise<PaidAnswer> {
-  const { answer, deadline, callIds: answered = [] } = paid
-  if (answered.join() === callIds.join()) return paid
-  await waitFor(answer.ended, deadline.signal)
-  if (!answer.hasEnded) throw paid.unfinished()
-  if (answer.incomplete) return paid
-  const text = renumber((await buffer(answer.read().chunks)).toString(), answered, callIds)
-  const { 'content-length': _length, ...headers } = answer.headers
-  const { status, statusText, cookies, url } = answer
-  const response = {
-    status,
-    statusText,
-    headers,
-    cookies,
-    chunks: () => Readable.from([Buffer.from(text)]),
-    discard() {},
-  }
-  return {
-    ...paid,
-    answer: new Answer({ url, response, deadline: startDeadline(60) }, new KeptBody(client.files, 'paid')),
-  }
+  throw toFailure(answer, signer)
 }
 
 async function authorize(
   client: Client,
   order: Order,
   quote: Quote,
-  wallet: Wallet | undefined,
+  signer: Signer | undefined,
   idempotencyKey: string,
   signal: AbortSignal,
 ): Promise<AuthorizeAnswer> {
-  const input = toAuthorizeInput(client, order, quote, wallet, idempotencyKey)
+  const input = toAuthorizeInput(client, order, quote, signer, idempotencyKey)
   try {
     await client.receipts.flush()
     throwIfCancelled(signal)
-    // It may wait out another process's lease. It is not cancelled: only its answer names the payment to report.
+    // The server may first wait for another process's lease to end. The call is never cancelled, because only its
+    // answer names the payment that must then be reported.
     const timeoutSeconds = LEASE_SECONDS + API_TIMEOUT_SECONDS
     return await client.api((api, options) => api.authorize.mutate(input, options), { timeoutSeconds })
   } catch (error) {
@@ -148,21 +125,109 @@ async function authorize(
   }
 }
 
-function toFailure(denied: Denied, wallet: Wallet | undefined): Failure {
+function toFailure(denied: Denied, signer: Signer | undefined): Failure {
   const { decision: _decision, replayed: _replayed, error, message, ...details } = denied
-  const held = error === 'wallet_mismatch' && wallet ? ` This client holds ${wallet.address}.` : ''
+  const held = error === 'wallet_mismatch' && signer ? ` This client holds ${signer.address}.` : ''
   return failure(error, message + held, details)
 }
 
+/** The input of the server's decision, for a payment and for a dry run. */
+export function toAuthorizeInput(
+  client: Client,
+  { request, identity, maxAmountUsd, context, payAgain }: Order,
+  quote: Quote,
+  signer: Signer | undefined,
+  idempotencyKey: string,
+): AuthorizeInput {
+  return {
+    idempotencyKey,
+    keyGenerated: isGeneratedKey(idempotencyKey),
+    url: quote.request.url.href,
+    originalUrl: quote.request.url.href === request.url.href ? undefined : request.url.href,
+    method: quote.request.method,
+    originalMethod: request.method,
+    requestHash: identity().requestHash,
+    headersHash: identity().headersHash,
+    ...signableChallenges(quote, signer),
+    maxAmountUsd: maxAmountUsd === undefined ? undefined : formatUsd(maxAmountUsd),
+    context,
+    payAgain,
+    clientId: client.id,
+    walletAddress: signer?.address,
+  }
+}
+
+/**
+ * Signs and sends an allowed payment, and returns once the answer's headers arrive. Until the request ends it renews
+ * the payment's lease, which tells the server that this client is still working on the payment.
+ */
+async function pay(client: Client, purchase: Purchase, signal: AbortSignal): Promise<PaidAnswer> {
+  const { order, quote, allowed } = purchase
+  const { intentId, idempotencyKey, replayed, mandateId } = allowed
+  const renewal = setInterval(() => {
+    // A failed renewal only puts the payment in doubt, which is safe, so it must not abort the request.
+    client.api((api, options) => api.renewLease.mutate({ intentId }, options)).catch(() => undefined)
+  }, LEASE_RENEWAL_SECONDS * SECOND_MS)
+  const signed = await signOrReport(client, purchase, signal).catch((error: unknown) => {
+    clearInterval(renewal)
+    throw withDetails(error, { intentId, idempotencyKey })
+  })
+
+  const { offer, maxFeeUsd } = signed
+  const amountUsd = formatUsd(offer.amountMicros)
+  const payment = { intentId, amountUsd, maxFeeUsd, network: offer.network.id, idempotencyKey, replayed, mandateId }
+  const { headers: _headers, body: _body, ...target } = quote.request
+  if (order.payAgain && !replayed) client.deliveries.replace(order)
+  const earlier = client.deliveries.findByKey(order, idempotencyKey)
+  const delivery =
+    earlier?.payment.intentId === intentId
+      ? earlier
+      : new Delivery(client, payment, order.identity(), target, order.fetch)
+  if (delivery.needsSending()) {
+    const request = delivery
+      .send({ order, quote, scheme: schemeOf(allowed), signed }, replayed)
+      .finally(() => clearInterval(renewal))
+    client.deliveries.add(delivery, request)
+  } else clearInterval(renewal)
+  return delivery.receive(startDeadline(order.timeoutSeconds, signal), signal, replayed)
+}
+
+/** Has the protocol's scheme check and sign the terms. If that fails, tells the server that nothing was sent. */
+async function signOrReport(client: Client, purchase: Purchase, signal: AbortSignal): Promise<Signed> {
+  const { order, allowed } = purchase
+  try {
+    const begunAtMs = Date.now()
+    const signing = schemeOf(allowed).sign({ ...purchase, maxMicros: order.maxAmountUsd })
+    // A hardware wallet may never answer.
+    await waitFor(signing, signal)
+    throwIfCancelled(signal)
+    const signed = await signing
+    checkTimeLeft(signed, Date.now() - begunAtMs)
+    return signed
+  } catch (error) {
+    // An earlier try may have sent a replayed payment, so report only that this try has ended.
+    const outcome = allowed.replayed ? 'cancelled' : 'not_sent'
+    await client.receipts.report({ intentId: allowed.intentId, outcome, reason: messageOf(error) })
+    throw error
+  }
+}
+
+function checkTimeLeft({ sendBefore }: Signed, signingMs: number): void {
+  if (signingMs < SLOW_SIGNING_MS || Date.now() <= sendBefore * SECOND_MS) return
+  const seconds = Math.round(signingMs / SECOND_MS)
+  const message = `Signing was too slow: after ${seconds} s the authorization had expired, or nearly. This call sent nothing.`
+  throw failure('signing_too_slow', message)
+}
+
 async function readFree(client: Client, free: FreeAnswer, signal: AbortSignal): Promise<Free> {
-  const answer = new Answer(free, new KeptBody(client.files, 'free'))
+  const answer = new Answer(free, client.keepBody('free'))
   await answer.ended
   if (signal.aborted) await answer.copy?.tidy(false)
   throwIfCancelled(signal)
   return { status: 'free', signedIn: free.signedIn, ...(await answer.describe(client.inlineBytes)) }
 }
 
-/** At its time limit the caller gets what has come, and the rest is kept for a retry. */
+/** At the time limit, the caller gets what has arrived, and the rest is kept for a retry. */
 async function readPaid(client: Client, paid: PaidAnswer, signal: AbortSignal): Promise<Paid> {
   const { answer, payment, deadline } = paid
   await waitFor(answer.ended, deadline.signal)
@@ -170,7 +235,8 @@ async function readPaid(client: Client, paid: PaidAnswer, signal: AbortSignal): 
   const content = await answer.describe(client.inlineBytes)
   if (signal.aborted) throw paid.unfinished()
   if (isWhole) {
-    // A call that is cancelled while its receipt is under way never shows the agent the answer.
+    // If the call is cancelled while the receipt is being sent, the agent never sees the answer, so keep it for a
+    // retry.
     signal.addEventListener('abort', paid.leave)
     await paid.confirm()
     signal.removeEventListener('abort', paid.leave)

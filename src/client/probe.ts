@@ -1,44 +1,19 @@
 import { urlSchema } from '@/core/agent-request'
-import { isFault, messageOf } from '@/core/errors'
+import { isFault } from '@/core/errors'
 import { hostOf } from '@/core/hosts'
 import { MAX_REDIRECTS } from '@/core/limits'
 import { describeIssues } from '@/core/schemas'
-import type { GuardedRequest } from '@/http/http-client'
 import type { HttpHeaders, HttpResponse } from '@/http/response'
-import { MPP_CHALLENGE_HEADER, splitHeader } from '@/rails/mpp/messages/offer'
-import {
-  BEFORE_ANY_EXPIRY,
-  type RawChallenges,
-  readOffers,
-  type SellerOffers,
-} from '@/rails/paid-request/messages/offers'
-import { decodeChallenge } from '@/rails/x402/messages/decode-challenge'
 import { challengeTooLarge } from '@/rails/x402/messages/read-challenge'
-import type { Source } from './answer'
+import type { FreeAnswer } from './answer'
 import type { Client } from './client'
 import { denial, failure, throwIfCancelled } from './failure'
-import type { HttpRequest, Order } from './order'
+import type { Order } from './order'
+import { readQuote, SCHEMES } from './schemes'
+import type { Quote } from './schemes/scheme'
+import { type AllowedRequest, describeNetworkError, type HttpRequest, sendToSeller } from './send-request'
+import type { Signer } from './signer'
 import { startDeadline } from './waiting'
-
-/** A request to a host that the server has allowed. */
-export interface AllowedRequest extends HttpRequest {
-  requirePublicAddress: boolean
-  maySignIn?: boolean
-}
-
-/** A seller's 402, and the request that got it, which is the one to repeat with the payment. */
-export interface Quote extends SellerOffers {
-  status: 'payment_required'
-  request: AllowedRequest
-  /** Only those that could be read. */
-  raw: RawChallenges
-}
-
-/** An answer that cost nothing, whose body has yet to be read or dropped. */
-export interface FreeAnswer extends Source {
-  status: 'free'
-  signedIn?: true
-}
 
 const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308])
 
@@ -46,7 +21,7 @@ export function isRedirect({ status, headers }: Pick<HttpResponse, 'status' | 'h
   return REDIRECT_STATUSES.has(status) && Boolean(headers.location)
 }
 
-/** An error that the same request may get past. */
+/** Whether an HTTP status is an error that a retry of the same request may get past. */
 export function isPassingError(status: number): boolean {
   return status >= 500 || [408, 409, 425, 429].includes(status)
 }
@@ -78,6 +53,7 @@ export function drop({ response, deadline }: FreeAnswer): void {
   response.discard()
 }
 
+/** Asks the server whether the agent's policy allows the request's host. Throws a denial if it does not. */
 export async function admit(
   client: Client,
   { dryRun }: Order,
@@ -100,27 +76,39 @@ export async function follow(
 ): Promise<AllowedRequest> {
   const parsed = urlSchema.safeParse(URL.parse(location, from.url.href)?.href ?? '')
   if (!parsed.success) {
-    const problem = describeIssues(parsed.error)
-    throw failure('seller_unreachable', `The seller redirects to a URL that is not followed: it ${problem}.`)
+    const cause = describeIssues(parsed.error)
+    throw failure('seller_unreachable', `The seller redirects to a URL that is not followed: it ${cause}.`)
   }
   const url = parsed.data
   const { 'content-type': contentType, ...others } = from.headers
   const headers: HttpHeaders = url.origin === from.url.origin ? others : {}
   const becomesGet = status === 303 ? from.method !== 'HEAD' : status < 303 && from.method === 'POST'
   const body = becomesGet ? undefined : from.body
-  // The type belongs to the body, which cannot be read without it.
+  // The content type goes wherever the body goes, even to another origin.
   if (body && contentType) headers['content-type'] = contentType
   const next = { url, method: becomesGet ? 'GET' : from.method, headers, body } as const
   return hostOf(url) === hostOf(from.url) ? { ...from, ...next } : admit(client, order, next, signal)
 }
 
-export function sendToSeller(
+/** Signs in with the wallet, if the seller offers that and the server allows it. Returns the answer, or the quote to pay. */
+export async function trySignIn(
   client: Client,
-  { send }: Order,
-  request: GuardedRequest,
+  order: Order,
+  quote: Quote,
+  signer: Signer | undefined,
   signal: AbortSignal,
-): Promise<HttpResponse> {
-  return send ? send(request, signal) : client.http.send(request, signal)
+): Promise<FreeAnswer | Quote> {
+  for (const { signIn } of SCHEMES) {
+    const signed = await signIn?.sign({ api: client.api, signer, quote, payAgain: order.payAgain }, signal)
+    if (!signed) continue
+    const answer = await probe(client, order, quote.request, signal, signed.headers)
+    if (answer.status !== 'free') return answer
+    // Some sellers answer 401 or 403 to a wallet that has bought nothing yet.
+    const mustPay = quote.offers.length > 0 && [401, 403].includes(answer.response.status)
+    if (!mustPay) return { ...answer, signedIn: true, secrets: signed.secrets }
+    drop(answer)
+  }
+  return quote
 }
 
 async function ask(
@@ -134,7 +122,7 @@ async function ask(
   const deadline = startDeadline(seconds, signal)
   try {
     const headers = { ...request.headers, ...onceHeaders }
-    const response = await sendToSeller(client, order, { ...request, headers }, deadline.signal)
+    const response = await sendToSeller(client.http, order.fetch, { ...request, headers }, deadline.signal)
     if (response.status !== 402) return { status: 'free', url: request.url, response, deadline }
     return await readQuote(request, response).finally(deadline.clear)
   } catch (error) {
@@ -142,32 +130,7 @@ async function ask(
     throwIfCancelled(signal)
     if (isFault(error)) throw error
     if ((error as NodeJS.ErrnoException).code === 'UND_ERR_HEADERS_OVERFLOW') throw challengeTooLarge()
-    const cause = deadline.signal.aborted ? `none came within ${seconds} s` : describe(error)
+    const cause = deadline.signal.aborted ? `none came within ${seconds} s` : describeNetworkError(error)
     throw failure('seller_unreachable', `No answer from ${hostOf(request.url)}: ${cause}. This call paid nothing.`)
-  }
-}
-
-/** By its code where it has one: a message about a certificate quotes the seller, and a failed connect may have none. */
-export function describe(error: unknown): string {
-  const { code } = error as NodeJS.ErrnoException
-  const proxyStatus = /^Proxy response \((\d+)\)/.exec(messageOf(error))?.[1]
-  if (proxyStatus) return `the proxy answered ${proxyStatus}`
-  return code === 'UND_ERR_SOCKET' ? 'the connection closed' : (code ?? messageOf(error))
-}
-
-async function readQuote(request: AllowedRequest, response: HttpResponse): Promise<Quote> {
-  try {
-    const wwwAuthenticate = splitHeader(response.headers[MPP_CHALLENGE_HEADER] ?? '').payment.join(', ') || undefined
-    const paymentRequired = await decodeChallenge(response.headers, () => response.chunks()).catch((error: unknown) => {
-      // MPP needs no body.
-      if (!wwwAuthenticate) throw error
-    })
-    // Expiry is for the server and the chain to judge. A payment that comes too late moves nothing.
-    const read = await readOffers({ paymentRequired, wwwAuthenticate }, BEFORE_ANY_EXPIRY)
-    const hasMpp = read.offers.at(-1)?.protocol === 'mpp'
-    const raw = { paymentRequired: read.x402 && paymentRequired, wwwAuthenticate: hasMpp ? wwwAuthenticate : undefined }
-    return { status: 'payment_required', request, raw, ...read }
-  } finally {
-    response.discard()
   }
 }

@@ -7,17 +7,20 @@ const WAIT_SECONDS = 3
 const RETRY_MS = 5 * SECOND_MS
 
 /**
- * Receipts that the server has yet to take. Until it has one, it thinks that payment is still in flight, and would
- * take the agent's retry for a separate purchase. So a receipt is kept until it is delivered.
+ * Sends receipts, which tell the server how a paid request ended, and retries each until the server has it. Without
+ * the receipt, the server thinks that the payment is in flight, and takes the agent's retry for a separate purchase.
  */
 export class Receipts {
-  /** Each with its attempt, while one is under way. */
+  /** The unsent receipts, each with the attempt to send it if one is under way. */
   readonly #kept = new Map<Receipt, Promise<ReceiptAnswer | undefined> | undefined>()
   #isRetrySet = false
+  #isStopped = false
 
   constructor(private readonly api: AgentApi) {}
 
-  /** Gives the server's answer if it comes soon. The agent's response does not depend on it. */
+  /**
+   * Returns the server's answer if it comes within a few seconds. Never throws, so the agent always gets its response.
+   */
   async report(receipt: Receipt): Promise<ReceiptAnswer | undefined> {
     let answer: ReceiptAnswer | undefined
     const attempt = this.#deliver(receipt).then((given) => (answer = given))
@@ -28,6 +31,11 @@ export class Receipts {
   /** Delivers every kept receipt, or throws. */
   async flush(): Promise<void> {
     await Promise.all([...this.#kept.keys()].map((receipt) => this.#deliver(receipt)))
+  }
+
+  /** Ends the retries in the background, which would otherwise keep a closed client in memory. */
+  stopRetrying(): void {
+    this.#isStopped = true
   }
 
   #deliver(receipt: Receipt): Promise<ReceiptAnswer | undefined> {
@@ -51,11 +59,11 @@ export class Receipts {
   }
 
   #retrySoon(): void {
-    if (this.#isRetrySet) return
+    if (this.#isRetrySet || this.#isStopped) return
     this.#isRetrySet = true
     setTimeout(() => {
       this.#isRetrySet = false
-      // An attempt that fails has already set the next one.
+      // A failed attempt has already scheduled the next one.
       this.flush().catch(() => undefined)
     }, RETRY_MS).unref()
   }

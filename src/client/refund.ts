@@ -1,11 +1,10 @@
 import { z } from 'zod'
 import { idempotencyKeySchema, NAMES_ONE_CHARGE, REFUND_FIELDS } from '@/core/agent-request'
 import { formatUsdIfSet } from '@/core/money'
-import type { RefundAnswer } from './agent-api'
+import { type PendingApproval, type RefundAnswer, toPendingApproval } from './agent-api'
 import type { Client } from './client'
 import { failure, throwIfCancelled, withDetails } from './failure'
-import { generateKey, isGeneratedKey } from './keys'
-import { type PendingApproval, toPendingApproval } from './results'
+import { generateKey, isGeneratedKey } from './order'
 
 /** The server may wait for Stripe several times. */
 const TIMEOUT_SECONDS = 50
@@ -44,7 +43,7 @@ export async function refund(
     throw failure(error, message, details)
   }
   const { decision: _decision, reasons: _reasons, ...made } = answer
-  // Not awaited: a call that was cancelled meanwhile would end the doubt over an answer that the agent never saw.
+  // Not awaited: if the call were cancelled during the wait, the server would count an answer that the agent never saw.
   void client.receipts.report({ intentId: made.intentId, outcome: 'answered', httpStatus: 200 })
   return { status: 'paid', ...made }
 }

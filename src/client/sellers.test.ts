@@ -18,7 +18,7 @@ import { freezeAgent } from '@/features/agents/freeze-agent'
 import { serveApp } from '@/sandbox/listen'
 import { offer, OTHER_PAY_TO, PAY_TO, signInChallenge } from '@/testing/challenges'
 import { OPERATOR } from '@/testing/factories'
-import { diagnose } from './diagnose'
+import { dryRun } from './dry-run'
 import { orderSchema } from './order'
 import { encode, startShop } from './testing/shop'
 import { addBuyer, startRelay, useWorld } from './testing/world'
@@ -232,7 +232,7 @@ describe('signing in', () => {
   it('opens what takes no payment, which a dry run only foretells', async () => {
     const { seller, buyer } = await setUpSignIn()
     const url = `${seller.url}/members`
-    const verdict = await diagnose(buyer.client, orderSchema.parse({ url }), new AbortController().signal)
+    const verdict = await dryRun(buyer.client, orderSchema.parse({ url }), new AbortController().signal)
     expect([verdict, seller.signIns]).toMatchObject([{ decision: 'allow', signsIn: true }, []])
     expect(await buyer.buy({ url })).toMatchObject({ status: 'free', httpStatus: 200, signedIn: true })
   })

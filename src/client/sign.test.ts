@@ -47,7 +47,7 @@ async function buyFromLiar(lie: Lie) {
     signedAt.push(Date.now())
     return wallet.signTypedData(data)
   }
-  const { buy } = buyer.connect({ ...relay, openWallet: () => ({ address: wallet.address, signTypedData }) })
+  const { buy } = buyer.connect({ ...relay, openSigner: () => ({ address: wallet.address, signTypedData }) })
   return { result: await buy({ url: shop.url, maxAmountUsd: '0.02' }), signedAt, shop, buyer }
 }
 

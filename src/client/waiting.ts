@@ -5,11 +5,11 @@ export interface Deadline {
   signal: AbortSignal
   /** Ends the work early. */
   abort(): void
-  /** From now on, neither the time nor the caller aborts it. */
+  /** Cancels the time limit and stops listening to the caller's signal. */
   clear(): void
 }
 
-/** `AbortSignal.any` would do, but that Node 20 can collect a timeout that only it refers to, which then never fires. */
+/** Avoids `AbortSignal.any`, with which Node 20 can garbage-collect the timeout so that it never fires. */
 export function startDeadline(seconds: number, caller?: AbortSignal): Deadline {
   const bound = new AbortController()
   const clear = (): void => {
@@ -20,7 +20,7 @@ export function startDeadline(seconds: number, caller?: AbortSignal): Deadline {
     clear()
     bound.abort()
   }
-  // A response that a program never reads must not keep it from exiting.
+  // The timer is unreferenced, so that a response that is never read does not keep the process alive.
   const timer = setTimeout(abort, seconds * SECOND_MS).unref()
   caller?.addEventListener('abort', abort)
   if (caller?.aborted) abort()
@@ -40,7 +40,7 @@ export async function withinTime<Result>(
   }
 }
 
-/** Waits until `work` has ended, well or badly, or until `signal` aborts. The work itself goes on. */
+/** Waits until `work` has resolved or rejected, or until `signal` aborts. Never throws, and never stops the work. */
 export function waitFor(work: Promise<unknown>, signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     const stop = (): void => {

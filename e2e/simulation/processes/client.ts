@@ -1,4 +1,3 @@
-import { clock, wakeSleepers } from './warp'
 import { AsyncLocalStorage } from 'node:async_hooks'
 import type { RequestedMandate } from '@/client/agent-api'
 import { type Client, closeClient, createClient } from '@/client/client'
@@ -6,8 +5,10 @@ import { failure, isFailure } from '@/client/failure'
 import { type OrderInput, orderSchema } from '@/client/order'
 import { payFetch } from '@/client/pay-fetch'
 import { refund, refundOrderSchema } from '@/client/refund'
-import { type Wallet, walletFromKey } from '@/client/wallet'
+import type { Signer } from '@/client/signer'
+import { walletFromKey } from '@/client/wallet'
 import { answerParent } from './answer'
+import { clock, wakeSleepers } from './warp'
 
 // A process that plays the agents' machine: it runs the real client for each agent.
 
@@ -46,11 +47,11 @@ const calls = new Map<string, AbortController>()
 
 function connect({ serverUrl, agentKey, walletKey }: Login): Client {
   const wallet = walletKey && walletFromKey(walletKey, 'The key')
-  function openWallet(): Wallet {
+  function openSigner(): Signer {
     if (!wallet) throw failure('wallet_unavailable', 'There is no wallet.')
     return wallet
   }
-  const client = createClient({ serverUrl, agentKey, openWallet })
+  const client = createClient({ serverUrl, agentKey, openSigner })
   // Once a delivery is reported, the same request is another purchase. An agent that dies after that knows it bought.
   const report = client.receipts.report.bind(client.receipts)
   client.receipts.report = (receipt) => {

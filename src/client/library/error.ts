@@ -2,7 +2,7 @@ import { isFault } from '@/core/errors'
 import { isFailure } from '../failure'
 import type { ErrorCode } from './types'
 
-/** Why a call gave no response. Each field is there when it applies. */
+/** Why a call gave no response. Each field is set only when it applies. */
 export class BudgetbrakeError extends Error {
   override readonly name = 'BudgetbrakeError'
   readonly code: ErrorCode
@@ -24,7 +24,7 @@ export class BudgetbrakeError extends Error {
   /** For `payment_rejected`: this was a retry, so the seller may have refused it for being already spent. */
   declare readonly replayed?: boolean
   declare readonly retryAfterSeconds?: number
-  /** The seller's word, where it says that the payment is pending. */
+  /** The transaction that the seller names, if it says that the payment is pending. */
   declare readonly transaction?: string
   /** For a hold: an earlier approval could not be used, because the seller had changed its address. */
   declare readonly payeeChanged?: true

@@ -1,13 +1,13 @@
+import { readEnvironment } from '@/core/environment'
 import { MAX_APPROVAL_WAIT_SECONDS } from '@/core/limits'
 import { API_TIMEOUT_SECONDS } from '../agent-api'
-import { type Client, closeClient } from '../client'
-import { payFetch as payAndRead } from '../pay-fetch'
-import type { Free, Paid } from '../results'
-import { parseOrder, unlessHeld } from './buy'
-import { toPublicError } from './error'
-import { openClient, sharedStateOf } from './open-client'
-import { payingFetch } from './paying-fetch'
-import type { ApprovalOutcome, ClientOptions, FetchWithPayment, PayRequest, PayResult } from './types'
+import { type Client, closeClient, createClient, serverSettingsSchema } from '../client'
+import { failure } from '../failure'
+import { type Free, type Paid, payFetch as payAndRead } from '../pay-fetch'
+import type { Signer } from '../signer'
+import { BudgetbrakeError, toPublicError } from './error'
+import { parseOrder, payingFetch, unlessHeld } from './paying-fetch'
+import type { Account, ApprovalOutcome, ClientOptions, FetchWithPayment, PayRequest, PayResult } from './types'
 
 export { decodePaymentResponseHeader } from '@x402/core/http'
 export { BudgetbrakeError } from './error'
@@ -50,4 +50,46 @@ export async function payFetch(client: BudgetbrakeClient, { signal, ...request }
 /** A `fetch` that pays if the seller asks and the policy allows, and streams the answer. */
 export function wrapFetchWithPayment(fetch: typeof globalThis.fetch, client: BudgetbrakeClient): FetchWithPayment {
   return payingFetch(sharedStateOf(client), fetch)
+}
+
+function openClient({ account, serverUrl, agentKey, ...responses }: ClientOptions): Client {
+  try {
+    const settings = readEnvironment(serverSettingsSchema, {
+      BUDGETBRAKE_URL: serverUrl ?? process.env.BUDGETBRAKE_URL,
+      BUDGETBRAKE_AGENT_KEY: agentKey ?? process.env.BUDGETBRAKE_AGENT_KEY,
+    })
+    return createClient({
+      serverUrl: settings.BUDGETBRAKE_URL,
+      agentKey: settings.BUDGETBRAKE_AGENT_KEY,
+      responsesFolder: responses.responsesFolder,
+      responsesMb: responses.responsesMb,
+      openSigner: () => toSigner(account),
+    })
+  } catch (error) {
+    throw toPublicError(error)
+  }
+}
+
+function toSigner(account: Account | undefined): Signer {
+  // Plain JavaScript can pass anything: a key, an address, or a wallet client without an account.
+  const given = account as Partial<Signer & { account: Partial<Signer> }> | undefined
+  const address = given?.address ?? given?.account?.address
+  // A wallet client's own signTransaction needs an RPC, and knows only its own chain.
+  const local = given?.account ?? given
+  const signTransaction = local?.signTransaction?.bind(local)
+  if (address && given?.signTypedData)
+    return {
+      address,
+      signTypedData: given.signTypedData.bind(given),
+      signTransaction,
+      signMessage: given.signMessage?.bind(given),
+    }
+  const message = 'The client needs "account": a viem account that can sign, or a wallet client that has an account.'
+  throw failure('wallet_unavailable', message)
+}
+
+/** Gives a clear error to a program that passes an x402 client or an account instead of a `BudgetbrakeClient`. */
+function sharedStateOf(client: { shared?: Client } | undefined): Client {
+  if (client?.shared) return client.shared
+  throw new BudgetbrakeError('invalid_request', 'The client must be made by new BudgetbrakeClient({ account }).')
 }

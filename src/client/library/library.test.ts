@@ -137,14 +137,14 @@ describe.each([
     shop.sell = ({ response }) => response.write(BINARY)
     const response = await pay(url, { signal: call.signal })
     const reading = response.arrayBuffer()
-    await expect.poll(() => readdirSync(client.shared.files.folder)).toHaveLength(1)
+    await expect.poll(() => readdirSync(client.shared.answers.folder)).toHaveLength(1)
     call.abort()
     await expect(reading).rejects.toMatchObject({ name: 'AbortError' })
     const retried = await pay(url)
     expect(retried.payment).toMatchObject({ intentId: response.payment.intentId, replayed: true })
     shop.sales[0].response.end(BINARY)
     expect(Buffer.concat([BINARY, BINARY]).equals(Buffer.from(await retried.arrayBuffer()))).toBe(true)
-    await expect.poll(() => readdirSync(client.shared.files.folder)).toEqual([])
+    await expect.poll(() => readdirSync(client.shared.answers.folder)).toEqual([])
   })
 
   it.each(['closes', 'aborts'])('ends a stream that its reader has begun and then %s', async (ending) => {

@@ -1,25 +1,26 @@
 import { MAX_BODY_BYTES } from '@/core/limits'
+import { describeIssues } from '@/core/schemas'
+import { readUpTo } from '@/http/response'
+import type { PendingApproval } from '../agent-api'
+import type { FreeAnswer, PaidAnswer } from '../answer'
 import type { Client } from '../client'
-import type { PaidAnswer } from '../delivery'
 import { type FailureCode, isFailure } from '../failure'
-import { BODY_TOO_LARGE, type Order, withRequest } from '../order'
+import { BODY_TOO_LARGE, type Order, orderSchema, withRequest } from '../order'
 import { purchase } from '../pay-fetch'
-import { type FreeAnswer, follow, isPassingError, isRedirect, probe } from '../probe'
-import { parseOrder, unlessHeld } from './buy'
-import { BudgetbrakeError } from './error'
-import { sendThrough } from './send-through'
+import { follow, isPassingError, isRedirect, probe } from '../probe'
+import { BudgetbrakeError, toPublicError } from './error'
 import { toFreeResponse, toPaidError, toPaidResponse } from './to-response'
 import type { FetchWithPayment, PaidResponse, PaymentTerms } from './types'
 
 export function payingFetch(client: Client, fetch: typeof globalThis.fetch): FetchWithPayment {
-  // Node's own can neither check the address that it connects to nor take a long challenge. Any other has a purpose.
-  const send = fetch === globalThis.fetch ? undefined : sendThrough(fetch)
+  // The client's connections replace the global `fetch`, which cannot check addresses or read a long challenge.
+  const ownFetch = fetch === globalThis.fetch ? undefined : fetch
   return async (input, init) => {
     const request = new Request(input, init)
     request.signal.throwIfAborted()
     const response = await untilAborted(request, async () => {
       const order = await toOrder(request, init?.payment)
-      return respond(client, { ...order, send, keepsRedirects: request.redirect !== 'follow' }, request)
+      return respond(client, { ...order, fetch: ownFetch, keepsRedirects: request.redirect !== 'follow' }, request)
     })
     const { status, payment, headers } = response
     if (request.redirect !== 'error' || payment || !isRedirect({ status, headers: Object.fromEntries(headers) }))
@@ -29,7 +30,9 @@ export function payingFetch(client: Client, fetch: typeof globalThis.fetch): Fet
   }
 }
 
-/** Rejects at once, as `fetch` does. The call then reports its payment by itself. */
+/**
+ * Rejects as soon as the request is aborted, as `fetch` does. The work goes on, to report its payment to the server.
+ */
 function untilAborted<Result>({ signal }: Request, work: () => Promise<Result>): Promise<Result> {
   return new Promise((resolve, reject) => {
     signal.addEventListener('abort', () => reject(signal.reason), { once: true })
@@ -44,22 +47,14 @@ async function toOrder(given: Request, terms: PaymentTerms | undefined): Promise
     method: given.method,
     headers: Object.fromEntries(given.headers),
   })
-  return given.body ? withRequest(order, { ...order.request, body: await readWhole(given.body) }) : order
+  if (!given.body) return order
+  // The body is sent twice, without and with the payment, so even a stream is read into memory first.
+  const body = await readUpTo(given.body as unknown as AsyncIterable<Uint8Array>, MAX_BODY_BYTES)
+  if (!body) throw new BudgetbrakeError('invalid_request', `body: ${BODY_TOO_LARGE}`)
+  return withRequest(order, { ...order.request, body })
 }
 
-/** A request's body is sent twice, so even a stream is read first. */
-async function readWhole(body: ReadableStream<Uint8Array>): Promise<Buffer> {
-  const chunks: Uint8Array[] = []
-  let bytes = 0
-  for await (const chunk of body as unknown as AsyncIterable<Uint8Array>) {
-    bytes += chunk.length
-    if (bytes > MAX_BODY_BYTES) throw new BudgetbrakeError('invalid_request', `body: ${BODY_TOO_LARGE}`)
-    chunks.push(chunk)
-  }
-  return Buffer.concat(chunks)
-}
-
-/** Gives the response as soon as its headers come, while the call goes on under its lease. */
+/** Returns the response as soon as its headers arrive. Its body is streamed. */
 async function respond(client: Client, order: Order, request: Request): Promise<PaidResponse> {
   const opened = await unlessHeld<FreeAnswer | PaidAnswer>(purchase(client, order, request.signal))
   if (opened.status === 'free') return toFreeResponse(request, opened)
@@ -69,8 +64,8 @@ async function respond(client: Client, order: Order, request: Request): Promise<
 }
 
 /**
- * Follows a paid answer's redirect, without the payment. Undefined where it leads to a URL that may not be called, or to
- * another price: the program then gets the redirect itself, which is what it paid for.
+ * Follows a paid answer's redirect, without the payment. Undefined if the target is not allowed or asks for another
+ * payment. The program then gets the redirect itself, which is what it paid for.
  */
 async function download(
   client: Client,
@@ -107,4 +102,23 @@ async function download(
   return toFreeResponse(request, target, paid.payment, (isWhole) =>
     isWhole && !mayPass ? paid.confirm() : paid.leave(),
   )
+}
+
+export function parseOrder(given: object): Order {
+  const parsed = orderSchema.safeParse(given)
+  if (!parsed.success) throw new BudgetbrakeError('invalid_request', describeIssues(parsed.error))
+  return parsed.data
+}
+
+/** Throws if the payment is held for approval, so that a program cannot mistake the hold for the seller's answer. */
+export async function unlessHeld<Result extends { status: 'free' | 'paid' }>(
+  call: Promise<Result | PendingApproval>,
+): Promise<Result> {
+  const result = await call.catch((error: unknown) => {
+    throw toPublicError(error)
+  })
+  if (result.status !== 'pending_approval') return result
+  const { status: _status, ...held } = result
+  const message = `A person must approve this payment of ${held.amountUsd} USD (${held.reason}) at ${held.approvalUrl}`
+  throw new BudgetbrakeError('approval_required', message, held)
 }

@@ -1,8 +1,6 @@
 import { messageOf } from '@/core/errors'
 import { MAX_INLINE_BODY_BYTES } from '@/core/limits'
-import { Answer, type AnswerReader } from '../answer'
-import type { PaidAnswer } from '../delivery'
-import type { FreeAnswer } from '../probe'
+import { Answer, type AnswerReader, type FreeAnswer, type PaidAnswer } from '../answer'
 import { waitFor } from '../waiting'
 import type { PaidResponse, Payment } from './types'
 
@@ -11,11 +9,11 @@ const WHOLE_BODY_METHODS = ['arrayBuffer', 'blob', 'bytes', 'clone', 'formData',
 
 interface Relay {
   reader: AnswerReader
-  /** Gives the error that the body ends in, if any. The body ends only after it, and so after the receipt. */
+  /** Resolves to the error that ends the body, if any. The body's end waits for this, and so for the receipt. */
   ending: Promise<unknown>
-  /** The program has taken a chunk. */
+  /** Called when the program has taken a chunk. */
   onChunk?(): void
-  /** The program has read it all, or closed it. */
+  /** Called when the program has read the whole body, or closed it. */
   onClose?(): void
 }
 
@@ -23,7 +21,7 @@ function incomplete(why: string): TypeError {
   return new TypeError(`The response is incomplete: ${why}.`)
 }
 
-/** `onEnd` is told whether the program got all that it wanted. */
+/** Streams a free answer. `onEnd` is told whether the program got all of the body that it wanted. */
 export function toFreeResponse(
   request: Request,
   free: FreeAnswer,
@@ -38,7 +36,7 @@ export function toFreeResponse(
   return toResponse(request, answer, payment, relay(answer, { reader: answer.read(), ending }))
 }
 
-/** An error that was paid for has been read to its end, and has the signature blanked if it is short text. */
+/** For an error status after a payment. If the body is short text, any signature in it is redacted. */
 export async function toPaidError(request: Request, paid: PaidAnswer): Promise<PaidResponse> {
   const { answer, payment } = paid
   const { body, bodyFile, bodyIncomplete } = await answer.describe(MAX_INLINE_BODY_BYTES)
@@ -60,7 +58,7 @@ export function toPaidResponse(request: Request, paid: PaidAnswer): PaidResponse
     }
     reader.detach()
     letGo?.()
-    // A program that aborts in the midst of reading a stream is closing it. One that ran out of time still wants it.
+    // A program that aborts while streaming is done with the answer. A program that timed out still wants it.
     if (request.signal.aborted && reason?.name !== 'TimeoutError' && hasBegun && !wantsWhole) answer.stop()
     return reason ?? incomplete('timed_out')
   })
@@ -83,7 +81,7 @@ export function toPaidResponse(request: Request, paid: PaidAnswer): PaidResponse
   return response
 }
 
-/** The program gets all that came, and then any error. */
+/** The body's stream, which gives the program every chunk that arrived and only then any error. */
 function relay(answer: Answer, { reader, ending, onChunk, onClose }: Relay): ReadableStream<Uint8Array> {
   const chunks = reader.chunks[Symbol.asyncIterator]() as AsyncIterator<Buffer, undefined>
   let isCancelled = false
@@ -106,19 +104,19 @@ function relay(answer: Answer, { reader, ending, onChunk, onClose }: Relay): Rea
     void chunks.return?.()
     onClose?.()
   }
-  // No queue of its own, since an error would empty it.
+  // The stream must queue no chunks, because an error would discard them.
   return new ReadableStream({ pull, cancel }, { highWaterMark: 0 })
 }
 
 function toResponse(request: Request, answer: Answer, payment: Payment | undefined, body: BodyInit): PaidResponse {
   const { status, cookies, url } = answer
-  // A Response refuses a phrase that is not Latin-1.
+  // A `Response` refuses a status text that is not Latin-1.
   const statusText = answer.statusText.replace(/[^\t\x20-\x7e\x80-\xff]/g, '')
   const headers = new Headers(answer.headers)
   headers.delete('set-cookie')
   for (const cookie of cookies) headers.append('set-cookie', cookie)
   const hasBody = request.method !== 'HEAD' && !BODILESS_STATUSES.has(status)
-  // A Response cannot be made with a URL.
+  // The constructor of `Response` cannot set these properties.
   return Object.defineProperties(new Response(hasBody ? body : null, { status, statusText, headers }), {
     url: { value: url.href },
     redirected: { value: url.href !== request.url.replace(/#.*/, '') },

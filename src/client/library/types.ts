@@ -2,12 +2,12 @@
 
 type Hex = `0x${string}`
 
-interface Signer {
+interface TypedDataSigner {
   signTypedData(typedData: never): Promise<Hex>
 }
 
 /** A viem account that can sign, or a wallet client that has an account. MPP needs that account to be local. */
-export type Account = Signer & ({ address: Hex } | { account: { address: Hex } })
+export type Account = TypedDataSigner & ({ address: Hex } | { account: { address: Hex } })
 
 export interface ClientOptions {
   /** The wallet registered for the agent. An agent whose key is at Coinbase needs none. */
@@ -45,7 +45,7 @@ export interface Payment {
   /** An earlier authorization or response was used again, so nothing more was spent. */
   replayed: boolean
   mandateId?: string
-  /** The seller's word, not yet the chain's. */
+  /** The transaction that the seller says it sent. The chain has yet to confirm it. */
   transaction?: string
 }
 

@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { afterAll, beforeAll, onTestFinished } from 'vitest'
 import { decideApproval } from '@/ledger/approvals'
@@ -47,9 +48,9 @@ export async function addBuyer(world: World, sellers: { host: string; payTo: str
   /** Another process of the agent's. */
   function connect({
     serverUrl = world.server.url,
-    openWallet = () => walletFromKey(agent.walletKey, 'The key'),
+    openSigner = () => walletFromKey(agent.walletKey, 'The key'),
   } = {}) {
-    const client = createClient({ serverUrl, agentKey: agent.key, openWallet, responsesFolder: temporaryFolder() })
+    const client = createClient({ serverUrl, agentKey: agent.key, openSigner, responsesFolder: temporaryFolder() })
     onTestFinished(() => closeClient(client))
     /** Gives a failure as a value, as an agent sees it. */
     const buy = (input: OrderInput, signal?: AbortSignal): Promise<Record<string, unknown>> =>
@@ -89,6 +90,7 @@ export async function addBuyer(world: World, sellers: { host: string; payTo: str
 export async function startRelay(world: World) {
   const relay = {
     calls: [] as string[],
+    requests: [] as { headers: IncomingHttpHeaders; port?: number }[],
     down: new Set<string>(),
     alter: (_procedure: string, _answer: Record<string, never>): unknown => undefined,
   }
@@ -97,6 +99,7 @@ export async function startRelay(world: World) {
     const body = await text(request)
     if (relay.down.has(procedure)) return void response.destroy()
     relay.calls.push(procedure)
+    relay.requests.push({ headers: request.headers, port: request.socket.remotePort })
     const headers = { authorization: request.headers.authorization!, 'content-type': 'application/json' }
     const answer = await fetch(world.server.url + request.url, {
       method: request.method,

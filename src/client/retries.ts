@@ -1,0 +1,158 @@
+import { Readable } from 'node:stream'
+import { buffer } from 'node:stream/consumers'
+import { LRUCache } from 'lru-cache'
+import { ALREADY_PAID_MINUTES, MAX_INLINE_BODY_BYTES } from '@/core/limits'
+import { MINUTE_MS } from '@/core/time'
+import { renumber } from '@/rails/paid-request/messages/json-rpc'
+import { Answer, type PaidAnswer } from './answer'
+import type { Delivery, DeliveryContext } from './delivery'
+import { isGeneratedKey, type Order } from './order'
+import { startDeadline, waitFor } from './waiting'
+
+// The caches apply these limits through `maxSize`. With `max`, an idle agent's would be allocated in full.
+const MAX_ANSWERS = 1000
+const MAX_BYTES = 4_000_000
+
+/** One agent's paid answers by idempotency key, so that a retry gets the earlier answer and does not pay again. */
+export class Deliveries {
+  readonly #underWay = new Map<string, Delivery>()
+  // Answers that no caller has had. They have a cache of their own, so that later purchases cannot evict them.
+  readonly #inDoubt = new LRUCache<string, Delivery>({
+    maxSize: MAX_ANSWERS,
+    sizeCalculation: () => 1,
+    ttl: ALREADY_PAID_MINUTES * MINUTE_MS,
+  })
+  readonly #latest = new LRUCache<string, Delivery>({ maxSize: MAX_BYTES, sizeCalculation: sizeOf })
+  /** The paid requests that are still running. */
+  readonly #requests = new Map<Promise<unknown>, Delivery>()
+
+  add(delivery: Delivery, request: Promise<unknown>): void {
+    const key = delivery.payment.idempotencyKey
+    this.#underWay.set(key, delivery)
+    this.#requests.set(request, delivery)
+    void request.finally(() => this.#requests.delete(request))
+  }
+
+  /** Moves a delivery to the collection that fits its state. Call this whenever the state changes. */
+  keep(delivery: Delivery): void {
+    this.forget(delivery)
+    if (!delivery.isUsable()) return
+    const key = delivery.payment.idempotencyKey
+    const hasEnded = delivery.answer?.hasEnded
+    if (hasEnded) this.#latest.set(key, delivery)
+    else this.#underWay.set(key, delivery)
+    // The period in which a repeated request counts as a retry starts only when the answer has ended.
+    if (delivery.isInDoubt && !delivery.isReplaced) this.#inDoubt.set(key, delivery, hasEnded ? {} : { ttl: 0 })
+  }
+
+  forget(delivery: Delivery): void {
+    const key = delivery.payment.idempotencyKey
+    for (const kept of [this.#underWay, this.#inDoubt, this.#latest]) if (kept.get(key) === delivery) kept.delete(key)
+  }
+
+  /** Resolves when every request that still has a waiting caller has ended. */
+  async awaited(): Promise<void> {
+    await Promise.all([...this.#requests].flatMap(([request, { isInDoubt }]) => (isInDoubt ? [] : request)))
+  }
+
+  abort(): void {
+    for (const delivery of this.#requests.values()) delivery.abort()
+  }
+
+  /**
+   * The key's delivery, if it answers this same request. Through a different `fetch`, only the caller's own key
+   * matches.
+   */
+  findByKey(order: Order, key: string): Delivery | undefined {
+    const delivery = this.#underWay.get(key) ?? this.#inDoubt.get(key) ?? this.#latest.get(key)
+    const isOwn = delivery?.sentThrough === order.fetch || order.idempotencyKey === key
+    return delivery && isOwn && isAnswerTo(delivery, order) ? delivery : undefined
+  }
+
+  /**
+   * The delivery that a request retries: the key's, or, if the key is generated, one for this request that is in
+   * doubt.
+   */
+  find(order: Order, key: string): Delivery | undefined {
+    const ofKey = this.findByKey(order, key)
+    if (ofKey || order.payAgain || !isGeneratedKey(key)) return ofKey
+    return this.#inDoubt.find((delivery) => delivery.sentThrough === order.fetch && isAnswerTo(delivery, order))
+  }
+
+  /** Stops matching a request's earlier answers by their content, because the agent is buying again with `payAgain`. */
+  replace(order: Order): void {
+    for (const [key, delivery] of [...this.#inDoubt.entries()]) {
+      if (!isAnswerTo(delivery, order)) continue
+      delivery.isReplaced = true
+      this.#inDoubt.delete(key)
+    }
+  }
+}
+
+function isAnswerTo(delivery: Delivery, order: Order): boolean {
+  const { fingerprint, headersHash } = order.identity()
+  const { identity } = delivery
+  return identity.fingerprint === fingerprint && identity.headersHash === headersHash && delivery.isUsable()
+}
+
+function sizeOf({ answer, identity }: Delivery): number {
+  const bodyBytes = Math.min(answer?.copy?.bytes ?? 0, MAX_INLINE_BODY_BYTES)
+  const bytes = identity.fingerprint.length + bodyBytes + JSON.stringify(answer?.headers ?? {}).length
+  return Math.max(bytes, MAX_BYTES / MAX_ANSWERS)
+}
+
+/** A purchase that is under way, until its answer's headers arrive. */
+export interface Call {
+  order: Order
+  idempotencyKey: string
+  signal: AbortSignal
+  ended: Promise<unknown>
+}
+
+/** The call that a retry must wait for: one with the same key, or a cancelled one that has yet to send its receipt. */
+export function findEarlierCall(calls: Set<Call>, order: Order, idempotencyKey: string): Call | undefined {
+  for (const call of calls) {
+    if (call.idempotencyKey === idempotencyKey) return call
+    const mayBeRetry = call.signal.aborted && isGeneratedKey(idempotencyKey)
+    if (mayBeRetry && call.order.identity().fingerprint === order.identity().fingerprint) return call
+  }
+  return undefined
+}
+
+/** Waits for an earlier delivery's answer. Undefined if that request fails or is overdue. */
+export async function awaitEarlierAnswer(
+  earlier: Delivery,
+  order: Order,
+  signal: AbortSignal,
+): Promise<PaidAnswer | undefined> {
+  const deadline = startDeadline(order.timeoutSeconds, signal)
+  await earlier.awaitUnlessOverdue(deadline)
+  if (deadline.signal.aborted || (earlier.answer && earlier.isUsable())) return earlier.receive(deadline, signal, true)
+  deadline.clear()
+  return undefined
+}
+
+/** Gives a kept answer the retry's JSON-RPC ids, since a JSON-RPC client drops an answer with an earlier try's id. */
+export async function withCallIds(
+  client: DeliveryContext,
+  paid: PaidAnswer,
+  callIds: string[] = [],
+): Promise<PaidAnswer> {
+  const { answer, deadline, callIds: answered = [] } = paid
+  if (answered.join() === callIds.join()) return paid
+  await waitFor(answer.ended, deadline.signal)
+  if (!answer.hasEnded) throw paid.unfinished()
+  if (answer.incomplete) return paid
+  const text = renumber((await buffer(answer.read().chunks)).toString(), answered, callIds)
+  const { 'content-length': _length, ...headers } = answer.headers
+  const { status, statusText, cookies, url } = answer
+  const response = {
+    status,
+    statusText,
+    headers,
+    cookies,
+    chunks: () => Readable.from([Buffer.from(text)]),
+    discard() {},
+  }
+  return { ...paid, answer: new Answer({ url, response, deadline: startDeadline(60) }, client.keepBody('paid')) }
+}
