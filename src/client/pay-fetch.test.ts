@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs'
 import type { ServerResponse } from 'node:http'
 import { buffer } from 'node:stream/consumers'
+import { setImmediate } from 'node:timers/promises'
 import { generatePrivateKey } from 'viem/accounts'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { HttpClient } from '@/http/http-client'
@@ -35,7 +36,12 @@ describe('a purchase', () => {
     expect(relay.calls).toEqual(['checkHost', 'authorize', 'reportReceipt'])
     expect(await buyer.spent()).toBe(10_000n)
     expect(await buyer.payments()).toMatchObject([
-      { id: paid.intentId, delivery: 'delivered', status: 'pending_settlement', reportedTransaction: paid.transaction },
+      {
+        id: paid.intentId,
+        delivery: 'delivered',
+        status: 'pending_settlement',
+        client: { reportedTransaction: paid.transaction },
+      },
     ])
   })
 
@@ -155,7 +161,7 @@ describe('hosts and redirects', () => {
     expect(await buyer.buy({ url: `${url}/6` })).toMatchObject({ error: 'seller_unreachable' })
     expect(await buyer.buy({ url: `${url}/5`, body: 'x' })).toMatchObject({ status: 'paid' })
     expect(shop.sales).toMatchObject([{ path: '/0', method: 'GET', body: '' }])
-    expect(await buyer.payments()).toMatchObject([{ httpMethod: 'GET' }])
+    expect(await buyer.payments()).toMatchObject([{ facts: { httpMethod: 'GET' } }])
   })
 
   it('follows no redirect after paying', async () => {
@@ -239,7 +245,8 @@ describe('two agents in one process', () => {
 
   it('share their connections to the server, and send it a header that no seller sees', async () => {
     const { shop, relay, agents } = await setUpTwo()
-    for (const { buy } of agents) await buy()
+    // A connection is free again one turn of the event loop after its answer.
+    for (const { buy } of agents) await buy().then(() => setImmediate())
     const [first, second] = agents.map(({ key }) =>
       relay.requests.filter(({ headers }) => headers.authorization === `Bearer ${key}`),
     )

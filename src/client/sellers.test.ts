@@ -152,7 +152,7 @@ describe("a seller's answer to a payment", () => {
     shop.sell = ({ response }) => response.writeHead(status, headers).end(body)
     expect(await buyer.buy({ url })).toMatchObject({ error: 'payment_rejected', reason: 'no funds' })
     expect(await buyer.payments()).toMatchObject([
-      { delivery: 'not_delivered', httpStatus: status, sellerReason: 'no funds' },
+      { delivery: 'not_delivered', client: { httpStatus: status, sellerReason: 'no funds' } },
     ])
   })
 
