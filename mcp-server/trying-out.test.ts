@@ -127,8 +127,8 @@ describe('doctor', () => {
   })
 
   it('fails a clock that is off either way', () => {
-    expect(checkClock(new Date(Date.now() + 60_000))).toMatchObject({ saw: expect.stringContaining('behind') })
-    expect(checkClock(new Date(Date.now() - 60_000))).toMatchObject({ mend: expect.stringContaining('NTP') })
+    expect(checkClock(new Date(Date.now() + 60_000))).toMatchObject({ message: expect.stringContaining('behind') })
+    expect(checkClock(new Date(Date.now() - 60_000))).toMatchObject({ fix: expect.stringContaining('NTP') })
   })
 })
 
