@@ -1,4 +1,3 @@
-import { lookup } from 'node:dns/promises'
 import { isIPv6, type Socket } from 'node:net'
 import PQueue from 'p-queue'
 import { Agent, type buildConnector, Client, type Dispatcher, EnvHttpProxyAgent, Pool } from 'undici'
