@@ -22,7 +22,7 @@ interface Tool<Schema extends z.ZodType, Result> {
   description: string
   input: Schema
   annotations: ToolAnnotations
-  /** Its own step for a failure, where the usual one does not fit. */
+  /** The tool's own advice after a failure, where the usual `next` text does not fit. */
   ownStep?: OwnStep
   run: (client: Client, input: z.output<Schema>, signal: AbortSignal) => Promise<Result>
   /** For a tool whose result may wait for a person. */

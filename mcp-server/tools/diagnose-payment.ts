@@ -6,7 +6,7 @@ import { defineTool } from './define-tool'
 
 const MAX_LISTED_OFFERS = 50
 
-// fetch_paid describes them already.
+// The fields are listed without descriptions, which fetch_paid already gives.
 const undescribed = Object.entries(fieldsSchema.shape).map(([name, field]) => [
   name,
   field.meta({ description: undefined }),

@@ -31,7 +31,7 @@ function rangeOf({ minimum = -Infinity, maximum = Infinity }: JsonSchema): strin
 function wordsFor(schema: JsonSchema): string[] {
   const { title, type, format, maxLength, maxItems } = schema
   if (title) return [title in SHARED_OBJECTS ? `[${title}](config.md#${title})` : title]
-  // Only the reasons and the audit's types are so many.
+  // Only reason codes and audit types have this many values, and both are listed in codes.md.
   if (schema.enum && schema.enum.length > 20) return ['[code](codes.md)']
   if (schema.enum || schema.const) return (schema.enum ?? [schema.const]).map(code)
   return [type].flat().map((kind) => {

@@ -17,7 +17,7 @@ export const SHARED_OBJECTS = {
   action: actionSchema,
 }
 
-// By what each takes in, since `describe` and `refine` copy a schema but share that.
+// Keyed by each schema's input side, because `describe` and `refine` copy a schema but keep that part.
 const TITLES = new Map<unknown, string>([
   [usdSchema.in, 'USD'],
   [wholeNumberSchema.in, 'whole number'],

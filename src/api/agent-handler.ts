@@ -11,7 +11,7 @@ export const MAX_BATCH_CALLS = 100
 
 type Origin = Pick<AgentContext, 'sourceAddress' | 'counted'>
 
-/** `originOf` is for a handler behind the front door, which has seen the request first. */
+/** Serves /api/agent. Behind the front door, `originOf` gives the address and rate-limit count that it passed on. */
 export function createAgentHandler(
   services: Services,
   originOf?: (request: IncomingMessage) => Origin,

@@ -1,6 +1,5 @@
 import { beforeAll, describe, expect, it } from 'vitest'
-import { createKey } from '@/features/keys/create-key'
-import { revokeKey } from '@/features/keys/revoke-key'
+import { createKey, revokeKey } from '@/features/keys/keys'
 import { type Owner, TASK, useDashboard } from '@/features/testing/dashboard'
 import { addRefunder } from '@/rails/testing/refunder'
 import { challenge, SELLER_URL, signInChallenge } from '@/testing/challenges'

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { revokeKey } from '@/features/keys/revoke-key'
+import { revokeKey } from '@/features/keys/keys'
 import { useTestServer } from '@/testing/books'
 import { challenge, SELLER_URL } from '@/testing/challenges'
 import { addAgent, OPERATOR } from '@/testing/factories'

@@ -16,7 +16,7 @@ const PAYMENT_CALLS: (keyof AgentRouter)[] = ['checkHost', 'authorize', 'renewLe
 const PATHS = new Map(PAYMENT_CALLS.map((path) => [AGENT_API_PATH + path, path]))
 const utf8 = new TextDecoder()
 
-/** The procedure that a request names, if it is one of those and sent in the plainest way. */
+/** The procedure that a request names, if it is a payment call sent as one plain JSON POST. Others go to the adapter. */
 export function directPathOf({ url = '', method, headers }: IncomingMessage): string | undefined {
   const length = Number(headers['content-length'])
   const isPlain = method === 'POST' && /^application\/json(?:; ?charset=utf-8)?$/i.test(headers['content-type'] ?? '')

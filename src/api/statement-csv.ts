@@ -14,11 +14,11 @@ import { refuseCrossSite } from '@/platform/auth/cross-site'
 
 const querySchema = statementKeySchema.extend({
   separator: z.enum(['comma', 'semicolon']).default('comma'),
-  /** The one that the link was made in. It grants nothing: the session's organization is the one that is read. */
+  /** The organization that the link was made in. It grants nothing: the session's organization is the one that is read. */
   organization: z.string().optional(),
 })
 
-/** Serves /api/statements/csv from the front door. Next.js would drop the length, by which a broken download is told. */
+/** Serves /api/statements/csv from the front door. Next.js would drop Content-Length, which reveals a cut-off download. */
 export async function sendStatementCsv(
   services: Services,
   request: IncomingMessage,
@@ -33,14 +33,14 @@ export async function sendStatementCsv(
   const answer = await handleStatementCsv(services, asked)
   response.setHeaders(answer.headers).writeHead(answer.status)
   if (!answer.body) return void response.end()
-  // On any failure this destroys the connection, and mostly the cause is a reader who left.
+  // `pipeline` destroys the connection on any failure. The usual cause is a client that went away.
   await pipeline(Readable.fromWeb(answer.body as NodeStream), response).catch((err: unknown) =>
     services.log.info({ err }, "A statement's download broke off"),
   )
 }
 
 export async function handleStatementCsv(services: Services, request: Request): Promise<Response> {
-  // Compressing it would drop its length.
+  // `no-transform` keeps a proxy from compressing the file, which would drop its Content-Length.
   const headers = new Headers({ 'cache-control': 'no-store, no-transform' })
   try {
     return await download(services, request, headers)
@@ -52,7 +52,7 @@ export async function handleStatementCsv(services: Services, request: Request): 
 }
 
 async function download(services: Services, request: Request, headers: Headers): Promise<Response> {
-  // As a GET, which a HEAD is too.
+  // The copy has the method GET, so that a HEAD is checked like one.
   refuseCrossSite(new Request(request.url, { headers: request.headers }), services.settings.publicUrl)
   const ctx = createAppContext(services, request, headers)
   const session = await ctx.readSession()

@@ -18,9 +18,9 @@ import { noteEvent, REAL_TIME_EVENT } from '@/rails/stripe/events'
 
 export const STRIPE_WEBHOOK_PATH = '/api/webhooks/stripe/'
 
-/** The package's own, as its type ensures. Loading the package for it would stall a card that is already approved. */
+/** The Stripe package's API version, as the type checks. Loading the package to read it would delay a card's answer. */
 const API_VERSION: Stripe.LatestApiVersion = '2026-12-16.endive'
-/** How long a signature's check may take past the deadline. A sender can let that pass, by holding back the body. */
+/** Extra time to check a signature after the deadline, which a sender can run out by holding back the body. */
 const CHECK_GRACE_MS = 100
 
 interface Answer {
@@ -29,10 +29,13 @@ interface Answer {
   headers?: Record<string, string>
 }
 
-const refusal = (status: number, error: string): Answer => ({ status, body: { error } })
+const errorAnswer = (status: number, error: string): Answer => ({ status, body: { error } })
 
-const BAD_SIGNATURE = refusal(400, "The signature is not from one of this organization's secrets, or not of this time.")
-const TOO_LARGE = refusal(413, `The request is over the limit of ${MAX_API_REQUEST_BYTES / 1024} KB.`)
+const BAD_SIGNATURE = errorAnswer(
+  400,
+  "The signature is not from one of this organization's secrets, or not of this time.",
+)
+const TOO_LARGE = errorAnswer(413, `The request is over the limit of ${MAX_API_REQUEST_BYTES / 1024} KB.`)
 
 /** Serves both of an organization's endpoints in Stripe: the real-time one and the ordinary one. */
 export function createStripeWebhookHandler(services: Services): RequestListener {
@@ -42,8 +45,8 @@ export function createStripeWebhookHandler(services: Services): RequestListener 
     void handle(services, request, deadline, (answer) => send(response, answer))
       .catch((err: unknown) => {
         services.log.error({ err }, 'An event of Stripe was not booked')
-        if (isFault(err) && err.kind === 'invalid') return refusal(400, err.message)
-        return refusal(503, 'The event could not be booked. Send it again.')
+        if (isFault(err) && err.kind === 'invalid') return errorAnswer(400, err.message)
+        return errorAnswer(503, 'The event could not be booked. Send it again.')
       })
       .then((answer) => send(response, answer))
       .finally(deadline.cancel)
@@ -70,7 +73,7 @@ async function readBody(request: IncomingMessage, sendEarly: (answer: Answer) =>
       else chunks.push(chunk)
     }
   } catch {
-    return refusal(400, 'The body was cut short.')
+    return errorAnswer(400, 'The body was cut short.')
   }
   return bytes > MAX_API_REQUEST_BYTES ? TOO_LARGE : Buffer.concat(chunks)
 }
@@ -94,13 +97,13 @@ async function handle(
 ): Promise<Answer> {
   const reading = readBody(request, sendEarly)
   const organizationId = /^[\w-]{1,64}(?=\/?(?:\?|$))/.exec(request.url?.slice(STRIPE_WEBHOOK_PATH.length) ?? '')?.[0]
-  if (!organizationId) return refusal(404, "The address must end in an organization's id.")
-  if (request.method !== 'POST') return { ...refusal(405, 'Only POST is served here.'), headers: { allow: 'POST' } }
+  if (!organizationId) return errorAnswer(404, "The address must end in an organization's id.")
+  if (request.method !== 'POST') return { ...errorAnswer(405, 'Only POST is served here.'), headers: { allow: 'POST' } }
   const startedAt = performance.now()
   const signed = { signature: String(request.headers['stripe-signature']), arrivedAtMs: Date.now() }
   const sourceAddress = sourceAddressOf(request, services.settings.trustedProxies)
 
-  // Until the body is there, it may be a card that waits. If it is an ordinary event, that is still booked when it comes.
+  // A body that is late may be a card authorization, so decline in time. An ordinary event is still booked on arrival.
   if (!(await Promise.race([reading, deadline.passed])))
     sendEarly(isTimely(signed) ? toAnswer(TIMED_OUT) : BAD_SIGNATURE)
   const body = await reading
@@ -110,12 +113,12 @@ async function handle(
   const finding = findSigner(services, delivery)
   const givenUp = deadline.passed.then(() => sleep(CHECK_GRACE_MS, undefined))
   const checked = await Promise.race([finding.then((signer) => ({ signer })), givenUp]).catch(() => undefined)
-  // Nothing is parsed unchecked unless the database is out of reach, when a card must still be told from other events.
+  // The body is parsed unverified only if the database is unreachable, since a card authorization must still be declined.
   if (checked ? !checked.signer : seemsForged(services, delivery)) return BAD_SIGNATURE
   const event = readEvent(body)
   if (event === 'thin' && checked?.signer) noteEvent(services, checked.signer, 'thin_event')
-  if (event === 'thin') return refusal(400, 'This is a thin event. The endpoint must send snapshot events.')
-  if (!event) return refusal(400, 'The body is not an event of Stripe.')
+  if (event === 'thin') return errorAnswer(400, 'This is a thin event. The endpoint must send snapshot events.')
+  if (!event) return errorAnswer(400, 'The body is not an event of Stripe.')
 
   const isGenuine = async (): Promise<boolean> => {
     const signer = await finding.catch(() => findSigner(services, delivery))
@@ -137,7 +140,7 @@ function countReply(services: Services, { approved, metadata }: Reply, startedAt
     metricsOf(services)?.count({ kind: 'deadlineMiss' })
 }
 
-/** Stripe sends an event again until it gets a 200, so that comes only once it is booked. */
+/** Stripe resends an event until it gets a 200, so answer 200 only after the event is booked. */
 async function takeOrdinary(services: Services, organizationId: string, event: StripeEvent): Promise<Answer> {
   if (event.type.startsWith('refund.')) await takeRefundEvent(services, organizationId, event.object)
   else await takeCardEvent(services, organizationId, event)

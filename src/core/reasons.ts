@@ -61,4 +61,5 @@ export const PAYMENT_ERROR_CODES = [
 export type PaymentErrorCode = (typeof PAYMENT_ERROR_CODES)[number]
 
 /** A card cannot wait, so one that is held is declined with `approval_required`. */
-export type ReasonCode = DenialCode | HoldCode | PaymentErrorCode | 'approval_required'
+export const REASON_CODES = [...DENIAL_CODES, ...HOLD_CODES, ...PAYMENT_ERROR_CODES, 'approval_required'] as const
+export type ReasonCode = (typeof REASON_CODES)[number]

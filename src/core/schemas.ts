@@ -42,6 +42,9 @@ export const nameSchema = textSchema(80).trim().min(1)
 /** An id from a request. Whether it names anything is for the query to say. */
 export const idSchema = textSchema(64).min(1)
 
+/** An address, a hash or a signature in an answer. */
+export const hexSchema = z.templateLiteral(['0x', z.string()])
+
 export const hostEntrySchema = textSchema(2048).transform((typed, ctx): string => {
   const entry = parseHostEntry(typed)
   if (entry) return entry

@@ -1,3 +1,4 @@
+import { z } from 'zod'
 import { LEASE_SECONDS } from '@/core/limits'
 import { formatUsd } from '@/core/money'
 import { SECOND_MS } from '@/core/time'
@@ -105,10 +106,8 @@ export function payeesOf(paid: Paid): string[] {
   return paid.payTo ? [...new Set([paid.payTo, ...(splitsOf(paid) ?? []).map((split) => split.payTo)])] : []
 }
 
-export interface SplitView {
-  payTo: string
-  amountUsd: string
-}
+export const splitViewSchema = z.object({ payTo: z.string(), amountUsd: z.string() })
+export type SplitView = z.infer<typeof splitViewSchema>
 
 export function viewSplits(paid: Paid): SplitView[] {
   return (splitsOf(paid) ?? []).map(({ payTo, amountMicros }) => ({

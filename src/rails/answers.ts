@@ -1,47 +1,58 @@
+import { z } from 'zod'
 import { formatUsd, formatUsdIfSet } from '@/core/money'
-import type { DenialCode, HoldCode, PaymentErrorCode } from '@/core/reasons'
+import {
+  DENIAL_CODES,
+  type DenialCode,
+  HOLD_CODES,
+  type HoldCode,
+  PAYMENT_ERROR_CODES,
+  type PaymentErrorCode,
+} from '@/core/reasons'
 import { MAX_GROUPS_PER_AGENT, MAX_GROUPS_PER_ORGANIZATION } from '@/ledger/approvals'
 import type { DenialView, NamedRule } from '@/ledger/authorize/decisions'
 import type { Denied, Held, PurchaseError } from '@/ledger/authorize/purchase'
 import { QUOTA_MB } from '@/ledger/authorize/quotas'
 import type { Settings } from '@/platform/settings'
-import type { RuleScope } from '@/policy/rules/rule'
+import { RULE_SCOPES } from '@/policy/rules/rule'
 
 /** The rules behind an answer, where there are any, and the scope of each. */
-export interface RulesNamed {
-  rules?: string[]
-  ruleScopes?: RuleScope[]
-}
+const rulesNamedSchema = z.object({
+  rules: z.array(z.string()).optional(),
+  ruleScopes: z.array(z.enum(RULE_SCOPES)).optional(),
+})
+export type RulesNamed = z.infer<typeof rulesNamedSchema>
 
-export interface HeldAnswer extends RulesNamed {
-  decision: 'step_up'
-  reasons: HoldCode[]
-  replayed: false
-  reason: HoldCode
-  approvalId: string
-  approvalUrl: string
-  idempotencyKey: string
-  amountUsd: string
-  host?: string
-  thresholdUsd?: string
+export const heldAnswerSchema = rulesNamedSchema.extend({
+  decision: z.literal('step_up'),
+  reasons: z.array(z.enum(HOLD_CODES)),
+  replayed: z.literal(false),
+  reason: z.enum(HOLD_CODES),
+  approvalId: z.string(),
+  approvalUrl: z.string(),
+  idempotencyKey: z.string(),
+  amountUsd: z.string(),
+  host: z.string().optional(),
+  thresholdUsd: z.string().optional(),
   /** An approval of this purchase could not be used, because the seller had changed its address. */
-  payeeChanged?: true
-  expiresAt: string
-}
+  payeeChanged: z.literal(true).optional(),
+  expiresAt: z.string(),
+})
+export type HeldAnswer = z.infer<typeof heldAnswerSchema>
 
-export interface DeniedAnswer extends RulesNamed {
-  decision: 'deny'
-  reasons: (DenialCode | PaymentErrorCode)[]
-  replayed: false
-  error: 'policy_denied' | PaymentErrorCode
-  message: string
-  idempotencyKey: string
-  amountUsd?: string
+export const deniedAnswerSchema = rulesNamedSchema.extend({
+  decision: z.literal('deny'),
+  reasons: z.array(z.enum([...DENIAL_CODES, ...PAYMENT_ERROR_CODES])),
+  replayed: z.literal(false),
+  error: z.enum(['policy_denied', ...PAYMENT_ERROR_CODES]),
+  message: z.string(),
+  idempotencyKey: z.string(),
+  amountUsd: z.string().optional(),
   /** The earlier payment that stands in the way. */
-  intentId?: string
-  approvalId?: string
-  retryAfterSeconds?: number
-}
+  intentId: z.string().optional(),
+  approvalId: z.string().optional(),
+  retryAfterSeconds: z.number().optional(),
+})
+export type DeniedAnswer = z.infer<typeof deniedAnswerSchema>
 
 function nameRules(rules: NamedRule[]): RulesNamed {
   return rules.length > 0 ? { rules: rules.map(({ name }) => name), ruleScopes: rules.map(({ scope }) => scope) } : {}

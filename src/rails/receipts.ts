@@ -1,5 +1,7 @@
+import { z } from 'zod'
 import { actorOf, type SpendingCaller } from '@/core/caller'
 import type { Payment } from '@/generated/prisma/client'
+import { Delivery, PaymentStatus } from '@/generated/prisma/enums'
 import type { Books } from '@/ledger/books/books'
 import { paymentNeed } from '@/ledger/books/needs'
 import { auditPayment } from '@/ledger/budget'
@@ -15,7 +17,8 @@ export interface Receipt {
   reason?: string
 }
 
-export type PaymentState = Pick<Payment, 'status' | 'delivery'>
+export const paymentStateSchema = z.object({ status: z.enum(PaymentStatus), delivery: z.enum(Delivery) })
+export type PaymentState = z.infer<typeof paymentStateSchema>
 
 /** Its result is undefined where the caller has no such payment. */
 function onOwnPayment(

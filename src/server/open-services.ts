@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fault } from '@/core/errors'
 import { SECOND_MS } from '@/core/time'
-import { finishRestores } from '@/features/organization/finish-restores'
+import { finishRestores } from '@/features/organization/restore'
 import type { Services } from '@/ledger/services'
 import { createLog } from '@/platform/log'
 import { migrate } from '@/platform/migrate'

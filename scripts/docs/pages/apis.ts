@@ -32,7 +32,7 @@ function roleFor({ needs }: Procedure): string {
   return needs === 'signIn' ? 'signed in' : PERMISSIONS[needs][0]!
 }
 
-/** A line for each field, but one for the two that turn pages. */
+/** One line for each field, with a single link in place of `limit` and `cursor`. */
 function inputCell(fields: Field[]): string {
   const isPaged = fields.some(({ name }) => name === 'cursor')
   const lines = fields

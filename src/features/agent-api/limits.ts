@@ -1,46 +1,49 @@
+import { z } from 'zod'
 import { formatUsd, formatUsdIfSet, leftUnder, type MoneyKind } from '@/core/money'
-import { endOfWindow, type Window } from '@/core/time'
+import { endOfWindow, WINDOWS } from '@/core/time'
 import { nameForAgent } from '@/ledger/authorize/decisions'
 import type { StoredAgent } from '@/ledger/books/settings'
 import { type BucketUsage, readLimitUsage } from '@/ledger/usage'
 import type { Queries } from '@/platform/database'
 import type { Tally } from '@/policy/decision'
 import { TOTAL } from '@/policy/rules/apply'
-import { isUnconditional, type Limit, type LimitGroup, type RuleScope } from '@/policy/rules/rule'
-import { type ConditionsView, toRuleDefinition } from '@/policy/rules/schema'
+import { isUnconditional, type Limit, LIMIT_GROUPS, RULE_SCOPES } from '@/policy/rules/rule'
+import { conditionsViewSchema, ruleDefinitionSchema, toRuleDefinition } from '@/policy/rules/schema'
 
-interface Figures {
-  usedUsd: string
-  usedPayments: number
-  remainingUsd?: string
-  remainingPayments?: number
-}
+const limitUseSchema = z.object({
+  usedUsd: z.string(),
+  usedPayments: z.number(),
+  remainingUsd: z.string().optional(),
+  remainingPayments: z.number().optional(),
+})
+type LimitUse = z.infer<typeof limitUseSchema>
 
-/** A limit as its agent may see it. Counted per host or payee, its figures are those of the fullest. */
-export interface AgentLimit extends Figures {
-  name: string
-  scope: RuleScope
-  mode: Limit['mode']
-  when: Omit<ConditionsView, 'members'>
-  window: Window
-  per: LimitGroup
-  maxUsd?: string
-  maxPayments?: number
-  resetsAt: string
-  expiresAt?: string
-  /** The fullest hosts or payees of one of the agent's own limits. */
-  fullest?: (Figures & { of: string })[]
-}
+/** A limit as its agent may see it. For a limit per host or payee, the figures are those of the most used one. */
+export const agentLimitSchema = limitUseSchema.extend({
+  name: z.string(),
+  scope: z.enum(RULE_SCOPES),
+  mode: ruleDefinitionSchema.shape.mode,
+  when: conditionsViewSchema.omit({ members: true }),
+  window: z.enum(WINDOWS),
+  per: z.enum(LIMIT_GROUPS),
+  maxUsd: z.string().optional(),
+  maxPayments: z.number().optional(),
+  resetsAt: z.string(),
+  expiresAt: z.string().optional(),
+  /** The hosts or payees that have used most of the limit. Only for the agent's own limits. */
+  fullest: z.array(z.object({ of: z.string(), ...limitUseSchema.shape })).optional(),
+})
+export type AgentLimit = z.infer<typeof agentLimitSchema>
 
 export interface UsedLimit {
   view: AgentLimit
-  /** What it leaves for any payment of the agent, if it bounds them all. */
+  /** What is left under the limit. Set only if the limit applies to every payment of the agent. */
   leavesMicros?: bigint
 }
 
 const UNUSED: Tally = { micros: 0n, count: 0 }
 
-function figuresOf({ then: { maxMicros, maxPayments } }: Limit, { micros, count }: Tally): Figures {
+function figuresOf({ then: { maxMicros, maxPayments } }: Limit, { micros, count }: Tally): LimitUse {
   return {
     usedUsd: formatUsd(micros),
     usedPayments: count,
@@ -80,14 +83,14 @@ function toUsedLimit(limit: Limit, agent: StoredAgent, usage: BucketUsage[], now
     expiresAt,
     fullest: showsSellers ? usage.map((bucket) => ({ of: bucket.bucket, ...figuresOf(limit, bucket) })) : undefined,
   }
-  // It is here only if it names the agent's person, and then it holds for each of its payments.
+  // `members` is ignored: limits for other members were filtered out, so that condition matches every payment here.
   const boundsAll = limit.mode === 'enforce' && isUnconditional({ when: { ...limit.when, members: undefined } })
   if (!boundsAll || isPerSeller(limit)) return { view }
   if (maxPayments !== undefined && used.count >= maxPayments) return { view, leavesMicros: 0n }
   return { view, leavesMicros: maxMicros === undefined ? undefined : leftUnder(maxMicros, used.micros) }
 }
 
-/** Those of the limits that can count a payment of this agent, with their use. */
+/** The limits that can apply to this agent's payments, each with how much of it is used. */
 export async function readAgentLimits(
   db: Queries,
   organizationId: string,

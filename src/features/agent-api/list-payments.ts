@@ -1,28 +1,34 @@
 import { z } from 'zod'
-import { formatUsd, formatUsdIfSet } from '@/core/money'
+import { METHODS } from '@/core/methods'
+import { formatUsd, formatUsdIfSet, MONEY_KINDS } from '@/core/money'
 import { idSchema } from '@/core/schemas'
 import type { Payment } from '@/generated/prisma/client'
-import { countsAsSpend, feeOf, isInDoubt, viewSplits } from '@/ledger/payment'
+import { countsAsSpend, feeOf, isInDoubt, splitViewSchema, viewSplits } from '@/ledger/payment'
+import { paymentStateSchema } from '@/rails/receipts'
 import { newestFirst, pageSchema, toPage } from '../procedures/page'
+import { requirePayment } from './pay'
 import { agentProcedure } from './procedures'
-import { found } from './report'
 
-interface PaymentItem extends Pick<
-  Payment,
-  'status' | 'delivery' | 'money' | 'method' | 'host' | 'resource' | 'idempotencyKey'
-> {
-  intentId: string
-  amountUsd: string
+const paymentItemSchema = z.object({
+  intentId: z.string(),
+  ...paymentStateSchema.shape,
+  amountUsd: z.string(),
   /** The part of the amount that is Tempo's fee: its maximum until the payment has settled. */
-  feeUsd?: string
-  /** Where this is only the fee of a transaction that reverted: the payment that it was to make. */
-  feeOfIntentId?: string
-  charge?: string
-  merchantCategory?: string
-  mandateId?: string
-  transaction?: string
-  createdAt: string
-}
+  feeUsd: z.string().optional(),
+  /** Set on the fee of a reverted transaction: the payment that the transaction would have made. */
+  feeOfIntentId: z.string().optional(),
+  money: z.enum(MONEY_KINDS),
+  method: z.enum(METHODS),
+  host: z.string().nullable(),
+  resource: z.string(),
+  charge: z.string().optional(),
+  merchantCategory: z.string().optional(),
+  mandateId: z.string().optional(),
+  idempotencyKey: z.string(),
+  transaction: z.string().optional(),
+  createdAt: z.string(),
+})
+type PaymentItem = z.infer<typeof paymentItemSchema>
 
 function toItem(payment: Payment): PaymentItem {
   return {
@@ -45,30 +51,50 @@ function toItem(payment: Payment): PaymentItem {
   }
 }
 
-export const listPayments = agentProcedure.input(pageSchema.prefault({})).query(async ({ ctx, input }) => {
-  const rows = await ctx.services.db.payment.findMany(newestFirst(input, { agentId: ctx.caller.agentId }))
-  const { items, nextCursor } = toPage(rows, input)
-  return { payments: items.map(toItem), nextCursor }
+export const listPayments = agentProcedure
+  .input(pageSchema.prefault({}))
+  .output(z.object({ payments: z.array(paymentItemSchema), nextCursor: z.string().nullable() }))
+  .query(async ({ ctx, input }) => {
+    const rows = await ctx.services.db.payment.findMany(newestFirst(input, { agentId: ctx.caller.agentId }))
+    const { items, nextCursor } = toPage(rows, input)
+    return { payments: items.map(toItem), nextCursor }
+  })
+
+const paymentDetailSchema = paymentItemSchema.extend({
+  network: z.string().optional(),
+  payTo: z.string().optional(),
+  splits: z.array(splitViewSchema).optional(),
+  httpStatus: z.number().optional(),
+  countsAsSpend: z.boolean(),
+  inDoubt: z.boolean(),
+  approvalId: z.string().optional(),
+  validBefore: z.string().optional(),
+  settledAt: z.string().optional(),
 })
 
-export const getPayment = agentProcedure.input(z.object({ intentId: idSchema })).query(async ({ ctx, input }) => {
-  const { db, ledger } = ctx.services
-  const payment = found(await db.payment.findFirst({ where: { id: input.intentId, agentId: ctx.caller.agentId } }))
-  return {
-    ...toItem(payment),
-    network: payment.network ?? undefined,
-    payTo: payment.payTo ?? undefined,
-    splits: payment.facts.splits && viewSplits(payment),
-    httpStatus: payment.client.httpStatus,
-    countsAsSpend: countsAsSpend(payment),
-    // Nobody delivers a card payment or a fee, and one that lapsed leaves no doubt.
-    inDoubt:
-      payment.method !== 'stripe.card' &&
-      !payment.feeOfId &&
-      countsAsSpend(payment) &&
-      isInDoubt(payment, await ledger.now()),
-    approvalId: payment.approvalId ?? undefined,
-    validBefore: payment.validBefore?.toISOString(),
-    settledAt: payment.settledAt?.toISOString(),
-  }
-})
+export const getPayment = agentProcedure
+  .input(z.strictObject({ intentId: idSchema }))
+  .output(paymentDetailSchema)
+  .query(async ({ ctx, input }) => {
+    const { db, ledger } = ctx.services
+    const payment = requirePayment(
+      await db.payment.findFirst({ where: { id: input.intentId, agentId: ctx.caller.agentId } }),
+    )
+    return {
+      ...toItem(payment),
+      network: payment.network ?? undefined,
+      payTo: payment.payTo ?? undefined,
+      splits: payment.facts.splits && viewSplits(payment),
+      httpStatus: payment.client.httpStatus,
+      countsAsSpend: countsAsSpend(payment),
+      // A card payment or a fee has no delivery to be in doubt about, and neither has a payment that was released.
+      inDoubt:
+        payment.method !== 'stripe.card' &&
+        !payment.feeOfId &&
+        countsAsSpend(payment) &&
+        isInDoubt(payment, await ledger.now()),
+      approvalId: payment.approvalId ?? undefined,
+      validBefore: payment.validBefore?.toISOString(),
+      settledAt: payment.settledAt?.toISOString(),
+    }
+  })

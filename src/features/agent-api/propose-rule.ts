@@ -1,35 +1,19 @@
-import { z } from 'zod'
 import { actorOf } from '@/core/caller'
 import { fault, isFault } from '@/core/errors'
-import { CHAT_RULE_MINUTES, MAX_CHAT_RULE_MINUTES } from '@/core/limits'
 import { addMs, DAY_MS, MINUTE_MS } from '@/core/time'
 import { toRule } from '@/ledger/books/settings'
 import { busy, unknownKey } from '@/ledger/command'
 import { withPrecount } from '@/ledger/limits/count-limit'
 import type { Queries } from '@/platform/database'
 import { CHAT_RULE_PREFIX, type Holder, MAX_CHAT_RULES, type RuleDraft } from '@/policy/rules/rule'
-import { actionSchema, conditionsSchema, ruleNameSchema, toRuleDefinition } from '@/policy/rules/schema'
+import { ruleDefinitionSchema, toRuleDefinition } from '@/policy/rules/schema'
 import { createRule } from '../rules/change-rules'
+import { proposeRuleSchema } from './inputs'
 import { agentProcedure } from './procedures'
 
-// Each rule stores its agent's whole set again, and may last only a minute.
+// Adding a rule stores a new version of all the agent's rules. Rules can expire in a minute, so a day's are limited.
 const MAX_CHAT_RULES_PER_DAY = 200
 const MAX_RULE_SET_BYTES_PER_DAY = 2_000_000
-
-const inputSchema = z.strictObject({
-  name: ruleNameSchema.max(48).describe('Lower-case letters, digits and hyphens. The answer has the full name'),
-  when: conditionsSchema
-    .refine(({ members }) => !members, { path: ['members'], message: 'is not for chat rules' })
-    .prefault({})
-    .describe('Any but `members`'),
-  then: actionSchema
-    .refine(({ action }) => action !== 'require_approval', {
-      path: ['action'],
-      message: 'must be deny, limit or warn',
-    })
-    .describe('Any but `require_approval`'),
-  expiresInMinutes: z.number().min(1).max(MAX_CHAT_RULE_MINUTES).default(CHAT_RULE_MINUTES),
-})
 
 async function requireStorage(db: Queries, agentId: string, now: Date): Promise<void> {
   const [stored] = await db.$queryRaw<{ count: number; bytes: number }[]>`
@@ -55,19 +39,22 @@ async function findFreeName(db: Queries, agentId: string, wanted: string, now: D
   return name
 }
 
-export const proposeRule = agentProcedure.input(inputSchema).mutation(async ({ ctx: { services, caller }, input }) => {
-  const { organizationId, agentId, keyId } = caller
-  const holder: Holder = { scope: 'agent', scopeId: agentId }
-  // First without the lock, so that an agent at its limit can neither take the lock nor start a sum.
-  const name = await findFreeName(services.db, agentId, input.name, await services.ledger.now())
-  const draft: RuleDraft = { name, when: input.when, then: input.then, mode: 'enforce' }
-  const row = await withPrecount(services, organizationId, [{ ...draft, ...holder }], (precount) =>
-    services.ledger.change(organizationId, async (tx) => {
-      if (!(await tx.db.agentKey.count({ where: { id: keyId, revokedAt: null } }))) throw unknownKey()
-      const expiresAt = addMs(tx.now, Math.round(input.expiresInMinutes * MINUTE_MS))
-      const rule = { ...draft, name: await findFreeName(tx.db, agentId, input.name, tx.now), expiresAt }
-      return createRule(tx, actorOf(caller), { ...holder, rule }, { precount, fromChat: true })
-    }),
-  ).catch((error: unknown) => Promise.reject(isFault(error) && error.kind === 'busy' ? busy(error) : error))
-  return toRuleDefinition(toRule(row))
-})
+export const proposeRule = agentProcedure
+  .input(proposeRuleSchema)
+  .output(ruleDefinitionSchema)
+  .mutation(async ({ ctx: { services, caller }, input }) => {
+    const { organizationId, agentId, keyId } = caller
+    const holder: Holder = { scope: 'agent', scopeId: agentId }
+    // Check without the lock first, so that an agent at its limit neither takes the lock nor has past spending summed.
+    const name = await findFreeName(services.db, agentId, input.name, await services.ledger.now())
+    const draft: RuleDraft = { name, when: input.when, then: input.then, mode: 'enforce' }
+    const row = await withPrecount(services, organizationId, [{ ...draft, ...holder }], (precount) =>
+      services.ledger.change(organizationId, async (tx) => {
+        if (!(await tx.db.agentKey.count({ where: { id: keyId, revokedAt: null } }))) throw unknownKey()
+        const expiresAt = addMs(tx.now, Math.round(input.expiresInMinutes * MINUTE_MS))
+        const rule = { ...draft, name: await findFreeName(tx.db, agentId, input.name, tx.now), expiresAt }
+        return createRule(tx, actorOf(caller), { ...holder, rule }, { precount, fromChat: true })
+      }),
+    ).catch((error: unknown) => Promise.reject(isFault(error) && error.kind === 'busy' ? busy(error) : error))
+    return toRuleDefinition(toRule(row))
+  })

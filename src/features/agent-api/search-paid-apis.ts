@@ -1,42 +1,44 @@
 import { unescape } from 'node:querystring'
 import PQueue from 'p-queue'
 import { z } from 'zod'
-import type { NetworkId } from '@/chains/networks'
+import { NETWORK_IDS, type NetworkId } from '@/chains/networks'
 import type { SpendingCaller } from '@/core/caller'
-import type { ReasonCode } from '@/core/reasons'
-import { textSchema, usdSchema } from '@/core/schemas'
+import { REASON_CODES } from '@/core/reasons'
 import type { Services } from '@/ledger/services'
 import { isInstructionLike } from '@/policy/instruction-like'
-import { diagnoseRequest } from '@/rails/paid-request/dry-run'
-import { diagnoseSchema } from '@/rails/paid-request/schemas'
+import { dryRunRequest } from '@/rails/paid-request/dry-run'
+import { dryRunSchema } from '@/rails/paid-request/schemas'
+import { asChallenges } from '../catalog/as-challenges'
 import { offersOf } from '../catalog/endpoint'
-import { asChallenges, type Hit, searchEndpoints } from '../catalog/search-endpoints'
+import { type Hit, searchEndpoints } from '../catalog/search-endpoints'
 import { isoOrNull } from '../procedures/view'
+import { searchPaidApisSchema } from './inputs'
 import { agentProcedure } from './procedures'
 
 const MAX_RESULTS = 20
-// A dry run reads on the payments' connections, which a search must not use up.
+// Dry runs share their database connections with payments, so a search must leave some free.
 const DRY_RUNS_AT_ONCE = 2
 
-export interface PaidApi {
-  url: string
-  method: string
-  host: string
-  /** The seller's words, left out where they read like orders. */
-  description?: string
-  priceUsd: string
+const paidApiSchema = z.object({
+  url: z.string(),
+  method: z.string(),
+  host: z.string(),
+  /** The seller's description. It is left out if it reads like instructions to the agent. */
+  description: z.string().optional(),
+  priceUsd: z.string(),
   /** By MPP, the most that Tempo's fee adds to the price. */
-  maxFeeUsd?: string
-  network: NetworkId
-  /** Now, and without asking a person. */
-  mayPay: boolean
-  decision: 'allow' | 'step_up' | 'deny'
-  reasons: ReasonCode[]
+  maxFeeUsd: z.string().optional(),
+  network: z.enum(NETWORK_IDS),
+  /** The agent could pay for it now, without an approval. */
+  mayPay: z.boolean(),
+  decision: z.enum(['allow', 'step_up', 'deny']),
+  reasons: z.array(z.enum(REASON_CODES)),
   /** When the seller itself last named this price. */
-  checkedAt: string | null
-}
+  checkedAt: z.string().nullable(),
+})
+export type PaidApi = z.infer<typeof paidApiSchema>
 
-/** A path is the seller's text too, with punctuation for its spaces. */
+/** A URL is the seller's text too, and could carry instructions with punctuation in place of spaces. */
 function hasPlainUrl({ url }: Hit): boolean {
   const text = unescape(url)
   return !isInstructionLike(text) && !isInstructionLike(text.replace(/[-_+/.]/g, ' '))
@@ -49,11 +51,11 @@ async function judge(services: Services, caller: SpendingCaller, hit: Hit, maxMi
     ({ amountMicros }) => maxMicros === undefined || BigInt(amountMicros) <= maxMicros,
   )
   const challenges = await asChallenges(offers, { url, description })
-  // Its own hash, so that no earlier payment is taken for this one.
-  const request = diagnoseSchema.parse({ url, method, ...challenges, requestHash: 'catalog search' })
-  const { diagnosis, judgedIndex } = await diagnoseRequest(services, caller, request)
-  const { decision, reasons } = diagnosis
-  const offer = diagnosis.offers[judgedIndex]
+  // A fixed request hash keeps the dry run from being matched to an earlier payment of the same URL.
+  const request = dryRunSchema.parse({ url, method, ...challenges, requestHash: 'catalog search' })
+  const { answer, judgedIndex } = await dryRunRequest(services, caller, request)
+  const { decision, reasons } = answer
+  const offer = answer.offers[judgedIndex]
   if (!offer?.amountUsd) return []
   const shown = description && !isInstructionLike(description) ? description : undefined
   const price = { priceUsd: offer.amountUsd, maxFeeUsd: offer.maxFeeUsd, network: offer.network as NetworkId }
@@ -62,13 +64,9 @@ async function judge(services: Services, caller: SpendingCaller, hit: Hit, maxMi
 }
 
 export const searchPaidApis = agentProcedure
-  .input(
-    z.object({
-      query: textSchema(500).describe('Words to look for'),
-      maxUsd: usdSchema.optional().describe('The highest price'),
-    }),
-  )
-  .query(async ({ ctx: { services, caller }, input }): Promise<{ endpoints: PaidApi[]; more: boolean }> => {
+  .input(searchPaidApisSchema)
+  .output(z.object({ endpoints: z.array(paidApiSchema), more: z.boolean() }))
+  .query(async ({ ctx: { services, caller }, input }) => {
     const scope = { db: services.db, organizationId: caller.organizationId }
     const hits = (await searchEndpoints(scope, input.query, input.maxUsd, 2 * MAX_RESULTS)).filter(hasPlainUrl)
     const runs = hits.slice(0, MAX_RESULTS).map((hit) => () => judge(services, caller, hit, input.maxUsd))

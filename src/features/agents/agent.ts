@@ -4,13 +4,13 @@ import type { LedgerTx } from '@/ledger/ledger'
 import type { Queries } from '@/platform/database'
 import type { TeamVisibility } from '../procedures/tenant'
 
-/** Where to read: a procedure's context, or a transaction. */
+/** A database handle and the organization to read in. A procedure's context is one, and so is a transaction. */
 export interface Scope {
   db: Queries
   organizationId: string
 }
 
-/** Where to read, and for whose eyes. */
+/** A scope, with the teams that the caller may see. */
 export type Reader = Scope & TeamVisibility
 
 export async function requireAgent({ db, organizationId }: Scope, id: string): Promise<Agent> {

@@ -1,13 +1,14 @@
-import { formatUsd, leftUnder, type MoneyKind } from '@/core/money'
+import { z } from 'zod'
+import { formatUsd, leftUnder, MONEY_KINDS, type MoneyKind } from '@/core/money'
 import { DAY_MS, endOfWindow, startOf } from '@/core/time'
 import { readSpentToday } from '@/ledger/usage'
 import type { Policy } from '@/policy/policy'
-import { type CapLevel, capLevelOf } from '@/policy/rules/rule'
+import { CAP_LEVELS, capLevelOf } from '@/policy/rules/rule'
 import { type MethodSettings, moneyKindsOf } from '@/rails/policy'
 import { runsOutAt, shareOf } from '../budgets/bar'
 import type { Scope } from './agent'
 
-/** One kind of money, on one day. */
+/** An agent's daily budget in real or in test money. */
 export interface Budget {
   money: MoneyKind
   capMicros: bigint
@@ -17,19 +18,20 @@ export interface Budget {
   leftMicros: bigint
 }
 
-export interface BudgetView {
-  money: MoneyKind
-  capUsd: string
+export const budgetViewSchema = z.object({
+  money: z.enum(MONEY_KINDS),
+  capUsd: z.string(),
   /** Settled plus reserved. */
-  spentUsd: string
-  settledUsd: string
-  reservedUsd: string
-  leftUsd: string
-  capLevel: CapLevel
-  resetsAt: string
-  /** At today's pace so far. Null if that is not before it resets, and once it has run out. */
-  runsOutAt: string | null
-}
+  spentUsd: z.string(),
+  settledUsd: z.string(),
+  reservedUsd: z.string(),
+  leftUsd: z.string(),
+  capLevel: z.enum(CAP_LEVELS),
+  resetsAt: z.string(),
+  /** When today's rate of spending would use up the budget. Null if it resets first, or is already used up. */
+  runsOutAt: z.string().nullable(),
+})
+export type BudgetView = z.infer<typeof budgetViewSchema>
 
 export interface AgentBudget extends Budget {
   /** Whether the agent has a way to spend this kind of money. */
@@ -48,7 +50,7 @@ export async function readBudgets(scope: Scope, agentIds: string[], now: Date): 
   const { db, organizationId } = scope
   const [spentToday, open, stripeMoney] = await Promise.all([
     readSpentToday(db, organizationId, agentIds, now),
-    // `OFFSET 0` leaves Postgres only the small index of open payments, and not that of all the day's.
+    // `OFFSET 0` makes Postgres use the small index of open payments, instead of the index of all today's payments.
     db.$queryRaw<{ key: string; micros: bigint }[]>`
       SELECT concat(agent_id, ' ', money) AS key, sum(amount_micros)::bigint AS micros
       FROM (SELECT agent_id, money, amount_micros, at FROM spend WHERE organization_id = ${organizationId} AND closed_at IS NULL OFFSET 0) open
@@ -60,7 +62,7 @@ export async function readBudgets(scope: Scope, agentIds: string[], now: Date): 
     const capMicros = policy.dailyCapMicros
     const spentMicros = spentToday(agentId, money)
     const openMicros = reserved.get(`${agentId} ${money}`) ?? 0n
-    // The two reads are not one snapshot.
+    // The total and the open payments come from separate reads, so the part could exceed the whole.
     const reservedMicros = openMicros < spentMicros ? openMicros : spentMicros
     const isSpendable = moneyKindsOf(policy, stripeMoney).includes(money)
     return { money, capMicros, spentMicros, reservedMicros, leftMicros: leftUnder(capMicros, spentMicros), isSpendable }

@@ -1,12 +1,9 @@
 import type { Actor } from '@/core/audit'
-import { fault } from '@/core/errors'
-import { mayFreezeAgent } from '@/core/roles'
 import type { Agent } from '@/generated/prisma/client'
+import { endApprovals } from '@/ledger/approvals'
 import type { LedgerTx } from '@/ledger/ledger'
-import { adminProcedure, memberProcedure } from '../procedures/builders'
-import { byIdSchema } from '../procedures/page'
+import { endMandates } from '@/ledger/mandates'
 import { requireAgent, requireUnarchivedAgent } from './agent'
-import { changeAgent } from './change-agent'
 
 export async function freezeAgent(tx: LedgerTx, actor: Actor, { id }: { id: string }): Promise<Agent> {
   const agent = await requireAgent(tx, id)
@@ -22,14 +19,28 @@ export async function unfreezeAgent(tx: LedgerTx, actor: Actor, { id }: { id: st
   return tx.db.agent.update({ where: { id }, data: { frozenAt: null } })
 }
 
-export const freeze = memberProcedure.input(byIdSchema).mutation(({ ctx, input }) =>
-  changeAgent(ctx, async (tx) => {
-    if (!mayFreezeAgent(ctx.caller.member, await requireAgent(tx, input.id)))
-      throw fault('forbidden', 'forbidden', 'A member can freeze only an agent that is linked to them.')
-    return freezeAgent(tx, ctx.actor, input)
-  }),
-)
+/** Freezes the agents of a member or a team that is being removed, since its limits will no longer apply to them. */
+export async function freezeAgentsOf(
+  tx: LedgerTx,
+  actor: Actor,
+  of: { memberId: string } | { teamId: string },
+  cause: 'member_removed' | 'team_deleted',
+): Promise<void> {
+  const frozen = await tx.db.agent.updateManyAndReturn({
+    where: { organizationId: tx.organizationId, ...of, frozenAt: null },
+    data: { frozenAt: tx.now },
+    select: { id: true, name: true },
+  })
+  for (const { id, name } of frozen)
+    tx.audit({ type: 'agent.frozen', actor, agentId: id, subjectId: id, data: { name, cause } })
+}
 
-export const unfreeze = adminProcedure
-  .input(byIdSchema)
-  .mutation(({ ctx, input }) => changeAgent(ctx, (tx) => unfreezeAgent(tx, ctx.actor, input)))
+/** Freezes an agent permanently. Its keys stay valid, so that it can still report receipts for its last payments. */
+export async function archiveAgent(tx: LedgerTx, actor: Actor, { id }: { id: string }): Promise<Agent> {
+  const agent = await requireAgent(tx, id)
+  if (agent.archivedAt) return agent
+  tx.audit({ type: 'agent.archived', actor, agentId: id, subjectId: id, data: { name: agent.name } })
+  await endApprovals(tx.books, (approval) => approval.agentId === id, 'agent_archived', actor)
+  await endMandates(tx, { agentId: id }, 'agent_archived', actor)
+  return tx.db.agent.update({ where: { id }, data: { archivedAt: tx.now, frozenAt: agent.frozenAt ?? tx.now } })
+}

@@ -1,23 +1,25 @@
-import type { Actor } from '@/core/audit'
+import { z } from 'zod'
+import { type Actor, actorSchema } from '@/core/audit'
 import type { PolicyVersion } from '@/generated/prisma/client'
-import type { PolicyView } from '@/rails/policy'
+import { policyViewSchema } from '@/rails/policy'
 import { readerProcedure } from '../procedures/builders'
-import { type Change, changesBetween } from '../procedures/changes'
-import { byIdSchema, toPageBy, versionPageSchema } from '../procedures/page'
-import { readRuleSetVersions, type RuleChange } from '../rules/versions'
+import { changesBetween, changeSchema } from '../procedures/changes'
+import { byIdSchema, pageOf, toPageBy, versionPageSchema } from '../procedures/page'
+import { readRuleSetVersions, type RuleChange } from '../rules/list-versions'
 import { requireAgent } from './agent'
 import { readPolicyView } from './set-policy'
 
-export interface PolicyVersionView {
-  version: number
-  policy: PolicyView
-  /** From the version before. The first has none. */
-  changes: Change[]
-  /** A change to its own rules makes a version too. */
-  ruleChanges: RuleChange[]
-  actor: Actor
-  createdAt: string
-}
+const policyVersionViewSchema = z.object({
+  version: z.number(),
+  policy: policyViewSchema,
+  /** The differences from the previous version. Empty for the first. */
+  changes: z.array(changeSchema),
+  /** A change to the agent's own rules also makes a policy version. */
+  ruleChanges: z.array(ruleChangeSchema),
+  actor: actorSchema,
+  createdAt: z.string(),
+})
+export type PolicyVersionView = z.infer<typeof policyVersionViewSchema>
 
 function toVersionView(row: PolicyVersion, ruleChanges: RuleChange[] = [], earlier?: PolicyVersion): PolicyVersionView {
   const policy = readPolicyView(row.policy)
@@ -34,6 +36,7 @@ function toVersionView(row: PolicyVersion, ruleChanges: RuleChange[] = [], earli
 
 export const versions = readerProcedure
   .input(versionPageSchema.extend(byIdSchema.shape))
+  .output(pageOf(policyVersionViewSchema))
   .query(async ({ ctx, input }) => {
     const agent = await requireAgent(ctx, input.id)
     const rows = await ctx.db.policyVersion.findMany({

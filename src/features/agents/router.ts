@@ -1,27 +1,120 @@
-import { backtestPolicy } from '../backtest/procedures'
+import { z } from 'zod'
+import { payableAddressSchema } from '@/chains/addresses'
+import { fault } from '@/core/errors'
+import { mayFreezeAgent } from '@/core/roles'
+import { idSchema, nameSchema } from '@/core/schemas'
+import type { Agent } from '@/generated/prisma/client'
+import type { Work } from '@/ledger/ledger'
+import { MAX_RULES_PER_SCOPE } from '@/policy/rules/rule'
+import { ruleSchema } from '@/policy/rules/schema'
+import { policySchema } from '@/rails/policy'
+import { requireAccount } from '@/rails/x402/cdp/accounts'
+import { requireCredentials } from '@/rails/x402/cdp/connection'
+import { backtestPolicy } from '../backtest/backtest-policy'
 import { keysRouter } from '../keys/router'
+import { adminProcedure, memberProcedure, readerProcedure } from '../procedures/builders'
+import { byIdSchema, newestFirst, pageOf, pageSchema, toPage } from '../procedures/page'
+import type { Tenant } from '../procedures/tenant'
 import { router } from '../procedures/trpc'
-import { archive } from './archive-agent'
-import { create } from './create-agent'
-import { freeze, unfreeze } from './freeze-agent'
-import { get } from './get-agent'
-import { list } from './list-agents'
+import { requireAgent, type Scope } from './agent'
+import { readBudgets } from './budget'
+import { archiveAgent, freezeAgent, unfreezeAgent } from './freeze-agent'
 import { versions } from './list-versions'
-import { setPolicyProcedure } from './set-policy'
-import { setWalletProcedure } from './set-wallet'
-import { update } from './update-agent'
+import { agentChangesSchema, createAgent, updateAgent } from './save-agent'
+import { setPolicy } from './set-policy'
+import { setWallet, walletModeSchema } from './set-wallet'
+import {
+  agentDetailViewSchema,
+  type AgentView,
+  agentViewSchema,
+  readAgentDetail,
+  readAgentView,
+  readLinks,
+  toAgentView,
+} from './view'
+
+/** Changes an agent under the lock, and reads its figures once the lock is free again. */
+async function changeAgent(ctx: Tenant & Scope, work: Work<Agent>): Promise<AgentView> {
+  const { agent, now } = await ctx.ledger.change(async (tx) => ({ agent: await work(tx), now: tx.now }))
+  return readAgentView(ctx, agent, now)
+}
 
 export const agentsRouter = router({
-  list,
-  get,
-  create,
-  update,
-  setPolicy: setPolicyProcedure,
+  list: readerProcedure
+    .input(pageSchema.extend({ includeArchived: z.boolean().default(false) }).prefault({}))
+    .output(pageOf(agentViewSchema))
+    .query(async ({ ctx, input }) => {
+      const where = { organizationId: ctx.organizationId, archivedAt: input.includeArchived ? undefined : null }
+      const { items, nextCursor } = toPage(await ctx.db.agent.findMany(newestFirst(input, where)), input)
+      const now = await ctx.ledger.now()
+      const ids = items.map(({ id }) => id)
+      const [linksOf, budgetOf] = await Promise.all([readLinks(ctx, items), readBudgets(ctx, ids, now)])
+      return { items: items.map((agent) => toAgentView(agent, linksOf(agent), budgetOf, now)), nextCursor }
+    }),
+
+  get: readerProcedure
+    .input(byIdSchema)
+    .output(agentDetailViewSchema)
+    .query(async ({ ctx, input }) => readAgentDetail(ctx, await requireAgent(ctx, input.id), await ctx.ledger.now())),
+
+  create: adminProcedure
+    .input(
+      z.strictObject({
+        name: nameSchema,
+        policy: policySchema,
+        walletAddress: payableAddressSchema.nullish(),
+        rules: z.array(ruleSchema).max(MAX_RULES_PER_SCOPE).optional(),
+        teamId: idSchema.nullish(),
+        memberId: idSchema.nullish(),
+        freezeOnOutOfPolicy: z.boolean().optional(),
+      }),
+    )
+    .output(agentViewSchema)
+    .mutation(({ ctx, input }) => changeAgent(ctx, (tx) => createAgent(tx, ctx.actor, input))),
+
+  update: adminProcedure
+    .input(agentChangesSchema)
+    .output(agentViewSchema)
+    .mutation(({ ctx, input }) => changeAgent(ctx, (tx) => updateAgent(tx, ctx.actor, input))),
+
+  setPolicy: adminProcedure
+    .input(byIdSchema.extend({ policy: policySchema, expectedVersion: z.int().optional() }))
+    .output(agentViewSchema)
+    .mutation(({ ctx, input }) => changeAgent(ctx, (tx) => setPolicy(tx, ctx.actor, input))),
+
   backtestPolicy,
   versions,
-  setWallet: setWalletProcedure,
-  freeze,
-  unfreeze,
-  archive,
+
+  setWallet: adminProcedure
+    .input(byIdSchema.extend({ address: payableAddressSchema, mode: walletModeSchema.optional() }))
+    .output(agentViewSchema)
+    .mutation(async ({ ctx, input }) => {
+      const { services, organizationId } = ctx
+      if (input.mode === 'cdp')
+        await requireAccount(services.settings, await requireCredentials(services, organizationId), input.address)
+      return changeAgent(ctx, (tx) => setWallet(tx, ctx.actor, input))
+    }),
+
+  freeze: memberProcedure
+    .input(byIdSchema)
+    .output(agentViewSchema)
+    .mutation(({ ctx, input }) =>
+      changeAgent(ctx, async (tx) => {
+        if (!mayFreezeAgent(ctx.caller.member, await requireAgent(tx, input.id)))
+          throw fault('forbidden', 'forbidden', 'A member can freeze only an agent that is linked to them.')
+        return freezeAgent(tx, ctx.actor, input)
+      }),
+    ),
+
+  unfreeze: adminProcedure
+    .input(byIdSchema)
+    .output(agentViewSchema)
+    .mutation(({ ctx, input }) => changeAgent(ctx, (tx) => unfreezeAgent(tx, ctx.actor, input))),
+
+  archive: adminProcedure
+    .input(byIdSchema)
+    .output(agentViewSchema)
+    .mutation(({ ctx, input }) => changeAgent(ctx, (tx) => archiveAgent(tx, ctx.actor, input))),
+
   keys: keysRouter,
 })

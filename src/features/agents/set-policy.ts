@@ -1,4 +1,3 @@
-import { z } from 'zod'
 import type { Actor } from '@/core/audit'
 import { fault } from '@/core/errors'
 import type { Agent } from '@/generated/prisma/client'
@@ -6,12 +5,9 @@ import type { LedgerTx } from '@/ledger/ledger'
 import type { Admission } from '@/policy/catalog'
 import type { Policy } from '@/policy/policy'
 import { policySchema, type PolicyView, toPolicyView } from '@/rails/policy'
-import { adminProcedure } from '../procedures/builders'
 import { changesBetween } from '../procedures/changes'
-import { byIdSchema } from '../procedures/page'
 import { requireUnarchivedAgent } from './agent'
-import { changeAgent } from './change-agent'
-import { watchWallet } from './watch-wallet'
+import { watchWallet } from './set-wallet'
 
 /** A stored policy with every field present, so that two can be compared. */
 export function readPolicyView(stored: unknown): PolicyView {
@@ -24,7 +20,7 @@ export async function keepPolicyVersion(tx: LedgerTx, actor: Actor, agent: Agent
   await tx.db.policyVersion.create({ data: { organizationId, agentId, version, policy, actor, createdAt: tx.now } })
 }
 
-/** Replaces the whole policy. With `expectedVersion`, it cannot undo a change that its author has not seen. */
+/** Replaces the whole policy. `expectedVersion` keeps the caller from overwriting a change that they have not seen. */
 export async function setPolicy(
   tx: LedgerTx,
   actor: Actor,
@@ -40,7 +36,7 @@ export async function setPolicy(
   if (changes.length === 0) return before
 
   const policyVersion = before.policyVersion + 1
-  // A host that leaves is no longer the catalog's: if it is typed in again, a person chose it.
+  // Forget that a removed host came from the catalog: if it is added again, a person has chosen it.
   const admissions = (before.admissions as Admission[]).filter(({ host }) => policy.allowHosts.includes(host))
   const agent = await tx.db.agent.update({ where: { id }, data: { policy: { ...view }, admissions, policyVersion } })
   await keepPolicyVersion(tx, actor, agent)
@@ -48,7 +44,3 @@ export async function setPolicy(
   tx.audit({ type: 'policy.updated', actor, agentId: id, subjectId: id, data: { policyVersion, changes } })
   return agent
 }
-
-export const setPolicyProcedure = adminProcedure
-  .input(byIdSchema.extend({ policy: policySchema, expectedVersion: z.int().optional() }).strict())
-  .mutation(({ ctx, input }) => changeAgent(ctx, (tx) => setPolicy(tx, ctx.actor, input)))

@@ -1,15 +1,10 @@
 import { z } from 'zod'
-import { payableAddressSchema } from '@/chains/addresses'
 import type { Actor } from '@/core/audit'
+import { newId } from '@/core/ids'
 import type { Agent, WalletMode } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/ledger'
-import { requireAccount } from '@/rails/x402/cdp/accounts'
-import { requireCredentials } from '@/rails/x402/cdp/connection'
-import { adminProcedure } from '../procedures/builders'
-import { byIdSchema } from '../procedures/page'
+import { networksOf, policySchema } from '@/rails/policy'
 import { requireUnarchivedAgent } from './agent'
-import { changeAgent } from './change-agent'
-import { retireWallet, watchWallet } from './watch-wallet'
 
 export const walletModeSchema = z.enum(['client', 'cdp'])
 
@@ -30,11 +25,21 @@ export async function setWallet(
   return agent
 }
 
-export const setWalletProcedure = adminProcedure
-  .input(byIdSchema.extend({ address: payableAddressSchema, mode: walletModeSchema.optional() }))
-  .mutation(async ({ ctx, input }) => {
-    const { services, organizationId } = ctx
-    if (input.mode === 'cdp')
-      await requireAccount(services.settings, await requireCredentials(services, organizationId), input.address)
-    return changeAgent(ctx, (tx) => setWallet(tx, ctx.actor, input))
-  })
+/** Has the indexer follow an agent's address on each network that it may pay on. */
+export async function watchWallet({ db, organizationId, now }: LedgerTx, agent: Agent): Promise<void> {
+  const address = agent.walletAddress
+  if (!address) return
+  for (const network of networksOf(policySchema.parse(agent.policy))) {
+    await db.wallet.upsert({
+      where: { organizationId_address_network: { organizationId, address, network } },
+      create: { id: newId('wallet'), organizationId, network, address, registeredAt: now },
+      update: { retiredAt: null },
+    })
+  }
+}
+
+/** Lets the indexer finish with an address that no agent has any more. An archived agent's stays watched. */
+async function retireWallet({ db, organizationId, now }: LedgerTx, address: string): Promise<void> {
+  if (await db.agent.count({ where: { organizationId, walletAddress: address } })) return
+  await db.wallet.updateMany({ where: { organizationId, address, retiredAt: null }, data: { retiredAt: now } })
+}

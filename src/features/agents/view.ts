@@ -1,36 +1,41 @@
-import type { Agent, WalletMode } from '@/generated/prisma/client'
-import type { CapLevel } from '@/policy/rules/rule'
-import { policySchema, type PolicyView, toPolicyView } from '@/rails/policy'
+import { WalletMode } from '@/generated/prisma/enums'
+import { z } from 'zod'
+import { NETWORK_IDS, type NetworkId, NETWORKS } from '@/chains/networks'
+import { formatUsd } from '@/core/money'
+import type { Agent, Wallet } from '@/generated/prisma/client'
+import { CAP_LEVELS } from '@/policy/rules/rule'
+import { networksOf, policySchema, policyViewSchema, toPolicyView } from '@/rails/policy'
 import { isoOrNull } from '../procedures/view'
-import { readVisibleTeams } from '../teams/visible-teams'
+import { readVisibleTeams } from '../teams/team'
 import type { Reader } from './agent'
-import { type BudgetOf, budgetsOf, type BudgetView, readBudgets, toBudgetView } from './budget'
+import { type BudgetOf, budgetsOf, budgetViewSchema, readBudgets, toBudgetView } from './budget'
 
-export interface AgentView {
-  id: string
-  name: string
-  /** Its own. A freeze of its team or the organization stops an active agent too. */
-  status: 'active' | 'frozen' | 'archived'
-  /** Null also where the reader may not see its team. */
-  team: { id: string; name: string; frozen: boolean } | null
-  memberId: string | null
-  memberName: string | null
-  /** Its person has no daily cap, so it pays nothing. */
-  memberHasNoCap: boolean
-  policy: PolicyView
-  policyVersion: number
-  walletAddress: string | null
-  walletMode: WalletMode
-  freezeOnOutOfPolicy: boolean
-  capLevel: CapLevel
-  /** In real money wherever it may spend any. */
-  today: BudgetView
-  /** In the other kind of money, where it may spend that too or has done so today. */
-  otherToday: BudgetView | null
-  frozenAt: string | null
-  archivedAt: string | null
-  createdAt: string
-}
+export const agentViewSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  /** The agent's own status. An active agent still cannot pay while its team or organization is frozen. */
+  status: z.enum(['active', 'frozen', 'archived']),
+  /** Null if the agent has no team, or the caller may not see it. */
+  team: z.object({ id: z.string(), name: z.string(), frozen: z.boolean() }).nullable(),
+  memberId: z.string().nullable(),
+  memberName: z.string().nullable(),
+  /** The linked member has no daily cap, so the agent cannot pay. */
+  memberHasNoCap: z.boolean(),
+  policy: policyViewSchema,
+  policyVersion: z.number(),
+  walletAddress: z.string().nullable(),
+  walletMode: z.enum(WalletMode),
+  freezeOnOutOfPolicy: z.boolean(),
+  capLevel: z.enum(CAP_LEVELS),
+  /** In real money if the agent may spend any, and otherwise in test money. */
+  today: budgetViewSchema,
+  /** The budget in the other kind of money, if the agent may spend that too or has done so today. */
+  otherToday: budgetViewSchema.nullable(),
+  frozenAt: z.string().nullable(),
+  archivedAt: z.string().nullable(),
+  createdAt: z.string(),
+})
+export type AgentView = z.infer<typeof agentViewSchema>
 
 type Links = Pick<AgentView, 'team' | 'memberName' | 'memberHasNoCap'>
 
@@ -84,4 +89,69 @@ export function toAgentView(agent: Agent, links: Links, budgetOf: BudgetOf, now:
 export async function readAgentView(reader: Reader, agent: Agent, now: Date): Promise<AgentView> {
   const [linksOf, budgetOf] = await Promise.all([readLinks(reader, [agent]), readBudgets(reader, [agent.id], now)])
   return toAgentView(agent, linksOf(agent), budgetOf, now)
+}
+
+const walletViewSchema = z.object({
+  network: z.enum(NETWORK_IDS),
+  address: z.string(),
+  /** Null until the indexer has read the balance. */
+  balanceUsd: z.string().nullable(),
+  /** What the balance is made of, on a network with several tokens. */
+  tokens: z.array(z.object({ symbol: z.string(), balanceUsd: z.string() })),
+  balanceAt: z.string().nullable(),
+})
+export type WalletView = z.infer<typeof walletViewSchema>
+
+export const agentDetailViewSchema = agentViewSchema.extend({
+  /** The agent's wallet on each network that it may pay on. */
+  wallets: z.array(walletViewSchema),
+  /** The names of other agents with the same wallet. */
+  walletSharedWith: z.array(z.string()),
+  liveKeyCount: z.number(),
+  /** Whether a key that still works has been used. */
+  isConnected: z.boolean(),
+  /** When any of its keys was last used. */
+  lastSeenAt: z.string().nullable(),
+})
+export type AgentDetailView = z.infer<typeof agentDetailViewSchema>
+
+function toWalletView({ network, address, balanceMicros, assetBalances, balanceAt }: Wallet): WalletView {
+  const balanceUsd = balanceMicros === null ? null : formatUsd(balanceMicros)
+  const byToken = (assetBalances ?? {}) as Record<string, string>
+  const tokens = NETWORKS[network as NetworkId].tokens.flatMap((token) => {
+    const micros = byToken[token.address]
+    return micros === undefined ? [] : { symbol: token.symbol, balanceUsd: formatUsd(BigInt(micros)) }
+  })
+  return { network: network as NetworkId, address, balanceUsd, tokens, balanceAt: isoOrNull(balanceAt) }
+}
+
+export async function readAgentDetail(reader: Reader, agent: Agent, now: Date): Promise<AgentDetailView> {
+  const { db, organizationId } = reader
+  const view = await readAgentView(reader, agent, now)
+  const { walletAddress: address } = agent
+  const network = { in: networksOf(view.policy) }
+  const [wallets, sharers, keys, usedKeys] = await Promise.all([
+    address ? db.wallet.findMany({ where: { organizationId, address, network }, orderBy: { network: 'asc' } }) : [],
+    address
+      ? db.agent.findMany({
+          where: { organizationId, walletAddress: address, archivedAt: null, id: { not: agent.id } },
+          select: { name: true },
+          orderBy: { name: 'asc' },
+        })
+      : [],
+    db.agentKey.aggregate({
+      where: { agentId: agent.id },
+      _count: { _all: true, revokedAt: true },
+      _max: { lastUsedAt: true },
+    }),
+    db.agentKey.count({ where: { agentId: agent.id, revokedAt: null, lastUsedAt: { not: null } } }),
+  ])
+  return {
+    ...view,
+    wallets: wallets.map(toWalletView),
+    walletSharedWith: sharers.map(({ name }) => name),
+    liveKeyCount: keys._count._all - keys._count.revokedAt,
+    isConnected: usedKeys > 0,
+    lastSeenAt: isoOrNull(keys._max.lastUsedAt),
+  }
 }

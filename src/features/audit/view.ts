@@ -1,23 +1,25 @@
-import type { Actor, AuditType } from '@/core/audit'
+import { z } from 'zod'
+import { type Actor, actorSchema, AUDIT_TYPES, type AuditType } from '@/core/audit'
 import type { AuditEvent } from '@/generated/prisma/client'
 import type { RuleNote } from '@/ledger/authorize/decisions'
 import type { AgentNames } from '../agents/names'
 import type { TeamVisibility } from '../procedures/tenant'
 
-export interface EventView {
-  /** Its place in the organization's chain, from 1. */
-  sequence: string
-  type: AuditType
-  actor: Actor
-  agentId: string | null
-  agentName: string | null
-  subjectId: string | null
-  data: Record<string, unknown>
-  createdAt: string
-  hash: string
-}
+export const eventViewSchema = z.object({
+  /** The event's position in the organization's hash chain, from 1. */
+  sequence: z.string(),
+  type: z.enum(AUDIT_TYPES),
+  actor: actorSchema,
+  agentId: z.string().nullable(),
+  agentName: z.string().nullable(),
+  subjectId: z.string().nullable(),
+  data: z.record(z.string(), z.unknown()),
+  createdAt: z.string(),
+  hash: z.string(),
+})
+export type EventView = z.infer<typeof eventViewSchema>
 
-/** An event does not say whose a team rule was, so those who see only some teams are shown none. */
+/** An event does not record which team a rule belonged to, so a caller who sees only some teams gets no team rules. */
 function dataFor({ visibleTeamIds }: TeamVisibility, event: AuditEvent): EventView['data'] {
   const data = event.data as { rules?: Pick<RuleNote, 'scope'>[] }
   if (!visibleTeamIds || !data.rules) return data

@@ -1,17 +1,23 @@
-import { fault } from '@/core/errors'
-import type { Role } from '@/core/roles'
+import { z } from 'zod'
+import type { Actor } from '@/core/audit'
+import { fault, notFound } from '@/core/errors'
+import { newId } from '@/core/ids'
+import { type Role, ROLES } from '@/core/roles'
+import { addMs, DAY_MS } from '@/core/time'
 import type { Invitation, Organization } from '@/generated/prisma/client'
+import type { LedgerTx } from '@/ledger/ledger'
 import type { Queries } from '@/platform/database'
-import { hashToken } from '@/platform/secrets'
+import { hashToken, newToken } from '@/platform/secrets'
 
-export interface InvitationView {
-  id: string
-  email: string
-  role: Role
-  expired: boolean
-  createdAt: string
-  expiresAt: string
-}
+export const invitationViewSchema = z.object({
+  id: z.string(),
+  email: z.string(),
+  role: z.enum(ROLES),
+  expired: z.boolean(),
+  createdAt: z.string(),
+  expiresAt: z.string(),
+})
+export type InvitationView = z.infer<typeof invitationViewSchema>
 
 export function toInvitationView({ id, email, role, createdAt, expiresAt }: Invitation, now: Date): InvitationView {
   const expired = expiresAt <= now
@@ -27,4 +33,48 @@ export async function requireInvitation(
   const invitation = await db.invitation.findFirst({ where, include: { organization: true } })
   if (invitation) return invitation
   throw fault('not_found', 'invalid_link', 'This invitation was used, was revoked or has expired. Ask for a new one.')
+}
+
+const LIFETIME_DAYS = 7
+const MAX_INVITATIONS = 500
+
+/** Replaces any earlier invitation to the same email address. */
+export async function createInvitation(
+  tx: LedgerTx,
+  actor: Actor,
+  { email, role }: { email: string; role: Role },
+): Promise<InvitationView & { token: string }> {
+  const { db, organizationId, now } = tx
+  if (await db.member.count({ where: { organizationId, user: { email } } }))
+    throw fault('conflict', 'already_member', `${email} is already a member.`)
+  const earlier = await db.invitation.findFirst({ where: { organizationId, email } })
+  if (earlier) await revokeInvitation(tx, actor, earlier)
+  if ((await db.invitation.count({ where: { organizationId } })) >= MAX_INVITATIONS)
+    throw fault('conflict', 'too_many_invitations', `There are ${MAX_INVITATIONS} invitations. Revoke one first.`)
+
+  const id = newId('invitation')
+  const token = newToken()
+  const expiresAt = addMs(now, LIFETIME_DAYS * DAY_MS)
+  const invitation = await db.invitation.create({
+    data: { id, organizationId, email, role, tokenHash: hashToken(token), createdAt: now, expiresAt },
+  })
+  tx.audit({ type: 'invitation.created', actor, subjectId: id, data: { email, role } })
+  return { ...toInvitationView(invitation, now), token }
+}
+
+export async function revokeInvitation(tx: LedgerTx, actor: Actor, { id }: { id: string }): Promise<{ id: string }> {
+  const invitation = await tx.db.invitation.findFirst({ where: { id, organizationId: tx.organizationId } })
+  if (!invitation) throw notFound('invitation')
+  await tx.db.invitation.delete({ where: { id } })
+  const { email, role } = invitation
+  tx.audit({ type: 'invitation.revoked', actor, subjectId: id, data: { email, role } })
+  return { id }
+}
+
+/** Revokes the invitations that a user made. Only the audit records who made each. */
+export async function revokeInvitationsBy(tx: LedgerTx, actor: Actor, userId: string): Promise<void> {
+  const made = await tx.db.$queryRaw<{ id: string }[]>`
+    SELECT i.id FROM invitations i JOIN audit_events e ON e.subject_id = i.id
+    WHERE i.organization_id = ${tx.organizationId} AND e.type = 'invitation.created' AND e.actor->>'id' = ${userId}`
+  for (const invitation of made) await revokeInvitation(tx, actor, invitation)
 }

@@ -1,8 +1,94 @@
+import { z } from 'zod'
+import { actorOf } from '@/core/caller'
+import { fault } from '@/core/errors'
+import { ROLES } from '@/core/roles'
+import type { LedgerTx } from '@/ledger/ledger'
+import { startSession } from '@/platform/auth/session'
+import { activeOrganizationSchema, addMember, chooseOrganization } from '../people/membership'
+import { accountSchema, emailSchema, insertUser, type Person, prepareUser, tokenSchema } from '../people/users'
+import { auditorProcedure, ownerProcedure, publicProcedure } from '../procedures/builders'
+import { byIdSchema, idOutputSchema, newestFirst, pageOf, pageSchema, toPage } from '../procedures/page'
 import { router } from '../procedures/trpc'
-import { accept } from './accept-invitation'
-import { create } from './create-invitation'
-import { list } from './list-invitations'
-import { preview } from './preview-invitation'
-import { revoke } from './revoke-invitation'
+import {
+  createInvitation,
+  invitationViewSchema,
+  requireInvitation,
+  revokeInvitation,
+  toInvitationView,
+} from './invitation'
 
-export const invitationsRouter = router({ list, create, revoke, preview, accept })
+async function join(tx: LedgerTx, person: Person, token: string): Promise<void> {
+  // Read the invitation again under the lock, since it may have been used or revoked in the meantime.
+  const { id, role } = await requireInvitation(tx.db, token, tx.now)
+  await tx.db.invitation.delete({ where: { id } })
+  await addMember(tx, actorOf({ type: 'person', user: person }), { userId: person.id, role, invitationId: id })
+}
+
+export const invitationsRouter = router({
+  list: auditorProcedure
+    .input(pageSchema.prefault({}))
+    .output(pageOf(invitationViewSchema))
+    .query(async ({ ctx, input }) => {
+      const now = await ctx.ledger.now()
+      const rows = await ctx.db.invitation.findMany(newestFirst(input, { organizationId: ctx.organizationId }))
+      const { items, nextCursor } = toPage(rows, input)
+      return { items: items.map((invitation) => toInvitationView(invitation, now)), nextCursor }
+    }),
+
+  create: ownerProcedure
+    .input(z.strictObject({ email: emailSchema, role: z.enum(ROLES) }))
+    .output(invitationViewSchema.extend({ url: z.string() }))
+    .mutation(async ({ ctx, input }) => {
+      const { token, ...invitation } = await ctx.ledger.record((tx) => createInvitation(tx, ctx.actor, input))
+      return { ...invitation, url: `${ctx.services.settings.publicUrl}/invite?token=${token}` }
+    }),
+
+  revoke: ownerProcedure
+    .input(byIdSchema)
+    .output(idOutputSchema)
+    .mutation(({ ctx, input }) => ctx.ledger.record((tx) => revokeInvitation(tx, ctx.actor, input))),
+
+  /** What the holder of a link is invited to. With `hasAccount` they must sign in to accept it. */
+  preview: publicProcedure
+    .input(z.strictObject({ token: tokenSchema }))
+    .output(
+      invitationViewSchema
+        .pick({ email: true, role: true, expiresAt: true })
+        .extend({ organizationName: z.string(), hasAccount: z.boolean() }),
+    )
+    .query(async ({ ctx, input }) => {
+      const now = await ctx.services.ledger.now()
+      const { organization, email, role, expiresAt } = await requireInvitation(ctx.db, input.token, now)
+      const hasAccount = (await ctx.db.user.count({ where: { email } })) > 0
+      return { organizationName: organization.name, email, role, hasAccount, expiresAt: expiresAt.toISOString() }
+    }),
+
+  /** A person without an account gives a name and a password. Their email address is the invitation's. */
+  accept: publicProcedure
+    .input(accountSchema.omit({ email: true }).partial().extend({ token: tokenSchema }))
+    .output(activeOrganizationSchema)
+    .mutation(async ({ ctx, input: { token, name, password } }) => {
+      const { ledger } = ctx.services
+      const { organizationId, email } = await requireInvitation(ctx.db, token, await ledger.now())
+      const session = await ctx.readSession()
+      if (session?.user.email === email) {
+        await ledger.record(organizationId, (tx) => join(tx, session.user, token))
+        await chooseOrganization(ctx.db, session, organizationId)
+        return { organizationId }
+      }
+
+      // The inviter knows the link too, so having it does not prove that the caller owns an existing account.
+      if (await ctx.db.user.count({ where: { email } }))
+        throw fault(
+          'forbidden',
+          'sign_in_required',
+          `This invitation is for ${email}. Sign in with that address first.`,
+        )
+      if (name === undefined || password === undefined)
+        throw fault('invalid', 'invalid_request', 'Give a name and a password for the new account.')
+      const user = await prepareUser({ name, email, password })
+      await ledger.record(organizationId, async (tx) => join(tx, await insertUser(tx.db, user), token))
+      await startSession(ctx.services, { email, password }, ctx.request.headers, ctx.responseHeaders)
+      return { organizationId }
+    }),
+})

@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest'
 import { actorOf } from '@/core/caller'
 import { addAgent, OPERATOR } from '@/testing/factories'
-import { findLiveKey } from '../agent-api/find-key'
-import { createKey } from '../keys/create-key'
+import { findLiveKey } from '../agent-api/procedures'
+import { createKey } from '../keys/keys'
 import { askApproval, askMandate, outcomeOf, useDashboard } from '../testing/dashboard'
-import { changeRole } from './set-role'
+import { changeRole } from './change-member'
 
 const dashboard = useDashboard()
 const { server } = dashboard

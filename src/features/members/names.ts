@@ -1,6 +1,6 @@
 import type { Scope } from '../agents/agent'
 
-/** The names of people by their member ids, also of those who have left. */
+/** People's names by member id. The name of a person who has left comes from the audit. */
 export async function readMemberNames(
   { db, organizationId }: Scope,
   memberIds: (string | null | undefined)[],

@@ -1,7 +1,72 @@
+import { z } from 'zod'
+import { fault } from '@/core/errors'
+import { languageSchema } from '@/core/languages'
+import { nameSchema } from '@/core/schemas'
+import { activeOrganizationSchema, chooseOrganization } from '../people/membership'
+import { adminProcedure, noInputSchema, ownerProcedure, personProcedure, readerProcedure } from '../procedures/builders'
 import { router } from '../procedures/trpc'
-import { create } from './create-organization'
-import { freeze, unfreeze } from './freeze-organization'
-import { get } from './get-organization'
-import { update } from './update-organization'
+import {
+  createOrganization,
+  mayCreateOrganization,
+  organizationChangesSchema,
+  organizationViewSchema,
+  setOrganizationFrozen,
+  toOrganizationView,
+  updateOrganization,
+} from './organization'
+import { countRestoredKeys, readRestoreWaits, RESTORE_WAITS } from './restore'
 
-export const organizationRouter = router({ get, create, update, freeze, unfreeze })
+const MAX_OWNED_ORGANIZATIONS = 100
+
+export const organizationRouter = router({
+  get: readerProcedure
+    .input(noInputSchema)
+    .output(
+      organizationViewSchema.extend({ restoreWaitsFor: z.array(z.enum(RESTORE_WAITS)), restoredKeyCount: z.number() }),
+    )
+    .query(async ({ ctx }) => {
+      const organization = await ctx.db.organization.findUniqueOrThrow({ where: { id: ctx.organizationId } })
+      return {
+        ...toOrganizationView(organization),
+        restoreWaitsFor: await readRestoreWaits(ctx.db, organization),
+        restoredKeyCount: await countRestoredKeys(ctx.db, organization),
+      }
+    }),
+
+  create: personProcedure
+    .input(z.strictObject({ name: nameSchema, language: languageSchema.optional() }))
+    .output(activeOrganizationSchema)
+    .mutation(async ({ ctx, input }) => {
+      const owned = await ctx.db.member.findMany({ where: { userId: ctx.session.user.id, role: 'owner' } })
+      if (!mayCreateOrganization(ctx.services.settings, owned))
+        throw fault('forbidden', 'forbidden', 'On this server, only an owner of an organization can create another.')
+      if (owned.length >= MAX_OWNED_ORGANIZATIONS)
+        throw fault('conflict', 'too_many_organizations', `A person can own ${MAX_OWNED_ORGANIZATIONS} organizations.`)
+      const { organizationId } = await createOrganization(ctx.services, ctx.session.user, input.name, input.language)
+      await chooseOrganization(ctx.db, ctx.session, organizationId)
+      return { organizationId }
+    }),
+
+  update: ownerProcedure
+    .input(organizationChangesSchema)
+    .output(organizationViewSchema)
+    .mutation(({ ctx, input }) => ctx.ledger.change((tx) => updateOrganization(tx, ctx.actor, input))),
+
+  freeze: adminProcedure
+    .input(noInputSchema)
+    .output(organizationViewSchema)
+    .mutation(({ ctx }) => ctx.ledger.change((tx) => setOrganizationFrozen(tx, ctx.actor, { frozen: true }))),
+
+  unfreeze: adminProcedure
+    .input(noInputSchema)
+    .output(organizationViewSchema)
+    .mutation(({ ctx }) =>
+      ctx.ledger.change(async (tx) => {
+        // A restore brings back any admin who was removed since the backup.
+        const { restoredAt } = await tx.db.organization.findUniqueOrThrow({ where: { id: tx.organizationId } })
+        if (restoredAt && ctx.caller.member.role !== 'owner')
+          throw fault('forbidden', 'forbidden', 'After a restore, only an owner can unfreeze the organization.')
+        return setOrganizationFrozen(tx, ctx.actor, { frozen: false })
+      }),
+    ),
+})

@@ -1,3 +1,4 @@
+import { z } from 'zod'
 import type { Actor } from '@/core/audit'
 import { fault } from '@/core/errors'
 import { newId } from '@/core/ids'
@@ -24,7 +25,7 @@ export async function addMember(
   return member
 }
 
-/** In the organization that the session chose, or else in the first that the person joined. */
+/** The person's membership in the organization that the session chose, or else in the first that they joined. */
 export async function readActiveMember(db: Queries, { sessionId, user }: SignedIn): Promise<Member | undefined> {
   const [session, members] = await Promise.all([
     db.session.findUnique({ where: { id: sessionId }, select: { activeOrganizationId: true } }),
@@ -32,6 +33,9 @@ export async function readActiveMember(db: Queries, { sessionId, user }: SignedI
   ])
   return members.find((member) => member.organizationId === session?.activeOrganizationId) ?? members[0]
 }
+
+/** The answer of a procedure that moves the session to an organization. */
+export const activeOrganizationSchema = z.object({ organizationId: z.string() })
 
 export async function chooseOrganization(db: Queries, { sessionId }: SignedIn, organizationId: string): Promise<void> {
   await db.session.updateMany({ where: { id: sessionId }, data: { activeOrganizationId: organizationId } })

@@ -5,7 +5,7 @@ import type { Services } from '@/ledger/services'
 import type { Queries } from '@/platform/database'
 import { passwordSchema, type Person } from './users'
 
-/** Ends the person's sessions, and is audited in each of their organizations. */
+/** Sets a person's password and ends their sessions. The reset is audited in each of their organizations. */
 export async function resetPassword(
   { db, ledger }: Services,
   actor: Actor,
@@ -23,7 +23,7 @@ export async function resetPassword(
     await queries.account.updateMany({ where: { userId, providerId: 'credential' }, data: { password } })
     await queries.session.deleteMany({ where: { userId } })
   }
-  // The events come first, so that no crash leaves a reset that an organization cannot see.
+  // Write the audit events first, so that a crash cannot leave a reset that is missing from an organization's audit.
   for (const { id, organizationId } of memberships) {
     const event = { type: 'member.password_reset' as const, actor, subjectId: id, data: { name, email } }
     await ledger.record(organizationId, (tx) => Promise.resolve(tx.audit(event)))

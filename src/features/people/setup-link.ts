@@ -3,7 +3,7 @@ import type { Services } from '@/ledger/services'
 import type { Queries } from '@/platform/database'
 import { deriveKey } from '@/platform/secrets'
 
-/** Derived, so that every replica and every restart prints the same link. */
+/** The token is derived from the secret, so that every replica and every restart prints the same link. */
 export function setupTokenOf(secret: string): string {
   return createHmac('sha256', deriveKey(secret, 'sign-in')).update('set-up link').digest('hex')
 }

@@ -16,11 +16,8 @@ export const passwordSchema = z
 export const accountSchema = z.strictObject({ name: nameSchema, email: emailSchema, password: passwordSchema })
 export type AccountInput = z.output<typeof accountSchema>
 
-export interface Person {
-  id: string
-  name: string
-  email: string
-}
+export const personSchema = z.object({ id: z.string(), name: z.string(), email: z.string() })
+export type Person = z.infer<typeof personSchema>
 
 export interface NewUser extends Person {
   passwordHash: string
@@ -31,7 +28,7 @@ export async function prepareUser({ name, email, password }: AccountInput): Prom
   return { id: newId('user'), name, email, passwordHash: await hashPassword(password) }
 }
 
-/** Never touches an account that exists. */
+/** Fails if the email address has an account, and leaves that account unchanged. */
 export async function insertUser(db: Queries, { passwordHash, ...person }: NewUser): Promise<Person> {
   const { count } = await db.user.createMany({ data: person, skipDuplicates: true })
   if (count === 0) throw fault('conflict', 'email_taken', `${person.email} already has an account. Sign in instead.`)
@@ -39,3 +36,6 @@ export async function insertUser(db: Queries, { passwordHash, ...person }: NewUs
   await db.account.create({ data: { id, accountId: id, userId: id, providerId: 'credential', password: passwordHash } })
   return person
 }
+
+/** The secret part of a set-up or invitation link. */
+export const tokenSchema = z.string().trim().max(200)

@@ -1,25 +1,28 @@
+import { z } from 'zod'
 import { type Fault, fault } from '@/core/errors'
+import { formatUsdIfSet } from '@/core/money'
 import { addMs, DAY_MS, startOf } from '@/core/time'
 import type { Services } from '@/ledger/services'
 import type { Queries } from '@/platform/database'
-import { isOnTrial, type Plan, PLAN_TERMS, planAt, type Subscription, subscriptionOf } from '@/policy/plan'
+import { isOnTrial, PLAN_TERMS, planAt, PLANS, type Subscription, subscriptionOf } from '@/policy/plan'
 import { isoOrNull } from '../procedures/view'
 import { formatEuros } from './euros'
 
-export interface PlanView {
-  name: Plan
-  /** For a month, such as `49.00`. Null where the operator has set none. */
-  priceEur: string | null
+export const planViewSchema = z.object({
+  name: z.enum(PLANS),
+  /** The monthly price, such as `49.00`. Null if the operator has set none. */
+  priceEur: z.string().nullable(),
   /** Set only during the trial, which has Team's name and price. */
-  trialEndsAt: string | null
-}
+  trialEndsAt: z.string().nullable(),
+})
+export type PlanView = z.infer<typeof planViewSchema>
 
 export interface Entitlements {
   /** Null while plans are off. */
   plan: PlanView | null
-  /** The start of a UTC day. Older events are hidden. Null where all are shown. */
+  /** Audit events before this UTC midnight are hidden. Null if all are shown. */
   auditFrom: Date | null
-  /** Otherwise the report has only this month's two figures. */
+  /** If false, the savings report has only this month's two totals. */
   fullSavings: boolean
   slack: boolean
   monthlyLimitMicros: bigint | null
@@ -68,4 +71,24 @@ async function readSubscription(db: Queries, organizationId: string): Promise<Su
   if (!plansOn) return undefined
   const { plan, createdAt } = await db.organization.findUniqueOrThrow({ where: { id: organizationId } })
   return subscriptionOf(plan, createdAt, plansOn.since)
+}
+
+export const offerViewSchema = z.object({
+  auditDays: z.number(),
+  slack: z.boolean(),
+  fullSavings: z.boolean(),
+  name: z.enum(PLANS),
+  priceEur: z.string().nullable(),
+  monthlyLimitUsd: z.string().nullable(),
+})
+export type OfferView = z.infer<typeof offerViewSchema>
+
+/** Every plan, with what it gives and costs. */
+export async function readPlanOffers(db: Queries): Promise<OfferView[]> {
+  const prices = new Map((await db.planPrice.findMany()).map(({ plan, euroCents }) => [plan, formatEuros(euroCents)]))
+  return PLANS.map((name) => {
+    const { monthlyLimitMicros, ...terms } = PLAN_TERMS[name]
+    const monthlyLimitUsd = formatUsdIfSet(monthlyLimitMicros) ?? null
+    return { name, priceEur: prices.get(name) ?? null, monthlyLimitUsd, ...terms }
+  })
 }

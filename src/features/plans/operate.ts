@@ -7,7 +7,7 @@ import type { Services } from '@/ledger/services'
 import { type Plan, PLAN_NAMES } from '@/policy/plan'
 import { formatEuros } from './euros'
 
-// What only the operator can do. Each of these can be repeated, and then audits only what an interrupted run left out.
+// The operator's commands for plans. Each is safe to repeat: it writes only the events that an interrupted run missed.
 
 type Installation = Pick<Services, 'db' | 'ledger'>
 
@@ -25,7 +25,7 @@ export async function turnPlansOn(services: Installation): Promise<void> {
 export async function turnPlansOff(services: Installation): Promise<void> {
   const wereOn = (await services.db.plansOn.deleteMany()).count > 0
   await changeEach(services, async (tx) => {
-    // An organization that was made while they were on has no event of that.
+    // An organization that was created while plans were on has no `plan.enabled` event.
     const last = await findLast(tx, SWITCHES)
     if (last ? last.type === 'plan.enabled' : wereOn) tx.audit({ type: 'plan.disabled', actor: actorOf(OPERATOR) })
   })
@@ -44,7 +44,7 @@ export async function setPrice(services: Installation, plan: Plan, euroCents: nu
   })
 }
 
-/** Every server also forgets what it cached. One organization at a time, so that none waits for another's lock. */
+/** Changes one organization at a time, so that none waits for another's lock. A change also clears servers' caches. */
 async function changeEach({ db, ledger }: Installation, work: Work<void>): Promise<void> {
   const missed: string[] = []
   for (const { id } of await db.organization.findMany({ select: { id: true } }))
@@ -53,13 +53,13 @@ async function changeEach({ db, ledger }: Installation, work: Work<void>): Promi
     throw fault('busy', 'busy', `The change is not yet complete for ${missed.join(', ')}. Run the command again.`)
 }
 
-/** Without a limit in the query, which could have Postgres walk back through all of the organization's events. */
+/** The query has no LIMIT, because with one Postgres may scan backwards through all of the organization's events. */
 async function findLast(tx: LedgerTx, types: AuditType[], subjectId?: Plan): Promise<AuditEvent | undefined> {
   const where = { organizationId: tx.organizationId, type: { in: types }, subjectId }
   return (await tx.db.auditEvent.findMany({ where, orderBy: { sequence: 'asc' } })).at(-1)
 }
 
-/** Ends a trial, whatever the plan. */
+/** Assigning any plan ends the organization's trial. */
 export function assignPlan({ ledger }: Installation, organizationId: string, plan: Plan): Promise<void> {
   return ledger.change(organizationId, async (tx) => {
     const where = { id: organizationId }

@@ -1,4 +1,39 @@
+import { z } from 'zod'
+import { formatUsd, formatUsdIfSet } from '@/core/money'
+import { endOfWindow } from '@/core/time'
+import { readRealThisMonth } from '@/ledger/usage'
+import { noInputSchema, readerProcedure } from '../procedures/builders'
 import { router } from '../procedures/trpc'
-import { get } from './get-plan'
+import { isoOrNull } from '../procedures/view'
+import { entitlementsOf, offerViewSchema, planViewSchema, readPlanOffers } from './entitlements'
 
-export const plansRouter = router({ get })
+const planDetailViewSchema = planViewSchema.extend({
+  auditFrom: z.string().nullable(),
+  slack: z.boolean(),
+  /** Real money, in this UTC month. */
+  month: z.object({ usedUsd: z.string(), limitUsd: z.string().nullable(), resetsAt: z.string() }),
+  offers: z.array(offerViewSchema),
+})
+export type PlanDetailView = z.infer<typeof planDetailViewSchema>
+
+export const plansRouter = router({
+  /** Answers null while plans are off. */
+  get: readerProcedure
+    .input(noInputSchema)
+    .output(planDetailViewSchema.nullable())
+    .query(async ({ ctx }): Promise<PlanDetailView | null> => {
+      const { plan, auditFrom, slack, monthlyLimitMicros } = await entitlementsOf(ctx.services, ctx.organizationId)
+      if (!plan) return null
+      const now = await ctx.ledger.now()
+      const [usedMicros, offers] = await Promise.all([
+        readRealThisMonth(ctx.db, ctx.organizationId, now),
+        readPlanOffers(ctx.db),
+      ])
+      const month = {
+        usedUsd: formatUsd(usedMicros),
+        limitUsd: formatUsdIfSet(monthlyLimitMicros) ?? null,
+        resetsAt: endOfWindow(now, 'month').toISOString(),
+      }
+      return { ...plan, auditFrom: isoOrNull(auditFrom), slack, month, offers }
+    }),
+})

@@ -5,7 +5,7 @@ import { refuseCrossSite } from '@/platform/auth/cross-site'
 import { enterTenant } from './tenant'
 import { baseProcedure } from './trpc'
 
-/** For a procedure that takes nothing. Without a schema, tRPC would ignore a filter that a caller believes in. */
+/** For a procedure without input. With no schema at all, tRPC would silently ignore a filter that a caller sent. */
 export const noInputSchema = z.strictObject({}).nullish()
 
 /** Needs no sign-in. */

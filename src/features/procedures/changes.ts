@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from 'node:util'
+import { z } from 'zod'
 
-export interface Change {
-  field: string
+export const changeSchema = z.object({
+  field: z.string(),
   /** Null where the field was not set. */
-  from: unknown
-  to: unknown
-}
+  from: z.unknown(),
+  to: z.unknown(),
+})
+export type Change = z.infer<typeof changeSchema>
 
 /** The fields in which two views differ, for an audit event. */
 export function changesBetween<View extends object>(before: View, after: View): Change[] {

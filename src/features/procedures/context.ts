@@ -7,7 +7,7 @@ export interface AppContext {
   db: Database
   request: Request
   responseHeaders: Headers
-  /** Read once for all the calls of a batch. */
+  /** Reads the session once for all the calls of a batch. */
   readSession(): Promise<SignedIn | null>
 }
 

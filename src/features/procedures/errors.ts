@@ -22,7 +22,7 @@ export interface ApiErrorShape {
     code: TRPC_ERROR_CODE_KEY
     httpStatus: number
     path?: string
-    /** Our own code. */
+    /** Budgetbrake's error code, such as `name_taken`. */
     error: string
     issues?: { path: string; message: string }[]
   }
@@ -40,7 +40,7 @@ export function rethrowFailure(error: TRPCError, path: string, log: Log): never 
   throw error
 }
 
-/** Every error has one of our codes and a message fit to show, and never a stack or a driver's words. */
+/** Every error has one of our codes and a message fit to show, and never a stack trace or a database driver's message. */
 export function formatError({ shape, error }: { shape: TRPCDefaultErrorShape; error: TRPCError }): ApiErrorShape {
   const { code, httpStatus, path } = shape.data
   const answer = (ours: string, message: string, issues?: ApiErrorShape['data']['issues']): ApiErrorShape => ({

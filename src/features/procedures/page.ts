@@ -8,7 +8,7 @@ const MAX_PAGE_SIZE = 200
 export const BAD_CURSOR = 'must be the nextCursor of an earlier page'
 export const limitSchema = z.int().min(1).max(MAX_PAGE_SIZE).default(DEFAULT_PAGE_SIZE)
 
-/** A row's place in a list that runs from the newest to the oldest. */
+/** A row's position in a list that runs from the newest to the oldest. */
 interface Position {
   createdAt: Date
   id: string
@@ -36,6 +36,9 @@ export const versionPageSchema = z.strictObject({
 })
 
 export const byIdSchema = z.strictObject({ id: idSchema })
+
+/** The answer of a procedure that removes something. */
+export const idOutputSchema = z.object({ id: z.string() })
 
 const momentSchema = momentTextSchema.transform((text) => new Date(text))
 

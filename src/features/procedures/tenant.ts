@@ -31,7 +31,7 @@ export interface Tenant extends TeamVisibility {
   }
 }
 
-/** Names the organization that the caller has in mind, which another tab may have switched away from. */
+/** Names the organization that the caller's page shows. Another tab may have switched the session to a different one. */
 const ORGANIZATION_HEADER = 'x-budgetbrake-organization'
 
 export async function enterTenant(ctx: AppContext, session: SignedIn, permission: Permission): Promise<Tenant> {

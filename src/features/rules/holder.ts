@@ -4,8 +4,7 @@ import { idSchema } from '@/core/schemas'
 import type { LedgerTx } from '@/ledger/ledger'
 import { type Holder, RULE_SCOPES } from '@/policy/rules/rule'
 import { type Reader, requireAgent, requireUnarchivedAgent } from '../agents/agent'
-import { requireTeam } from '../teams/team'
-import { readVisibleTeams } from '../teams/visible-teams'
+import { readVisibleTeams, requireTeam } from '../teams/team'
 
 /** Names a holder of rules: an agent, a team or the organization. The organization needs no id. */
 export const holderSchema = z.strictObject({ scope: z.enum(RULE_SCOPES), scopeId: idSchema.optional() })

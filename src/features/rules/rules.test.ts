@@ -4,8 +4,8 @@ import { ruleSchema } from '@/policy/rules/schema'
 import { auditTypes } from '@/testing/books'
 import { addAgent, agentClient, OPERATOR } from '@/testing/factories'
 import { limit } from '@/testing/rules'
+import { createTeam } from '../teams/change-team'
 import { costing, outcomeOf, pay, useDashboard } from '../testing/dashboard'
-import { createTeam } from '../teams/create-team'
 
 const dashboard = useDashboard()
 const { server } = dashboard

@@ -5,7 +5,7 @@ import { auditTypes, lapse, settle } from '@/testing/books'
 import { addAgent, OPERATOR } from '@/testing/factories'
 import { limit } from '@/testing/rules'
 import { costing, outcomeOf, pay, useDashboard } from '../testing/dashboard'
-import { createTeam } from './create-team'
+import { createTeam } from './change-team'
 
 const dashboard = useDashboard()
 const { server } = dashboard

@@ -1,23 +1,27 @@
+import { z } from 'zod'
+import { notFound } from '@/core/errors'
 import type { Team } from '@/generated/prisma/client'
-import type { Work } from '@/ledger/ledger'
 import type { Reader, Scope } from '../agents/agent'
-import type { Tenant } from '../procedures/tenant'
+import { agentViewSchema, statusOf } from '../agents/view'
+import { seesTeam, type Tenant } from '../procedures/tenant'
 import { isoOrNull } from '../procedures/view'
-import { readRuleViewer, type RuleView } from '../rules/view'
+import { readRuleViewer } from '../rules/view'
+import { requireTeam } from './team'
 
-export interface TeamView {
-  id: string
-  name: string
-  rulesVersion: number
-  /** Of those that are not archived. */
-  agentCount: number
-  memberCount: number
-  rules: RuleView[]
-  frozenAt: string | null
-  createdAt: string
-}
+export const teamViewSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  rulesVersion: z.number(),
+  /** Archived agents are not counted. */
+  agentCount: z.number(),
+  memberCount: z.number(),
+  rules: z.array(ruleViewSchema),
+  frozenAt: z.string().nullable(),
+  createdAt: z.string(),
+})
+export type TeamView = z.infer<typeof teamViewSchema>
 
-/** Reads what the views of these teams need, and gives the function that makes them. */
+/** Loads the rules and counts of these teams at once, and returns a function that builds each team's view. */
 export async function readTeamViewer(reader: Reader, teams: Team[], now: Date): Promise<(team: Team) => TeamView> {
   const { db, organizationId } = reader
   const teamId = { in: teams.map(({ id }) => id) }
@@ -44,7 +48,31 @@ export async function readTeamView(ctx: Tenant & Scope, team: Team): Promise<Tea
   return toView(team)
 }
 
-/** Changes a team under the lock, and reads its figures once the lock is free again. */
-export async function changeTeam(ctx: Tenant & Scope, work: Work<Team>): Promise<TeamView> {
-  return readTeamView(ctx, await ctx.ledger.change(work))
+export const teamDetailViewSchema = teamViewSchema.extend({
+  agents: z.array(agentViewSchema.pick({ id: true, name: true, status: true })),
+  members: z.array(z.object({ id: z.string(), name: z.string() })),
+})
+export type TeamDetailView = z.infer<typeof teamDetailViewSchema>
+
+export async function readTeamDetail(ctx: Tenant & Scope, teamId: string): Promise<TeamDetailView> {
+  const { db, organizationId } = ctx
+  if (!seesTeam(ctx, teamId)) throw notFound('team')
+  const [view, agents, members] = await Promise.all([
+    readTeamView(ctx, await requireTeam(ctx, teamId)),
+    db.agent.findMany({
+      where: { organizationId, teamId, archivedAt: null },
+      omit: { policy: true },
+      orderBy: { name: 'asc' },
+    }),
+    db.member.findMany({
+      where: { organizationId, teams: { some: { teamId } } },
+      include: { user: true },
+      orderBy: { user: { name: 'asc' } },
+    }),
+  ])
+  return {
+    ...view,
+    agents: agents.map((agent) => ({ id: agent.id, name: agent.name, status: statusOf(agent) })),
+    members: members.map(({ id, user }) => ({ id, name: user.name })),
+  }
 }

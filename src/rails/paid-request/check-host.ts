@@ -1,3 +1,4 @@
+import { z } from 'zod'
 import type { AgentCaller, SpendingCaller } from '@/core/caller'
 import { hostOf, isLoopback } from '@/core/hosts'
 import type { Decided, DecisionDetail } from '@/ledger/authorize/decisions'
@@ -11,9 +12,11 @@ import type { Spend } from '@/policy/spend'
 import { mainMoneyOf, type PolicyView } from '../policy'
 import { resourceOf, toRequestSpend } from './to-purchase'
 
-export type HostCheck =
-  | { allowed: true; requirePublicAddress: boolean; maySignIn?: true }
-  | { allowed: false; host: string; reasons: ['host_not_allowed'] }
+export const hostCheckSchema = z.discriminatedUnion('allowed', [
+  z.object({ allowed: z.literal(true), requirePublicAddress: z.boolean(), maySignIn: z.literal(true).optional() }),
+  z.object({ allowed: z.literal(false), host: z.string(), reasons: z.tuple([z.literal('host_not_allowed')]) }),
+])
+export type HostCheck = z.infer<typeof hostCheckSchema>
 
 interface HostSettings {
   policy: PolicyView

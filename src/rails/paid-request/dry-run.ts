@@ -1,71 +1,75 @@
 import { randomBytes, randomUUID } from 'node:crypto'
+import { z } from 'zod'
 import type { SpendingCaller } from '@/core/caller'
 import { formatUsd, formatUsdIfSet } from '@/core/money'
-import type { ReasonCode } from '@/core/reasons'
+import { REASON_CODES } from '@/core/reasons'
 import { findApproval } from '@/ledger/authorize/hold'
 import { judge, type Judgment, lowBalanceNeeds } from '@/ledger/authorize/judge'
 import type { PurchaseResult } from '@/ledger/authorize/purchase'
-import { priceOf, type SplitView, viewSplits } from '@/ledger/payment'
+import { priceOf, splitViewSchema, viewSplits } from '@/ledger/payment'
 import type { Services } from '@/ledger/services'
 import type { Settings } from '@/platform/settings'
-import type { RuleScope } from '@/policy/rules/rule'
+import { RULE_SCOPES } from '@/policy/rules/rule'
 import { quotaWording, toDeniedAnswer, toErrorAnswer, toHeldAnswer } from '../answers'
 import { maxFeeOf } from '../mpp/messages/terms'
 import { feeTermsFor } from '../mpp/messages/to-terms'
 import { splitsIn, wordingForMpp } from '../mpp/rail'
 import { authorizePaidRequest, readSellerOffers } from './authorize'
 import type { SellerOffer, SellerOffers } from './messages/offers'
-import type { DiagnoseRequest, UnpaidOffer } from './schemas'
+import { type DryRunRequest, type UnpaidOffer, unpaidOfferSchema } from './schemas'
 import { findOffer } from './to-answer'
 import { type PaidRequest, toPurchase } from './to-purchase'
 
-interface Verdict {
-  decision: 'allow' | 'deny' | 'step_up'
-  reasons: ReasonCode[]
-  rules?: string[]
-  ruleScopes?: RuleScope[]
+const verdictSchema = z.object({
+  decision: z.enum(['allow', 'deny', 'step_up']),
+  reasons: z.array(z.enum(REASON_CODES)),
+  rules: z.array(z.string()).optional(),
+  ruleScopes: z.array(z.enum(RULE_SCOPES)).optional(),
   /** Explains a denial. */
-  message?: string
-  amountUsd?: string
+  message: z.string().optional(),
+  amountUsd: z.string().optional(),
   /** An earlier payment, which would be handed out again, be waited for, or stand in the way. */
-  intentId?: string
+  intentId: z.string().optional(),
   /** An earlier approval, which would be used, be waited for, or stand in the way. */
-  approvalId?: string
-  mandateId?: string
-}
+  approvalId: z.string().optional(),
+  mandateId: z.string().optional(),
+})
+type Verdict = z.infer<typeof verdictSchema>
 
-interface OfferView {
-  protocol: SellerOffer['protocol']
-  amountUsd?: string
-  network?: string
-  payTo?: string
+const offerViewSchema = z.object({
+  protocol: z.enum(['x402', 'mpp']),
+  amountUsd: z.string().optional(),
+  network: z.string().optional(),
+  payTo: z.string().optional(),
   /** These two only by MPP. */
-  maxFeeUsd?: string
-  splits?: SplitView[]
-}
+  maxFeeUsd: z.string().optional(),
+  splits: z.array(splitViewSchema).optional(),
+})
+type OfferView = z.infer<typeof offerViewSchema>
 
 /** What `authorize` would answer now. */
-export interface Diagnosis extends Verdict {
-  rules: string[]
-  ruleScopes: RuleScope[]
-  replayed: boolean
+export const dryRunAnswerSchema = verdictSchema.extend({
+  rules: z.array(z.string()),
+  ruleScopes: z.array(z.enum(RULE_SCOPES)),
+  replayed: z.boolean(),
   /** The wallet's, in the token of the offer that is judged, if it was read in the last minute. */
-  balanceUsd?: string
+  balanceUsd: z.string().optional(),
   /** The offer that would be paid or held. */
-  offerIndex: number | null
-  offers: (UnpaidOffer & OfferView & { chosen: boolean })[]
+  offerIndex: z.number().nullable(),
+  offers: z.array(unpaidOfferSchema.extend({ chosen: z.boolean(), ...offerViewSchema.shape })),
   /** The organization's own service would be asked, and could still deny or hold it. */
-  asksDecisionWebhook: boolean
+  asksDecisionWebhook: z.boolean(),
   /** Another client has the same request open. The verdict is the one after that is delivered. */
-  waitsForEarlierPayment: boolean
-}
+  waitsForEarlierPayment: z.boolean(),
+})
+export type DryRunAnswer = z.infer<typeof dryRunAnswerSchema>
 
 /** A dry run of `authorize`, which reserves, records and tells nothing. `judgedIndex` is the offer that it is about. */
-export async function diagnoseRequest(
+export async function dryRunRequest(
   services: Services,
   caller: SpendingCaller,
-  input: DiagnoseRequest,
-): Promise<{ diagnosis: Diagnosis; judgedIndex: number }> {
+  input: DryRunRequest,
+): Promise<{ answer: DryRunAnswer; judgedIndex: number }> {
   const seller = await readSellerOffers(input)
   const keyGenerated = input.keyGenerated || input.idempotencyKey === undefined
   const request = { ...input, idempotencyKey: input.idempotencyKey ?? randomUUID(), keyGenerated }
@@ -80,7 +84,7 @@ export async function diagnoseRequest(
   const unpaid = new Map(
     (dryRun.judgment.notes.offers as UnpaidOffer[] | undefined)?.map((offer) => [offer.index, offer]),
   )
-  const diagnosis: Diagnosis = {
+  const answer: DryRunAnswer = {
     intentId: dryRun.awaitedPaymentId,
     ...verdict,
     rules,
@@ -97,7 +101,7 @@ export async function diagnoseRequest(
     asksDecisionWebhook: dryRun.asksWebhook,
     waitsForEarlierPayment: dryRun.awaitedPaymentId !== undefined,
   }
-  return { diagnosis, judgedIndex: dryRun.judgment.index }
+  return { answer, judgedIndex: dryRun.judgment.index }
 }
 
 function viewOffer(offer: SellerOffer): OfferView {

@@ -1,12 +1,12 @@
 import { z } from 'zod'
 import { addressSchema } from '@/chains/addresses'
 import { contextSchema, httpMethodSchema, idempotencyKeySchema, urlSchema } from '@/core/agent-request'
-import type { DenialCode } from '@/core/reasons'
+import { DENIAL_CODES } from '@/core/reasons'
 import { idSchema, textSchema, usdSchema } from '@/core/schemas'
-import type { DeniedAnswer, HeldAnswer } from '../answers'
-import type { MppOfferError, MppTerms } from '../mpp/rail'
-import type { OfferError } from '../x402/messages/challenge'
-import type { X402Terms } from '../x402/rail'
+import { deniedAnswerSchema, heldAnswerSchema } from '../answers'
+import { MPP_OFFER_ERRORS, mppTermsSchema } from '../mpp/rail'
+import { OFFER_ERRORS } from '../x402/messages/challenge'
+import { x402TermsSchema } from '../x402/rail'
 import { isJsonObject } from './messages/json'
 
 const folded = (name: string): string => name.replace(/[\s_-]/g, '').toLowerCase()
@@ -75,41 +75,50 @@ export const authorizeSchema = refusingMisspellings(
     idempotencyKey: idempotencyKeySchema.describe('Names this purchase'),
   }),
 )
-export const diagnoseSchema = refusingMisspellings(
+export const dryRunSchema = refusingMisspellings(
   requestSchema.safeExtend({
     idempotencyKey: idempotencyKeySchema.optional().describe('Left out, it is judged as a request with `keyGenerated`'),
   }),
 )
 
 export type AuthorizeRequest = z.output<typeof authorizeSchema>
-export type DiagnoseRequest = z.output<typeof diagnoseSchema>
+export type DryRunRequest = z.output<typeof dryRunSchema>
 
 /** Why an offer was passed over. */
-export interface UnpaidOffer {
-  index: number
-  reasons: (OfferError | MppOfferError | DenialCode | 'offer_not_chosen')[]
-}
+export const unpaidOfferSchema = z.object({
+  index: z.number(),
+  reasons: z.array(z.enum([...OFFER_ERRORS, ...MPP_OFFER_ERRORS, ...DENIAL_CODES, 'offer_not_chosen'])),
+})
+export type UnpaidOffer = z.infer<typeof unpaidOfferSchema>
 
-export interface AllowedPayment {
-  decision: 'allow'
-  reasons: []
-  replayed: boolean
-  intentId: string
+const allowedPaymentSchema = z.object({
+  decision: z.literal('allow'),
+  reasons: z.tuple([]),
+  replayed: z.boolean(),
+  intentId: z.string(),
   /** The purchase's key: an earlier one, where a request without a key found its earlier payment. */
-  idempotencyKey: string
+  idempotencyKey: z.string(),
   /** The price. */
-  amountUsd: string
+  amountUsd: z.string(),
   /** The mandate that let it through. */
-  mandateId?: string
+  mandateId: z.string().optional(),
   /** Among all the offers, with x402's `accepts` first. Null for a replay whose terms the seller no longer offers. */
-  offerIndex: number | null
-}
+  offerIndex: z.number().nullable(),
+})
 
-export type AllowedX402 = AllowedPayment & X402Terms
-export type AllowedMpp = AllowedPayment & MppTerms
-export type AllowedAnswer = AllowedX402 | AllowedMpp
-
-export type AuthorizeAnswer = AllowedAnswer | HeldAnswer | (DeniedAnswer & { offers?: UnpaidOffer[] })
+/** Every payment's answer is checked against this, so the unions are discriminated: only one branch is ever tried. */
+export const authorizeAnswerSchema = z.discriminatedUnion('decision', [
+  z.discriminatedUnion('protocol', [
+    allowedPaymentSchema.extend(x402TermsSchema.shape),
+    allowedPaymentSchema.extend(mppTermsSchema.shape),
+  ]),
+  heldAnswerSchema,
+  deniedAnswerSchema.extend({ offers: z.array(unpaidOfferSchema).optional() }),
+])
+export type AuthorizeAnswer = z.infer<typeof authorizeAnswerSchema>
+export type AllowedAnswer = Extract<AuthorizeAnswer, { decision: 'allow' }>
+export type AllowedX402 = Extract<AllowedAnswer, { protocol: 'x402' }>
+export type AllowedMpp = Extract<AllowedAnswer, { protocol: 'mpp' }>
 
 export const receiptSchema = z
   .object({

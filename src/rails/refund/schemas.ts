@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { idempotencyKeySchema, NAMES_ONE_CHARGE, REFUND_FIELDS } from '@/core/agent-request'
-import type { DeniedAnswer, HeldAnswer } from '../answers'
+import { deniedAnswerSchema, heldAnswerSchema } from '../answers'
 
 // Strict, since a misspelt amount would refund the whole charge.
 export const refundSchema = z
@@ -16,26 +16,32 @@ export const refundSchema = z
 export type RefundRequest = z.output<typeof refundSchema>
 
 /** Stripe has made the refund. */
-export interface Refunded {
-  decision: 'allow'
-  reasons: []
-  replayed: boolean
-  intentId: string
+const refundedSchema = z.object({
+  decision: z.literal('allow'),
+  reasons: z.tuple([]),
+  replayed: z.boolean(),
+  intentId: z.string(),
   /** The purchase's key: an earlier one, where a request without a key found its earlier payment. */
-  idempotencyKey: string
-  amountUsd: string
-  mandateId?: string
-  charge: string
+  idempotencyKey: z.string(),
+  amountUsd: z.string(),
+  mandateId: z.string().optional(),
+  charge: z.string(),
   /** Null where only an admin has said that it was made. */
-  refundId: string | null
+  refundId: z.string().nullable(),
   /** Stripe's: `succeeded`, `pending` or `requires_action`. */
-  refundStatus: string | null
-}
+  refundStatus: z.string().nullable(),
+})
+export type Refunded = z.infer<typeof refundedSchema>
 
-/** It was allowed, but Stripe refused it or it has failed. Its budget is back. */
-export interface NotRefunded extends Omit<DeniedAnswer, 'error' | 'reasons'> {
-  error: 'refund_failed'
-  reasons: ['refund_failed']
-}
+/** The refund was allowed, but Stripe refused it or it has failed. Its budget is back. */
+const notRefundedSchema = deniedAnswerSchema.extend({
+  error: z.literal('refund_failed'),
+  reasons: z.tuple([z.literal('refund_failed')]),
+})
 
-export type RefundAnswer = Refunded | HeldAnswer | DeniedAnswer | NotRefunded
+export const refundAnswerSchema = z.discriminatedUnion('decision', [
+  refundedSchema,
+  heldAnswerSchema,
+  z.discriminatedUnion('error', [deniedAnswerSchema, notRefundedSchema]),
+])
+export type RefundAnswer = z.infer<typeof refundAnswerSchema>

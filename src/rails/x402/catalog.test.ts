@@ -176,23 +176,23 @@ async function diagnoseAndAsk(agent, input = {}) {
   const stored = () => Promise.all(tables.map((table) => table.findMany({ where })))
   const before = await stored()
   const request = { url: SELLER_URL, paymentRequired: challenge(), clientId: 'one', ...input }
-  const diagnosis = await agent.api.diagnose.mutate(request)
+  const answer = await agent.api.diagnose.mutate(request)
   expect(await stored()).toEqual(before)
   const answer = await agent.authorize({ keyGenerated: !('idempotencyKey' in input), ...request })
   const { decision, reasons, replayed, amountUsd, rules = [] } = answer
-  expect(diagnosis).toMatchObject({ decision, reasons, replayed, rules })
-  expect(diagnosis.amountUsd).toBe(amountUsd)
-  if (decision === 'allow') expect(diagnosis.offerIndex).toBe(answer.offerIndex)
-  return { diagnosis, answer }
+  expect(answer).toMatchObject({ decision, reasons, replayed, rules })
+  expect(answer.amountUsd).toBe(amountUsd)
+  if (decision === 'allow') expect(answer.offerIndex).toBe(answer.offerIndex)
+  return { answer, answer }
 }
 
-test("a diagnosis gives each offer's fate and the verdict of the real request, and writes nothing", async () => {
+test("a answer gives each offer's fate and the verdict of the real request, and writes nothing", async () => {
   const agent = await addAgent(server, { policy: { stepUpUsd: '0.5' } })
   await putSeller(agent)
   const offers = [{ scheme: 'upto' }, { amount: '20000' }, {}, { network: BASE }, { payTo: OTHER_PAY_TO }].map(offer)
-  const { diagnosis } = await diagnoseAndAsk(agent, { paymentRequired: challenge(offers) })
-  expect(diagnosis.intentId).toBeUndefined()
-  expect(diagnosis.offers.map(({ chosen, reasons }) => chosen || reasons.join())).toEqual([
+  const { answer } = await diagnoseAndAsk(agent, { paymentRequired: challenge(offers) })
+  expect(answer.intentId).toBeUndefined()
+  expect(answer.offers.map(({ chosen, reasons }) => chosen || reasons.join())).toEqual([
     'unsupported_scheme',
     'offer_not_chosen',
     true,
@@ -200,7 +200,7 @@ test("a diagnosis gives each offer's fate and the verdict of the real request, a
     'pay_to_not_verified',
   ])
   for (const paymentRequired of [challenge([]), challenge([offer({ amount: '9000000', payTo: OTHER_PAY_TO })])])
-    expect((await diagnoseAndAsk(agent, { paymentRequired })).diagnosis).toMatchObject({
+    expect((await diagnoseAndAsk(agent, { paymentRequired })).answer).toMatchObject({
       decision: 'deny',
       offerIndex: null,
     })
@@ -208,13 +208,13 @@ test("a diagnosis gives each offer's fate and the verdict of the real request, a
   const large = paying({ amount: '500000' })
   const held = await diagnoseAndAsk(agent, large)
   const { approvalId } = held.answer
-  expect([held.diagnosis.decision, held.diagnosis.approvalId]).toEqual(['step_up', undefined])
-  expect((await diagnoseAndAsk(agent, large)).diagnosis).toMatchObject({ decision: 'step_up', approvalId })
+  expect([held.answer.decision, held.answer.approvalId]).toEqual(['step_up', undefined])
+  expect((await diagnoseAndAsk(agent, large)).answer).toMatchObject({ decision: 'step_up', approvalId })
   await answerApproval(agent, approvalId, 'approve')
-  expect((await diagnoseAndAsk(agent, large)).diagnosis).toMatchObject({ decision: 'allow', approvalId })
+  expect((await diagnoseAndAsk(agent, large)).answer).toMatchObject({ decision: 'allow', approvalId })
 })
 
-test('a diagnosis names the earlier payment that a request would meet', async () => {
+test('a answer names the earlier payment that a request would meet', async () => {
   const agent = await addAgent(server)
   const { intentId, idempotencyKey } = (await diagnoseAndAsk(agent)).answer
   server.clock.aheadMs += 1
@@ -223,12 +223,12 @@ test('a diagnosis names the earlier payment that a request would meet', async ()
     intentId,
   })
   await agent.api.reportReceipt.mutate({ intentId, outcome: 'no_answer' })
-  expect((await diagnoseAndAsk(agent)).diagnosis).toMatchObject({ replayed: true, intentId })
+  expect((await diagnoseAndAsk(agent)).answer).toMatchObject({ replayed: true, intentId })
   await settle(agent, intentId)
   server.clock.aheadMs = 300_000
-  expect((await diagnoseAndAsk(agent)).diagnosis).toMatchObject({ reasons: ['already_paid'], intentId })
+  expect((await diagnoseAndAsk(agent)).answer).toMatchObject({ reasons: ['already_paid'], intentId })
   const reused = await diagnoseAndAsk(agent, { idempotencyKey, url: `${SELLER_URL}?other` })
-  expect(reused.diagnosis.reasons).toEqual(['idempotency_key_reused'])
+  expect(reused.answer.reasons).toEqual(['idempotency_key_reused'])
   expect(await agent.api.getPayment.query({ intentId })).toMatchObject({
     status: 'settled',
     inDoubt: true,

@@ -6,6 +6,7 @@ import { urlSchema } from '@/core/agent-request'
 import { actorOf, type SpendingCaller } from '@/core/caller'
 import { fault, isFault } from '@/core/errors'
 import { hostOf } from '@/core/hosts'
+import { hexSchema } from '@/core/schemas'
 import { addMs, MINUTE_MS, startOf } from '@/core/time'
 import type { Books } from '@/ledger/books/books'
 import type { CounterKey } from '@/ledger/books/counters'
@@ -33,17 +34,23 @@ export const signInSchema = z.strictObject({
 })
 
 type SignInRequest = z.output<typeof signInSchema>
-type Denial = 'frozen' | 'host_not_listed' | 'seller_suspended' | 'origin_mismatch' | 'wallet_mismatch'
+const denialSchema = z.enum(['frozen', 'host_not_listed', 'seller_suspended', 'origin_mismatch', 'wallet_mismatch'])
+type Denial = z.infer<typeof denialSchema>
 
-interface Allowed {
-  decision: 'allow'
-  chainId: string
-  walletAddress: Address
+const allowedSchema = z.object({
+  decision: z.literal('allow'),
+  chainId: z.string(),
+  walletAddress: hexSchema,
   /** Over the message, where the wallet is at Coinbase CDP. Otherwise the client signs. */
-  signature?: Hex
-}
+  signature: hexSchema.optional(),
+})
+type Allowed = z.infer<typeof allowedSchema>
 
-export type SignInAnswer = Allowed | { decision: 'deny'; reason: Denial }
+export const signInAnswerSchema = z.discriminatedUnion('decision', [
+  allowedSchema,
+  z.object({ decision: z.literal('deny'), reason: denialSchema }),
+])
+export type SignInAnswer = z.infer<typeof signInAnswerSchema>
 
 /** Decides and audits whether the agent's wallet may sign in at a seller. */
 export async function authorizeSignIn(

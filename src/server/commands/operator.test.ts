@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream'
 import { Command } from 'commander'
 import { afterEach, expect, test, vi } from 'vitest'
-import { finishRestores } from '@/features/organization/finish-restores'
+import { finishRestores } from '@/features/organization/restore'
 import { askApproval, outcomeOf, useDashboard } from '@/features/testing/dashboard'
 import { addAgent, type TestAgent } from '@/testing/factories'
 import { addOperatorCommands } from '../program'

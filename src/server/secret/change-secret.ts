@@ -1,7 +1,7 @@
 import { actorOf, OPERATOR } from '@/core/caller'
 import { fault } from '@/core/errors'
 import { DAY_MS } from '@/core/time'
-import { setOrganizationFrozen } from '@/features/organization/freeze-organization'
+import { setOrganizationFrozen } from '@/features/organization/organization'
 import type { Installation } from '@/generated/prisma/client'
 import { type LedgerTx, runLocked } from '@/ledger/ledger'
 import { createCommandPool, createDatabase, type Queries } from '@/platform/database'

@@ -3,9 +3,9 @@ import { History } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { useDebounce } from 'use-debounce'
+import { MONEY_KINDS } from '@/core/money'
 import type { BacktestView } from '@/features/backtest/findings'
 import { Loaded } from '../kit/states'
-import { MONEY_KINDS } from '../payments/list-filters'
 import { FindingsIn } from './findings'
 
 const PAUSE_MS = 400

@@ -1,9 +1,8 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import type { MoneyKind } from '@/core/money'
+import { MONEY_KINDS, type MoneyKind } from '@/core/money'
 import { setFilter, useChoiceFilter } from '../kit/filters'
 import { Segments } from '../kit/segments'
-import { MONEY_KINDS } from '../payments/list-filters'
 
 /** Without one, the server answers with the kind that the organization has. */
 export function useMoneyFilter(): MoneyKind | undefined {

@@ -1,7 +1,7 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import type { Method } from '@/core/methods'
-import type { MoneyKind } from '@/core/money'
+import { MONEY_KINDS, type MoneyKind } from '@/core/money'
 import { type Month, monthOf, monthSchema, spanOf } from '@/core/month'
 import { addMs, DAY_MS, startOf } from '@/core/time'
 import { useAgentOptions } from '../agents/agent'
@@ -11,8 +11,6 @@ import { useMonthOptions } from '../kit/month-picker'
 import { useViewer } from '../shell/viewer'
 
 // The filters that several lists share.
-
-export const MONEY_KINDS: MoneyKind[] = ['real', 'test']
 
 const PERIOD_DAYS = { today: 1, week: 7, month: 30 }
 const PERIODS = Object.keys(PERIOD_DAYS) as (keyof typeof PERIOD_DAYS)[]

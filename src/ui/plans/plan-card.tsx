@@ -1,7 +1,7 @@
 import clsx from 'clsx'
 import { useFormatter, useLocale, useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import type { OfferView } from '@/features/plans/offers'
+import type { OfferView } from '@/features/plans/entitlements'
 import { ExactTime } from '../format/time'
 import { useUsd } from '../format/usd'
 import { Badge } from '../kit/badge'

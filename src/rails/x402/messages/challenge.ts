@@ -3,17 +3,19 @@ import type { Address, X402Network } from '@/chains/networks'
 export type X402Version = 1 | 2
 
 /** Why an offer cannot be paid under any policy. */
-export type OfferError =
-  | 'malformed_offer'
-  | 'unsupported_scheme'
-  | 'unsupported_transfer_method'
-  | 'unsupported_payment_flow'
-  | 'network_not_allowed'
-  | 'asset_not_allowed'
-  | 'invalid_amount'
-  | 'invalid_pay_to'
-  | 'foreign_domain'
-  | 'challenge_expired'
+export const OFFER_ERRORS = [
+  'malformed_offer',
+  'unsupported_scheme',
+  'unsupported_transfer_method',
+  'unsupported_payment_flow',
+  'network_not_allowed',
+  'asset_not_allowed',
+  'invalid_amount',
+  'invalid_pay_to',
+  'foreign_domain',
+  'challenge_expired',
+] as const
+export type OfferError = (typeof OFFER_ERRORS)[number]
 
 /** One entry of a challenge's `accepts`, with the fields that could be read. An offer without errors is payable. */
 export interface X402Offer {

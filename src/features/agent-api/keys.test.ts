@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { findSigner } from '@/rails/card/signature'
 import { useTestServer } from '@/testing/books'
 import { addAgent, agentClient } from '@/testing/factories'
-import { findLiveKey } from './find-key'
+import { findLiveKey } from './procedures'
 
 const server = useTestServer()
 

@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import { payableAddressSchema } from '@/chains/addresses'
 import type { Actor } from '@/core/audit'
 import { fault } from '@/core/errors'
 import { newId } from '@/core/ids'
@@ -7,16 +6,14 @@ import { idSchema, nameSchema } from '@/core/schemas'
 import type { Agent, WalletMode } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/ledger'
 import type { Policy } from '@/policy/policy'
-import { defaultRules, MAX_RULES_PER_SCOPE, type RuleDraft } from '@/policy/rules/rule'
-import { ruleSchema } from '@/policy/rules/schema'
-import { policySchema, toPolicyView } from '@/rails/policy'
+import { defaultRules, type RuleDraft } from '@/policy/rules/rule'
+import { toPolicyView } from '@/rails/policy'
 import { requireMember } from '../members/member'
-import { adminProcedure } from '../procedures/builders'
-import { insertRule } from '../rules/change-rules'
-import { keepRuleSet } from '../rules/versions'
-import { setAgentTeam } from '../teams/team-agents'
-import { requireFreeName } from './agent'
-import { changeAgent } from './change-agent'
+import { changesBetween } from '../procedures/changes'
+import { keepRuleSet } from '../rules/rule-set-version'
+import { insertRule } from '../rules/store'
+import { setAgentTeam } from '../teams/assignments'
+import { requireFreeName, requireUnarchivedAgent } from './agent'
 import { keepPolicyVersion } from './set-policy'
 import { setWallet } from './set-wallet'
 
@@ -25,13 +22,13 @@ export const MAX_AGENTS = 1000
 export interface NewAgent {
   name: string
   policy: Policy
-  /** Left out, it gets the default ones. */
+  /** Left out, the agent gets the default rules. */
   rules?: RuleDraft[]
   walletAddress?: string | null
   walletMode?: WalletMode
   teamId?: string | null
   memberId?: string | null
-  /** On unless it is turned off. */
+  /** True by default. */
   freezeOnOutOfPolicy?: boolean
 }
 
@@ -55,16 +52,26 @@ export async function createAgent(tx: LedgerTx, actor: Actor, input: NewAgent): 
   return walletAddress ? setWallet(tx, actor, { id, address: walletAddress, mode: input.walletMode }) : agent
 }
 
-const inputSchema = z.strictObject({
-  name: nameSchema,
-  policy: policySchema,
-  walletAddress: payableAddressSchema.nullish(),
-  rules: z.array(ruleSchema).max(MAX_RULES_PER_SCOPE).optional(),
+export const agentChangesSchema = z.strictObject({
+  id: idSchema,
+  name: nameSchema.optional(),
+  /** Null takes the agent out of its team. */
   teamId: idSchema.nullish(),
+  /** Null unlinks the agent from its member. */
   memberId: idSchema.nullish(),
   freezeOnOutOfPolicy: z.boolean().optional(),
 })
 
-export const create = adminProcedure
-  .input(inputSchema)
-  .mutation(({ ctx, input }) => changeAgent(ctx, (tx) => createAgent(tx, ctx.actor, input)))
+export async function updateAgent(
+  tx: LedgerTx,
+  actor: Actor,
+  { id, teamId, ...data }: z.output<typeof agentChangesSchema>,
+): Promise<Agent> {
+  const before = await requireUnarchivedAgent(tx, id)
+  if (data.name && data.name !== before.name) await requireFreeName(tx, data.name)
+  if (data.memberId) await requireMember(tx, data.memberId)
+  const agent = await tx.db.agent.update({ where: { id }, data })
+  const changes = changesBetween(before, agent)
+  if (changes.length > 0) tx.audit({ type: 'agent.updated', actor, agentId: id, subjectId: id, data: { changes } })
+  return teamId === undefined ? agent : setAgentTeam(tx, actor, { agentId: id, teamId })
+}

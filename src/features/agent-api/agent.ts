@@ -1,0 +1,166 @@
+import { z } from 'zod'
+import { NETWORK_IDS } from '@/chains/networks'
+import type { SpendingCaller } from '@/core/caller'
+import { formatUsd, leftUnder, MONEY_KINDS, type MoneyKind } from '@/core/money'
+import { addMs, endOfWindow, SECOND_MS } from '@/core/time'
+import { WalletMode } from '@/generated/prisma/enums'
+import { BALANCE_FRESH_SECONDS } from '@/ledger/authorize/judge'
+import type { AgentSettings } from '@/ledger/books/settings'
+import type { Services } from '@/ledger/services'
+import { readRealThisMonth, readSpentToday } from '@/ledger/usage'
+import type { Queries } from '@/platform/database'
+import { monthlyLimitAt } from '@/policy/plan'
+import { CAP_LEVELS, capLevelOf, isInForce, isLimit, RULE_SCOPES } from '@/policy/rules/rule'
+import { tempoOf } from '@/rails/mpp/policy'
+import { mainMoneyOf, moneyKindsOf, networksOf, paysFromWallet, policyViewSchema, toPolicyView } from '@/rails/policy'
+import { noInputSchema } from '../procedures/builders'
+import { agentLimitSchema, readAgentLimits } from './limits'
+import { agentProcedure } from './procedures'
+
+/** The settings that the agent's next decision will read. They include its team's name, which no answer may reveal. */
+async function readAgentSettings(
+  { ledger }: Services,
+  { organizationId, agentId }: SpendingCaller,
+): Promise<AgentSettings> {
+  const { settings } = await ledger.openUnlocked(organizationId)
+  await settings.loadAgents([agentId])
+  return settings.of(agentId)
+}
+
+const identitySchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  walletAddress: z.string().nullable(),
+  walletMode: z.enum(WalletMode),
+  frozen: z.boolean(),
+  networks: z.array(z.enum(NETWORK_IDS)),
+  now: z.string(),
+})
+
+export const whoami = agentProcedure
+  .input(noInputSchema)
+  .output(identitySchema)
+  .query(async ({ ctx }) => {
+    const agent = await readAgentSettings(ctx.services, ctx.caller)
+    const { agentId: id, name, walletAddress = null, walletMode, frozen, policy } = agent
+    const now = (await ctx.services.ledger.now()).toISOString()
+    return { id, name, walletAddress, walletMode, frozen, networks: networksOf(policy), now }
+  })
+
+const figuresSchema = z.object({
+  spentTodayUsd: z.string(),
+  remainingTodayUsd: z.string(),
+  capLevel: z.enum(CAP_LEVELS),
+  /** The least that is left under any enforced cap that bounds all of the agent's payments. */
+  effectiveCap: z.object({
+    remainingUsd: z.string(),
+    scope: z.enum([...RULE_SCOPES, 'member', 'plan']),
+    rule: z.string().optional(),
+  }),
+  ruleLimits: z.array(agentLimitSchema),
+  scopeLimits: z.array(agentLimitSchema),
+})
+type Figures = z.infer<typeof figuresSchema>
+
+type Remaining = Omit<Figures['effectiveCap'], 'remainingUsd'> & { micros: bigint }
+
+async function readFigures(
+  db: Queries,
+  organizationId: string,
+  agent: AgentSettings,
+  money: MoneyKind,
+  now: Date,
+): Promise<Figures> {
+  const { agentId, memberId, memberCapMicros = 0n, policy } = agent
+  const inForce = agent.rules.filter(isLimit).filter((limit) => isInForce(limit, now))
+  const [spentToday, limits] = await Promise.all([
+    readSpentToday(db, organizationId, memberId ? [agentId, memberId] : [agentId], now),
+    readAgentLimits(db, organizationId, agent, inForce, money, now),
+  ])
+  const spentMicros = spentToday(agentId, money)
+  const today: Remaining = { scope: 'agent', micros: leftUnder(policy.dailyCapMicros, spentMicros) }
+  const caps = limits.flatMap(({ view, leavesMicros: micros }): Remaining[] =>
+    micros === undefined ? [] : [{ scope: view.scope, rule: view.name, micros }],
+  )
+  if (memberId) caps.push({ scope: 'member', micros: leftUnder(memberCapMicros, spentToday(memberId, money)) })
+  const planMicros = money === 'real' ? monthlyLimitAt(agent.subscription, now) : undefined
+  if (planMicros !== undefined)
+    caps.push({ scope: 'plan', micros: leftUnder(planMicros, await readRealThisMonth(db, organizationId, now)) })
+  const { micros, ...tightest } = caps.reduce((least, cap) => (cap.micros < least.micros ? cap : least), today)
+  const views = limits.map(({ view }) => view)
+  return {
+    spentTodayUsd: formatUsd(spentMicros),
+    remainingTodayUsd: formatUsd(today.micros),
+    capLevel: capLevelOf(spentMicros, policy.dailyCapMicros),
+    effectiveCap: { remainingUsd: formatUsd(micros), ...tightest },
+    ruleLimits: views.filter(({ scope }) => scope === 'agent'),
+    scopeLimits: views.filter(({ scope }) => scope !== 'agent'),
+  }
+}
+
+const balanceSchema = z.object({ network: z.enum(NETWORK_IDS), asset: z.string(), balanceUsd: z.string() })
+type Balance = z.infer<typeof balanceSchema>
+
+/** The wallet's balance in each token that the agent may pay in, where the indexer has read it lately. */
+async function readBalances(db: Queries, organizationId: string, agent: AgentSettings, now: Date): Promise<Balance[]> {
+  const { walletAddress: address, policy } = agent
+  if (!address || !paysFromWallet(policy.methods)) return []
+  const balanceAt = { gt: addMs(now, -BALANCE_FRESH_SECONDS * SECOND_MS) }
+  const wallets = await db.wallet.findMany({ where: { organizationId, address, balanceAt } })
+  const tempo = tempoOf(policy)
+  return networksOf(policy).flatMap((network) => {
+    const wallet = wallets.find((one) => one.network === network)
+    const byToken = (wallet?.assetBalances ?? {}) as Record<string, string>
+    const holdings =
+      network === tempo.network.id
+        ? tempo.tokens.map(({ symbol, address: token }) => ({ asset: symbol, micros: byToken[token] }))
+        : [{ asset: 'USDC', micros: wallet?.balanceMicros }]
+    return holdings.flatMap(({ asset, micros }) =>
+      micros == null ? [] : { network, asset, balanceUsd: formatUsd(BigInt(micros)) },
+    )
+  })
+}
+
+const budgetSchema = z.object({
+  money: z.enum(MONEY_KINDS),
+  ...policyViewSchema.pick({ dailyCapUsd: true, maxUsdPerTx: true, stepUpUsd: true }).shape,
+  ...figuresSchema.shape,
+  balances: z.array(balanceSchema),
+  /** The same figures in test money, for an agent that may spend both kinds. */
+  test: figuresSchema.optional(),
+  dayResetsAt: z.string(),
+  ...policyViewSchema.pick({ methods: true, allowHosts: true, allowNetworks: true, tempo: true, velocity: true }).shape,
+  frozen: z.boolean(),
+  policyVersion: z.number(),
+})
+
+export const getBudget = agentProcedure
+  .input(noInputSchema)
+  .output(budgetSchema)
+  .query(async ({ ctx: { services, caller } }) => {
+    const [agent, now] = await Promise.all([readAgentSettings(services, caller), services.ledger.now()])
+    const { policy, policyVersion, frozen, stripeMoney } = agent
+    const figuresIn = (money: MoneyKind): Promise<Figures> =>
+      readFigures(services.db, caller.organizationId, agent, money, now)
+    const money = mainMoneyOf(policy, stripeMoney)
+    const alsoTests = money === 'real' && moneyKindsOf(policy, stripeMoney).includes('test')
+    const { dailyCapUsd, maxUsdPerTx, stepUpUsd, methods, allowHosts, allowNetworks, velocity } = toPolicyView(policy)
+    const tempo = methods.includes('mpp.tempo') ? tempoOf(policy) : undefined
+    return {
+      money,
+      dailyCapUsd,
+      maxUsdPerTx,
+      stepUpUsd,
+      ...(await figuresIn(money)),
+      balances: await readBalances(services.db, caller.organizationId, agent, now),
+      test: alsoTests ? await figuresIn('test') : undefined,
+      dayResetsAt: endOfWindow(now, 'day').toISOString(),
+      methods,
+      allowHosts,
+      allowNetworks,
+      tempo: tempo && { network: tempo.network.id, assets: tempo.tokens.map(({ symbol }) => symbol) },
+      velocity,
+      frozen,
+      policyVersion,
+    }
+  })
