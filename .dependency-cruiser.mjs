@@ -2,6 +2,8 @@ const TEST_CODE = '\\.test\\.tsx?$|/testing/'
 const OUR_CODE = '^(src|indexer|mcp-server|e2e|scripts)/'
 /** Reading and writing a protocol's messages, which the client shares with the server. */
 const MESSAGES = '^src/rails/[^/]+/messages/'
+/** The agent API's input schemas, from which the MCP tools take theirs. */
+const AGENT_INPUTS = '^src/(features/agent-api/inputs|features/procedures/page|policy/rules/schema)\\.ts$'
 
 const BELOW_LEDGER = ['core', 'chains', 'http', 'policy', 'platform', 'generated']
 const BELOW_API = [...BELOW_LEDGER, 'ledger', 'rails', 'features']
@@ -34,7 +36,7 @@ export default {
       name: `layer-${folder}`,
       severity: 'error',
       from: { path: pathOf(folder) },
-      to: { path: OUR_CODE, pathNot: pathOf(folder, ...allowed) },
+      to: { path: OUR_CODE, pathNot: [pathOf(folder, ...allowed), ...(folder === 'mcp-server' ? [AGENT_INPUTS] : [])] },
     })),
     {
       name: 'agents-and-browsers-take-only-types-of-the-server',
@@ -48,9 +50,15 @@ export default {
       from: { path: [pathOf('client', 'mcp-server'), MESSAGES] },
       to: {
         path: pathOf('rails', 'ledger', 'platform', 'policy'),
-        pathNot: MESSAGES,
+        pathNot: [MESSAGES, AGENT_INPUTS],
         dependencyTypesNot: ['type-only'],
       },
+    },
+    {
+      name: 'agent-inputs-load-no-server-code',
+      severity: 'error',
+      from: { path: AGENT_INPUTS },
+      to: { path: OUR_CODE, pathNot: pathOf('core', 'chains', 'policy') },
     },
     {
       name: 'only-its-command-loads-the-sandbox',

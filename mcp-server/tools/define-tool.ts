@@ -24,7 +24,8 @@ interface Tool<Schema extends z.ZodType, Result> {
   annotations: ToolAnnotations
   /** The tool's own advice after a failure, where the usual `next` text does not fit. */
   ownStep?: OwnStep
-  run: (client: Client, input: z.output<Schema>, signal: AbortSignal) => Promise<Result>
+  /** `given` is the same arguments before the schema transformed them, for a tool that passes them on to the API. */
+  run: (client: Client, input: z.output<Schema>, signal: AbortSignal, given: z.input<Schema>) => Promise<Result>
   /** For a tool whose result may wait for a person. */
   questionOf?: (result: Result, client: Client, input: z.output<Schema>, signal: AbortSignal) => Question | undefined
 }
@@ -43,13 +44,14 @@ export function defineTool<Schema extends z.ZodType, Result extends object>(tool
       const { mcpReq } = context
       const progress = reportProgress(mcpReq)
       try {
-        const parsed = parseArguments(input, tidyArguments(given, listed))
+        const tidied = tidyArguments(given, listed) as z.input<Schema>
+        const parsed = parseArguments(input, tidied)
         const round = await runAndOfferPage({
           server,
           context,
           state,
           call: [name, given],
-          run: () => run(client, parsed, mcpReq.signal),
+          run: () => run(client, parsed, mcpReq.signal, tidied),
           questionOf: (result) => questionOf?.(result, client, parsed, mcpReq.signal),
         })
         return isInputRequiredResult(round) ? round : toSuccess(round.result)

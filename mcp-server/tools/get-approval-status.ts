@@ -1,23 +1,20 @@
 import { z } from 'zod'
 import { API_TIMEOUT_SECONDS, type ApprovalProgress } from '@/client/agent-api'
 import type { Client } from '@/client/client'
-import { MAX_APPROVAL_WAIT_SECONDS } from '@/core/limits'
-import { idSchema } from '@/core/schemas'
+import { getApprovalStatusSchema } from '@/features/agent-api/inputs'
 import { afterApproval } from '../next/waiting'
 import { defineTool, READ_ONLY } from './define-tool'
+import { reworded } from './listed-schema'
 
-export const waitSecondsSchema = z
-  .number()
-  .min(0)
-  .max(MAX_APPROVAL_WAIT_SECONDS)
-  .optional()
-  .describe('How long to wait for a decision. Not at all by default')
+export const WAIT_DESCRIPTION = 'How long to wait for a decision. Not at all by default'
 
-const inputSchema = z.strictObject({ approvalId: idSchema, waitSeconds: waitSecondsSchema })
+const inputSchema = z.strictObject(
+  reworded(getApprovalStatusSchema.shape, { approvalId: undefined, waitSeconds: WAIT_DESCRIPTION }),
+)
 
 export function readApproval(
   client: Client,
-  input: z.output<typeof inputSchema>,
+  input: z.input<typeof inputSchema>,
   signal: AbortSignal,
 ): Promise<ApprovalProgress> {
   return client.api((api, options) => api.getApprovalStatus.query(input, options), {

@@ -1,12 +1,15 @@
 import { z } from 'zod'
 import { API_TIMEOUT_SECONDS, type MandateProgress } from '@/client/agent-api'
 import type { Client } from '@/client/client'
-import { idSchema } from '@/core/schemas'
+import { getMandateStatusSchema } from '@/features/agent-api/inputs'
 import { AFTER_MANDATE } from '../next/waiting'
 import { defineTool, READ_ONLY } from './define-tool'
-import { waitSecondsSchema } from './get-approval-status'
+import { WAIT_DESCRIPTION } from './get-approval-status'
+import { reworded } from './listed-schema'
 
-const inputSchema = z.strictObject({ mandateId: idSchema, waitSeconds: waitSecondsSchema })
+const inputSchema = z.strictObject(
+  reworded(getMandateStatusSchema.shape, { mandateId: undefined, waitSeconds: WAIT_DESCRIPTION }),
+)
 
 export type MandateAnswer = MandateProgress & { next: string }
 
@@ -16,7 +19,7 @@ export function withNextStep(mandate: MandateProgress): MandateAnswer {
 
 export async function readMandate(
   client: Client,
-  input: z.output<typeof inputSchema>,
+  input: z.input<typeof inputSchema>,
   signal: AbortSignal,
 ): Promise<MandateAnswer> {
   const limits = { signal, timeoutSeconds: (input.waitSeconds ?? 0) + API_TIMEOUT_SECONDS }

@@ -1,18 +1,17 @@
 import { z } from 'zod'
 import { MAX_RESULT_BODY_BYTES } from '@/core/limits'
+import { pageSchema } from '@/features/procedures/page'
 import { defineTool, READ_ONLY } from './define-tool'
+import { reworded } from './listed-schema'
 
 export const listPayments = defineTool({
   name: 'list_payments',
   description:
     'Lists your payments and refunds, newest first. "settled" is confirmed; "failed" and "expired" cost nothing; ' +
     'any other status is still open and counts as spent. delivery says whether the seller delivered.',
-  input: z.strictObject({
-    limit: z.int().min(1).max(200).optional(),
-    cursor: z.string().max(255).optional().describe('nextCursor of the page before'),
-  }),
+  input: z.strictObject(reworded(pageSchema.shape, { limit: undefined, cursor: 'nextCursor of the page before' })),
   annotations: READ_ONLY,
-  async run(client, { limit = 50, cursor }, signal) {
+  async run(client, { limit }, signal, { cursor }) {
     // A page that a client would cut is asked for again, shorter. Its cursor leads to the rest.
     for (let count = limit; ; count = Math.ceil(count / 2)) {
       const page = await client.api((api, options) => api.listPayments.query({ limit: count, cursor }, options), {

@@ -1,14 +1,11 @@
 import { z } from 'zod'
-import type { RequestedMandate } from '@/client/agent-api'
 import { failure } from '@/client/failure'
 import { MAX_MANDATE_FILTER_VALUES, MAX_MANDATE_MINUTES, MAX_PURPOSE_CHARACTERS } from '@/core/limits'
+import { requestMandateSchema } from '@/features/agent-api/inputs'
 import { MANDATE_STEPS } from '../next/failures'
 import { defineTool } from './define-tool'
 import { type MandateAnswer, readMandate, withNextStep } from './get-mandate-status'
-import { amountSchema, methodsSchema, textsSchema } from './shapes'
-
-const filter = (description: string): z.ZodOptional<z.ZodArray<z.ZodString>> =>
-  textsSchema(`Filter: ${description}`).optional()
+import { reworded } from './listed-schema'
 
 function describeDuration(minutes: number): string {
   const [count, unit] =
@@ -30,25 +27,25 @@ export const requestMandate = defineTool({
     'payments would be held for their amount or by a rule, and ask for no more than the task needs. While it is ' +
     'active, payments use it by themselves. It raises no cap, and a new payee still needs its own approval. ' +
     `Each filter takes 1 to ${MAX_MANDATE_FILTER_VALUES} values, and left out allows any.`,
-  input: z.strictObject({
-    purpose: z.string().describe(`The task, for the person who decides. Up to ${MAX_PURPOSE_CHARACTERS} characters`),
-    methods: methodsSchema.describe('fetch_paid pays by x402.exact or mpp.tempo, and stripe_refund by stripe.refund'),
-    maxUsd: amountSchema.describe('For all its payments together, such as "5.00"'),
-    durationMinutes: z.number().describe(`From the approval. Up to ${MAX_MANDATE_MINUTES} (30 days)`),
-    maxPayments: z.number().optional().describe('Any number by default'),
-    hosts: filter('like api.example.com or *.example.com'),
-    recipients: filter("payees' addresses, or the Stripe customers to refund"),
-    merchantCategories: filter('of card payments only'),
-    merchantCountries: filter('of card payments only, like US'),
-    context: z.record(z.string(), z.string()).optional().describe('More for the person, as short texts by name'),
-    money: z.enum(['real', 'test']).optional().describe('Only if you may spend both. real by default'),
-  }),
+  input: z.strictObject(
+    reworded(requestMandateSchema.shape, {
+      purpose: `The task, for the person who decides. Up to ${MAX_PURPOSE_CHARACTERS} characters`,
+      methods: 'fetch_paid pays by x402.exact or mpp.tempo, and stripe_refund by stripe.refund',
+      maxUsd: 'For all its payments together, such as "5.00"',
+      durationMinutes: `From the approval. Up to ${MAX_MANDATE_MINUTES} (30 days)`,
+      maxPayments: 'Any number by default',
+      hosts: 'Filter: like api.example.com or *.example.com',
+      recipients: "Filter: payees' addresses, or the Stripe customers to refund",
+      merchantCategories: 'Filter: of card payments only',
+      merchantCountries: 'Filter: of card payments only, like US',
+      context: 'More for the person, as short texts by name',
+      money: 'Only if you may spend both. real by default',
+    }),
+  ),
   annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: false },
   ownStep: ({ code }) => MANDATE_STEPS[code],
-  run: async (client, input, signal) =>
-    withNextStep(
-      await client.api((api, options) => api.requestMandate.mutate(input as RequestedMandate, options), { signal }),
-    ),
+  run: async (client, _input, signal, given) =>
+    withNextStep(await client.api((api, options) => api.requestMandate.mutate(given, options), { signal })),
   questionOf: ({ mandateId, mandateUrl, maxUsd, money, durationMinutes }, client) => ({
     url: mandateUrl,
     message:

@@ -9,7 +9,7 @@ import { mandateStatusAt, requestMandate as requestInLedger } from '@/ledger/man
 import type { Services } from '@/ledger/services'
 import { inWaitingRoom } from '@/ledger/waiting-room'
 import type { Settings } from '@/platform/settings'
-import { figuresOf } from '../mandates/figures'
+import { figuresOf, mandateFiguresSchema } from '../mandates/view'
 import { isoOrNull } from '../procedures/view'
 import { getApprovalStatusSchema, getMandateStatusSchema, requestMandateSchema } from './inputs'
 import { agentProcedure, ledgerProcedure } from './procedures'

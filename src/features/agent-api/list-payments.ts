@@ -1,5 +1,4 @@
 import { z } from 'zod'
-import { METHODS } from '@/core/methods'
 import { formatUsd, formatUsdIfSet, MONEY_KINDS } from '@/core/money'
 import { idSchema } from '@/core/schemas'
 import type { Payment } from '@/generated/prisma/client'
@@ -18,7 +17,7 @@ const paymentItemSchema = z.object({
   /** Set on the fee of a reverted transaction: the payment that the transaction would have made. */
   feeOfIntentId: z.string().optional(),
   money: z.enum(MONEY_KINDS),
-  method: z.enum(METHODS),
+  method: z.string(),
   host: z.string().nullable(),
   resource: z.string(),
   charge: z.string().optional(),

@@ -5,7 +5,7 @@ import { policyViewSchema } from '@/rails/policy'
 import { readerProcedure } from '../procedures/builders'
 import { changesBetween, changeSchema } from '../procedures/changes'
 import { byIdSchema, pageOf, toPageBy, versionPageSchema } from '../procedures/page'
-import { readRuleSetVersions, type RuleChange } from '../rules/list-versions'
+import { readRuleSetVersions, type RuleChange, ruleChangeSchema } from '../rules/versions'
 import { requireAgent } from './agent'
 import { readPolicyView } from './set-policy'
 

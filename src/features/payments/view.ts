@@ -10,7 +10,7 @@ import type { Reader } from '../agents/agent'
 import type { AgentNames } from '../agents/names'
 import { readMemberNames } from '../members/names'
 import { isoOrNull } from '../procedures/view'
-import { readVisibleTeams } from '../teams/visible-teams'
+import { readVisibleTeams } from '../teams/team'
 import { tempoFactsOfPayment, tempoFactsSchema } from './tempo-facts'
 
 /** The team and the person that an agent had when it asked to pay. */

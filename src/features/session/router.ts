@@ -1,4 +1,4 @@
-import type { z } from 'zod'
+import { z } from 'zod'
 import { fault, notFound } from '@/core/errors'
 import { languageSchema } from '@/core/languages'
 import { ROLES } from '@/core/roles'

@@ -5,7 +5,7 @@ import type { Reader, Scope } from '../agents/agent'
 import { agentViewSchema, statusOf } from '../agents/view'
 import { seesTeam, type Tenant } from '../procedures/tenant'
 import { isoOrNull } from '../procedures/view'
-import { readRuleViewer } from '../rules/view'
+import { readRuleViewer, ruleViewSchema } from '../rules/view'
 import { requireTeam } from './team'
 
 export const teamViewSchema = z.object({

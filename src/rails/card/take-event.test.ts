@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { DAY_MS, MINUTE_MS, startOf } from '@/core/time'
-import { updateAgent } from '@/features/agents/update-agent'
+import { updateAgent } from '@/features/agents/save-agent'
 import { linkCard, unlinkCard } from '@/features/cards/links'
 import { spentToday } from '@/testing/books'
 import { addAgent, OPERATOR } from '@/testing/factories'

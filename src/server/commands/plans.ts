@@ -1,6 +1,6 @@
 import { forTerminal } from '@/core/terminal'
+import { readPlanOffers } from '@/features/plans/entitlements'
 import { formatEuros, parseEuros } from '@/features/plans/euros'
-import { readPlanOffers } from '@/features/plans/offers'
 import { assignPlan, setPrice, turnPlansOff, turnPlansOn } from '@/features/plans/operate'
 import type { Services } from '@/ledger/services'
 import { isOnTrial, type Plan, PLAN_NAMES, planAt, subscriptionOf, TRIAL_DAYS } from '@/policy/plan'
