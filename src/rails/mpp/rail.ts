@@ -1,4 +1,5 @@
-import type { Hex, TempoNetworkId } from '@/chains/networks'
+import { z } from 'zod'
+import { type Hex, TEMPO_NETWORK_IDS, type TempoNetworkId } from '@/chains/networks'
 import { formatUsd } from '@/core/money'
 import { fromUnixSeconds } from '@/core/time'
 import type { Payment } from '@/generated/prisma/client'
@@ -12,7 +13,7 @@ import type { Split } from '@/policy/spend'
 import type { Wording } from '../answers'
 import type { SellerOffer } from '../paid-request/messages/offers'
 import { isPayableMpp, type MppOffer } from './messages/offer'
-import { maxFeeOf, type StoredMpp, type TempoTerms } from './messages/terms'
+import { maxFeeOf, type StoredMpp, tempoTermsSchema } from './messages/terms'
 import { feeTermsFor, hasTimeLeft, memoFor, paysOffer, tempoTermsFor, validBeforeFor } from './messages/to-terms'
 import { maxFeeIn } from './policy'
 
@@ -32,7 +33,8 @@ export const mppRail: Rail = {
 }
 
 /** Why an MPP offer cannot be paid by this agent now, whatever its policy. */
-export type MppOfferError = 'challenge_expired' | 'wallet_cannot_sign'
+export const MPP_OFFER_ERRORS = ['challenge_expired', 'wallet_cannot_sign'] as const
+export type MppOfferError = (typeof MPP_OFFER_ERRORS)[number]
 
 export function splitsIn({ splits }: MppOffer): Split[] | undefined {
   if (splits.length === 0) return undefined
@@ -128,15 +130,16 @@ export function findMppOffer({ transaction }: StoredMpp, offers: SellerOffer[]):
 }
 
 /** What an allowed answer adds for MPP. */
-export interface MppTerms {
-  protocol: 'mpp'
-  network: TempoNetworkId
+export const mppTermsSchema = z.object({
+  protocol: z.literal('mpp'),
+  network: z.enum(TEMPO_NETWORK_IDS),
   /** Reserved beside the price. Zero where the seller pays the fee. */
-  maxFeeUsd: string
+  maxFeeUsd: z.string(),
   /** The one `Payment` challenge to echo. A replay has the first request's, which its transaction is bound to. */
-  challenge: string
-  transaction: TempoTerms
-}
+  challenge: z.string(),
+  transaction: tempoTermsSchema,
+})
+export type MppTerms = z.infer<typeof mppTermsSchema>
 
 export function toMppTerms({ network }: Payment, { challenge, transaction }: StoredMpp): MppTerms {
   const maxFeeUsd = formatUsd(maxFeeOf(transaction))

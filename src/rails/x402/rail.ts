@@ -1,5 +1,7 @@
-import { type Address, type Hex, NETWORKS, usdcOf, type X402NetworkId } from '@/chains/networks'
+import { z } from 'zod'
+import { type Address, type Hex, NETWORKS, usdcOf, X402_NETWORK_IDS, type X402NetworkId } from '@/chains/networks'
 import { USABLE_MARGIN_SECONDS } from '@/core/limits'
+import { hexSchema } from '@/core/schemas'
 import { addMs, SECOND_MS, startOf, toUnixSeconds } from '@/core/time'
 import type { Payment, WalletMode } from '@/generated/prisma/client'
 import type { Offer } from '@/ledger/authorize/purchase'
@@ -8,8 +10,8 @@ import { isOpen } from '@/ledger/payment'
 import type { Rail } from '@/ledger/rail'
 import { decrypt } from '@/platform/encryption'
 import type { Settings } from '@/platform/settings'
-import { type Challenge, isPayable, type X402Offer, type X402Version } from './messages/challenge'
-import { toTypedAuthorization, type TypedAuthorization } from './messages/payment'
+import { type Challenge, isPayable, type X402Offer } from './messages/challenge'
+import { toTypedAuthorization, type TypedAuthorization, typedAuthorizationSchema } from './messages/payment'
 
 // x402's `exact` scheme: the wallet signs an authorization for one USDC transfer, which the seller takes to the chain.
 
@@ -97,14 +99,15 @@ export function findX402Offer({ network, payTo, amountMicros }: Payment, challen
 }
 
 /** What an allowed answer adds for x402. */
-export interface X402Terms {
-  protocol: 'x402'
-  network: X402NetworkId
-  x402Version: X402Version
-  typedData: TypedAuthorization
+export const x402TermsSchema = z.object({
+  protocol: z.literal('x402'),
+  network: z.enum(X402_NETWORK_IDS),
+  x402Version: z.literal([1, 2]),
+  typedData: typedAuthorizationSchema,
   /** Over `typedData`, where the wallet is at Coinbase CDP. Otherwise the client signs. */
-  signature?: Hex
-}
+  signature: hexSchema.optional(),
+})
+export type X402Terms = z.infer<typeof x402TermsSchema>
 
 /** There is no `challenge` for a replay to a seller that now offers only MPP. */
 export function toX402Terms(payment: Payment, challenge: Challenge | undefined, settings: Settings): X402Terms {

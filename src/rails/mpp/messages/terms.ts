@@ -1,29 +1,29 @@
-import type { Address, Hex } from '@/chains/networks'
+import { z } from 'zod'
+import type { Address } from '@/chains/networks'
+import { hexSchema } from '@/core/schemas'
 
 /** One call of a transaction. The amount is in the token's base units. */
-export interface TempoTransfer {
-  to: Address
-  amount: string
-  memo?: Hex
-}
+const tempoTransferSchema = z.object({ to: hexSchema, amount: z.string(), memo: hexSchema.optional() })
+export type TempoTransfer = z.infer<typeof tempoTransferSchema>
 
 /**
  * Everything that makes up a Tempo transaction, with addresses in lower case. Equal terms give an equal transaction.
  */
-export interface TempoTerms {
-  chainId: number
-  from: Address
-  token: Address
+export const tempoTermsSchema = z.object({
+  chainId: z.number(),
+  from: hexSchema,
+  token: hexSchema,
   /** First the transfer to the recipient, whose memo binds it to the challenge, then one for each split. */
-  transfers: [Required<TempoTransfer>, ...TempoTransfer[]]
+  transfers: z.tuple([tempoTransferSchema.required()], tempoTransferSchema),
   /** The seller pays the fee. Otherwise the wallet does, in `token`. */
-  sponsored: boolean
-  gas: string
-  maxFeePerGas: string
-  maxPriorityFeePerGas: string
+  sponsored: z.boolean(),
+  gas: z.string(),
+  maxFeePerGas: z.string(),
+  maxPriorityFeePerGas: z.string(),
   /** In Unix seconds. */
-  validBefore: number
-}
+  validBefore: z.number(),
+})
+export type TempoTerms = z.infer<typeof tempoTermsSchema>
 
 /** What the server stores of an MPP payment, so that a retry signs the same credential. */
 export interface StoredMpp {

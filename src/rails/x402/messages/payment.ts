@@ -1,16 +1,19 @@
-import type { Address, Hex, X402Network } from '@/chains/networks'
+import { z } from 'zod'
+import type { Hex, X402Network } from '@/chains/networks'
+import { hexSchema } from '@/core/schemas'
 import { encodeHeader, isJsonObject, type JsonObject } from '../../paid-request/messages/json'
 import { type Challenge, type PayableX402Offer, PAYMENT_HEADERS } from './challenge'
 
 /** An EIP-3009 authorization as x402 carries it: every field is a string. */
-export interface Authorization {
-  from: Address
-  to: Address
-  value: string
-  validAfter: string
-  validBefore: string
-  nonce: Hex
-}
+const authorizationSchema = z.object({
+  from: hexSchema,
+  to: hexSchema,
+  value: z.string(),
+  validAfter: z.string(),
+  validBefore: z.string(),
+  nonce: hexSchema,
+})
+export type Authorization = z.infer<typeof authorizationSchema>
 
 const TYPES = {
   TransferWithAuthorization: [
@@ -23,12 +26,13 @@ const TYPES = {
   ],
 } as const
 
-export interface TypedAuthorization {
-  domain: { name: string; version: string; chainId: number; verifyingContract: Address }
-  types: typeof TYPES
-  primaryType: 'TransferWithAuthorization'
-  message: Authorization
-}
+export const typedAuthorizationSchema = z.object({
+  domain: z.object({ name: z.string(), version: z.string(), chainId: z.number(), verifyingContract: hexSchema }),
+  types: z.object({ TransferWithAuthorization: z.array(z.object({ name: z.string(), type: z.string() })).readonly() }),
+  primaryType: z.literal('TransferWithAuthorization'),
+  message: authorizationSchema,
+})
+export type TypedAuthorization = z.infer<typeof typedAuthorizationSchema>
 
 /** The EIP-712 data to sign. The domain always comes from our table of networks, never from the seller. */
 export function toTypedAuthorization({ chainId, usdc }: X402Network, message: Authorization): TypedAuthorization {
