@@ -8,7 +8,7 @@ import { scheduleJob } from '@/platform/jobs'
 import { guardUrl } from '@/platform/outbound/guard'
 import { resourceOf } from '@/rails/paid-request/to-purchase'
 import { adminProcedure, noInputSchema, readerProcedure } from '../procedures/builders'
-import { byIdSchema, newestFirst, pageOf, pageSchema, toPage } from '../procedures/page'
+import { byIdSchema, idOutputSchema, newestFirst, pageOf, pageSchema, toPage } from '../procedures/page'
 import { router } from '../procedures/trpc'
 import { askEndpoints, chooseEndpoints, recordFindings } from './check-seller'
 import { COINBASE_BAZAAR_PATH, toListingUrl } from './import/read-directory'
@@ -124,7 +124,7 @@ const suspend = adminProcedure
 
 const remove = adminProcedure
   .input(byIdSchema)
-  .output(z.object({ id: z.string() }))
+  .output(idOutputSchema)
   .mutation(({ ctx, input }) => ctx.ledger.change((tx) => removeSeller(tx, ctx.actor, input.id)))
 
 /** Checks a seller now. A failing endpoint does not fail this call: its error is stored and returned. */

@@ -1,34 +1,32 @@
+import { z } from 'zod'
 import type { AuditType } from '@/core/audit'
-import type { MoneyKind } from '@/core/money'
 import { addMs, DAY_MS, MINUTE_MS, startOf } from '@/core/time'
 import { readSharedTransfersByDay } from '@/ledger/usage'
 import { UNKNOWN_REFUND_MINUTES } from '@/rails/refund/rail'
 import type { Reader, Scope } from '../agents/agent'
-import { type BudgetOf, budgetsOf, type BudgetView, readBudgets } from '../agents/budget'
+import { type BudgetOf, budgetsOf, budgetViewSchema, readBudgets } from '../agents/budget'
 import { readNamesIn } from '../agents/names'
-import { type AgentView, readLinks, toAgentView } from '../agents/view'
-import { readWaiting, type Waiting } from '../approvals/pending'
-import { type EventView, toEventView } from '../audit/view'
+import { agentViewSchema, readLinks, toAgentView } from '../agents/view'
+import { readWaiting, waitingSchema } from '../approvals/pending'
+import { type EventView, eventViewSchema, toEventView } from '../audit/view'
 import { shareOf } from '../budgets/bar'
 import { UNKNOWN_REFUNDS, UNSEEN_SQL } from '../payments/find-payments'
 import { entitlementsOf } from '../plans/entitlements'
 import { noInputSchema, readerProcedure } from '../procedures/builders'
 import { router } from '../procedures/trpc'
-import { type ChainHealth, readChainHealth } from './chain-health'
-import { type NearBar, readNearestBars } from './nearest-bars'
-import { type AgentTerms, type DaySpend, readAgentTerms, readSpendByDay, totalOf } from './spend'
+import { chainHealthSchema, readChainHealth } from './chain-health'
+import { nearBarSchema, readNearestBars } from './nearest-bars'
+import { type AgentTerms, daySpendSchema, readAgentTerms, readSpendByDay, totalOf } from './spend'
 
 const MOST_COUNTED = 100
 
 /** What an admin should look at. Each count stops at 100. */
-export interface Unexplained {
-  /** Out-of-policy transfers that nobody has marked as expected. */
-  unexplainedTransfers: number
-  /** Card payments that moved money without approval, and that nobody has marked as seen. */
-  unapprovedPayments: number
-  /** Refunds that Stripe has not shown for some minutes. */
-  unknownRefunds: number
-}
+const unexplainedSchema = z.object({
+  unexplainedTransfers: z.int().describe('Out-of-policy transfers that nobody has marked as expected'),
+  unapprovedPayments: z.int().describe('Card payments that moved money without approval, and are not marked as seen'),
+  unknownRefunds: z.int().describe('Refunds whose outcome Stripe has not confirmed for some minutes'),
+})
+type Unexplained = z.infer<typeof unexplainedSchema>
 
 async function countUnexplained({ db, organizationId }: Scope, now: Date): Promise<Unexplained> {
   const take = MOST_COUNTED
@@ -69,21 +67,17 @@ const ACTIVITY_TYPES: AuditType[] = [
   'agent.unfrozen',
 ]
 
-export interface OverviewView extends Unexplained {
-  waiting: Waiting
-  today: Record<MoneyKind, BudgetView | null>
-  /** Of all the caps that the reader may see, those nearest their limit. */
-  bars: NearBar[]
-  /** Those nearest to their caps. */
-  agents: AgentView[]
-  /** Of all that are not archived. */
-  agentCount: number
-  /** Whether any payment of the organization has ever gone through. */
-  hasPaid: boolean
-  spendByDay: DaySpend[]
-  activity: EventView[]
-  chains: ChainHealth[]
-}
+const overviewSchema = unexplainedSchema.extend({
+  waiting: waitingSchema,
+  today: z.object({ real: budgetViewSchema.nullable(), test: budgetViewSchema.nullable() }),
+  bars: z.array(nearBarSchema).describe('The fullest of the caps that the caller may see'),
+  agents: z.array(agentViewSchema).describe('The agents nearest to their daily caps'),
+  agentCount: z.int().describe('How many agents are not archived'),
+  hasPaid: z.boolean().describe('Whether any payment of the organization has ever gone through'),
+  spendByDay: z.array(daySpendSchema),
+  activity: z.array(eventViewSchema),
+  chains: z.array(chainHealthSchema),
+})
 
 async function readActivity(reader: Reader, auditFrom: Date | null): Promise<EventView[]> {
   const events = await reader.db.auditEvent.findMany({
@@ -117,44 +111,47 @@ function nearestTheirCaps(agents: AgentTerms[], budgetOf: BudgetOf): string[] {
     .map(({ agent }) => agent.id)
 }
 
-const get = readerProcedure.input(noInputSchema).query(async ({ ctx }): Promise<OverviewView> => {
-  const [now, { auditFrom }, agents] = await Promise.all([
-    ctx.ledger.now(),
-    entitlementsOf(ctx.services, ctx.organizationId),
-    readAgentTerms(ctx),
-  ])
-  const agentIds = agents.map(({ id }) => id)
-  const [waiting, unexplained, budgetOf, shared, spendByDay, activity, chains, bars, hasPaid] = await Promise.all([
-    readWaiting(ctx, now),
-    countUnexplained(ctx, now),
-    readBudgets(ctx, agentIds, now),
-    readSharedTransfersByDay(ctx.db, ctx.organizationId, startOf(now, DAY_MS)),
-    readSpendByDay(ctx, now),
-    readActivity(ctx, auditFrom),
-    readChainHealth(ctx, now),
-    readNearestBars(ctx, now),
-    readHasPaid(ctx),
-  ])
-  const live = agents.filter(({ isArchived }) => !isArchived)
-  const shownIds = nearestTheirCaps(live, budgetOf)
-  const shown = await ctx.db.agent.findMany({ where: { id: { in: shownIds } } })
-  shown.sort((one, other) => shownIds.indexOf(one.id) - shownIds.indexOf(other.id))
-  const linksOf = await readLinks(ctx, shown)
-  return {
-    waiting,
-    ...unexplained,
-    today: {
-      real: totalOf(agents, budgetOf, shared, 'real', now),
-      test: totalOf(agents, budgetOf, shared, 'test', now),
-    },
-    bars,
-    agents: shown.map((agent) => toAgentView(agent, linksOf(agent), budgetOf, now)),
-    agentCount: live.length,
-    hasPaid,
-    spendByDay,
-    activity,
-    chains,
-  }
-})
+const get = readerProcedure
+  .input(noInputSchema)
+  .output(overviewSchema)
+  .query(async ({ ctx }) => {
+    const [now, { auditFrom }, agents] = await Promise.all([
+      ctx.ledger.now(),
+      entitlementsOf(ctx.services, ctx.organizationId),
+      readAgentTerms(ctx),
+    ])
+    const agentIds = agents.map(({ id }) => id)
+    const [waiting, unexplained, budgetOf, shared, spendByDay, activity, chains, bars, hasPaid] = await Promise.all([
+      readWaiting(ctx, now),
+      countUnexplained(ctx, now),
+      readBudgets(ctx, agentIds, now),
+      readSharedTransfersByDay(ctx.db, ctx.organizationId, startOf(now, DAY_MS)),
+      readSpendByDay(ctx, now),
+      readActivity(ctx, auditFrom),
+      readChainHealth(ctx, now),
+      readNearestBars(ctx, now),
+      readHasPaid(ctx),
+    ])
+    const live = agents.filter(({ isArchived }) => !isArchived)
+    const shownIds = nearestTheirCaps(live, budgetOf)
+    const shown = await ctx.db.agent.findMany({ where: { id: { in: shownIds } } })
+    shown.sort((one, other) => shownIds.indexOf(one.id) - shownIds.indexOf(other.id))
+    const linksOf = await readLinks(ctx, shown)
+    return {
+      waiting,
+      ...unexplained,
+      today: {
+        real: totalOf(agents, budgetOf, shared, 'real', now),
+        test: totalOf(agents, budgetOf, shared, 'test', now),
+      },
+      bars,
+      agents: shown.map((agent) => toAgentView(agent, linksOf(agent), budgetOf, now)),
+      agentCount: live.length,
+      hasPaid,
+      spendByDay,
+      activity,
+      chains,
+    }
+  })
 
 export const overviewRouter = router({ get })

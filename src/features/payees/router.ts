@@ -9,7 +9,16 @@ import { learnPayee } from '@/ledger/approvals'
 import type { Payee } from '@/ledger/books/needs'
 import type { LedgerTx } from '@/ledger/ledger'
 import { adminProcedure, readerProcedure } from '../procedures/builders'
-import { byIdSchema, limitSchema, newestFirst, pageOf, pageSchema, toPage, toPageBy } from '../procedures/page'
+import {
+  byIdSchema,
+  idOutputSchema,
+  limitSchema,
+  newestFirst,
+  pageOf,
+  pageSchema,
+  toPage,
+  toPageBy,
+} from '../procedures/page'
 import { router } from '../procedures/trpc'
 
 const knownPayeeSchema = z.object({
@@ -65,7 +74,7 @@ export async function removeKnownPayee(tx: LedgerTx, actor: Actor, { id }: { id:
 
 const removeKnown = adminProcedure
   .input(byIdSchema)
-  .output(z.object({ id: z.string() }))
+  .output(idOutputSchema)
   .mutation(({ ctx, input }) => ctx.ledger.change((tx) => removeKnownPayee(tx, ctx.actor, input)))
 
 const blockedPageSchema = z.strictObject({ limit: limitSchema, cursor: payeeIdSchema.nullish() }).prefault({})

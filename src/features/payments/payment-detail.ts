@@ -1,29 +1,30 @@
+import { z } from 'zod'
 import type { AuditType } from '@/core/audit'
 import { notFound } from '@/core/errors'
 import { formatUsd } from '@/core/money'
 import type { Payment, Refund } from '@/generated/prisma/client'
 import type { Queries } from '@/platform/database'
-import { awaitsApprovalAtStripe, type RefundOutcome, resolvedOutcomeOf } from '@/rails/refund/progress'
+import { awaitsApprovalAtStripe, resolvedOutcomeOf } from '@/rails/refund/progress'
 import { isUnknownRefund } from '@/rails/refund/rail'
 import type { Scope } from '../agents/agent'
 import { readNamesIn } from '../agents/names'
-import { type EventView, toEventView } from '../audit/view'
+import { eventViewSchema, toEventView } from '../audit/view'
 import { entitlementsOf } from '../plans/entitlements'
 import type { AppContext } from '../procedures/context'
 import type { Tenant } from '../procedures/tenant'
-import { type DecisionView, readDecisionViewer } from './decision-view'
-import { type PaymentView, readSpenders, toPaymentView } from './view'
+import { type DecisionView, decisionViewSchema, readDecisionViewer } from './decision-view'
+import { paymentViewSchema, readSpenders, toPaymentView } from './view'
 
 const TRANSACTION_ID_PREFIX = 'ipi_'
 
-/** Money that a card's merchant gave back, which reopens no cap. Negative where the merchant took it again. */
-export interface MerchantRefundView {
-  id: string
-  amountUsd: string
-  createdAt: string
-  /** Stripe ties it to no purchase, so it may be for another one at this merchant. */
-  unlinked: boolean
-}
+/** Money that a card's merchant gave back. It frees no budget. */
+const merchantRefundSchema = z.object({
+  id: z.string(),
+  amountUsd: z.string().describe('Negative if the merchant reversed a refund'),
+  createdAt: z.string(),
+  unlinked: z.boolean().describe('Stripe ties it to no purchase, so it may be for another one at this merchant'),
+})
+type MerchantRefundView = z.infer<typeof merchantRefundSchema>
 
 async function readMerchantRefunds({ db, organizationId }: Scope, payment: Payment): Promise<MerchantRefundView[]> {
   const record = await db.cardRecord.findUnique({ where: { paymentId: payment.id } })
@@ -57,25 +58,29 @@ const MAX_TIMELINE_EVENTS = 500
 // The mandate's events that a payment's timeline shows. Its later events concern no single payment.
 const MANDATE_TYPES: AuditType[] = ['mandate.requested', 'mandate.approved']
 
-interface RefundView extends Pick<Refund, 'stripeId' | 'stripeStatus' | 'problem' | 'attempts'> {
-  awaitsApprovalAtStripe: boolean
-  /** An admin's answer, for as long as it can be corrected. */
-  resolvedAs: RefundOutcome | null
-}
+const refundProgressSchema = z.object({
+  stripeId: z.string().nullable(),
+  stripeStatus: z.string().nullable(),
+  problem: z.string().nullable(),
+  attempts: z.int(),
+  awaitsApprovalAtStripe: z.boolean(),
+  resolvedAs: z.enum(['refunded', 'not_refunded']).nullable().describe("An admin's answer, while it can be corrected"),
+})
+type RefundView = z.infer<typeof refundProgressSchema>
 
-export interface PaymentDetailView extends PaymentView {
-  /** Null for a card payment that went round us, and for a fee. */
-  decision: DecisionView | null
-  /** A card payment's later amounts, oldest first, each with what it counts for now. */
-  increments: { amountUsd: string; decision: DecisionView }[]
-  merchantRefunds: MerchantRefundView[]
-  /** The fees of its transactions that reverted, each a payment of its own. */
-  revertedFees: { id: string; amountUsd: string }[]
-  /** How far a refund has come at Stripe. */
-  refund: RefundView | null
-  /** Oldest first, with the events of the approval or the mandate that let it through. */
-  timeline: EventView[]
-}
+export const paymentDetailSchema = paymentViewSchema.extend({
+  decision: decisionViewSchema.nullable().describe('Null for a fee, and for a card payment that bypassed us'),
+  increments: z
+    .array(z.object({ amountUsd: z.string(), decision: decisionViewSchema }))
+    .describe("A card payment's later amounts, oldest first, each with what it now counts for"),
+  merchantRefunds: z.array(merchantRefundSchema),
+  revertedFees: z
+    .array(z.object({ id: z.string(), amountUsd: z.string() }))
+    .describe('The fees of its reverted transactions, each a payment of its own'),
+  refund: refundProgressSchema.nullable().describe('How far a refund has come at Stripe'),
+  timeline: z.array(eventViewSchema).describe('Oldest first, including the events of its approval or mandate'),
+})
+export type PaymentDetailView = z.infer<typeof paymentDetailSchema>
 
 function toRefundView(payment: Payment, refund: Refund): RefundView {
   const { stripeId, stripeStatus, problem, attempts } = refund

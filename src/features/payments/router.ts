@@ -10,11 +10,11 @@ import { resolveRefund } from '@/rails/refund/progress'
 import type { Reader } from '../agents/agent'
 import { readNamesIn } from '../agents/names'
 import { adminProcedure, readerProcedure } from '../procedures/builders'
-import { byIdSchema, newestFirst, pageOf, pageSchema, periodFields, toPage } from '../procedures/page'
+import { byIdSchema, idOutputSchema, newestFirst, pageOf, pageSchema, periodFields, toPage } from '../procedures/page'
 import { router } from '../procedures/trpc'
 import { decisionViewSchema, readDecisionViewer } from './decision-view'
 import { findDenialIds, findPayments } from './find-payments'
-import { readPaymentDetail } from './payment-detail'
+import { paymentDetailSchema, readPaymentDetail } from './payment-detail'
 import { paymentViewSchema, readSpenders, toPaymentView } from './view'
 
 const listSchema = pageSchema
@@ -53,11 +53,14 @@ const list = readerProcedure
     return { items: items.map((payment) => toPaymentView(payment, nameOf, spenderOf(payment), now)), nextCursor }
   })
 
-const get = readerProcedure.input(byIdSchema).query(({ ctx, input }) => readPaymentDetail(ctx, input.id))
+const get = readerProcedure
+  .input(byIdSchema)
+  .output(paymentDetailSchema)
+  .query(({ ctx, input }) => readPaymentDetail(ctx, input.id))
 
 const markSeen = adminProcedure
   .input(byIdSchema)
-  .output(z.object({ id: z.string() }))
+  .output(idOutputSchema)
   .mutation(async ({ ctx, input: { id } }) => {
     await ctx.ledger.record(({ books }) => markPaymentSeen(books, ctx.actor, id))
     return { id }

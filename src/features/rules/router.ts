@@ -7,7 +7,15 @@ import { ruleSchema } from '@/policy/rules/schema'
 import { backtestRule } from '../backtest/procedures'
 import { adminProcedure, readerProcedure } from '../procedures/builders'
 import type { AppContext } from '../procedures/context'
-import { byIdSchema, newestFirst, pageOf, pageSchema, toPage, versionPageSchema } from '../procedures/page'
+import {
+  byIdSchema,
+  idOutputSchema,
+  newestFirst,
+  pageOf,
+  pageSchema,
+  toPage,
+  versionPageSchema,
+} from '../procedures/page'
 import type { Tenant } from '../procedures/tenant'
 import { router } from '../procedures/trpc'
 import { createRule, deleteRule, requireRule, updateRule } from './change-rules'
@@ -59,7 +67,7 @@ const update = adminProcedure
 
 const remove = adminProcedure
   .input(byIdSchema)
-  .output(z.object({ id: z.string() }))
+  .output(idOutputSchema)
   .mutation(({ ctx, input }) => ctx.ledger.change((tx) => deleteRule(tx, ctx.actor, input)))
 
 const versions = readerProcedure

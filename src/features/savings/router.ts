@@ -7,10 +7,11 @@ import { router } from '../procedures/trpc'
 import { CATEGORIES, FIGURE_OF, FIGURES, LEFT_OUT_REASONS } from './method'
 import { readCoverage, readReport, recentFigures, reportInputSchema } from './read-report'
 import { queryValued } from './value-prevented'
-import { preventedSchema, savingsSummarySchema, toPreventedViews, type Valued } from './view'
+import { preventedSchema, savingsReportSchema, savingsSummarySchema, toPreventedViews, type Valued } from './view'
 
 const report = auditorProcedure
   .input(reportInputSchema.default({}))
+  .output(savingsReportSchema)
   .query(({ ctx, input }) => readReport(ctx.services, ctx.organizationId, input))
 
 /** The month's two figures alone, for the overview, which polls them. */

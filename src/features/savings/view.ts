@@ -6,7 +6,7 @@ import type { DecisionDetail } from '@/ledger/authorize/decisions'
 import type { StoredSpend } from '@/policy/spend'
 import type { Scope } from '../agents/agent'
 import { readNamesIn } from '../agents/names'
-import type { PlanView } from '../plans/entitlements'
+import { planViewSchema } from '../plans/entitlements'
 import { CATEGORIES, type Category, FIGURE_OF, FIGURES, LEFT_OUT_REASONS, type LeftOutReason } from './method'
 
 /** The report's two figures, which must never be added together. */
@@ -50,8 +50,9 @@ export const savingsReportSchema = savingsSummarySchema.extend({
   provisionalFrom: z.string().nullable().describe('Contained blocks from this time on may still turn out to be delays'),
   countsFrom: z.string().describe("The month's start, or the later start of the organization or its visible audit"),
   firstMonth: z.string().describe('The earliest month that can be asked for'),
+  plan: planViewSchema.nullable().describe('Null if plans are off'),
 })
-export type SavingsReport = z.infer<typeof savingsReportSchema> & { plan: PlanView | null }
+export type SavingsReport = z.infer<typeof savingsReportSchema>
 
 export interface Valued {
   id: string
