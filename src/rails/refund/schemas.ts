@@ -31,7 +31,6 @@ const refundedSchema = z.object({
   /** Stripe's: `succeeded`, `pending` or `requires_action`. */
   refundStatus: z.string().nullable(),
 })
-export type Refunded = z.infer<typeof refundedSchema>
 
 /** The refund was allowed, but Stripe refused it or it has failed. Its budget is back. */
 const notRefundedSchema = deniedAnswerSchema.extend({
