@@ -77,7 +77,7 @@ export default {
       name: 'no-cycles',
       severity: 'error',
       from: {},
-      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+      to: { circular: true },
     },
   ].map((rule) => ({ ...rule, from: { ...rule.from, pathNot: TEST_CODE } })),
   options: {

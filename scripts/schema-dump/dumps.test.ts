@@ -63,6 +63,7 @@ function asReleased({ payments, increments, approvals, transfers, prevented_paym
       replays: client.replays ?? 0,
       paid_again: client.paidAgain ?? false,
       judge_micros: number(facts.judgeMicros),
+      merchant_category_code: number(facts.merchantCategoryCode),
       mpp: terms.mpp,
       fee_micros: number(terms.feeMicros),
       captured_micros: number(terms.capturedMicros),

@@ -10,10 +10,10 @@ export const typedSymbolSchema = z.string().max(64)
 export function symbolSchemaOf(tokens: Token[]): z.ZodType<string, string> {
   const symbols = [...new Set(tokens.map(({ symbol }) => symbol))]
   return typedSymbolSchema.transform((typed, ctx): string => {
-      const symbol = symbols.find((known) => known.toLowerCase() === typed.trim().toLowerCase())
-      if (!symbol) ctx.addIssue({ code: 'custom', message: `"${typed}" is not one of ${symbols.join(', ')}` })
-      return symbol ?? z.NEVER
-    })
+    const symbol = symbols.find((known) => known.toLowerCase() === typed.trim().toLowerCase())
+    if (!symbol) ctx.addIssue({ code: 'custom', message: `"${typed}" is not one of ${symbols.join(', ')}` })
+    return symbol ?? z.NEVER
+  })
 }
 
 const urlListSchema = z

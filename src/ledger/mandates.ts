@@ -15,8 +15,8 @@ import type { Command } from './command'
 import type { LedgerTx } from './ledger'
 
 const MANDATE_PENDING_HOURS = 24
-export const MAX_PENDING_MANDATES_PER_AGENT = 5
-export const MAX_ACTIVE_MANDATES = 20
+const MAX_PENDING_MANDATES_PER_AGENT = 5
+const MAX_ACTIVE_MANDATES = 20
 
 /** An agent's mandates that are pending, active or exhausted. */
 export const liveMandatesNeed = defineRowsNeed<{ agentId: string }>('liveMandates', { agentId: 'text' }, [

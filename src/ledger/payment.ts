@@ -12,7 +12,10 @@ export interface PaymentFacts extends NamedFacts {
   judgeMicros?: string
 }
 
-/** What its rail stores with a payment. Each rail adds its own fields to this type, and the ledger does not read them. */
+/**
+ * What its rail stores with a payment. Each rail adds its own fields to this type, and the ledger does not read them.
+ * @public Prisma's schema names it.
+ */
 export interface PaymentTerms {
   /** The part of the amount that is a network's fee: its maximum until the real one is known. */
   feeMicros?: string
@@ -27,7 +30,10 @@ export interface PaymentFlags {
   settledAfterRelease?: true
 }
 
-/** What the paying client has said and done. None of it is evidence. */
+/**
+ * What the paying client has said and done. None of it is evidence.
+ * @public Prisma's schema names it.
+ */
 export interface PaymentClient {
   /** The process that last asked for the payment. */
   id?: string

@@ -1,10 +1,9 @@
 import type { Method } from '@/core/methods'
+import type { MoneyKind } from '@/core/money'
 import type { Payment } from '@/generated/prisma/client'
-import { MoneyKind } from '@/generated/prisma/enums'
 import type { CheckRail } from '@/policy/decision'
 import type { Policy } from '@/policy/policy'
 import type { Spend } from '@/policy/spend'
-import type { AgentSettings } from './books/settings'
 
 /**
  * How far a payment that counts as spend has come:
@@ -27,8 +26,13 @@ export interface Rail {
   isMadeByServer?: boolean
   /** The part of what a spend reserves that is a fee. */
   maxFeeIn?: (spend: Spend) => bigint | undefined
-  /** Further fields of `AgentSettings`, each as SQL over the agent's row `a`. */
+  /** Its fields of `RailSettings`, each as SQL over the agent's row `a`. */
   settingsSql?: Record<string, string>
+}
+
+/** What rails read of an agent's settings. Each rail adds its own fields to this type, and to its `settingsSql`. */
+export interface RailSettings {
+  policy: Policy
 }
 
 /** Every rail, with what they do together. */
@@ -37,5 +41,5 @@ export interface Rails {
   parsePolicy: (stored: unknown) => Policy
   checkRail: CheckRail
   /** The kind of money that an agent pays in by these methods, where a request does not say. */
-  mainMoneyOf: (agent: AgentSettings, methods?: Method[]) => MoneyKind
+  mainMoneyOf: (agent: RailSettings, methods?: Method[]) => MoneyKind
 }

@@ -1,5 +1,4 @@
 import { anyCovers, permitsHost, withoutPort } from '@/core/hosts'
-import type { MoneyKind } from '@/core/money'
 import type { DecisionSettings, Denial } from './decision'
 import type { Policy } from './policy'
 import type { Spend } from './spend'
@@ -12,9 +11,6 @@ export interface SellerEntry {
   payTo: Partial<Record<string, string[]>>
   rotatesPayTo: boolean
 }
-
-/** Says that the catalog, and no person, put a host in an agent's `allowHosts`, and for which money. */
-export type Admission = { host: string; money: MoneyKind }
 
 export type CatalogFacts = Pick<Spend, 'sellerListed' | 'sellerSuspended' | 'payeeStanding'>
 

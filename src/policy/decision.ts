@@ -1,10 +1,12 @@
 import type { MoneyKind } from '@/core/money'
 import type { DenialCode, HoldCode } from '@/core/reasons'
-import type { Admission } from './catalog'
 import type { MandateTerms } from './mandate-cover'
 import type { Policy } from './policy'
 import type { Limit, Rule } from './rules/rule'
 import type { Spend } from './spend'
+
+/** Says that the catalog, and no person, put a host in an agent's `allowHosts`, and for which money. */
+export type Admission = { host: string; money: MoneyKind }
 
 export interface Denial {
   code: DenialCode

@@ -2,7 +2,7 @@ import { findNetwork } from '@/chains/networks'
 import type { HoldCode } from '@/core/reasons'
 import { addMs, endOfWindow, SECOND_MS, startOf, startOfWindow } from '@/core/time'
 import type { Approval } from '@/generated/prisma/client'
-import { MoneyKind } from '@/generated/prisma/enums'
+import type { MoneyKind } from '@/core/money'
 import { catalogFacts } from '@/policy/catalog'
 import { choose, type Judged } from '@/policy/choose'
 import { decide } from '@/policy/decide'
@@ -26,7 +26,7 @@ import type { Offer, Purchase } from './purchase'
 /** A balance that is older than this is not known. */
 export const BALANCE_FRESH_SECONDS = 60
 /** A host is held once this many of its settled payments in a row bought nothing. */
-export const UNDELIVERED_IN_A_ROW = 3
+const UNDELIVERED_IN_A_ROW = 3
 
 /** The best of a purchase's offers, with its decision. */
 export interface Judgment extends Judged {

@@ -1,7 +1,7 @@
 import type { SpendingCaller } from '@/core/caller'
 import type { HoldCode, PaymentErrorCode } from '@/core/reasons'
 import type { Approval, Payment } from '@/generated/prisma/client'
-import { MoneyKind } from '@/generated/prisma/enums'
+import type { MoneyKind } from '@/core/money'
 import type { WebhookAnswer } from '@/policy/decision'
 import type { Spend } from '@/policy/spend'
 import { Books } from '../books/books'

@@ -1,13 +1,12 @@
 import { LRUCache } from 'lru-cache'
 import type { z } from 'zod'
-import type { Admission } from '@/policy/catalog'
-import type { DecisionSettings } from '@/policy/decision'
+import type { Admission, DecisionSettings } from '@/policy/decision'
 import { type Plan, type Subscription, subscriptionOf } from '@/policy/plan'
 import type { Policy } from '@/policy/policy'
 import { isLimit, type Limit, type Rule } from '@/policy/rules/rule'
 import { ruleSchema } from '@/policy/rules/schema'
 import type { Facts } from '@/policy/spend'
-import type { Rails } from '../rail'
+import type { Rails, RailSettings } from '../rail'
 import { assemble, type Sql, type Statement } from './sql'
 
 const MAX_CACHED_CHARACTERS = 8_000_000
@@ -26,8 +25,8 @@ export function parseOnce<Parsed extends object>(schema: z.ZodType<Parsed>): (st
   return (stored) => parsed.memo(JSON.stringify(stored))
 }
 
-/** All that people have set and that an agent's decisions read. A rail adds its own fields, through `settingsSql`. */
-export interface AgentSettings extends Omit<DecisionSettings, 'admissions'>, StoredAgent {
+/** All that people have set and that an agent's decisions read. */
+export interface AgentSettings extends Omit<DecisionSettings, 'admissions'>, StoredAgent, RailSettings {
   /** The limits among its rules, each widened to all that it might count before a payment's history is known. */
   possibleLimits: Limit[]
   /** Whether anything that a mandate can lift could hold its payments. */

@@ -9,8 +9,8 @@ declare module '@/ledger/payment' {
   }
 }
 
-declare module '@/ledger/books/settings' {
-  interface AgentSettings {
+declare module '@/ledger/rail' {
+  interface RailSettings {
     cardIds: string[]
   }
 }

@@ -9,7 +9,7 @@ import type { AuthorizationRequest, Movement, StripeEvent, Transaction } from '.
 // Turns Stripe's objects into what the ledger is asked or told.
 
 /** A pump asks for a token amount before it knows the price, and Stripe holds more. */
-export const FUEL_PUMP = { categoryCode: '5542', tokenMicros: MICROS_PER_USD, heldMicros: 100n * MICROS_PER_USD }
+const FUEL_PUMP = { categoryCode: '5542', tokenMicros: MICROS_PER_USD, heldMicros: 100n * MICROS_PER_USD }
 
 type Authorization = Omit<AuthorizationRequest, 'pending_request'>
 
@@ -18,7 +18,7 @@ export interface Spender {
   money: MoneyKind
 }
 
-export function isAtFuelPump({ merchant_data: merchant }: Movement): boolean {
+function isAtFuelPump({ merchant_data: merchant }: Movement): boolean {
   return merchant.category_code === FUEL_PUMP.categoryCode
 }
 
@@ -26,7 +26,7 @@ export function merchantNameOf({ merchant_data: merchant, card }: Movement): str
   return merchant.name ?? merchant.network_id ?? card
 }
 
-export function toSpend({ merchant_data: merchant }: Movement, spender: Spender, micros: bigint): CardUpdate['spend'] {
+function toSpend({ merchant_data: merchant }: Movement, spender: Spender, micros: bigint): CardUpdate['spend'] {
   return {
     agentId: spender.agentId,
     money: spender.money,
@@ -43,7 +43,7 @@ export function toSpend({ merchant_data: merchant }: Movement, spender: Spender,
 }
 
 /** A declined increment leaves the earlier hold. */
-export function wasApproved({ approved, request_history: history }: Authorization): boolean {
+function wasApproved({ approved, request_history: history }: Authorization): boolean {
   return approved || history.some((request) => request.approved)
 }
 

@@ -5,8 +5,8 @@ import type { Services } from '@/ledger/services'
 import { decrypt, encrypt } from '@/platform/encryption'
 import type { Settings } from '@/platform/settings'
 
-declare module '@/ledger/books/settings' {
-  interface AgentSettings {
+declare module '@/ledger/rail' {
+  interface RailSettings {
     /** Left out where Stripe is not connected. */
     stripeMoney?: MoneyKind
   }

@@ -23,8 +23,8 @@ declare module '@/ledger/payment' {
   }
 }
 
-declare module '@/ledger/books/settings' {
-  interface AgentSettings {
+declare module '@/ledger/rail' {
+  interface RailSettings {
     walletMode: WalletMode
   }
 }
