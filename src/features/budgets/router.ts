@@ -1,10 +1,10 @@
 import { z } from 'zod'
 import { notFound } from '@/core/errors'
+import { MONEY_KINDS, type MoneyKind } from '@/core/money'
 import { may } from '@/core/roles'
 import { textSchema } from '@/core/schemas'
 import { startOfWindow } from '@/core/time'
 import { Prisma } from '@/generated/prisma/client'
-import type { MoneyKind } from '@/core/money'
 import { dayCounter } from '@/ledger/books/counters'
 import { toRule } from '@/ledger/books/settings'
 import { asksOnlyWhoSpent, type Selection, type Share, sumGroups, sumLimit } from '@/ledger/limits/sum-limit'
@@ -108,7 +108,7 @@ function toParts(all: Share[], open: Share[], by: 'agentId' | 'memberId', nameOf
 
 const breakdownInputSchema = byIdSchema.extend({
   kind: z.enum(CAP_KINDS),
-  money: z.enum(MoneyKind),
+  money: z.enum(MONEY_KINDS),
   /** One bucket of a limit, such as a host. Without it, all buckets are added together. */
   bucket: textSchema(300).optional(),
 })

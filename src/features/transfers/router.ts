@@ -3,7 +3,7 @@ import type { NetworkId } from '@/chains/networks'
 import { networkSchema } from '@/chains/schemas'
 import type { Actor } from '@/core/audit'
 import { fault, notFound } from '@/core/errors'
-import { formatUsd, MONEY_KINDS, type MoneyKind } from '@/core/money'
+import { formatUsd, MONEY_KINDS } from '@/core/money'
 import { idSchema } from '@/core/schemas'
 import type { Transfer } from '@/generated/prisma/client'
 import type { LedgerTx } from '@/ledger/ledger'
@@ -60,7 +60,7 @@ const listSchema = pageSchema
   .extend({
     ...periodFields,
     agentId: idSchema.optional(),
-    money: z.enum(MoneyKind).optional(),
+    money: z.enum(MONEY_KINDS).optional(),
     expected: z.boolean().optional(),
   })
   .prefault({})
