@@ -1,9 +1,14 @@
 const TEST_CODE = '\\.test\\.tsx?$|/testing/'
-const OUR_CODE = '^(src|indexer|mcp-server|e2e|scripts)/'
+const OUR_CODE = '^(src|indexer|mcp-server|gateway|e2e|scripts)/'
 /** Reading and writing a protocol's messages, which the client shares with the server. */
 const MESSAGES = '^src/rails/[^/]+/messages/'
 /** The agent API's input schemas, from which the MCP tools take theirs. */
 const AGENT_INPUTS = '^src/(features/agent-api/inputs|features/procedures/page|policy/rules/schema)\\.ts$'
+/** What the gateway shares with the server's processes. None of it reaches the database. */
+const PROCESS_PARTS =
+  '^src/platform/(listener|log|outbound/guard|package-root|private-file|process|replies|secrets|turns)\\.ts$'
+/** Single files that a folder may import, besides its layers. */
+const EXTRAS = { 'mcp-server': [AGENT_INPUTS], gateway: [AGENT_INPUTS, PROCESS_PARTS] }
 
 const BELOW_LEDGER = ['core', 'chains', 'http', 'policy', 'platform', 'generated']
 const BELOW_API = [...BELOW_LEDGER, 'ledger', 'rails', 'features']
@@ -22,10 +27,11 @@ const LAYERS = {
   api: BELOW_API,
   ui: [...BELOW_API, 'api'],
   app: [...BELOW_API, 'api', 'ui'],
-  server: [...BELOW_API, 'api', 'indexer', 'sandbox'],
-  sandbox: [...BELOW_API, 'api', 'server', 'client', 'indexer'],
+  server: [...BELOW_API, 'api', 'indexer', 'sandbox', 'gateway'],
+  sandbox: [...BELOW_API, 'api', 'server', 'client', 'indexer', 'gateway'],
   client: ['core', 'chains', 'http', 'rails', 'api'],
   'mcp-server': ['core', 'chains', 'http', 'rails', 'api', 'client'],
+  gateway: ['core', 'chains', 'http', 'rails', 'api', 'client', 'mcp-server'],
 }
 
 const pathOf = (...folders) => `^(src/)?(${folders.join('|')})/`
@@ -36,7 +42,7 @@ export default {
       name: `layer-${folder}`,
       severity: 'error',
       from: { path: pathOf(folder) },
-      to: { path: OUR_CODE, pathNot: [pathOf(folder, ...allowed), ...(folder === 'mcp-server' ? [AGENT_INPUTS] : [])] },
+      to: { path: OUR_CODE, pathNot: [pathOf(folder, ...allowed), ...(EXTRAS[folder] ?? [])] },
     })),
     {
       name: 'agents-and-browsers-take-only-types-of-the-server',
@@ -53,6 +59,18 @@ export default {
         pathNot: [MESSAGES, AGENT_INPUTS],
         dependencyTypesNot: ['type-only'],
       },
+    },
+    {
+      name: 'the-gateway-takes-only-types-of-the-server',
+      severity: 'error',
+      from: { path: pathOf('gateway') },
+      to: { path: pathOf('api', 'rails'), pathNot: MESSAGES, dependencyTypesNot: ['type-only'] },
+    },
+    {
+      name: 'process-parts-load-no-database-code',
+      severity: 'error',
+      from: { path: PROCESS_PARTS },
+      to: { path: OUR_CODE, pathNot: [PROCESS_PARTS, pathOf('core', 'http')] },
     },
     {
       name: 'agent-inputs-load-no-server-code',

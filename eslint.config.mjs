@@ -33,7 +33,7 @@ export default defineConfig(
     languageOptions: { globals: { console: 'readonly', process: 'readonly', URL: 'readonly', fetch: 'readonly' } },
   },
   {
-    files: ['{src,indexer,mcp-server}/**/*.{ts,tsx}'],
+    files: ['{src,indexer,mcp-server,gateway}/**/*.{ts,tsx}'],
     ignores: TESTS,
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

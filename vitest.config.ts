@@ -14,7 +14,7 @@ class SlowestFirst extends BaseSequencer {
 export default defineConfig({
   resolve: { alias: { '@': fileURLToPath(new URL('src', import.meta.url)) } },
   test: {
-    include: ['{src,indexer,mcp-server,scripts,examples,e2e}/**/*.test.{ts,tsx}'],
+    include: ['{src,indexer,mcp-server,gateway,scripts,examples,e2e}/**/*.test.{ts,tsx}'],
     globalSetup: 'src/testing/global-setup.ts',
     // Generous, since no test is about speed and a loaded machine must not fail one.
     testTimeout: 120_000,

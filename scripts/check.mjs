@@ -4,7 +4,7 @@ import { exec } from 'node:child_process'
 const CHECKS = [
   'tsc',
   'eslint --cache --cache-location node_modules/.cache/eslint/',
-  'depcruise src indexer mcp-server',
+  'depcruise src indexer mcp-server gateway',
   'knip --no-progress',
   'prettier --check --cache .',
 ]

@@ -1,6 +1,6 @@
 import { cpus } from 'node:os'
 import { Argument, program } from 'commander'
-import { limitHeapGrowth } from '@/server/process'
+import { limitHeapGrowth } from '@/platform/process'
 import { withBench } from './bench'
 import { benchCards } from './cards'
 import { benchDecisions } from './decisions'

@@ -20,15 +20,18 @@ const steps = {
   },
 
   async node() {
-    await whenStale({ output: 'dist', inputs: ['src', 'indexer', 'mcp-server', 'package.json'] }, async () => {
-      const { clientLibrary, commandLine, mcpServer, removeOldChunks, writeBundle } = await import('./bundles.mjs')
-      const { writeClientTypes } = await import('./client-types.mjs')
-      const builds = [...[commandLine, mcpServer, clientLibrary].map(writeBundle), writeClientTypes()]
-      // All finish first, so that an error in one does not cut the others off.
-      await Promise.allSettled(builds)
-      await Promise.all(builds)
-      removeOldChunks()
-    })
+    await whenStale(
+      { output: 'dist', inputs: ['src', 'indexer', 'mcp-server', 'gateway', 'package.json'] },
+      async () => {
+        const { clientLibrary, commandLine, mcpServer, removeOldChunks, writeBundle } = await import('./bundles.mjs')
+        const { writeClientTypes } = await import('./client-types.mjs')
+        const builds = [...[commandLine, mcpServer, clientLibrary].map(writeBundle), writeClientTypes()]
+        // All finish first, so that an error in one does not cut the others off.
+        await Promise.allSettled(builds)
+        await Promise.all(builds)
+        removeOldChunks()
+      },
+    )
   },
 
   async next() {

@@ -29,6 +29,8 @@ export interface SharedResources extends ServerLink {
 interface AgentOptions {
   agentKey: string
   openSigner: OpenSigner
+  /** Whose the kept answers are. By default they are this key's alone. */
+  owner?: string
 }
 
 interface ClientOptions extends AgentOptions, Pick<SharedResources, 'serverUrl' | 'inlineBytes'> {
@@ -64,10 +66,10 @@ export async function closeClient(client: Client): Promise<void> {
 }
 
 /** A client for one of many agents. It opens no connection, file or timer of its own. End it with `closeAgentClient`. */
-export function createAgentClient(shared: SharedResources, { agentKey, openSigner }: AgentOptions): Client {
+export function createAgentClient(shared: SharedResources, options: AgentOptions): Client {
+  const { agentKey, openSigner, owner = hash('sha256', agentKey) } = options
   const { http, answers, inlineBytes = MAX_INLINE_BODY_BYTES } = shared
   const api = connectAgentApi(shared, agentKey)
-  const owner = hash('sha256', agentKey)
   return {
     id: randomUUID(),
     api,

@@ -55,6 +55,10 @@ export class Deliveries {
     await Promise.all([...this.#requests].flatMap(([request, { isInDoubt }]) => (isInDoubt ? [] : request)))
   }
 
+  get isSending(): boolean {
+    return this.#requests.size > 0
+  }
+
   abort(): void {
     for (const delivery of this.#requests.values()) delivery.abort()
   }

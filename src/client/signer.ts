@@ -9,8 +9,11 @@ import { failure } from './failure'
 export type Signer = Pick<LocalAccount, 'address' | 'signTypedData'> &
   Partial<Pick<LocalAccount, 'signTransaction' | 'signMessage'>>
 
-/** Called for each purchase, once a seller has asked for payment. Throws a `Failure` if the agent has no signer. */
-export type OpenSigner = (signal: AbortSignal) => Signer | Promise<Signer>
+/**
+ * Called for each purchase, once a seller has asked for payment. Gives undefined if the server is known to sign for
+ * the agent, and throws a `Failure` if it has no signer.
+ */
+export type OpenSigner = (signal: AbortSignal) => Signer | undefined | Promise<Signer>
 
 /** Undefined for an agent whose key is at Coinbase. Any other agent without a signer fails before budget is reserved. */
 export async function findSigner(

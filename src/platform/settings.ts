@@ -3,7 +3,8 @@ import type { NetworkId } from '@/chains/networks'
 import { readRpcUrls } from '@/chains/schemas'
 import { type Environment, httpUrlSchema, readEnvironment } from '@/core/environment'
 import { SLACK_ORIGIN } from '@/core/slack-url'
-import { type AllowedHost, allowedHostsSchema } from './outbound/guard'
+import { type AllowedHost, guardSettingsSchema } from './outbound/guard'
+import { processSettingsSchema } from './process'
 import { MIN_SECRET_CHARACTERS } from './secrets'
 
 export interface Settings {
@@ -40,13 +41,6 @@ export interface Settings {
   /** For how long a stopping server still takes requests. */
   drainSeconds: number
 }
-
-const logSchema = z.object({
-  BUDGETBRAKE_LOG_LEVEL: z
-    .enum(['debug', 'info', 'warn', 'error', 'silent'])
-    .default('info')
-    .describe('The least level that is logged'),
-})
 
 export const environmentSchema = z.object({
   DATABASE_URL: z
@@ -95,10 +89,7 @@ export const environmentSchema = z.object({
     .min(0)
     .default(0)
     .describe('How many of your proxies add to `X-Forwarded-For`'),
-  BUDGETBRAKE_ALLOWED_HOSTS: allowedHostsSchema
-    .default([])
-    .describe("Private or http hosts that a user's URL may name, separated by commas. `:*` stands for every port"),
-  BUDGETBRAKE_ALLOW_PUBLIC_HOSTS: z.stringbool().default(true).describe("If false, a user's URL may name only those"),
+  ...guardSettingsSchema.shape,
   BUDGETBRAKE_SLACK_URL: httpUrlSchema
     .default(SLACK_ORIGIN)
     .transform((url) => new URL(url).origin)
@@ -128,24 +119,8 @@ export const environmentSchema = z.object({
     .includes('@', 'must be an email address')
     .optional()
     .describe('The sender of email. By default `budgetbrake@` the host of `BUDGETBRAKE_URL`'),
-  ...logSchema.shape,
-  BUDGETBRAKE_METRICS_TOKEN: z
-    .string()
-    .regex(/^[!-~]{16,}$/, 'must have at least 16 ASCII characters, and no spaces')
-    .optional()
-    .describe('The token for `/metrics`, of at least 16 characters. Unset, there are no metrics'),
-  BUDGETBRAKE_DRAIN_SECONDS: z.coerce
-    .number()
-    .min(0)
-    .max(300)
-    .default(0)
-    .describe('How long a stopping server still takes requests'),
+  ...processSettingsSchema.shape,
 })
-
-/** For a log that starts before the database and the secret are known. */
-export function readLogLevel(environment: Environment): string {
-  return readEnvironment(logSchema, environment).BUDGETBRAKE_LOG_LEVEL
-}
 
 export function readSettings(environment: Environment): Settings {
   const values = readEnvironment(environmentSchema, environment)

@@ -4,7 +4,7 @@ import type { Address } from '@/chains/networks'
 import { httpUrlSchema } from '@/core/environment'
 import { errorCode, fault, messageOf } from '@/core/errors'
 import { describeIssues } from '@/core/schemas'
-import { stopSignal, untilAborted } from '@/server/process'
+import { stopSignal, untilAborted } from '@/platform/process'
 import { startSeller } from './seller'
 
 const optionsSchema = z.object({ '--facilitator': httpUrlSchema, '--pay-to': payableAddressSchema })

@@ -1,7 +1,6 @@
 import { fault, messageOf } from '@/core/errors'
 import { createLog } from '@/platform/log'
-import { readLogLevel } from '@/platform/settings'
-import { capturingConsole, stopSignal, untilAborted } from '@/server/process'
+import { capturingConsole, readLogLevel, stopSignal, untilAborted } from '@/platform/process'
 import { playDemo } from './demo/play-demo'
 import { type Defer, type StartOptions, startSandbox } from './start-sandbox'
 import { welcome } from './welcome'

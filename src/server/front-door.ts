@@ -7,8 +7,9 @@ import { countCalls, findRecentKey } from '@/features/agent-api/procedures'
 import type { Services } from '@/ledger/services'
 import { SOURCE_HEADER, sourceAddressOf } from '@/platform/source-address'
 import { createThrottle } from '@/platform/turns'
-import { ALLOWED_CALLS_HEADER, costOf, type Handler, SECURITY_HEADERS, sendText, withErrorHandling } from './handlers'
-import { createReadiness, sendMetrics } from './probes'
+import { type Handler, SECURITY_HEADERS, sendMetrics, sendText, withErrorHandling } from '@/platform/replies'
+import { ALLOWED_CALLS_HEADER, costOf } from './handlers'
+import { createReadiness, metricsSourceOf } from './probes'
 
 /** The `costOf` units started per event-loop turn. A payment call that costs more (over 32 KB) goes to the worker. */
 const PAYMENTS_PER_TURN = 16
@@ -32,7 +33,7 @@ export function createFrontDoor(
   const probes = new Map<string, Handler>([
     ['/healthz', (_request, response) => sendText(response, 200, 'Alive')],
     ['/readyz', (_request, response) => sendReadiness(response)],
-    ['/metrics', (request, response) => sendMetrics(services, request, response)],
+    ['/metrics', (request, response) => sendMetrics(metricsSourceOf(services), request, response)],
   ])
   const paymentsTurn = createThrottle(PAYMENTS_PER_TURN, yieldToConnections(countConnections))
   const othersTurn = createThrottle(OTHERS_PER_TURN, yieldToConnections(countConnections))

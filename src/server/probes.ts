@@ -1,11 +1,10 @@
-import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { ServerResponse } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { errorCode } from '@/core/errors'
 import { metricsOf, readGauges } from '@/features/metrics/metrics'
 import type { Services } from '@/ledger/services'
 import { migrationsBehind } from '@/platform/migrate'
-import { hashToken } from '@/platform/secrets'
-import { sendText } from './handlers'
+import { type MetricsSource, sendText } from '@/platform/replies'
 
 const READY_TIMEOUT_MS = 3000
 /** However many probes come, a write is tried no more often than this. */
@@ -60,21 +59,13 @@ export function createReadiness(services: Services, stopping?: AbortSignal): (to
   }
 }
 
-export async function sendMetrics(
-  services: Services,
-  request: IncomingMessage,
-  response: ServerResponse,
-): Promise<void> {
-  const { metricsToken } = services.settings
+export function metricsSourceOf(services: Services): MetricsSource | undefined {
+  const { metricsToken: token } = services.settings
   const registry = metricsOf(services)?.registry
-  if (!metricsToken || !registry) return sendText(response, 404, 'Not found')
-  const [, token = ''] = /^Bearer +(\S+) *$/i.exec(request.headers.authorization ?? '') ?? []
-  // Compare hashes, so that timing reveals nothing about the token.
-  if (hashToken(token) !== hashToken(metricsToken)) {
-    response.setHeader('www-authenticate', 'Bearer')
-    return sendText(response, 401, 'Send the metrics token, as "Authorization: Bearer …".')
+  if (!token || !registry) return undefined
+  const read = async (): Promise<string> => {
+    const gauges = await readGauges(services)
+    return (await registry.metrics()) + (await gauges.metrics())
   }
-  const gauges = await readGauges(services)
-  const text = (await registry.metrics()) + (await gauges.metrics())
-  response.writeHead(200, { 'content-type': registry.contentType, 'cache-control': 'no-store' }).end(text)
+  return { token, read }
 }

@@ -8,7 +8,7 @@ import { finishAftermath } from '@/rails/card/aftermath'
 import { finishObserving } from '@/rails/decision-webhook/observe'
 import { loadStripe } from '@/rails/stripe/client'
 import { createFrontDoor } from './front-door'
-import { listen, type Listener } from './listener'
+import { listen, type Listener } from '@/platform/listener'
 import { openServices } from './open-services'
 import { forkWorker } from './worker/fork-worker'
 

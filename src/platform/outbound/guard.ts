@@ -22,6 +22,13 @@ export const allowedHostsSchema = z
   )
   .pipe(z.array(z.object({ entry: hostEntrySchema, anyPort: z.boolean() })) as z.ZodType<AllowedHost[], AllowedHost[]>)
 
+export const guardSettingsSchema = z.object({
+  BUDGETBRAKE_ALLOWED_HOSTS: allowedHostsSchema
+    .default([])
+    .describe("Private or http hosts that a user's URL may name, separated by commas. `:*` stands for every port"),
+  BUDGETBRAKE_ALLOW_PUBLIC_HOSTS: z.stringbool().default(true).describe("If false, a user's URL may name only those"),
+})
+
 function isAllowedHost(allowed: AllowedHost[], url: URL): boolean {
   const host = hostOf(url)
   return allowed.some(({ entry, anyPort }) => permitsHost(entry, anyPort ? withoutPort(host) : host))

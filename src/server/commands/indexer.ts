@@ -1,9 +1,9 @@
 import { createLog } from '@/platform/log'
-import { readLogLevel, readSettings } from '@/platform/settings'
+import { readSettings } from '@/platform/settings'
 import { runIndexer } from '../../../indexer/follower'
 import { chooseDataFolder, openDataFolder } from '../data-folder'
 import { openServices } from '../open-services'
-import { capturingConsole, limitHeapGrowth, stopSignal } from '../process'
+import { capturingConsole, limitHeapGrowth, readLogLevel, stopSignal } from '@/platform/process'
 
 export async function indexer(options: { data?: string }): Promise<void> {
   limitHeapGrowth()

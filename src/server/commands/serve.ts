@@ -1,8 +1,7 @@
 import { issueSetupLink } from '@/features/people/setup-link'
 import { createLog } from '@/platform/log'
-import { readLogLevel } from '@/platform/settings'
 import { chooseDataFolder, openDataFolder } from '../data-folder'
-import { capturingConsole, limitHeapGrowth, stopSignal, untilAborted } from '../process'
+import { capturingConsole, limitHeapGrowth, readLogLevel, stopSignal, untilAborted } from '@/platform/process'
 import { type RunningServer, startServer } from '../start-server'
 import { superviseIndexer } from '../supervise'
 

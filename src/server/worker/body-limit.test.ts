@@ -3,7 +3,7 @@ import { request } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { afterAll, expect, test } from 'vitest'
-import { listen } from '../listener'
+import { listen } from '@/platform/listener'
 import { bodyFits } from './routes'
 
 const LIMIT = 256 * 1024

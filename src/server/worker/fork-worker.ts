@@ -8,7 +8,7 @@ import { MAX_API_REQUEST_BYTES } from '@/core/limits'
 import { type Count, metricsOf } from '@/features/metrics/metrics'
 import type { Services } from '@/ledger/services'
 import { throttled } from '@/platform/turns'
-import { sendText } from '../handlers'
+import { sendText } from '@/platform/replies'
 import { supervise } from '../supervise'
 import type { Worker } from './start-worker'
 

@@ -10,7 +10,8 @@ import type { Services } from '@/ledger/services'
 import { packageRoot } from '@/platform/package-root'
 import { SOURCE_HEADER } from '@/platform/source-address'
 import { createThrottle, type Throttle } from '@/platform/turns'
-import { ALLOWED_CALLS_HEADER, costOf, type Handler, SECURITY_HEADERS, sendText, withErrorHandling } from '../handlers'
+import { type Handler, SECURITY_HEADERS, sendText, withErrorHandling } from '@/platform/replies'
+import { ALLOWED_CALLS_HEADER, costOf } from '../handlers'
 
 const MCP_FILE = 'budgetbrake-mcp.mjs'
 /** The `costOf` units of requests that are started in one turn of the event loop. */

@@ -11,7 +11,7 @@ import type { Log } from '@/platform/log'
 import { packageRoot } from '@/platform/package-root'
 import { readCards } from '@/rails/card/read-cards'
 import { tendRefunds } from '@/rails/refund/tend-refunds'
-import type { Handler } from '../handlers'
+import type { Handler } from '@/platform/replies'
 import { createWorkerRoutes } from './routes'
 
 /** All of the server that is not the front door: the dashboard, the rest of the agents' API, and the jobs. */

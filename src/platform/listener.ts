@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { createServer, IncomingMessage, type RequestListener, type Server } from 'node:http'
 import { type AddressInfo, isIPv6, type Socket } from 'node:net'
 import { errorCode, fault, messageOf } from '@/core/errors'
-import { heldSince } from '@/platform/turns'
+import { heldSince } from './turns'
 
 /** Longer than proxies and clients keep an idle connection, so that we never close one as a request arrives. */
 const KEEP_ALIVE_MS = 125_000

@@ -1,7 +1,36 @@
 import { once } from 'node:events'
 import { stripVTControlCharacters } from 'node:util'
-import type { Log } from '@/platform/log'
 import { setFlagsFromString } from 'node:v8'
+import { z } from 'zod'
+import { type Environment, readEnvironment } from '@/core/environment'
+import type { Log } from './log'
+
+const logSchema = z.object({
+  BUDGETBRAKE_LOG_LEVEL: z
+    .enum(['debug', 'info', 'warn', 'error', 'silent'])
+    .default('info')
+    .describe('The least level that is logged'),
+})
+
+/** The settings that the server and the gateway have in common. */
+export const processSettingsSchema = logSchema.extend({
+  BUDGETBRAKE_METRICS_TOKEN: z
+    .string()
+    .regex(/^[!-~]{16,}$/, 'must have at least 16 ASCII characters, and no spaces')
+    .optional()
+    .describe('The token for `/metrics`, of at least 16 characters. Unset, there are no metrics'),
+  BUDGETBRAKE_DRAIN_SECONDS: z.coerce
+    .number()
+    .min(0)
+    .max(300)
+    .default(0)
+    .describe('How long a stopping server or gateway still takes requests'),
+})
+
+/** For a log that starts before the database and the secret are known. */
+export function readLogLevel(environment: Environment): string {
+  return readEnvironment(logSchema, environment).BUDGETBRAKE_LOG_LEVEL
+}
 
 /** Aborts when the process is asked to end, or when the process that forked it is gone. */
 export function stopSignal(): AbortSignal {
