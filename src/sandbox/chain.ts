@@ -7,8 +7,8 @@ export type LocalChain = Anvil & ChainClient
 
 const MULTICALL_ADDRESS = '0xcA11bde05977b3631167028862bE2a173976CA11'
 
-/** Runs the constructor in a call, which fills in the code's immutable values, and places the result. */
-async function placeContract(client: AnvilClient, address: Address, creationCode: Hex): Promise<void> {
+/** Runs the constructor in a call, which fills in the code's immutable values, and installs the result at the address. */
+async function installContract(client: AnvilClient, address: Address, creationCode: Hex): Promise<void> {
   const { data: bytecode = '0x' } = await client.call({ data: creationCode })
   await client.setCode({ address, bytecode })
 }
@@ -19,8 +19,8 @@ export async function startChain(options: ChainOptions = {}): Promise<LocalChain
   try {
     const chain = connectChain(anvil.rpcUrl)
     if (options.beginsAt) await chain.client.setBlockTimestampInterval({ interval: 0 })
-    await placeContract(chain.client, USDC.address, testUsdc.bytecode)
-    await placeContract(chain.client, MULTICALL_ADDRESS, multicall.bytecode)
+    await installContract(chain.client, USDC.address, testUsdc.bytecode)
+    await installContract(chain.client, MULTICALL_ADDRESS, multicall.bytecode)
     await chain.client.mine({ blocks: 1 })
     return { ...anvil, ...chain }
   } catch (error) {

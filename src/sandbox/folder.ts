@@ -19,7 +19,7 @@ export interface SandboxFolder {
 }
 
 /** Policies and known payees name these. */
-export interface SellerPlace {
+export interface SellerIdentity {
   port: number
   payTo: Address
 }
@@ -29,9 +29,9 @@ export interface Seed extends Credentials {
   configHash: string
   organizationId: string
   cdp: ProjectData & { spareAccount: Address }
-  seller: SellerPlace
+  seller: SellerIdentity
   /** Missing until the wallets are funded on Tempo. */
-  mppSeller?: SellerPlace
+  mppSeller?: SellerIdentity
 }
 
 function folderAt(path: string, close: () => Promise<void>): SandboxFolder {

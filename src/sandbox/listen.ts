@@ -13,6 +13,9 @@ export interface Listening {
   stop: () => Promise<void>
 }
 
+/** Registers how to stop a part that has started. */
+export type Defer = (stop: () => Promise<void>) => void
+
 /** Serves on loopback, by default on a free port. */
 export async function listen(listener: RequestListener, wantedPort = 0): Promise<Listening> {
   // A payment header echoes the challenge's extensions, in base64.

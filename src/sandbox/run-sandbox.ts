@@ -3,7 +3,8 @@ import { createLog } from '@/platform/log'
 import { readLogLevel } from '@/platform/settings'
 import { capturingConsole, stopSignal, untilAborted } from '@/server/process'
 import { playDemo } from './demo/play-demo'
-import { type Defer, type StartOptions, startSandbox } from './start-sandbox'
+import type { Defer } from './listen'
+import { type StartOptions, startSandbox } from './start-sandbox'
 import { welcome } from './welcome'
 
 export interface SandboxOptions extends StartOptions {

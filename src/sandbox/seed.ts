@@ -1,7 +1,10 @@
+import { randomBytes } from 'node:crypto'
 import { chunk } from 'es-toolkit'
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
 import type { Address } from '@/chains/networks'
 import type { Actor } from '@/core/audit'
+import { fault } from '@/core/errors'
+import { newId } from '@/core/ids'
 import { MICROS_PER_USD } from '@/core/money'
 import { checkDueSellers } from '@/features/catalog/jobs'
 import { connectCdp } from '@/features/cdp/connect-cdp'
@@ -9,15 +12,49 @@ import { applyConfig } from '@/features/config/apply-config'
 import type { Config } from '@/features/config/schema'
 import { createKey } from '@/features/keys/keys'
 import { saveSlack, setEmailEnabled } from '@/features/notifications/change-channels'
+import { createOrganization, type Founded } from '@/features/organization/organization'
+import { addMember } from '@/features/people/membership'
+import { insertUser, prepareUser } from '@/features/people/users'
 import { connectStripe } from '@/features/stripe/connect-stripe'
 import type { Work } from '@/ledger/ledger'
 import type { Services } from '@/ledger/services'
 import { addAccount, type ProjectData } from './cdp/project'
 import type { ChainClient } from './chain-client'
 import type { Credentials, SandboxAgent } from './info'
-import { seedPeople } from './seed-people'
 import { SLACK_WEBHOOK_URL } from './slack'
 import type { StripeAccount } from './stripe/account'
+
+const OWNER_EMAIL = 'owner@example.com'
+
+interface SeededPeople extends Founded {
+  owner: Credentials['owner']
+}
+
+/** Founds the organization with its owner, and adds the config's people. They all sign in with one password. */
+async function seedPeople(
+  services: Services,
+  people: Config['people'],
+  organizationName: string,
+): Promise<SeededPeople> {
+  const ownerIndex = people.findIndex(({ email }) => email === OWNER_EMAIL)
+  const { name: ownerName = 'Owner', role: ownerRole = 'owner' } = people[ownerIndex] ?? {}
+  if (ownerRole !== 'owner') {
+    throw fault('invalid', 'invalid_config', `people[${ownerIndex}].role: ${OWNER_EMAIL} is the sandbox's owner.`)
+  }
+
+  const owner = { email: OWNER_EMAIL, password: randomBytes(12).toString('hex') }
+  const account = await prepareUser({ name: ownerName, ...owner })
+  const founded = await createOrganization(services, await insertUser(services.db, account), organizationName)
+  const { organizationId, actor } = founded
+
+  for (const { email, name = email, role = 'member' } of people.filter(({ email }) => email !== OWNER_EMAIL)) {
+    await services.ledger.change(organizationId, async (tx) => {
+      const user = await insertUser(tx.db, { ...account, id: newId('user'), name, email })
+      await addMember(tx, actor, { userId: user.id, role })
+    })
+  }
+  return { ...founded, owner }
+}
 
 export const STARTING_MICROS = 1000n * MICROS_PER_USD
 // One apply is one transaction, whose size is limited.

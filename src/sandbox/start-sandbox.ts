@@ -2,7 +2,7 @@ import { hash } from 'node:crypto'
 import { rm } from 'node:fs/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Environment } from '@/core/environment'
-import { fault } from '@/core/errors'
+import { fault, messageOf } from '@/core/errors'
 import { parseConfig, readConfigText } from '@/features/config/parse-config'
 import type { Services } from '@/ledger/services'
 import { readSettings } from '@/platform/settings'
@@ -16,18 +16,83 @@ import { readListings } from './bazaar'
 import { startCdp } from './cdp/stand-in'
 import { type LocalChain, startChain } from './chain'
 import { DEFAULT_CONFIG } from './default-config'
+import { startFacilitator } from './facilitator'
 import { fillBooks } from './first-start'
-import { damaged, lockFolder, openFolder, readSeed, type Seed, writeSeed } from './folder'
+import { damaged, lockFolder, openFolder, readSeed, type Seed, type SellerIdentity, writeSeed } from './folder'
 import { historyBeginsAt } from './history/past'
 import { demoConfig } from './history/sample-config'
 import type { SandboxInfo } from './info'
+import type { Defer, Listening } from './listen'
 import { startMailbox } from './mailbox'
-import { startSellers } from './sellers'
-import { chainSettings, CONFIRMATION_SECONDS, harmlessSettings } from './settings'
+import { type Seller, startSeller } from './seller'
 import { SLACK_WEBHOOK_URL, startSlack } from './slack'
 import { startSandboxStripe } from './stripe/sandbox-account'
 import { type LocalTempoChain, startTempoChain } from './tempo/chain'
-import { fundOnTempo, MPP_PARTNER } from './tempo/market'
+import { fundOnTempo, MPP_PARTNER, sandboxRoutes } from './tempo/market'
+import { type MppSeller, startMppSeller } from './tempo/seller'
+
+/** The settings taken from our own environment. None of them names an address or a secret. */
+function harmlessSettings(env: Environment): Environment {
+  return {
+    BUDGETBRAKE_LOG_LEVEL: env.BUDGETBRAKE_LOG_LEVEL || 'warn',
+    BUDGETBRAKE_RATE_LIMIT_PER_MINUTE: env.BUDGETBRAKE_RATE_LIMIT_PER_MINUTE,
+    BUDGETBRAKE_OPEN_SIGN_UP: env.BUDGETBRAKE_OPEN_SIGN_UP,
+  }
+}
+
+const CONFIRMATION_SECONDS = 2n
+
+function chainSettings({ rpcUrl }: LocalChain, tempo: LocalTempoChain): Record<string, string> {
+  return {
+    BUDGETBRAKE_RPC_BASE_SEPOLIA: rpcUrl,
+    BUDGETBRAKE_RPC_TEMPO_MODERATO: tempo.rpcUrl,
+    // The indexer refuses these two for their chain ids. Unset, they would be the public RPCs.
+    BUDGETBRAKE_RPC_BASE: rpcUrl,
+    BUDGETBRAKE_RPC_TEMPO: tempo.rpcUrl,
+    BUDGETBRAKE_CONFIRMATION_SECONDS: String(CONFIRMATION_SECONDS),
+    BUDGETBRAKE_IDLE_POLL_SECONDS: '1',
+    BUDGETBRAKE_ALLOWED_HOSTS: '127.0.0.1:*, localhost:*, [::1]:*',
+    BUDGETBRAKE_ALLOW_PUBLIC_HOSTS: 'false',
+  }
+}
+
+interface Sellers {
+  facilitator: Listening
+  seller: Seller
+  mppSeller: MppSeller
+}
+
+/** Starts the x402 seller with its facilitator, and the MPP seller, where an earlier start had them. */
+async function startSellers(
+  chain: LocalChain,
+  tempo: LocalTempoChain,
+  earlier: Seed | undefined,
+  defer: Defer,
+): Promise<Sellers> {
+  const facilitator = await startFacilitator(chain)
+  defer(facilitator.stop)
+  const seller = await resumeSeller(earlier?.seller, (identity) =>
+    startSeller({ facilitatorUrl: facilitator.url, ...identity }),
+  )
+  defer(seller.stop)
+  const routes = sandboxRoutes(seller.url)
+  const mppSeller = await resumeSeller(earlier?.mppSeller, (identity) =>
+    startMppSeller({ chain: tempo, routes, ...identity }),
+  )
+  defer(mppSeller.stop)
+  return { facilitator, seller, mppSeller }
+}
+
+async function resumeSeller<Started>(
+  earlier: SellerIdentity | undefined,
+  start: (identity?: SellerIdentity) => Promise<Started>,
+): Promise<Started> {
+  if (!earlier) return start()
+  return start(earlier).catch((cause: unknown) => {
+    const message = `The seller must keep port ${earlier.port}, which its buyers' policies name: ${messageOf(cause)}`
+    throw fault('unavailable', 'seller_port_taken', message, cause)
+  })
+}
 
 export interface StartOptions {
   config?: string
@@ -44,9 +109,6 @@ export interface Sandbox {
   /** False where it goes on from an earlier start. */
   isNew: boolean
 }
-
-/** Registers how to stop a part that has started. */
-export type Defer = (stop: () => Promise<void>) => void
 
 async function timeOf({ client }: LocalChain | LocalTempoChain): Promise<bigint> {
   return (await client.getBlock()).timestamp

@@ -1,7 +1,8 @@
-import { randomUUID } from 'node:crypto'
+import { createPrivateKey, createPublicKey, hash, type KeyObject, randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { Hono } from 'hono'
 import { HTTPException } from 'hono/http-exception'
+import { decodeProtectedHeader, type JWTPayload, jwtVerify } from 'jose'
 import { getAddress, parseSignature, toHex, type TypedDataDefinition } from 'viem'
 import { generatePrivateKey, signMessage, signTypedData } from 'viem/accounts'
 import { z } from 'zod'
@@ -10,8 +11,59 @@ import { messageOf } from '@/core/errors'
 import { CURVE_ORDER } from '@/rails/x402/cdp/signature'
 import { createBazaar } from '../bazaar'
 import { type Listening, serveApp } from '../listen'
-import { authenticate, authenticateWallet, hashRequest } from './authenticate'
 import { type CdpProject, type Mishap, newCredentials, type ProjectData } from './project'
+
+function sortKeys(_key: string, value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value
+  return Object.fromEntries(Object.entries(value).sort(([one], [other]) => (one < other ? -1 : 1)))
+}
+
+const hashRequest = (body: unknown): string => hash('sha256', JSON.stringify(body, sortKeys))
+
+function publicKeyOf(apiKeySecret: string): KeyObject {
+  if (apiKeySecret.startsWith('-----')) return createPublicKey(apiKeySecret)
+  const x = Buffer.from(apiKeySecret, 'base64').subarray(32).toString('base64url')
+  return createPublicKey({ key: { kty: 'OKP', crv: 'Ed25519', x }, format: 'jwk' })
+}
+
+function requireUri({ uris }: JWTPayload, { method, url }: Request): void {
+  const { host, pathname } = new URL(url)
+  if (!Array.isArray(uris) || !uris.includes(`${method} ${host}${pathname}`))
+    throw new Error('It is for another request')
+}
+
+/** The project whose API key signed the request's bearer token. It throws if there is none. */
+async function authenticate(projects: CdpProject[], request: Request): Promise<CdpProject> {
+  const token = /^Bearer (.+)/.exec(request.headers.get('authorization') ?? '')?.[1] ?? ''
+  const { kid, nonce } = decodeProtectedHeader(token)
+  const project = projects.find(({ credentials }) => credentials.apiKeyId === kid)
+  if (!project || !nonce) throw new Error('Its header has an unknown key or no nonce')
+  const { payload } = await jwtVerify(token, publicKeyOf(project.credentials.apiKeySecret), {
+    algorithms: ['EdDSA', 'ES256'],
+    issuer: 'cdp',
+    subject: kid,
+    requiredClaims: ['nbf', 'exp'],
+    maxTokenAge: 120,
+  })
+  requireUri(payload, request)
+  return project
+}
+
+/** Throws unless the project's wallet secret signed for this very request. */
+async function authenticateWallet({ credentials }: CdpProject, request: Request, body: unknown): Promise<void> {
+  const secret = createPrivateKey({
+    key: Buffer.from(credentials.walletSecret, 'base64'),
+    format: 'der',
+    type: 'pkcs8',
+  })
+  const { payload } = await jwtVerify(request.headers.get('x-wallet-auth') ?? '', createPublicKey(secret), {
+    algorithms: ['ES256'],
+    requiredClaims: ['nbf', 'jti'],
+    maxTokenAge: 60,
+  })
+  requireUri(payload, request)
+  if (payload.reqHash !== hashRequest(body)) throw new Error('It is for another body')
+}
 
 export interface CdpStandIn extends Listening {
   addProject: (data?: ProjectData) => CdpProject

@@ -6,7 +6,7 @@ import { MINUTE_MS } from '@/core/time'
 import type { ChainClient } from '../chain-client'
 import type { SandboxInfo } from '../info'
 import { type McpAgent, mcpLaunch, startMcpAgent } from '../mcp-agent'
-import type { Defer } from '../start-sandbox'
+import type { Defer } from '../listen'
 import { payments } from './answers'
 
 export interface Stage {

@@ -1,17 +1,142 @@
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
+import { z } from 'zod'
 import { messageOf } from '@/core/errors'
 import { MAX_APPROVAL_WAIT_SECONDS } from '@/core/limits'
 import { formatUsd } from '@/core/money'
 import { monthOf } from '@/core/month'
+import { stripeClient } from '@/rails/stripe/client'
 import { historyBeginsAt } from '../history/past'
 import { signIn } from '../sign-in'
-import { type Actor, awaitSettlement, type Stage, startActor, waitFor } from './actor'
-import { approval, budget, denied, held, paid } from './answers'
-import { workUnderAMandate } from './mandate'
-import { payOnTempo } from './mpp'
-import { breakRules, reachPersonsCap, shareABudget } from './shared-limits'
+import { type Actor, awaitSettlement, offScript, type Stage, startActor, waitFor } from './actor'
+import { approval, budget, chatRule, covered, denied, held, mandate, paid, refunded } from './answers'
 import { forgetSentMessages, tellOfSlack } from './slack'
-import { spendThroughStripe } from './stripe'
+
+const PAYMENTS = 3
+
+/** Uses a mandate up, so that the same purchase is held afterwards. Gives the last payment's id. */
+async function workUnderAMandate(
+  { info, say }: Stage,
+  analyst: Actor,
+  owner: Awaited<ReturnType<typeof signIn>>,
+): Promise<string> {
+  const { mandateId, maxUsd, durationMinutes } = await analyst.call(mandate, 'request_mandate', {
+    purpose: 'Compare market reports for three regions',
+    methods: ['x402.exact'],
+    hosts: [new URL(info.sellerUrl).host],
+    maxUsd: '1.50',
+    maxPayments: PAYMENTS,
+    durationMinutes: 60,
+  })
+  say('\n9. One approval for a whole task')
+  say(`   Each /report of analyst's would be held, so it asks for $${maxUsd} over ${durationMinutes} minutes.`)
+  const decided = await owner.mandates.decide.mutate({
+    id: mandateId,
+    decision: 'approve',
+    note: 'Approved by the demo',
+  })
+  say(`   The owner approves once, and the mandate is ${decided.status}.`)
+
+  let intentId = ''
+  for (let count = 0; count < PAYMENTS; count++) {
+    const report = await analyst.call(covered, 'fetch_paid', { url: `${info.sellerUrl}/report` })
+    const { remainingUsd, status } = await analyst.call(mandate, 'get_mandate_status', { mandateId })
+    say(
+      `   analyst pays $${report.amountUsd} without waiting. The mandate has $${remainingUsd} left, and is ${status}.`,
+    )
+    intentId = report.intentId
+  }
+  return intentId
+}
+
+/** An MPP seller, on the budget that also pays for x402. */
+async function payOnTempo(stage: Stage, scout: Actor, owner: Awaited<ReturnType<typeof signIn>>): Promise<void> {
+  const { info, say } = stage
+  const { id, policy } = await owner.agents.get.query({ id: info.agents[scout.name]?.id ?? '' })
+  await owner.agents.setPolicy.mutate({ id, policy: { ...policy, methods: [...policy.methods, 'mpp.tempo'] } })
+  say(
+    '\n10. Another protocol\n   The owner lets scout pay by MPP on Tempo too, and it asks an MPP seller for /forecast.',
+  )
+
+  const forecast = await scout.call(paid, 'fetch_paid', { url: `${info.mppSellerUrl}/forecast` })
+  say(
+    `   It pays $${forecast.amountUsd}, with the most that the network's fee can be reserved, and gets ${forecast.body}`,
+  )
+  const { feeUsd, amountUsd } = await awaitSettlement(stage, scout, forecast.intentId)
+  const { spentTodayUsd } = await scout.call(budget, 'get_budget')
+  say(
+    `   The real fee was $${feeUsd}, so $${amountUsd} is booked. On both chains scout has spent $${spentTodayUsd} today.`,
+  )
+}
+
+function tellDenial({ say }: Stage, { name }: Actor, { reasons, rules }: z.output<typeof denied>): void {
+  say(`   ${name} is denied (${[reasons.join(', '), ...rules].join(': ')}).`)
+}
+
+/** They take turns for as long as it takes, since a cap may reset in the middle of the demo. */
+async function buyUntilDenied(stage: Stage, actors: Actor[], path: string): Promise<void> {
+  for (;;) {
+    for (const actor of actors) {
+      const answer = await actor.call(z.union([paid, denied]), 'fetch_paid', { url: stage.info.sellerUrl + path })
+      if ('error' in answer) return tellDenial(stage, actor, answer)
+      const { remainingUsd, scope } = (await actor.call(budget, 'get_budget')).effectiveCap
+      stage.say(`   ${actor.name} pays $${answer.amountUsd} for ${path}. The ${scope}'s cap has $${remainingUsd} left.`)
+      // The indexer books wallet by wallet, so without this the audit could tell the story out of order.
+      await awaitSettlement(stage, actor, answer.intentId)
+    }
+  }
+}
+
+async function shareABudget(stage: Stage, lead: Actor): Promise<void> {
+  const { remainingUsd } = (await lead.call(budget, 'get_budget')).effectiveCap
+  stage.say(`\n2. One budget for a team\n   lead and its two subagents share $${remainingUsd} a month.`)
+  const subagents = [await startActor(stage, 'searcher'), await startActor(stage, 'writer')]
+  await buyUntilDenied(stage, [lead, ...subagents], '/report')
+}
+
+async function breakRules(stage: Stage, lead: Actor): Promise<void> {
+  const url = `${stage.info.sellerUrl}/weather`
+  stage.say("\n3. Rules\n   lead sends a POST, which one of its team's rules forbids.")
+  tellDenial(stage, lead, await lead.call(denied, 'fetch_paid', { url, method: 'POST' }))
+
+  const rule = { name: 'no-weather', when: { pathPrefixes: ['/weather'] }, then: { action: 'deny' } }
+  const { name, expiresAt } = await lead.call(chatRule, 'propose_rule', rule)
+  stage.say(
+    `   Its user says "stop buying weather", so it adds ${name} until ${expiresAt.slice(11, 16)} UTC. Then it tries anyway.`,
+  )
+  tellDenial(stage, lead, await lead.call(denied, 'fetch_paid', { url }))
+}
+
+async function reachPersonsCap(stage: Stage): Promise<void> {
+  stage.say("\n4. A person's cap\n   assistant is linked to a member, who has one daily cap over all their agents.")
+  await buyUntilDenied(stage, [await startActor(stage, 'assistant')], '/weather')
+}
+
+const MERCHANT = { name: 'Example Software', category: 'computer_software_stores' } as const
+
+/** A card and a refund, on the budget that also pays for x402. */
+async function spendThroughStripe(stage: Stage): Promise<void> {
+  const { info, say } = stage
+  const support = await startActor(stage, 'support')
+  const stripe = await stripeClient({ stripeOrigin: info.stripe.apiUrl }, info.stripe)
+  const { authorizations } = stripe.testHelpers.issuing
+  const swipe = { card: 'ic_support', amount: 400, merchant_data: MERCHANT }
+
+  say(
+    `\n8. A card and a refund\n   support pays ${MERCHANT.name} $4.00 by card, and Stripe's stand-in asks Budgetbrake.`,
+  )
+  const { id, approved, request_history } = await authorizations.create(swipe)
+  if (!approved) throw offScript(`the card was declined (${request_history[0]?.reason}).`)
+  await authorizations.capture(id, { capture_amount: 350 })
+  const afterCard = await support.call(budget, 'get_budget')
+  say(`   It is approved and reserved. The merchant captures less, so $${afterCard.spentTodayUsd} counts as spent.`)
+
+  const request = { charge: 'ch_sandbox_1', amountUsd: '2.50', reason: 'requested_by_customer' }
+  const { amountUsd } = await support.call(refunded, 'stripe_refund', request)
+  const { spentTodayUsd, dailyCapUsd } = await support.call(budget, 'get_budget')
+  say(
+    `   It refunds a customer $${amountUsd} without holding a Stripe key: $${spentTodayUsd} of $${dailyCapUsd} spent today.`,
+  )
+}
 
 type Owner = Awaited<ReturnType<typeof signIn>>
 

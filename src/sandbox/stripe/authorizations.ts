@@ -3,7 +3,7 @@ import type { StripeAccount } from './account'
 import { type Endpoint, endpoint } from './endpoint'
 import type { Asked, Authorization } from './objects'
 import { cents, merchantParam } from './params'
-import { find, Refusal } from './refusal'
+import { find, StripeApiError } from './errors'
 import { addTransaction } from './transactions'
 
 const HELPERS = 'POST /v1/test_helpers/issuing/authorizations'
@@ -89,7 +89,7 @@ function change<Params>(
   return endpoint(`${HELPERS}/:id/${action}`, 'test_helpers', schema, async (account, params, id) => {
     const authorization = find(account.data.authorizations, id)
     if (action !== 'capture' && authorization.status !== 'pending')
-      throw new Refusal(`This authorization is ${authorization.status}, and no longer pending.`)
+      throw new StripeApiError(`This authorization is ${authorization.status}, and no longer pending.`)
     await apply(account, authorization, params)
     await account.webhooks.emit('issuing_authorization.updated', authorization)
     return authorization
@@ -110,7 +110,7 @@ export const AUTHORIZATION_HELPERS: Endpoint[] = [
   // Nothing blocks a capture: not its amount, an expiry or a decline.
   change('capture', captureParams, (account, held, params) => {
     const amount = params.capture_amount ?? held.amount - capturedOf(held)
-    if (amount <= 0) throw new Refusal('Nothing is left to capture. Give a capture_amount.')
+    if (amount <= 0) throw new StripeApiError('Nothing is left to capture. Give a capture_amount.')
     const { id: authorization, card, merchant_data } = held
     const movement = { type: 'capture' as const, card: card.id, authorization, merchant_data }
     const transaction = addTransaction(account, { ...movement, ...inBothCurrencies(held, -amount) })
@@ -120,7 +120,7 @@ export const AUTHORIZATION_HELPERS: Endpoint[] = [
   change('reverse', z.object({ reverse_amount: cents.optional() }), (_account, held, params) => {
     const left = held.amount - capturedOf(held)
     const { reverse_amount = left } = params
-    if (reverse_amount > left || left <= 0) throw new Refusal('The reversal is greater than what is held.')
+    if (reverse_amount > left || left <= 0) throw new StripeApiError('The reversal is greater than what is held.')
     Object.assign(held, inBothCurrencies(held, held.amount - reverse_amount))
     if (reverse_amount === left) held.status = held.amount === 0 ? 'reversed' : 'closed'
   }),

@@ -1,7 +1,7 @@
 import type { z } from 'zod'
 import type { StripePermission } from '@/rails/stripe/permissions'
 import type { StripeAccount } from './account'
-import { Refusal } from './refusal'
+import { StripeApiError } from './errors'
 
 export type Work = () => object | Promise<object>
 
@@ -28,8 +28,8 @@ export function endpoint<Params>(
     prepare(account, params, id) {
       const parsed = schema.safeParse(params)
       if (parsed.success) return () => run(account, parsed.data, id)
-      const problems = parsed.error.issues.map((issue) => `${issue.path.join('.')}: ${issue.message}`)
-      throw new Refusal(`Invalid parameters. ${problems.join('; ')}`)
+      const errors = parsed.error.issues.map((issue) => `${issue.path.join('.')}: ${issue.message}`)
+      throw new StripeApiError(`Invalid parameters. ${errors.join('; ')}`)
     },
   }
 }

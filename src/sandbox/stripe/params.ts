@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { Merchant } from './objects'
-import { find } from './refusal'
+import { find } from './errors'
 
 export const cents = z.coerce.number().int().positive()
 
@@ -41,9 +41,9 @@ export function pageOf<Item extends { id: string; created: number }>(
   matches: (item: Item) => boolean = () => true,
 ): object {
   const { gt = -1, gte = 0, lt = Infinity, lte = Infinity } = created
-  const placeOf = (id: string): number => oldestFirst.indexOf(find(oldestFirst, id, 400))
+  const indexOf = (id: string): number => oldestFirst.indexOf(find(oldestFirst, id, 400))
   const items = oldestFirst
-    .slice(ending_before ? placeOf(ending_before) + 1 : 0, starting_after ? placeOf(starting_after) : undefined)
+    .slice(ending_before ? indexOf(ending_before) + 1 : 0, starting_after ? indexOf(starting_after) : undefined)
     .filter((item) => item.created > gt && item.created >= gte && item.created < lt && item.created <= lte)
     .filter(matches)
   const data = (ending_before ? items.slice(0, limit) : items.slice(-limit)).reverse()

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { type AccountData, type Charge, type Refund, type RefundStatus, stripeId } from './objects'
 import { cents } from './params'
-import { find, Refusal } from './refusal'
+import { find, StripeApiError } from './errors'
 import type { Webhooks } from './webhooks'
 
 export const refundParams = z
@@ -39,7 +39,11 @@ export class Refunds {
   request(params: RefundParams): Refund {
     if (!this.approvalRule) return this.create(params)
     this.awaitingApproval.push(params)
-    throw new Refusal('This action needs a reviewer to approve it.', 'approval_required', this.approvalRule.errorStatus)
+    throw new StripeApiError(
+      'This action needs a reviewer to approve it.',
+      'approval_required',
+      this.approvalRule.errorStatus,
+    )
   }
 
   /** A reviewer answers the oldest request. An approved refund is made with no further call, and a denied one is dropped. */
@@ -51,13 +55,14 @@ export class Refunds {
 
   private create(params: RefundParams): Refund {
     const chargeId = params.charge ?? find(this.data.paymentIntents, params.payment_intent ?? '', 400).latest_charge
-    if (!chargeId) throw new Refusal('This PaymentIntent does not have a successful charge to refund.')
+    if (!chargeId) throw new StripeApiError('This PaymentIntent does not have a successful charge to refund.')
     const charge = find(this.data.charges, chargeId, 400)
     const left = charge.amount_captured - charge.amount_refunded
     const { amount = left, metadata, reason = null } = params
-    if (charge.disputed) throw new Refusal(`Charge ${charge.id} has been charged back.`, 'charge_disputed')
-    if (left === 0) throw new Refusal(`Charge ${charge.id} has already been refunded.`, 'charge_already_refunded')
-    if (amount > left) throw new Refusal('The refund is greater than the unrefunded amount.', 'amount_too_large')
+    if (charge.disputed) throw new StripeApiError(`Charge ${charge.id} has been charged back.`, 'charge_disputed')
+    if (left === 0)
+      throw new StripeApiError(`Charge ${charge.id} has already been refunded.`, 'charge_already_refunded')
+    if (amount > left) throw new StripeApiError('The refund is greater than the unrefunded amount.', 'amount_too_large')
 
     const refund: Refund = {
       id: stripeId('re'),

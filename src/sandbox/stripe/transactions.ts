@@ -3,7 +3,7 @@ import type { StripeAccount } from './account'
 import { type Endpoint, endpoint } from './endpoint'
 import type { Transaction } from './objects'
 import { cents, merchantParam } from './params'
-import { find, Refusal } from './refusal'
+import { find, StripeApiError } from './errors'
 
 type Movement = Omit<Transaction, 'id' | 'object' | 'created' | 'livemode'>
 
@@ -53,7 +53,7 @@ export const TRANSACTION_HELPERS: Endpoint[] = [
     z.object({ refund_amount: cents.optional() }),
     (account, { refund_amount }, id) => {
       const capture = find(account.data.transactions, id)
-      if (capture.type !== 'capture') throw new Refusal('Only a capture can be refunded.')
+      if (capture.type !== 'capture') throw new StripeApiError('Only a capture can be refunded.')
       const amount = refund_amount ?? -capture.amount
       const merchant_amount = Math.round((amount * capture.merchant_amount) / capture.amount)
       return announce(account, { ...capture, type: 'refund', amount, merchant_amount })

@@ -28,7 +28,7 @@ interface DumpedState {
 }
 
 /** A token is a precompile, so its marker and its storage are all there is to it. */
-async function placeOusd({ client, call }: TempoChainClient): Promise<void> {
+async function installOusd({ client, call }: TempoChainClient): Promise<void> {
   const state = JSON.parse(gunzipSync(hexToBytes(await client.dumpState())).toString()) as DumpedState
   const model = state.accounts[MODEL_TOKEN]
   if (!model) throw new Error('The local Tempo chain has no token to model OUSD on.')
@@ -54,7 +54,7 @@ export async function startTempoChain(options: ChainOptions = {}): Promise<Local
     const chain = connectTempoChain(anvil.rpcUrl)
     const { client } = chain
     if (options.beginsAt) await client.setBlockTimestampInterval({ interval: 0 })
-    if (!(await client.getCode({ address: OUSD }))) await placeOusd(chain)
+    if (!(await client.getCode({ address: OUSD }))) await installOusd(chain)
     await client.mine({ blocks: 1 })
     // Tempo's base fee is fixed, and anvil's falls with every block. A missed reset is made up for by the next.
     const reset = (): void => void client.setNextBlockBaseFeePerGas({ baseFeePerGas: BASE_FEE }).catch(() => undefined)

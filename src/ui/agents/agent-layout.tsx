@@ -1,22 +1,56 @@
 'use client'
 
-import { useQuery } from '@tanstack/react-query'
+import { useMutation, useQuery } from '@tanstack/react-query'
+import { Play, Snowflake } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import { useParams } from 'next/navigation'
 import type { ReactNode } from 'react'
+import { mayFreezeAgent } from '@/core/roles'
 import { paysFromWallet } from '@/rails/policy'
 import { LIVE, useTRPC } from '../api/client'
-import { ExposureFigure, StillExposed } from '../exposure/exposure'
+import { ExposureDetails, ExposureFigure, StillExposed } from '../exposure/exposure'
 import { RelativeTime } from '../format/time'
+import { Button } from '../kit/button'
+import { Confirm } from '../kit/dialog'
 import { Notice } from '../kit/notice'
 import { Page } from '../kit/page'
 import { Loaded } from '../kit/states'
 import { Tabs } from '../kit/tabs'
+import { useDisabledReason, useViewer } from '../shell/viewer'
 import { TeamLink } from '../teams/team-link'
 import { AgentContext, useAgent } from './agent'
 import { AgentBadges } from './agent-badges'
-import { FreezeAgent } from './freeze-agent'
 import { NoCapNotice } from './link-fields'
+
+function FreezeAgent(): ReactNode {
+  const t = useTranslations('agents')
+  const agent = useAgent()
+  const { member } = useViewer()
+  const action = agent.status === 'frozen' ? 'unfreeze' : 'freeze'
+  const change = useMutation(useTRPC().agents[action].mutationOptions())
+  const notAdmin = useDisabledReason('administer')
+  const mayNotFreeze = member.role === 'member' ? t('onlyLinked') : notAdmin
+  const disabledReason = action === 'unfreeze' ? notAdmin : mayFreezeAgent(member, agent) ? undefined : mayNotFreeze
+  return (
+    <Confirm
+      // If someone else gets there first, an open dialog must not turn into its opposite.
+      key={action}
+      trigger={
+        <Button disabledReason={disabledReason}>
+          {action === 'freeze' ? <Snowflake /> : <Play />}
+          {t(`${action}.label`)}
+        </Button>
+      }
+      title={t(`${action}.title`, { name: agent.name })}
+      description={t(`${action}.text`)}
+      label={t(`${action}.label`)}
+      danger={action === 'freeze'}
+      onConfirm={() => change.mutateAsync({ id: agent.id })}
+    >
+      {action === 'freeze' && <ExposureDetails agentId={agent.id} />}
+    </Confirm>
+  )
+}
 
 const TABS = ['policy', 'rules', 'keys', 'wallet', 'cards', 'connect', 'settings'] as const
 

@@ -4,7 +4,7 @@ import { createContext, use } from 'react'
 import { type Outputs, useTRPC } from '../api/client'
 import { EVERY_PAGE, useEveryPage } from '../api/every-page'
 import type { Option } from '../kit/fields'
-import { useRefusal } from '../shell/viewer'
+import { useDisabledReason } from '../shell/viewer'
 
 export type AgentDetail = Outputs['agents']['get']
 export type AgentRow = Outputs['agents']['list']['items'][number]
@@ -18,10 +18,10 @@ export function useAgent(): AgentDetail {
 }
 
 /** Why the viewer cannot change the page's agent, if they cannot. */
-export function useAgentRefusal(): string | undefined {
+export function useAgentDisabledReason(): string | undefined {
   const t = useTranslations('errors')
-  const refusal = useRefusal('administer')
-  return useAgent().status === 'archived' ? t('agent_archived') : refusal
+  const disabledReason = useDisabledReason('administer')
+  return useAgent().status === 'archived' ? t('agent_archived') : disabledReason
 }
 
 /** Archived ones too, once all are loaded. */

@@ -14,22 +14,22 @@ import { setFilter, useTextFilter } from '../kit/filters'
 import { Page } from '../kit/page'
 import { Empty, Paged } from '../kit/states'
 import { type Column, Detail, RowLink, Table } from '../kit/table'
-import { useRefusal } from '../shell/viewer'
+import { useDisabledReason } from '../shell/viewer'
 import type { AgentRow } from './agent'
 import { AgentBadges } from './agent-badges'
 
 function NewAgentButton(): ReactNode {
   const t = useTranslations('agents')
-  const refusal = useRefusal('administer')
+  const disabledReason = useDisabledReason('administer')
   const face = (
     <>
       <Plus />
       {t('new')}
     </>
   )
-  if (refusal)
+  if (disabledReason)
     return (
-      <Button variant="primary" refusal={refusal}>
+      <Button variant="primary" disabledReason={disabledReason}>
         {face}
       </Button>
     )
@@ -45,7 +45,7 @@ export function AgentsPage(): ReactNode {
   const includeArchived = useTextFilter('archived') !== undefined
   const agents = useInfiniteQuery(useTRPC().agents.list.infiniteQueryOptions({ includeArchived }, PAGED))
 
-  const waysOf = ({ policy }: AgentRow): string[] => [
+  const paymentMethodsOf = ({ policy }: AgentRow): string[] => [
     ...(paysFromWallet(policy.methods) ? networksOf(policy).map(networkName) : []),
     ...policy.methods.filter((method) => !paysFromWallet([method])).map((method) => t(`methods.${method}`)),
   ]
@@ -56,7 +56,9 @@ export function AgentsPage(): ReactNode {
       cell: (agent) => (
         <>
           <RowLink href={`/app/agents/${agent.id}`}>{agent.name}</RowLink>
-          <Detail>{[agent.team?.name, agent.memberName, waysOf(agent).join(', ')].filter(Boolean).join(' · ')}</Detail>
+          <Detail>
+            {[agent.team?.name, agent.memberName, paymentMethodsOf(agent).join(', ')].filter(Boolean).join(' · ')}
+          </Detail>
           <div className="mt-1 md:hidden">
             <AgentBadges agent={agent} />
           </div>

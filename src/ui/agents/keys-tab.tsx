@@ -1,7 +1,7 @@
 'use client'
 
 import { useInfiniteQuery, useMutation } from '@tanstack/react-query'
-import { KeyRound } from 'lucide-react'
+import { KeyRound, Plus } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { type Outputs, PAGED, useTRPC } from '../api/client'
@@ -10,14 +10,45 @@ import { RelativeTime } from '../format/time'
 import { Badge } from '../kit/badge'
 import { Button } from '../kit/button'
 import { Card } from '../kit/card'
+import { CodeBlock } from '../kit/copy'
 import { FormDialog } from '../kit/dialog'
 import { CheckboxField } from '../kit/fields'
+import { Notice } from '../kit/notice'
 import { Empty, Paged } from '../kit/states'
 import { type Column, Detail, Table } from '../kit/table'
-import { Permitted } from '../shell/permitted'
-import { useRefusal } from '../shell/viewer'
-import { useAgent } from './agent'
-import { NewKey } from './new-key'
+import { NameField } from '../kit/typed-fields'
+import { AdminButton, Permitted } from '../shell/permitted'
+import { useAgent, useAgentDisabledReason } from './agent'
+
+function NewKey(): ReactNode {
+  const t = useTranslations('keys')
+  const agentId = useAgent().id
+  const create = useMutation(useTRPC().agents.keys.create.mutationOptions({ gcTime: 0 }))
+  const content = create.data && (
+    <>
+      <CodeBlock label={t('agentKey')} code={create.data.key} />
+      <Notice tone="warn">{t('shownOnce')}</Notice>
+    </>
+  )
+  return (
+    <FormDialog
+      trigger={
+        <Button disabledReason={useAgentDisabledReason()}>
+          <Plus />
+          {t('new')}
+        </Button>
+      }
+      title={t('new')}
+      description={t('newHelp')}
+      initial={{ name: '' }}
+      submitLabel={t('create')}
+      onSubmit={({ name }) => create.mutateAsync({ agentId, name: name.trim() || t('key') })}
+      result={{ content, onClose: create.reset }}
+    >
+      <NameField optional name="name" label={t('name')} help={t('nameHelp')} />
+    </FormDialog>
+  )
+}
 
 type Key = Outputs['agents']['keys']['list']['items'][number]
 
@@ -26,11 +57,7 @@ function RevokeKey({ id, name, liveMandates }: Key): ReactNode {
   const revoke = useMutation(useTRPC().agents.keys.revoke.mutationOptions())
   return (
     <FormDialog
-      trigger={
-        <Button size="small" refusal={useRefusal('administer')}>
-          {t('revoke')}
-        </Button>
-      }
+      trigger={<AdminButton size="small">{t('revoke')}</AdminButton>}
       title={t('revokeTitle', { name })}
       description={t('revokeHelp')}
       initial={{ cancelApprovals: true }}

@@ -9,7 +9,7 @@ import { FieldGroup } from '../kit/field-group'
 import { Form } from '../kit/form'
 import { Page } from '../kit/page'
 import { NameField } from '../kit/typed-fields'
-import { useRefusal } from '../shell/viewer'
+import { useDisabledReason } from '../shell/viewer'
 import { LinkFields } from './link-fields'
 import { MainPolicyFields } from './policy/policy-fields'
 import { STARTING_POLICY, toPolicy, toPolicyValues } from './policy/policy-values'
@@ -36,7 +36,12 @@ export function NewAgentPage(): ReactNode {
   return (
     <Page title={t('agents.new')} back={{ href: '/app/agents', label: t('shell.pages.agents') }}>
       <div className="panel p-4 sm:p-6">
-        <Form initial={INITIAL} onSubmit={submit} submitLabel={t('agents.create')} refusal={useRefusal('administer')}>
+        <Form
+          initial={INITIAL}
+          onSubmit={submit}
+          submitLabel={t('agents.create')}
+          disabledReason={useDisabledReason('administer')}
+        >
           <FieldGroup title={t('facts.agent')} help={t('agents.identity')}>
             <NameField name="name" label={t('agents.name')} placeholder="research-assistant" autoFocus />
             <LinkFields />

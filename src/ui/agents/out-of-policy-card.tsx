@@ -5,7 +5,7 @@ import { useTRPC } from '../api/client'
 import { Card } from '../kit/card'
 import { CheckboxField } from '../kit/fields'
 import { SaveForm } from '../kit/form'
-import { useAgent, useAgentRefusal } from './agent'
+import { useAgent, useAgentDisabledReason } from './agent'
 
 /** One setting for the wallet and the cards. The children say how money can go round the policy. */
 export function OutOfPolicyCard({ children }: { children: ReactNode }): ReactNode {
@@ -19,7 +19,7 @@ export function OutOfPolicyCard({ children }: { children: ReactNode }): ReactNod
         <SaveForm
           initial={{ freezeOnOutOfPolicy }}
           onSubmit={(values) => update.mutateAsync({ id, ...values })}
-          refusal={useAgentRefusal()}
+          disabledReason={useAgentDisabledReason()}
         >
           <CheckboxField name="freezeOnOutOfPolicy" label={t('freeze')} help={t('freezeHelp')} />
         </SaveForm>

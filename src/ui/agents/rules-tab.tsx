@@ -5,7 +5,7 @@ import type { ReactNode } from 'react'
 import { InheritedRules, RulesCard } from '../rules/rule-list'
 import { RuleVersions } from '../rules/rule-versions'
 import { useOrganizationHolder } from '../rules/use-rules'
-import { useAgent, useAgentRefusal } from './agent'
+import { useAgent, useAgentDisabledReason } from './agent'
 
 export function AgentRulesTab(): ReactNode {
   const t = useTranslations('rules')
@@ -13,7 +13,7 @@ export function AgentRulesTab(): ReactNode {
   const holder = { scope: 'agent', scopeId: id } as const
   return (
     <>
-      <RulesCard holder={holder} refusal={useAgentRefusal()} />
+      <RulesCard holder={holder} disabledReason={useAgentDisabledReason()} />
       {team && (
         <InheritedRules holder={{ scope: 'team', scopeId: team.id }} title={t('fromTeam', { name: team.name })} />
       )}

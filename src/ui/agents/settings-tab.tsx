@@ -9,7 +9,7 @@ import { Card } from '../kit/card'
 import { Confirm } from '../kit/dialog'
 import { SaveForm } from '../kit/form'
 import { NameField } from '../kit/typed-fields'
-import { useAgent, useAgentRefusal } from './agent'
+import { useAgent, useAgentDisabledReason } from './agent'
 import { LinkFields } from './link-fields'
 
 export function AgentSettingsTab(): ReactNode {
@@ -17,7 +17,7 @@ export function AgentSettingsTab(): ReactNode {
   const trpc = useTRPC()
   const agent = useAgent()
   const { id, name, team, memberId } = agent
-  const refusal = useAgentRefusal()
+  const disabledReason = useAgentDisabledReason()
   const update = useMutation(trpc.agents.update.mutationOptions())
   const archive = useMutation(trpc.agents.archive.mutationOptions())
   const [shown, setShown] = useState({ name, teamId: team?.id ?? '', memberId: memberId ?? '' })
@@ -31,7 +31,7 @@ export function AgentSettingsTab(): ReactNode {
   return (
     <>
       <Card title={t('details')}>
-        <SaveForm initial={shown} onSubmit={save} refusal={refusal}>
+        <SaveForm initial={shown} onSubmit={save} disabledReason={disabledReason}>
           <div className="grid gap-4 sm:grid-cols-2">
             <NameField name="name" label={t('name')} />
           </div>
@@ -44,7 +44,7 @@ export function AgentSettingsTab(): ReactNode {
         action={
           <Confirm
             danger
-            trigger={<Button refusal={refusal}>{t('archive.label')}</Button>}
+            trigger={<Button disabledReason={disabledReason}>{t('archive.label')}</Button>}
             title={t('archive.title', { name })}
             description={t('archive.text')}
             label={t('archive.label')}

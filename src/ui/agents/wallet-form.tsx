@@ -11,7 +11,7 @@ import { Choice, CHOICE_CARD, Select } from '../kit/fields'
 import { SaveForm } from '../kit/form'
 import { Notice } from '../kit/notice'
 import { AddressField } from '../kit/typed-fields'
-import { type AgentDetail, useAgent, useAgentRefusal } from './agent'
+import { type AgentDetail, useAgent, useAgentDisabledReason } from './agent'
 
 interface WalletValues {
   mode: AgentDetail['walletMode']
@@ -64,7 +64,7 @@ function ModeFields(): ReactNode {
   const t = useTranslations('wallet')
   const { register, setValue } = useFormContext<WalletValues>()
   const { walletMode, walletAddress, policy } = useAgent()
-  const mayChange = useAgentRefusal() === undefined
+  const mayChange = useAgentDisabledReason() === undefined
   const mode = useWatch<WalletValues, 'mode'>({ name: 'mode' })
   // The address of a key in one place is of no use in the other.
   const radio = register('mode', {
@@ -104,7 +104,7 @@ export function WalletForm({ offerModes }: { offerModes?: boolean }): ReactNode 
       <SaveForm<WalletValues>
         initial={{ mode: walletMode, address: withChecksum(walletAddress ?? '') }}
         onSubmit={(values) => setWallet.mutateAsync({ id, ...values })}
-        refusal={useAgentRefusal()}
+        disabledReason={useAgentDisabledReason()}
       >
         {offerModes && <ModeFields />}
         <AddressField name="address" label={t('address')} help={t('addressHelp')} />

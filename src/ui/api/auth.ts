@@ -1,13 +1,13 @@
 import { z } from 'zod'
 
-const refusalSchema = z.object({ code: z.string(), message: z.string() })
+const errorSchema = z.object({ code: z.string(), message: z.string() })
 
 /** Fails with an error of the same shape as the API's, so that it is shown in the same way. */
 async function post(path: string, body: object): Promise<void> {
   const headers = { 'content-type': 'application/json' }
   const response = await fetch(`/api/auth/${path}`, { method: 'POST', headers, body: JSON.stringify(body) })
   if (response.ok) return
-  const { code, message } = refusalSchema.parse(await response.json())
+  const { code, message } = errorSchema.parse(await response.json())
   throw Object.assign(new Error(message), { data: { error: code.toLowerCase(), httpStatus: response.status } })
 }
 

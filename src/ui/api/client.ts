@@ -12,11 +12,11 @@ export type Outputs = inferRouterOutputs<AppRouter>
 
 const LIVE_MS = 3 * SECOND_MS
 
-const isRefusal = (error: unknown): boolean => (toFailure(error).httpStatus ?? 500) < 500
+const isClientError = (error: unknown): boolean => (toFailure(error).httpStatus ?? 500) < 500
 
 /** What was refused from the start would be refused again, and its message would blink at each try. */
 function pollEvery(ms: number, { data, error }: { data?: unknown; error: unknown }): number | false {
-  return data === undefined && isRefusal(error) ? false : ms
+  return data === undefined && isClientError(error) ? false : ms
 }
 
 /** For what changes while someone watches. A tab in the background does not poll. */
@@ -49,7 +49,7 @@ export function createApiClient(queryClient: QueryClient): TRPCClient<AppRouter>
 
 export function createQueryClient(): QueryClient {
   const client: QueryClient = new QueryClient({
-    // A change can show anywhere, and a refusal often means that the page was out of date.
+    // A change can show anywhere, and a rejected change often means that the page was out of date.
     mutationCache: new MutationCache({
       onSuccess: (): Promise<void> => client.invalidateQueries(),
       onError: () => void client.invalidateQueries(),
@@ -59,7 +59,7 @@ export function createQueryClient(): QueryClient {
       mutations: { networkMode: 'always' },
       queries: {
         networkMode: 'always',
-        retry: (failures, error) => failures < 1 && !isRefusal(error),
+        retry: (failures, error) => failures < 1 && !isClientError(error),
       },
     },
   })

@@ -1,26 +1,51 @@
+import { useQuery } from '@tanstack/react-query'
 import { useTranslations } from 'next-intl'
 import Link from 'next/link'
 import type { ReactNode } from 'react'
 import { AgentLink } from '../agents/agent-link'
+import { useTRPC, useTRPCClient } from '../api/client'
+import { MarkRotating } from '../catalog/listing-forms'
 import { holdReasons, Reasons } from '../decisions/reasons'
 import { Resource, SpenderFacts, TempoLine, TermFacts } from '../decisions/terms'
+import { Address } from '../format/chain'
 import { Money } from '../format/money'
 import { RelativeTime } from '../format/time'
 import { Declared } from '../format/unverified'
 import { Fact } from '../kit/facts'
 import { Notice } from '../kit/notice'
+import { termsOfGroup, totalUsdOf } from './group-terms'
 import { LeftToday } from './left-today'
-import { PayeeChanged } from './payee-changed'
-import type { Approval, Place } from './pending'
-import { termsOfPlace, totalUsdOf } from './place-terms'
+import type { Approval, ApprovalGroup } from './pending'
 import { RequestCard } from './request-card'
 import { type Decision, VerdictButtons } from './verdict'
 
-function SharedPlace({ place }: { place: Place }): ReactNode {
+/** Says that an earlier approval came to nothing because the seller changed its address, and offers the remedy. */
+function PayeeChanged({ approval, host }: { approval: Approval; host: string }): ReactNode {
+  const t = useTranslations('approvals.payeeChanged')
+  const api = useTRPCClient()
+  const sellers = useQuery(useTRPC().catalog.list.queryOptions({ search: host }))
+  const seller = sellers.data?.items.find((one) => one.host === host)
+  if (seller?.rotatesPayTo && seller.status === 'listed') return <Notice tone="good">{t('listed', { host })}</Notice>
+  const approved = (): ReactNode => <Address value={approval.approvedPayTo ?? ''} network={approval.network} />
+  const findSeller = async (): Promise<string> =>
+    seller?.id ??
+    (await api.catalog.add.mutate({ url: approval.resource, method: approval.httpMethod === 'POST' ? 'POST' : 'GET' }))
+      .id
+  return (
+    <Notice tone="warn">
+      <p>{t.rich('text', { approved })}</p>
+      <div className="mt-2">
+        <MarkRotating host={host} findSeller={findSeller} />
+      </div>
+    </Notice>
+  )
+}
+
+function GroupedPayments({ group }: { group: ApprovalGroup }): ReactNode {
   const t = useTranslations('approvals')
   return (
     <ul className="divide-y border-t">
-      {place.map((approval) => (
+      {group.map((approval) => (
         <li key={approval.id} className="grid grid-cols-1 gap-2 px-4 py-3 sm:px-5">
           <div className="flex flex-wrap items-center gap-x-3">
             <span className="font-medium">
@@ -42,37 +67,37 @@ function SharedPlace({ place }: { place: Place }): ReactNode {
 
 interface VerdictsProps extends Pick<Approval, 'expiresAt'> {
   /** The payments that each answer decides. */
-  places: Record<Decision, Place>
+  groups: Record<Decision, ApprovalGroup>
   onChoose(decision: Decision): void
 }
 
-export function Verdicts({ places, ...buttons }: VerdictsProps): ReactNode {
+export function Verdicts({ groups, ...buttons }: VerdictsProps): ReactNode {
   const t = useTranslations('approvals')
   const labels = {
-    approve: t('approve.label', { count: places.approve.length }),
-    deny: t('deny.label', { count: places.deny.length }),
+    approve: t('approve.label', { count: groups.approve.length }),
+    deny: t('deny.label', { count: groups.deny.length }),
   }
   return <VerdictButtons {...buttons} labels={labels} />
 }
 
-export function ApprovalCard({ place, children }: { place: Place; children: ReactNode }): ReactNode {
+export function ApprovalCard({ group, children }: { group: ApprovalGroup; children: ReactNode }): ReactNode {
   const t = useTranslations()
-  const [first] = place
-  const isSingle = place.length === 1
+  const [first] = group
+  const isSingle = group.length === 1
   const waits = first.status === 'pending'
   const byline = isSingle
     ? t.rich(first.method === 'stripe.refund' ? 'approvals.refundAskedBy' : 'approvals.askedBy', {
         agent: () => <AgentLink {...first} />,
         when: () => <RelativeTime at={first.createdAt} />,
       })
-    : t('approvals.shared', { count: place.length })
+    : t('approvals.shared', { count: group.length })
   return (
     <RequestCard
-      amount={<Money usd={totalUsdOf(place)} money={first.money} />}
+      amount={<Money usd={totalUsdOf(group)} money={first.money} />}
       byline={byline}
       facts={
         <>
-          <TermFacts terms={termsOfPlace(place)} />
+          <TermFacts terms={termsOfGroup(group)} />
           <Fact label={t('facts.resource')}>{isSingle && first.host && <Resource {...first} />}</Fact>
           {isSingle && <SpenderFacts {...first} />}
           {isSingle && waits && <LeftToday {...first} />}
@@ -88,7 +113,7 @@ export function ApprovalCard({ place, children }: { place: Place; children: Reac
           {isSingle && <Declared sellerText={first.sellerText} context={first.context} />}
         </>
       }
-      parts={!isSingle && <SharedPlace place={place} />}
+      parts={!isSingle && <GroupedPayments group={group} />}
       waits={waits}
     >
       {children}

@@ -12,7 +12,7 @@ import { Page } from '../kit/page'
 import { Loaded } from '../kit/states'
 import { ApprovalCard, Verdicts } from './approval-card'
 import { Outcome } from './outcome'
-import { type Approval, type Place, placeOf, usePendingPlaces } from './pending'
+import { type Approval, type ApprovalGroup, groupOf, usePendingGroups } from './pending'
 import { ApprovalBadge } from './status-badge'
 import { UpNext } from './up-next'
 import { useDeciding } from './use-deciding'
@@ -42,14 +42,14 @@ export function ApprovalPage(): ReactNode {
   const t = useTranslations()
   const { id } = useParams<{ id: string }>()
   const { choose, dialog } = useDeciding()
-  const pending = usePendingPlaces().data
+  const pending = usePendingGroups().data
   return (
     <Loaded query={useQuery(useTRPC().approvals.get.queryOptions({ id }, LIVE))}>
       {(approval) => {
         const isPending = approval.status === 'pending'
-        const places: Record<Decision, Place> = { approve: placeOf(approval, pending ?? []), deny: [approval] }
-        const others = places.approve.slice(1)
-        const onChoose = (decision: Decision): void => choose({ place: places[decision], decision })
+        const groups: Record<Decision, ApprovalGroup> = { approve: groupOf(approval, pending ?? []), deny: [approval] }
+        const others = groups.approve.slice(1)
+        const onChoose = (decision: Decision): void => choose({ group: groups[decision], decision })
         return (
           <Page
             title={t('approvals.heldPayment')}
@@ -65,9 +65,9 @@ export function ApprovalPage(): ReactNode {
                 {t('approvals.others', { count: others.length })}
               </Notice>
             )}
-            <ApprovalCard place={[approval]}>
+            <ApprovalCard group={[approval]}>
               {isPending ? (
-                <Verdicts expiresAt={approval.expiresAt} places={places} onChoose={onChoose} />
+                <Verdicts expiresAt={approval.expiresAt} groups={groups} onChoose={onChoose} />
               ) : (
                 <ApprovalOutcome approval={approval} />
               )}

@@ -10,28 +10,28 @@ import { Fact, Facts } from '../kit/facts'
 import { Notice } from '../kit/notice'
 import type { Outcome } from '../kit/use-confirming'
 import { LeftToday } from './left-today'
-import type { Place } from './pending'
-import { termsOfPlace, totalUsdOf } from './place-terms'
+import type { ApprovalGroup } from './pending'
+import { termsOfGroup, totalUsdOf } from './group-terms'
 import { type Decision, VerdictForm } from './verdict'
 
 export interface Choice {
-  place: Place
+  group: ApprovalGroup
   decision: Decision
 }
 
 /** Gives how many payments it decided. */
-async function send(api: ReturnType<typeof useTRPCClient>, { place, decision }: Choice, note: string): Promise<number> {
-  const [{ id }, ...others] = place
+async function send(api: ReturnType<typeof useTRPCClient>, { group, decision }: Choice, note: string): Promise<number> {
+  const [{ id }, ...others] = group
   const alongWith = others.map((other) => other.id)
   return (await api.approvals.decide.mutate({ id, alongWith, decision, note })).decidedIds.length
 }
 
 export function Confirmation({ choice, finish }: { choice: Choice; finish(outcome: Outcome): void }): ReactNode {
-  const { place, decision } = choice
+  const { group, decision } = choice
   const t = useTranslations()
   const api = useTRPCClient()
-  const [first] = place
-  const isSingle = place.length === 1
+  const [first] = group
+  const isSingle = group.length === 1
   const titles = useReasonTitles()
   const onSuccess = (count: number): void =>
     finish({
@@ -51,18 +51,18 @@ export function Confirmation({ choice, finish }: { choice: Choice; finish(outcom
   return (
     <VerdictForm
       decision={decision}
-      label={t(`approvals.${decision}.label`, { count: place.length })}
+      label={t(`approvals.${decision}.label`, { count: group.length })}
       onSubmit={decide.mutateAsync}
     >
       <Facts>
         <Fact label={t('facts.amount')}>
           <span className="font-semibold">
-            <Money usd={totalUsdOf(place)} money={first.money} />
+            <Money usd={totalUsdOf(group)} money={first.money} />
           </span>
         </Fact>
-        <Fact label={t('facts.agent')}>{[...new Set(place.map(({ agentName }) => agentName))].join(', ')}</Fact>
+        <Fact label={t('facts.agent')}>{[...new Set(group.map(({ agentName }) => agentName))].join(', ')}</Fact>
         <Fact label={t('approvals.heldFor')}>{titles(first.holds)}</Fact>
-        <TermFacts terms={termsOfPlace(place)} />
+        <TermFacts terms={termsOfGroup(group)} />
         <Fact label={t('facts.resource')}>{isSingle && first.host && <Resource {...first} />}</Fact>
         {isSingle && decision === 'approve' && <LeftToday {...first} />}
       </Facts>

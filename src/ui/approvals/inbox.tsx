@@ -7,7 +7,7 @@ import type { ReactNode } from 'react'
 import { Notice } from '../kit/notice'
 import { Empty, Loaded } from '../kit/states'
 import { ApprovalCard, Verdicts } from './approval-card'
-import { usePendingCounts, usePendingPlaces } from './pending'
+import { usePendingCounts, usePendingGroups } from './pending'
 import { useDeciding } from './use-deciding'
 
 export function Inbox(): ReactNode {
@@ -22,15 +22,15 @@ export function Inbox(): ReactNode {
           {t('mandates.waiting', { count: mandates })}
         </Notice>
       )}
-      <Loaded query={usePendingPlaces()}>
-        {(places) =>
-          places.length > 0 ? (
-            places.map((place) => (
-              <ApprovalCard key={place[0].place} place={place}>
+      <Loaded query={usePendingGroups()}>
+        {(groups) =>
+          groups.length > 0 ? (
+            groups.map((group) => (
+              <ApprovalCard key={group[0].place} group={group}>
                 <Verdicts
-                  expiresAt={place[0].expiresAt}
-                  places={{ approve: place, deny: place }}
-                  onChoose={(decision) => choose({ place, decision })}
+                  expiresAt={group[0].expiresAt}
+                  groups={{ approve: group, deny: group }}
+                  onChoose={(decision) => choose({ group, decision })}
                 />
               </ApprovalCard>
             ))

@@ -8,7 +8,7 @@ import type { Approval } from './pending'
 
 interface OutcomeProps {
   request: Pick<Approval, 'decidedBy' | 'decidedAt' | 'note'>
-  /** "Approved by", or the word for a refusal. */
+  /** "Approved by", or the word for a denial. */
   deciderLabel: string
   /** What came of it. */
   children: ReactNode

@@ -7,14 +7,14 @@ import type { Query } from '../kit/states'
 export type Approval = Outputs['approvals']['get']
 
 /** Payments that one answer decides: a single one, or all that wait only for the same new payee. */
-export type Place = [Approval, ...Approval[]]
+export type ApprovalGroup = [Approval, ...Approval[]]
 
 export function usePendingCounts(): Outputs['approvals']['pendingCount'] | undefined {
   return useQuery(useTRPC().approvals.pendingCount.queryOptions(undefined, LIVE)).data
 }
 
 /** Oldest first: that one expires first, and a newcomer moves nothing that a person is reading. */
-export function usePendingPlaces(): Query<Place[] | undefined> {
+export function usePendingGroups(): Query<ApprovalGroup[] | undefined> {
   const query = useInfiniteQuery(
     useTRPC().approvals.list.infiniteQueryOptions({ status: 'pending', limit: 200 }, PAGED),
   )
@@ -24,6 +24,6 @@ export function usePendingPlaces(): Query<Place[] | undefined> {
 }
 
 /** A payment that waits, and then the others that wait only for the same new payee. */
-export function placeOf(approval: Approval, pending: Place[]): Place {
+export function groupOf(approval: Approval, pending: ApprovalGroup[]): ApprovalGroup {
   return [approval, ...pending.flat().filter(({ id, place }) => place === approval.place && id !== approval.id)]
 }

@@ -5,7 +5,7 @@ import type { Decision } from './verdict'
 
 function textOf({
   decision,
-  place: [{ method }],
+  group: [{ method }],
 }: Choice): 'card.approveText' | 'approve.refundText' | `${Decision}.text` {
   if (decision === 'approve' && method === 'stripe.card') return 'card.approveText'
   return decision === 'approve' && method === 'stripe.refund' ? 'approve.refundText' : `${decision}.text`
@@ -14,7 +14,7 @@ function textOf({
 export function useDeciding(): Confirming<Choice> {
   const t = useTranslations('approvals')
   return useConfirming(Confirmation, (choice) => ({
-    title: t(`${choice.decision}.title`, { count: choice.place.length }),
-    description: t(textOf(choice), { count: choice.place.length }),
+    title: t(`${choice.decision}.title`, { count: choice.group.length }),
+    description: t(textOf(choice), { count: choice.group.length }),
   }))
 }

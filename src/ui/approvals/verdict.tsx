@@ -7,7 +7,7 @@ import { CancelButton } from '../kit/dialog'
 import { setFilter, useChoiceFilter } from '../kit/filters'
 import { Form, Refusal } from '../kit/form'
 import { NameField } from '../kit/typed-fields'
-import { useRefusal } from '../shell/viewer'
+import { useDisabledReason } from '../shell/viewer'
 
 // What deciding a held payment and deciding a mandate have in common.
 
@@ -24,19 +24,19 @@ interface VerdictButtonsProps {
 
 export function VerdictButtons({ expiresAt, labels, onChoose }: VerdictButtonsProps): ReactNode {
   const t = useTranslations('approvals')
-  const refusal = useRefusal('administer')
+  const disabledReason = useDisabledReason('administer')
   return (
     <div className="flex flex-wrap items-center justify-between gap-x-3 gap-y-2">
       <div className="text-muted">
         {t.rich('expires', { when: () => <Deadline at={expiresAt} /> })}
-        <Refusal reason={refusal} />
+        <Refusal reason={disabledReason} />
       </div>
       <div className="grid grid-cols-2 gap-2 max-sm:w-full">
-        <Button size="large" refusal={refusal} onClick={() => onChoose('deny')}>
+        <Button size="large" disabledReason={disabledReason} onClick={() => onChoose('deny')}>
           <X />
           {labels.deny}
         </Button>
-        <Button size="large" variant="primary" refusal={refusal} onClick={() => onChoose('approve')}>
+        <Button size="large" variant="primary" disabledReason={disabledReason} onClick={() => onChoose('approve')}>
           <Check />
           {labels.approve}
         </Button>
@@ -48,7 +48,7 @@ export function VerdictButtons({ expiresAt, labels, onChoose }: VerdictButtonsPr
 /** Opens the confirmation that a link in a message asks for, once. Only the confirmation decides. */
 export function LinkedChoice({ onChoose }: Pick<VerdictButtonsProps, 'onChoose'>): ReactNode {
   const decision = useChoiceFilter('choice', DECISIONS)
-  const mayDecide = useRefusal('administer') === undefined
+  const mayDecide = useDisabledReason('administer') === undefined
   const choose = useEffectEvent(onChoose)
   useEffect(() => {
     if (!decision) return

@@ -73,7 +73,7 @@ interface EventListProps {
   brief?: boolean
   /** On the page that they would lead to. */
   unlinked?: boolean
-  /** With each one's place in the chain, which a closed month and `budgetbrake verify` name. */
+  /** Shows each event's position in the audit chain, which a closed month and `budgetbrake verify` name. */
   numbered?: boolean
 }
 

@@ -1,25 +1,139 @@
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
+import { z } from 'zod'
 import type { Change } from '@/features/procedures/changes'
 import { PolicyChanges, sidesOf } from '../agents/policy/policy-changes'
+import { ErrorText } from '../catalog/error-text'
+import { pinnedPayees } from '../catalog/seller'
 import { RuleNames, useReasonTitles } from '../decisions/reasons'
 import { Counterparty } from '../decisions/terms'
-import { shorten } from '../format/chain'
+import { networkName, shorten } from '../format/chain'
 import { Money } from '../format/money'
 import { useMonthName } from '../format/month'
-import { useUsd } from '../format/usd'
 import { InertText } from '../format/unverified'
+import { microsOf, useUsd } from '../format/usd'
 import type { Messages } from '../i18n/messages'
 import { Detail } from '../kit/table'
 import { RuleChange } from '../rules/rule-change'
 import { useActorName } from './actor'
-import { CatalogDetails } from './catalog-details'
 import { Cause, SigningCause } from './cause'
-import { ConnectionDetails } from './connection-details'
-import { type AuditEvent, dataOf } from './event'
-import { FeeDetails } from './fee-details'
-import { SignInDetails } from './sign-in-details'
-import { StripeDetails } from './stripe-details'
+import { type AuditEvent, dataOf, maybe } from './event'
+
+const catalogSchema = z.object({
+  url: maybe(z.string()),
+  problem: maybe(z.string()),
+  rotatesPayTo: maybe(z.boolean()),
+  payTo: maybe(z.record(z.string(), z.array(z.string()))),
+  payees: maybe(z.array(z.object({ network: z.string(), payTo: z.string() }))),
+  status: maybe(z.enum(['done', 'failed', 'cancelled'])),
+  addedSellers: z.number().catch(0),
+  addedEndpoints: z.number().catch(0),
+})
+
+function CatalogDetails({ event }: { event: AuditEvent }): ReactNode {
+  const t = useTranslations('catalog')
+  const { url, problem, rotatesPayTo, payTo = {}, payees, status, ...added } = catalogSchema.parse(event.data)
+  const named = (payees ?? pinnedPayees(payTo)).map((one) => `${shorten(one.payTo)} (${networkName(one.network)})`)
+  return (
+    <>
+      {url && <Detail>{url}</Detail>}
+      {named.length > 0 && <Detail>{named.join(', ')}</Detail>}
+      {rotatesPayTo && <Detail>{t('rotates')}</Detail>}
+      {status && (
+        <Detail>
+          {t(`import.statuses.${status}`)} · {t('import.added', added)}
+        </Detail>
+      )}
+      {problem && (
+        <Detail>
+          <ErrorText code={problem} />
+        </Detail>
+      )}
+    </>
+  )
+}
+
+/** How a message to Slack or by email, or a request to the decision webhook, went, or where a wallet signs. */
+function ConnectionDetails({ event }: { event: AuditEvent }): ReactNode {
+  const t = useTranslations()
+  const { failure, detail, decision, mode, timeoutMs } = dataOf(event)
+  const failureKey = event.type.startsWith('webhook.')
+    ? (`webhook.failures.${failure as keyof Messages['webhook']['failures']}` as const)
+    : (`notifications.failures.${failure as keyof Messages['notifications']['failures']}` as const)
+  return (
+    <>
+      {failure && t.has(failureKey) && (
+        <Detail>
+          {t(failureKey)} {detail && `(${detail})`}
+        </Detail>
+      )}
+      {decision && <Detail>{t(`webhook.answers.${decision}`)}</Detail>}
+      {(mode === 'client' || mode === 'cdp') && <Detail>{t(`wallet.modes.${mode}.title`)}</Detail>}
+      {(mode === 'enforce' || mode === 'observe') && timeoutMs && (
+        <Detail>
+          {t(`webhook.modes.${mode}.title`)} · {t('webhook.milliseconds', { ms: timeoutMs })}
+        </Detail>
+      )}
+    </>
+  )
+}
+
+/** Why a payment on Tempo settles for less than was allowed. */
+function FeeDetails({ event }: { event: AuditEvent }): ReactNode {
+  const t = useTranslations('audit')
+  const usd = useUsd()
+  const { method, feeUsd, feeOf } = dataOf(event)
+  if (method !== 'mpp.tempo' || feeOf) return null
+  if (event.type === 'payment.authorized') return <Detail>{t('withMaximumFee')}</Detail>
+  return feeUsd && microsOf(feeUsd) > 0n && <Detail>{t('withFee', { fee: usd(feeUsd) })}</Detail>
+}
+
+const signInSchema = z.object({
+  network: maybe(z.string()),
+  walletAddress: maybe(z.string()),
+  reason: maybe(z.string()),
+})
+
+/** Which wallet was allowed to sign in at a seller, or why it was not. */
+function SignInDetails({ event }: { event: AuditEvent }): ReactNode {
+  const t = useTranslations('audit.signInDenials')
+  const { network, walletAddress, reason } = signInSchema.parse(event.data)
+  const key = reason as keyof Messages['audit']['signInDenials']
+  return (
+    <>
+      {walletAddress && (
+        <Detail>
+          {shorten(walletAddress)} {network && `(${networkName(network)})`}
+        </Detail>
+      )}
+      {reason && <Detail>{t.has(key) ? t(key) : <Cause code={reason} />}</Detail>}
+    </>
+  )
+}
+
+/** Which key was connected, how a card's amount changed, or what an admin said of a refund. */
+function StripeDetails({ event }: { event: AuditEvent }): ReactNode {
+  const t = useTranslations()
+  const usd = useUsd()
+  const { keyHint, money, amountUsd, wasUsd, capturedUsd, outcome, cardId } = dataOf(event)
+  return (
+    <>
+      {keyHint && (
+        <Detail>
+          {keyHint} · {t(`stripe.modes.${money}`)}
+        </Detail>
+      )}
+      {!event.agentId && cardId && <Detail>{cardId}</Detail>}
+      {wasUsd && wasUsd !== amountUsd && microsOf(wasUsd) > 0n && (
+        <Detail>{t('audit.countedBefore', { was: usd(wasUsd) })}</Detail>
+      )}
+      {capturedUsd && event.type === 'payment.adjusted' && (
+        <Detail>{t('audit.captured', { captured: usd(capturedUsd) })}</Detail>
+      )}
+      {outcome && <Detail>{t(`payments.resolve.${outcome}.title`)}</Detail>}
+    </>
+  )
+}
 
 export function Sentence({ event }: { event: AuditEvent }): ReactNode {
   const t = useTranslations()

@@ -4,11 +4,10 @@ import { useTranslations } from 'next-intl'
 import { useRouter } from 'next/navigation'
 import type { ReactNode } from 'react'
 import { useTRPC } from '../api/client'
-import { Button } from '../kit/button'
 import { FormDialog } from '../kit/dialog'
 import { SelectField } from '../kit/fields'
 import { UrlField } from '../kit/typed-fields'
-import { useRefusal } from '../shell/viewer'
+import { AdminButton } from '../shell/permitted'
 
 const METHODS = ['GET', 'POST'].map((value) => ({ value, label: value }))
 
@@ -21,10 +20,10 @@ export function AddUrl({ origin }: { origin?: string }): ReactNode {
   return (
     <FormDialog
       trigger={
-        <Button variant={origin ? 'secondary' : 'primary'} refusal={useRefusal('administer')}>
+        <AdminButton variant={origin ? 'secondary' : 'primary'}>
           <Plus />
           {label}
-        </Button>
+        </AdminButton>
       }
       title={label}
       description={t(origin ? 'endpointText' : 'sellerText')}

@@ -7,12 +7,11 @@ import { BASE, NETWORK_IDS } from '@/chains/networks'
 import { parseUsd } from '@/core/money'
 import { useTRPC } from '../api/client'
 import { networkName } from '../format/chain'
-import { Button } from '../kit/button'
 import { FormDialog } from '../kit/dialog'
 import { Choice, SelectField } from '../kit/fields'
 import { Notice } from '../kit/notice'
 import { AddressField, UsdField } from '../kit/typed-fields'
-import { useRefusal } from '../shell/viewer'
+import { AdminButton } from '../shell/permitted'
 import { keyOf, type Payee, payeesOf, type PayeeStanding, pinnedPayees, type Seller } from './seller'
 
 interface PinValues {
@@ -75,11 +74,7 @@ export function PinPayees({ seller }: { seller: Seller }): ReactNode {
   const isNextStep = status === 'candidate' && offeredPayees.length > 0
   return (
     <FormDialog<PinValues>
-      trigger={
-        <Button variant={isNextStep ? 'primary' : 'secondary'} refusal={useRefusal('administer')}>
-          {label}
-        </Button>
-      }
+      trigger={<AdminButton variant={isNextStep ? 'primary' : 'secondary'}>{label}</AdminButton>}
       title={t('title', { host })}
       description={t('text')}
       initial={{ chosen: pinnedPayees(seller.payTo), typed: { network: offeredPayees[0]?.network ?? BASE, payTo: '' } }}
@@ -107,7 +102,7 @@ export function MarkRotating({ host, isSetUp, findSeller }: MarkRotatingProps): 
   }
   return (
     <FormDialog
-      trigger={<Button refusal={useRefusal('administer')}>{t(isSetUp ? 'setLimit' : 'label')}</Button>}
+      trigger={<AdminButton>{t(isSetUp ? 'setLimit' : 'label')}</AdminButton>}
       title={t('title', { host })}
       description={t('text')}
       initial={{ dailyLimitUsd: '' }}

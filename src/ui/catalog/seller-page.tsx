@@ -1,24 +1,176 @@
 'use client'
 
 import { useMutation, useQuery } from '@tanstack/react-query'
+import { Link2 } from 'lucide-react'
 import { useTranslations } from 'next-intl'
+import Link from 'next/link'
 import { useParams, useRouter } from 'next/navigation'
 import type { ReactNode } from 'react'
+import { NETWORKS } from '@/chains/networks'
 import { LIVE, useTRPC, useTRPCClient } from '../api/client'
+import { Address, NetworkName, networkName } from '../format/chain'
+import { Money } from '../format/money'
 import { RelativeTime } from '../format/time'
-import { Button } from '../kit/button'
+import { InertText, Unverified } from '../format/unverified'
+import { Badge } from '../kit/badge'
 import { Card } from '../kit/card'
 import { Confirm } from '../kit/dialog'
 import { Notice } from '../kit/notice'
 import { Page } from '../kit/page'
-import { Loaded } from '../kit/states'
-import { useRefusal } from '../shell/viewer'
-import { EndpointsCard } from './endpoints-card'
-import { PayeesCard } from './payees-card'
-import { ProblemText } from './problem-text'
-import type { Seller } from './seller'
+import { Empty, Loaded } from '../kit/states'
+import { Detail } from '../kit/table'
+import { rulesHref } from '../rules/href'
+import { AdminButton } from '../shell/permitted'
+import { AddUrl } from './add-url'
+import { ErrorText } from './error-text'
+import { MarkRotating, PinPayees } from './listing-forms'
+import { type Endpoint, keyOf, payeesOf, type Seller } from './seller'
 import { SellerBadges } from './seller-badges'
 import { VerifyButton } from './verify-button'
+
+const STANDING_TONES = { pinned: 'good', changed: 'bad', offered: 'neutral' } as const
+
+function PayeeList({ seller }: { seller: Seller }): ReactNode {
+  const t = useTranslations('catalog.payees')
+  const payees = payeesOf(seller)
+  if (payees.length === 0) return <Notice>{t('none')}</Notice>
+  return (
+    <ul className="divide-y rounded-lg border">
+      {payees.map(({ standing, ...payee }) => (
+        <li key={keyOf(payee)} className="flex flex-wrap items-center gap-x-4 gap-y-1 px-3 py-2.5">
+          <span className="min-w-0 flex-1 basis-80">
+            <Address whole value={payee.payTo} network={payee.network} />
+          </span>
+          <NetworkName network={payee.network} />
+          <span className="sm:w-32 sm:text-right">
+            <Badge tone={STANDING_TONES[standing]}>{t(`standings.${standing}`)}</Badge>
+          </span>
+        </li>
+      ))}
+    </ul>
+  )
+}
+
+function LimitNotice({ limitRule }: Seller): ReactNode {
+  const t = useTranslations('catalog.payees')
+  if (!limitRule) return <Notice tone="bad">{t('noLimit')}</Notice>
+  return <Notice action={<Link href={rulesHref('org')}>{t('seeRules')}</Link>}>{t('limited', limitRule)}</Notice>
+}
+
+function PayeesCard({ seller }: { seller: Seller }): ReactNode {
+  const t = useTranslations('catalog.payees')
+  return (
+    <Card title={t('title')} description={t(seller.rotatesPayTo ? 'rotatingText' : 'text')}>
+      <div className="grid grid-cols-1 gap-4">
+        {seller.rotatesPayTo ? <LimitNotice {...seller} /> : <PayeeList seller={seller} />}
+        <div className="flex flex-wrap gap-2">
+          <PinPayees seller={seller} />
+          <MarkRotating
+            host={seller.host}
+            isSetUp={seller.rotatesPayTo && seller.status === 'listed'}
+            findSeller={() => seller.id}
+          />
+        </div>
+      </div>
+    </Card>
+  )
+}
+
+type Target = Pick<Endpoint, 'url' | 'method'> & { id: string }
+
+function RemoveEndpoint(target: Target): ReactNode {
+  const t = useTranslations()
+  const remove = useMutation(useTRPC().catalog.removeEndpoint.mutationOptions())
+  return (
+    <Confirm
+      danger
+      trigger={
+        <AdminButton variant="ghost" size="small">
+          {t('common.remove')}
+        </AdminButton>
+      }
+      title={t('catalog.endpoints.removeTitle')}
+      description={t('catalog.endpoints.removeText')}
+      label={t('common.remove')}
+      onConfirm={() => remove.mutateAsync(target)}
+    />
+  )
+}
+
+function Prices({ offers }: Pick<Endpoint, 'offers'>): ReactNode {
+  const distinct = new Map(offers.map((offer) => [offer.network + offer.amountUsd, offer]))
+  return (
+    <div className="space-y-1.5 empty:hidden sm:text-right">
+      {[...distinct].map(([key, { network, amountUsd }]) => (
+        <div key={key}>
+          <span className="font-medium">
+            <Money usd={amountUsd} money={NETWORKS[network].money} />
+          </span>
+          <Detail>{networkName(network)}</Detail>
+        </div>
+      ))}
+    </div>
+  )
+}
+
+function EndpointRow({ sellerId, endpoint }: { sellerId: string; endpoint: Endpoint }): ReactNode {
+  const t = useTranslations()
+  const { url, method, description, instructionLike, offers, checkedAt, problem } = endpoint
+  const target = { id: sellerId, url, method }
+  const { pathname, search } = new URL(url)
+  return (
+    <li className="grid grid-cols-1 gap-2.5 px-4 py-3.5 sm:px-5">
+      <div className="flex flex-wrap items-start gap-x-5 gap-y-2">
+        <div className="min-w-0 flex-1 basis-72">
+          <Badge>{method}</Badge>{' '}
+          <span className="font-mono text-[13px]">
+            <InertText text={pathname + search} />
+          </span>
+          <Detail>
+            {checkedAt
+              ? t.rich('catalog.endpoints.checked', { when: () => <RelativeTime at={checkedAt} /> })
+              : t(offers.length > 0 ? 'catalog.endpoints.hearsay' : 'catalog.endpoints.unchecked')}
+          </Detail>
+        </div>
+        <Prices offers={offers} />
+        <div className="ml-auto flex flex-wrap items-center gap-1">
+          <VerifyButton {...target} size="small" />
+          <RemoveEndpoint {...target} />
+        </div>
+      </div>
+      {problem && (
+        <Notice tone="warn">
+          <ErrorText {...problem} />
+        </Notice>
+      )}
+      {instructionLike && <Notice tone="bad">{t('catalog.endpoints.instructionLike')}</Notice>}
+      {description && (
+        <Unverified label={t(checkedAt ? 'facts.sellerText' : 'catalog.endpoints.directoryText')}>
+          <InertText text={description} />
+        </Unverified>
+      )}
+    </li>
+  )
+}
+
+function EndpointsCard({ seller: { id, host, endpoints } }: { seller: Seller }): ReactNode {
+  const t = useTranslations('catalog.endpoints')
+  return (
+    <Card flush title={t('title')} description={t('text')} action={<AddUrl origin={`https://${host}`} />}>
+      {endpoints.length === 0 ? (
+        <Empty icon={Link2} title={t('empty.title')}>
+          {t('empty.text')}
+        </Empty>
+      ) : (
+        <ul className="divide-y">
+          {endpoints.map((endpoint) => (
+            <EndpointRow key={endpoint.method + endpoint.url} sellerId={id} endpoint={endpoint} />
+          ))}
+        </ul>
+      )}
+    </Card>
+  )
+}
 
 function Suspend({ id, host }: Seller): ReactNode {
   const t = useTranslations('catalog.suspend')
@@ -26,7 +178,7 @@ function Suspend({ id, host }: Seller): ReactNode {
   return (
     <Confirm
       danger
-      trigger={<Button refusal={useRefusal('administer')}>{t('label')}</Button>}
+      trigger={<AdminButton>{t('label')}</AdminButton>}
       title={t('title', { host })}
       description={t('text')}
       label={t('label')}
@@ -47,7 +199,7 @@ function RemoveCard({ id, host }: Seller): ReactNode {
   const confirm = (
     <Confirm
       danger
-      trigger={<Button refusal={useRefusal('administer')}>{t('label')}</Button>}
+      trigger={<AdminButton>{t('label')}</AdminButton>}
       title={t('title', { host })}
       description={t('text')}
       label={t('label')}
@@ -69,7 +221,7 @@ function Notices({ status, changedPayees, offeredPayees, problem }: Seller): Rea
       )}
       {problem && (
         <Notice tone="warn" role="status">
-          {t('notices.checkFailed')} <ProblemText code={problem.code} />
+          {t('notices.checkFailed')} <ErrorText code={problem.code} />
         </Notice>
       )}
       {status === 'candidate' && !problem && (

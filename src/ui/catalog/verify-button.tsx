@@ -4,7 +4,7 @@ import type { ReactNode } from 'react'
 import { useTRPC } from '../api/client'
 import { useErrorText } from '../api/errors'
 import { Button, type ButtonLook } from '../kit/button'
-import { useRefusal } from '../shell/viewer'
+import { useDisabledReason } from '../shell/viewer'
 import type { Endpoint } from './seller'
 
 type Props = ButtonLook & Partial<Pick<Endpoint, 'url' | 'method'>> & { id: string }
@@ -16,7 +16,12 @@ export function VerifyButton({ id, url, method, ...look }: Props): ReactNode {
   const { mutate, isPending, error } = useMutation(useTRPC().catalog.verify.mutationOptions())
   return (
     <>
-      <Button {...look} busy={isPending} refusal={useRefusal('administer')} onClick={() => mutate({ id, url, method })}>
+      <Button
+        {...look}
+        busy={isPending}
+        disabledReason={useDisabledReason('administer')}
+        onClick={() => mutate({ id, url, method })}
+      >
         {t('verify')}
       </Button>
       {error && (

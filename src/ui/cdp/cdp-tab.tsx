@@ -6,18 +6,44 @@ import type { ReactNode } from 'react'
 import { type Outputs, useTRPC, useTRPCClient } from '../api/client'
 import { RelativeTime } from '../format/time'
 import { Badge } from '../kit/badge'
-import { Button, LinkButton } from '../kit/button'
+import { LinkButton } from '../kit/button'
 import { Card } from '../kit/card'
-import { Confirm } from '../kit/dialog'
+import { Confirm, FormDialog } from '../kit/dialog'
 import { Fact, Facts } from '../kit/facts'
+import { LinesField } from '../kit/fields'
 import { Notice } from '../kit/notice'
 import { Loaded } from '../kit/states'
 import { Step, Steps } from '../kit/steps'
+import { FilledField, SECRET_INPUT } from '../kit/typed-fields'
 import type { Outcome } from '../kit/use-confirming'
 import { TestActions } from '../settings/test-actions'
-import { Permitted } from '../shell/permitted'
-import { useRefusal } from '../shell/viewer'
-import { ConnectCdp } from './connect-cdp'
+import { OwnerButton, Permitted } from '../shell/permitted'
+
+function ConnectCdp({ isConnected }: { isConnected: boolean }): ReactNode {
+  const t = useTranslations('cdp.connect')
+  const fields = useTranslations('fields')
+  const connect = useMutation(useTRPC().cdp.connect.mutationOptions({ gcTime: 0 }))
+  const label = t(isConnected ? 'replace' : 'label')
+  return (
+    <FormDialog
+      trigger={<OwnerButton variant={isConnected ? 'secondary' : 'primary'}>{label}</OwnerButton>}
+      title={label}
+      description={t(isConnected ? 'replaceText' : 'text')}
+      initial={{ apiKeyId: '', apiKeySecret: '', walletSecret: '' }}
+      submitLabel={label}
+      onSubmit={(credentials) => connect.mutateAsync(credentials)}
+    >
+      <FilledField {...SECRET_INPUT} name="apiKeyId" label={t('apiKeyId')} />
+      <LinesField
+        name="apiKeySecret"
+        label={t('apiKeySecret')}
+        help={t('apiKeySecretHelp')}
+        check={(text) => (text.trim() ? undefined : fields('required'))}
+      />
+      <FilledField {...SECRET_INPUT} name="walletSecret" label={t('walletSecret')} placeholder="MIG…" />
+    </FormDialog>
+  )
+}
 
 type Setup = Outputs['cdp']['get']
 
@@ -27,7 +53,7 @@ function Disconnect({ agents }: Pick<Setup, 'agents'>): ReactNode {
   return (
     <Confirm
       danger
-      trigger={<Button refusal={useRefusal('own')}>{t('label')}</Button>}
+      trigger={<OwnerButton>{t('label')}</OwnerButton>}
       title={t('title')}
       description={t('text', { count: agents })}
       label={t('label')}

@@ -2,12 +2,96 @@ import { Ban, Eye, Hand, ShieldAlert, TriangleAlert } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import Link from 'next/link'
 import type { ReactNode } from 'react'
-import { HOLD_CODES } from '@/core/reasons'
+import { HOLD_CODES, type ReasonCode } from '@/core/reasons'
 import type { RuleNote } from '@/ledger/authorize/decisions'
+import type { OfferError } from '@/rails/x402/messages/challenge'
 import { useUsd } from '../format/usd'
 import { Detail } from '../kit/table'
-import { type ExplainedCode, REMEDIES, remedyHref } from './reason-codes'
-import { type Ruled, RuleNotes } from './rule-notes'
+import { rulesHref } from '../rules/href'
+
+/** Every code that a decision gives, for the payment or for one of its offers. */
+type ExplainedCode = ReasonCode | OfferError | 'offer_not_chosen' | 'wallet_cannot_sign'
+
+type Remedy =
+  'policy' | 'agent' | 'wallet' | 'payees' | 'people' | 'inbox' | 'webhook' | 'cards' | 'catalog' | 'cdp' | 'plan'
+
+/** Where a person can change what caused it. Only the seller or the agent can change the others. */
+const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
+  frozen: 'agent',
+  method_not_allowed: 'policy',
+  host_not_allowed: 'policy',
+  network_not_allowed: 'policy',
+  challenge_host_not_allowed: 'policy',
+  challenge_path_not_allowed: 'policy',
+  challenge_amount_exceeded: 'policy',
+  amount_exceeds_per_transaction: 'policy',
+  daily_cap_exceeded: 'policy',
+  velocity_tx_exceeded: 'policy',
+  velocity_usd_exceeded: 'policy',
+  threshold: 'policy',
+  member_cap_exceeded: 'people',
+  plan_limit_reached: 'plan',
+  insufficient_funds: 'wallet',
+  wallet_cannot_sign: 'wallet',
+  wallet_mismatch: 'wallet',
+  pay_to_denied: 'payees',
+  new_pay_to: 'payees',
+  pay_to_not_verified: 'catalog',
+  seller_not_verified: 'catalog',
+  seller_suspended: 'catalog',
+  catalog_new_host: 'catalog',
+  sign_failed: 'cdp',
+  approval_queue_full: 'inbox',
+  card_not_linked: 'cards',
+  approval_required: 'inbox',
+  decision_webhook: 'webhook',
+  decision_webhook_denied: 'webhook',
+  decision_webhook_unavailable: 'webhook',
+}
+
+function remedyHref(remedy: Remedy, agentId: string): string {
+  const agent = `/app/agents/${agentId}`
+  return {
+    agent,
+    policy: `${agent}/policy`,
+    wallet: `${agent}/wallet`,
+    cards: `${agent}/cards`,
+    payees: '/app/settings/payees',
+    people: '/app/settings/people',
+    catalog: '/app/catalog',
+    cdp: '/app/settings/cdp',
+    plan: '/app/settings',
+    inbox: '/app/approvals',
+    webhook: '/app/settings/webhook',
+  }[remedy]
+}
+
+/** The rules that spoke on a payment, and whose they can be. */
+interface Ruled {
+  agentId: string
+  team: { id: string } | null
+  rules?: RuleNote[]
+}
+
+function RuleNotes({ rules = [], agentId, team }: Ruled): ReactNode {
+  const t = useTranslations('decisions.rules')
+  const usd = useUsd()
+  if (rules.length === 0) return null
+  return (
+    <ul className="mt-1 space-y-1 text-[13px] wrap-anywhere text-muted">
+      {rules.map(({ id, name, scope, version, mode, action, limitUsd, usedUsd, limitPayments, usedPayments }) => (
+        <li key={id}>
+          <Link href={rulesHref(scope, scope === 'agent' ? agentId : team?.id)} prefetch={false} className="link">
+            {name}
+          </Link>{' '}
+          {t(`of.${scope}`, { version })} {mode === 'observe' && t(`would.${action}`)}{' '}
+          {limitUsd && t('spent', { used: usd(usedUsd ?? '0'), limit: usd(limitUsd) })}{' '}
+          {limitPayments !== undefined && t('counted', { used: usedPayments ?? 0, limit: limitPayments })}
+        </li>
+      ))}
+    </ul>
+  )
+}
 
 export interface Reason {
   code: string

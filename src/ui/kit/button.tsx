@@ -1,8 +1,29 @@
 import clsx from 'clsx'
 import { LoaderCircle } from 'lucide-react'
 import Link from 'next/link'
-import type { ComponentProps, ReactNode } from 'react'
-import { Hint } from './hint'
+import { Tooltip } from 'radix-ui'
+import { type ComponentProps, type ReactNode, useState } from 'react'
+
+/** A tooltip that a tap opens too, since a phone has no hover. */
+function Hint({ text, children }: { text: string; children: ReactNode }): ReactNode {
+  const [open, setOpen] = useState(false)
+  return (
+    <Tooltip.Root open={open} onOpenChange={setOpen}>
+      <Tooltip.Trigger asChild onClick={() => setOpen(true)}>
+        {children}
+      </Tooltip.Trigger>
+      <Tooltip.Portal>
+        <Tooltip.Content
+          sideOffset={6}
+          collisionPadding={12}
+          className="z-50 max-w-64 rounded-lg bg-ink px-2.5 py-1.5 text-xs text-surface shadow-lg"
+        >
+          {text}
+        </Tooltip.Content>
+      </Tooltip.Portal>
+    </Tooltip.Root>
+  )
+}
 
 const VARIANTS = {
   primary: 'bg-accent text-white shadow-xs hover:brightness-110',
@@ -36,11 +57,11 @@ export function buttonClass({ variant = 'secondary', size = 'medium', className 
 export interface ButtonProps extends ButtonLook, Omit<ComponentProps<'button'>, 'disabled'> {
   busy?: boolean
   /** Why it cannot be used. It keeps its focus, so that a keyboard can reach the reason. */
-  refusal?: string
+  disabledReason?: string
 }
 
-export function Button({ variant, size, className, busy, refusal, children, ...props }: ButtonProps): ReactNode {
-  const inert = busy || refusal !== undefined
+export function Button({ variant, size, className, busy, disabledReason, children, ...props }: ButtonProps): ReactNode {
+  const inert = busy || disabledReason !== undefined
   const button = (
     <button
       type="button"
@@ -53,7 +74,7 @@ export function Button({ variant, size, className, busy, refusal, children, ...p
       {children}
     </button>
   )
-  return refusal ? <Hint text={refusal}>{button}</Hint> : button
+  return disabledReason ? <Hint text={disabledReason}>{button}</Hint> : button
 }
 
 export function LinkButton({

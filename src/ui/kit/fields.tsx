@@ -36,7 +36,7 @@ function Field({
   const t = useTranslations('fields')
   const id = useId()
   const { register, getFieldState, getValues, setValue } = useFormContext()
-  const problem = getFieldState(name, useFormState({ name })).error?.message
+  const error = getFieldState(name, useFormState({ name })).error?.message
   const rules: RegisterOptions = {
     validate: (text?: string) => (isHalfFilled(document.getElementById(id)) ? t('halfFilled') : check?.(text ?? '')),
     onBlur: () => tidy && setValue(name, tidy(getValues(name))),
@@ -46,13 +46,13 @@ function Field({
       <label htmlFor={id} className="mb-1.5 block font-medium">
         {label}
       </label>
-      {children({ ...register(name, rules), id, 'aria-invalid': Boolean(problem), 'aria-describedby': `${id}-note` })}
+      {children({ ...register(name, rules), id, 'aria-invalid': Boolean(error), 'aria-describedby': `${id}-note` })}
       <p
         id={`${id}-note`}
         aria-live="polite"
-        className={clsx('mt-1.5 text-[13px] wrap-anywhere empty:hidden', problem ? 'text-bad' : 'text-muted')}
+        className={clsx('mt-1.5 text-[13px] wrap-anywhere empty:hidden', error ? 'text-bad' : 'text-muted')}
       >
-        {problem ?? help}
+        {error ?? help}
       </p>
     </div>
   )

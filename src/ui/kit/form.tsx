@@ -14,7 +14,7 @@ export interface FormProps<Values extends FieldValues> {
   submitLabel: string
   submitLook?: ButtonLook
   /** Why this person may not use the form. */
-  refusal?: string
+  disabledReason?: string
   /** Shown beside the button once it has worked. */
   doneLabel?: string
   /** Empties the fields once it has worked. */
@@ -25,7 +25,7 @@ export interface FormProps<Values extends FieldValues> {
 }
 
 export function Form<Values extends FieldValues>(props: FormProps<Values>): ReactNode {
-  const { initial, refusal, cancel } = props
+  const { initial, disabledReason, cancel } = props
   const form = useForm<Values>({ defaultValues: initial as DefaultValues<Values> })
   const errorText = useErrorText()
   const [outcome, setOutcome] = useState<'done' | { error: unknown }>()
@@ -51,7 +51,7 @@ export function Form<Values extends FieldValues>(props: FormProps<Values>): Reac
         onChange={() => setOutcome(undefined)}
         className="grid grid-cols-1 gap-5"
       >
-        <fieldset disabled={refusal !== undefined} className="grid min-w-0 grid-cols-1 gap-4 empty:hidden">
+        <fieldset disabled={disabledReason !== undefined} className="grid min-w-0 grid-cols-1 gap-4 empty:hidden">
           {props.children}
         </fieldset>
         {typeof outcome === 'object' && (
@@ -67,11 +67,11 @@ export function Form<Values extends FieldValues>(props: FormProps<Values>): Reac
             size="large"
             {...props.submitLook}
             busy={form.formState.isSubmitting}
-            refusal={refusal}
+            disabledReason={disabledReason}
           >
             {props.submitLabel}
           </Button>
-          <Refusal reason={refusal} />
+          <Refusal reason={disabledReason} />
           {outcome === 'done' && props.doneLabel && (
             <span role="status" className="flex items-center gap-1.5 text-good">
               <Check />

@@ -35,7 +35,12 @@ export function MonthPicker({
   const options = useMonthOptions(first, month)
   const months = options.map(({ value }) => value)
   const step = (label: string, to: Month | undefined, icon: ReactNode): ReactNode => (
-    <Button size="icon" aria-label={label} refusal={to ? undefined : ''} onClick={() => to && setFilter('month', to)}>
+    <Button
+      size="icon"
+      aria-label={label}
+      disabledReason={to ? undefined : ''}
+      onClick={() => to && setFilter('month', to)}
+    >
       {icon}
     </Button>
   )

@@ -68,7 +68,7 @@ export function CountField({
   return <FilledField inputMode="numeric" className="tabular-nums" {...props} check={inRange} />
 }
 
-function addressProblem(text: string): 'privateKey' | 'badAddress' | 'badChecksum' | undefined {
+function addressError(text: string): 'privateKey' | 'badAddress' | 'badChecksum' | undefined {
   if (/^(0x)?[0-9a-f]{64}$/i.test(text.trim())) return 'privateKey'
   if (hasBadChecksum(text.trim())) return 'badChecksum'
   return isAddress(text.trim()) ? undefined : 'badAddress'
@@ -77,8 +77,8 @@ function addressProblem(text: string): 'privateKey' | 'badAddress' | 'badChecksu
 export function AddressField(props: Props): ReactNode {
   const t = useTranslations('fields')
   const check = (text: string): string | undefined => {
-    const problem = addressProblem(text)
-    if (problem) return t(problem)
+    const error = addressError(text)
+    if (error) return t(error)
     if (isTokenAddress(text.trim())) return t('tokenAddress')
     return isPayableAddress(text.trim()) ? undefined : t('burnAddress')
   }
@@ -89,8 +89,8 @@ export function AddressField(props: Props): ReactNode {
 export function PayeeField(props: Props): ReactNode {
   const t = useTranslations('fields')
   const check = (text: string): string | undefined => {
-    const problem = addressProblem(text)
-    if (problem && problem !== 'badAddress') return t(problem)
+    const error = addressError(text)
+    if (error && error !== 'badAddress') return t(error)
     return payeeIdSchema.safeParse(text).success ? undefined : t('badPayee')
   }
   return <FilledField spellCheck={false} autoCapitalize="none" className="font-mono" check={check} {...props} />
@@ -114,16 +114,16 @@ export function UrlField(props: Props): ReactNode {
 }
 
 const LISTS = {
-  hosts: { parse: parseHostEntry, problem: 'badHost', placeholder: 'api.example.com\n*.example.org' },
-  paths: { parse: parsePathPrefix, problem: 'badPath', placeholder: '/v1/data' },
+  hosts: { parse: parseHostEntry, error: 'badHost', placeholder: 'api.example.com\n*.example.org' },
+  paths: { parse: parsePathPrefix, error: 'badPath', placeholder: '/v1/data' },
 } as const
 
 export function ListField({ of, ...props }: FieldProps & { of: keyof typeof LISTS }): ReactNode {
   const t = useTranslations('fields')
-  const { parse, problem, placeholder } = LISTS[of]
+  const { parse, error, placeholder } = LISTS[of]
   const check = (text: string): string | undefined => {
     const entry = splitEntries(text).find((typed) => !parse(typed))
-    return entry && t(problem, { entry })
+    return entry && t(error, { entry })
   }
   return (
     <LinesField

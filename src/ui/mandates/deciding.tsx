@@ -4,11 +4,10 @@ import type { ReactNode } from 'react'
 import { useTRPC } from '../api/client'
 import { type Decision, VerdictButtons, VerdictForm } from '../approvals/verdict'
 import { Money } from '../format/money'
-import { Button } from '../kit/button'
 import { Confirm } from '../kit/dialog'
 import { Fact, Facts } from '../kit/facts'
 import { type Confirming, type Outcome, useConfirming } from '../kit/use-confirming'
-import { useRefusal } from '../shell/viewer'
+import { AdminButton } from '../shell/permitted'
 import type { Mandate } from './mandate'
 import { MandateTerms, Purpose } from './terms'
 
@@ -68,7 +67,7 @@ export function RevokeMandate({ id }: Mandate): ReactNode {
   return (
     <Confirm
       danger
-      trigger={<Button refusal={useRefusal('administer')}>{t('label')}</Button>}
+      trigger={<AdminButton>{t('label')}</AdminButton>}
       title={t('title')}
       description={t('text')}
       label={t('label')}

@@ -8,7 +8,9 @@ import { LIVE, useTRPC } from '../api/client'
 import { Outcome } from '../approvals/outcome'
 import { UpNext } from '../approvals/up-next'
 import { LinkedChoice } from '../approvals/verdict'
+import { SpentOfCap } from '../budget/budget-bar'
 import { Deadline } from '../format/time'
+import { microsOf, useUsd } from '../format/usd'
 import { Card } from '../kit/card'
 import { Page } from '../kit/page'
 import { Loaded } from '../kit/states'
@@ -17,7 +19,30 @@ import { MandateVerdicts, RevokeMandate, useDecidingMandates } from './deciding'
 import type { Mandate } from './mandate'
 import { MandateCard } from './mandate-card'
 import { MandateBadge } from './status-badge'
-import { MandateUse } from './usage'
+
+function MandateUse({ mandate }: { mandate: Mandate }): ReactNode {
+  const t = useTranslations('mandates')
+  const usd = useUsd()
+  const { spentUsd, maxUsd, remainingUsd, usedPayments, maxPayments, money } = mandate
+  const summary = t('use', { used: usd(spentUsd), left: usd(remainingUsd) })
+  return (
+    <div className="grid grid-cols-1 gap-2.5">
+      <div className="text-base font-medium">
+        <SpentOfCap budget={{ spentUsd, capUsd: maxUsd, payments: usedPayments, maxPayments, money }} />
+      </div>
+      <div role="img" aria-label={summary} className="h-2 overflow-hidden rounded-full bg-line">
+        {microsOf(spentUsd) > 0n && (
+          // Only for drawing, so floats will do.
+          <div
+            className="h-full min-w-1 bg-accent"
+            style={{ width: `${(100 * Number(spentUsd)) / Number(maxUsd)}%` }}
+          />
+        )}
+      </div>
+      <p className="text-xs text-muted tabular-nums">{summary}</p>
+    </div>
+  )
+}
 
 function MandateOutcome({ mandate }: { mandate: Mandate }): ReactNode {
   const t = useTranslations()

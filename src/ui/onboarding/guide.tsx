@@ -1,18 +1,195 @@
+import { useMutation } from '@tanstack/react-query'
+import clsx from 'clsx'
+import { ArrowRight, Check, ChevronDown } from 'lucide-react'
 import { useTranslations } from 'next-intl'
+import Link from 'next/link'
 import { Accordion } from 'radix-ui'
-import { type ReactNode, useState } from 'react'
+import { type ReactNode, useEffect, useRef, useState } from 'react'
 import { networksOf } from '@/rails/policy'
-import type { AgentDetail } from '../agents/agent'
-import { Balance, isFunded } from '../agents/connect/fund-wallet'
-import { useSetup } from '../agents/connect/use-setup'
+import { type AgentDetail, useAgent } from '../agents/agent'
+import { ConnectClient } from '../agents/connect/connect-client'
+import { DownloadServer } from '../agents/connect/download-server'
+import { Balance, FundWallet, isFunded } from '../agents/connect/fund-wallet'
+import { MakeWallet } from '../agents/connect/make-wallet'
+import { type Setup, useSetup } from '../agents/connect/use-setup'
+import { PolicyChanges } from '../agents/policy/policy-changes'
+import { LimitFields, NetworkChoices } from '../agents/policy/policy-fields'
+import { STARTING_POLICY, toPolicy, toPolicyValues } from '../agents/policy/policy-values'
+import { useTRPC } from '../api/client'
 import { networkName, shorten } from '../format/chain'
 import { RelativeTime } from '../format/time'
 import { useUsd } from '../format/usd'
-import { AgentStep, CreateAgent } from './agent-step'
-import { ClientStep, FundsStep, WalletStep } from './connect-steps'
-import { GuideStep } from './guide-step'
+import { TONES } from '../kit/badge'
+import { Button, LinkButton } from '../kit/button'
+import { Form } from '../kit/form'
+import { Aside } from '../kit/prose'
+import { ListField, NameField } from '../kit/typed-fields'
+import { useDisabledReason } from '../shell/viewer'
 import { PaymentStep } from './payment-step'
 import { nextStep, type Onboarding, progressOf, type StepName, STEPS } from './progress'
+
+interface GuideStepProps {
+  step: StepName
+  isOpen: boolean
+  isDone: boolean
+  isLocked: boolean
+  /** What was chosen, once it is done. */
+  summary?: ReactNode
+  children: ReactNode
+}
+
+function GuideStep({ step, isOpen, isDone, isLocked, summary, children }: GuideStepProps): ReactNode {
+  const t = useTranslations()
+  const trigger = useRef<HTMLButtonElement>(null)
+  const wasOpen = useRef(isOpen)
+  // A step that closes by itself takes the focus with it.
+  useEffect(() => {
+    if (isOpen && !wasOpen.current && document.activeElement === document.body) trigger.current?.focus()
+    wasOpen.current = isOpen
+  }, [isOpen])
+  return (
+    <Accordion.Item value={step} disabled={isLocked}>
+      <Accordion.Header asChild>
+        <h2>
+          <Accordion.Trigger
+            ref={trigger}
+            className="flex w-full scroll-mt-20 items-start gap-3 rounded-xl p-4 text-left -outline-offset-2 disabled:cursor-default disabled:text-muted sm:px-6"
+          >
+            <span
+              className={clsx(
+                'grid size-6 shrink-0 place-items-center rounded-full text-xs font-medium',
+                isDone ? TONES.good : isOpen ? 'bg-accent text-white' : TONES.neutral,
+              )}
+            >
+              {isDone ? <Check aria-label={t('common.done')} className="size-3.5!" /> : STEPS.indexOf(step) + 1}
+            </span>
+            <span className="flex min-w-0 flex-1 flex-wrap items-baseline justify-between gap-x-4">
+              <span className="leading-6 font-semibold">{t(`onboarding.steps.${step}`)}</span>
+              {isDone && <span className="text-[13px] wrap-anywhere text-muted">{summary}</span>}
+            </span>
+            {!isLocked && <ChevronDown className={clsx('mt-1 text-muted', isOpen && 'rotate-180')} />}
+          </Accordion.Trigger>
+        </h2>
+      </Accordion.Header>
+      <Accordion.Content>
+        <div className="grid grid-cols-1 gap-4 px-4 pt-1 pb-6 sm:pr-6 sm:pl-15">{children}</div>
+      </Accordion.Content>
+    </Accordion.Item>
+  )
+}
+
+const INITIAL = { name: '', ...toPolicyValues(STARTING_POLICY) }
+
+function fullForm(chunks: ReactNode): ReactNode {
+  return (
+    <Link href="/app/agents/new" className="link">
+      {chunks}
+    </Link>
+  )
+}
+
+function CreateAgent(): ReactNode {
+  const t = useTranslations()
+  const create = useMutation(useTRPC().agents.create.mutationOptions())
+  const submit = ({ name, ...values }: typeof INITIAL): Promise<unknown> =>
+    create.mutateAsync({ name, policy: toPolicy(values, STARTING_POLICY) })
+  return (
+    <>
+      <Form
+        initial={INITIAL}
+        onSubmit={submit}
+        submitLabel={t('agents.create')}
+        disabledReason={useDisabledReason('administer')}
+      >
+        <NameField name="name" label={t('agents.name')} placeholder="research-assistant" autoFocus />
+        <div>
+          <p className="mb-1.5 font-medium">{t('facts.network')}</p>
+          <NetworkChoices />
+        </div>
+        <ListField
+          of="hosts"
+          name="allowHosts"
+          label={t('policy.fields.allowHosts')}
+          help={t('onboarding.agent.hostsHelp')}
+        />
+        <LimitFields />
+      </Form>
+      <Aside>{t.rich('onboarding.agent.otherWays', { form: fullForm })}</Aside>
+    </>
+  )
+}
+
+function AgentStep(): ReactNode {
+  const t = useTranslations('onboarding.agent')
+  const { id, policy } = useAgent()
+  return (
+    <>
+      <PolicyChanges after={policy} />
+      <LinkButton href={`/app/agents/${id}/policy`} className="w-fit">
+        {t('change')}
+      </LinkButton>
+    </>
+  )
+}
+
+function Task({ title, text }: { title: string; text: string }): ReactNode {
+  return (
+    <p className="text-muted">
+      <span className="font-medium text-ink">{title}.</span> {text}
+    </p>
+  )
+}
+
+function Download(setup: Setup): ReactNode {
+  const t = useTranslations('connect.download')
+  return (
+    <div className="grid grid-cols-1 gap-4 border-b pb-5">
+      <Task title={t('title')} text={t('text')} />
+      <DownloadServer {...setup} />
+    </div>
+  )
+}
+
+function WalletStep(setup: Setup): ReactNode {
+  const t = useTranslations()
+  if (useAgent().walletMode === 'cdp') return <p className="text-muted">{t('wallet.cdpDescription')}</p>
+  return (
+    <>
+      <Download {...setup} />
+      <Task title={t('onboarding.makeWallet')} text={t('connect.wallet.text')} />
+      <MakeWallet {...setup} />
+    </>
+  )
+}
+
+function FundsStep({ onSkip }: { onSkip(): void }): ReactNode {
+  const t = useTranslations('onboarding')
+  const hasFunds = useAgent().wallets.some(isFunded)
+  return (
+    <>
+      <FundWallet />
+      {!hasFunds && (
+        <Button className="w-fit" onClick={() => onSkip()}>
+          {t('skipFunds')}
+          <ArrowRight />
+        </Button>
+      )}
+    </>
+  )
+}
+
+function ClientStep(setup: Setup): ReactNode {
+  const t = useTranslations('connect.client')
+  // In another browser, or with a wallet at Coinbase, the file has not been asked for yet.
+  const [needsFile] = useState(!setup.hasPath)
+  return (
+    <>
+      {needsFile && <Download {...setup} />}
+      <p className="text-muted">{t('text')}</p>
+      <ConnectClient {...setup} />
+    </>
+  )
+}
 
 function useSummaries(agent: AgentDetail | null): Partial<Record<StepName, ReactNode>> {
   const t = useTranslations()

@@ -1,21 +1,150 @@
-import { useMutation } from '@tanstack/react-query'
+import { useMutation, useQuery } from '@tanstack/react-query'
 import { useTranslations } from 'next-intl'
 import Link from 'next/link'
-import type { ReactNode } from 'react'
+import { type ReactNode, useEffect, useRef } from 'react'
 import { BASE_SEPOLIA } from '@/chains/networks'
 import { hostOf, isSecureUrl, parseHostEntry, permitsHost } from '@/core/hosts'
 import { networksOf } from '@/rails/policy'
-import { useAgent, useAgentRefusal } from '../agents/agent'
+import { useAgent, useAgentDisabledReason } from '../agents/agent'
 import { isFunded } from '../agents/connect/fund-wallet'
 import { useRemembered } from '../agents/connect/use-remembered'
-import { useTRPC } from '../api/client'
+import { LIVE, useTRPC } from '../api/client'
 import { useErrorText } from '../api/errors'
+import { ApprovalCard, Verdicts } from '../approvals/approval-card'
+import type { Choice } from '../approvals/confirmation'
+import { type Approval, groupOf, usePendingGroups } from '../approvals/pending'
+import { useDeciding } from '../approvals/use-deciding'
+import { Reasons } from '../decisions/reasons'
 import { Button } from '../kit/button'
 import { CodeBlock } from '../kit/copy'
 import { LiveField } from '../kit/live-field'
 import { Notice } from '../kit/notice'
-import { LastAttempt } from './last-attempt'
+import { Loaded } from '../kit/states'
+import { Waiting } from '../kit/waiting'
+import { SellerReason } from '../payments/seller-reason'
 import type { Onboarding } from './progress'
+
+/** It comes at the end of a long step, where it could go unseen. */
+function ScrolledIntoView({ children }: { children: ReactNode }): ReactNode {
+  const container = useRef<HTMLDivElement>(null)
+  useEffect(() => void container.current?.scrollIntoView({ block: 'nearest' }), [])
+  return (
+    <div ref={container} className="grid scroll-mt-20 scroll-mb-6 grid-cols-1 gap-4">
+      {children}
+    </div>
+  )
+}
+
+function Denied({ id }: { id: string }): ReactNode {
+  const t = useTranslations('onboarding.attempt')
+  const { policyVersion } = useAgent()
+  return (
+    <Loaded query={useQuery(useTRPC().payments.denials.get.queryOptions({ id }))}>
+      {(denial) => {
+        // It was refused as a repeat, so what matters is the payment that it repeats.
+        if (denial.paymentId) return <Sent id={denial.paymentId} />
+        return denial.policyVersion < policyVersion ? (
+          <Waiting>{t('changedSince')}</Waiting>
+        ) : (
+          <ScrolledIntoView>
+            <Notice tone="bad" role="status" action={<Link href={`/app/payments/denials/${id}`}>{t('details')}</Link>}>
+              {t('denied', { host: denial.host ?? 'Stripe' })}
+            </Notice>
+            <Reasons reasons={denial.denials ?? denial.reasons.map((code) => ({ code }))} ruled={denial} />
+            <Waiting>{t('mend')}</Waiting>
+          </ScrolledIntoView>
+        )
+      }}
+    </Loaded>
+  )
+}
+
+/** As the inbox shows it: with every payment that an approval would release. */
+function Pending({ approval, choose }: { approval: Approval; choose(choice: Choice): void }): ReactNode {
+  const t = useTranslations('onboarding.attempt.approval')
+  return (
+    <Loaded query={usePendingGroups()}>
+      {(pending) => {
+        const group = groupOf(approval, pending)
+        return (
+          <ScrolledIntoView>
+            <Notice tone="accent" role="status">
+              {t('pending')}
+            </Notice>
+            <ApprovalCard group={group}>
+              <Verdicts
+                expiresAt={approval.expiresAt}
+                groups={{ approve: group, deny: group }}
+                onChoose={(decision) => choose({ group, decision })}
+              />
+            </ApprovalCard>
+          </ScrolledIntoView>
+        )
+      }}
+    </Loaded>
+  )
+}
+
+function Decided({ id, status }: { id: string; status: Exclude<Approval['status'], 'pending'> }): ReactNode {
+  const t = useTranslations('onboarding.attempt')
+  if (status === 'approved') return <Waiting>{t('approval.approved')}</Waiting>
+  return (
+    <ScrolledIntoView>
+      <Notice tone="warn" role="status" action={<Link href={`/app/approvals/${id}`}>{t('details')}</Link>}>
+        {t(`approval.${status}`)}
+      </Notice>
+    </ScrolledIntoView>
+  )
+}
+
+function Held({ id }: { id: string }): ReactNode {
+  const { choose, dialog } = useDeciding()
+  return (
+    <>
+      {dialog}
+      <Loaded query={useQuery(useTRPC().approvals.get.queryOptions({ id }, LIVE))}>
+        {(approval) =>
+          approval.status === 'pending' ? (
+            <Pending approval={approval} choose={choose} />
+          ) : (
+            <Decided id={id} status={approval.status} />
+          )
+        }
+      </Loaded>
+    </>
+  )
+}
+
+function Sent({ id }: { id: string }): ReactNode {
+  const t = useTranslations()
+  const details = <Link href={`/app/payments/${id}`}>{t('onboarding.attempt.details')}</Link>
+  return (
+    <Loaded query={useQuery(useTRPC().payments.get.queryOptions({ id }, LIVE))}>
+      {({ status, inDoubt, sellerReason }) => {
+        const hasLapsed = status === 'failed' || status === 'expired'
+        if (!hasLapsed && !inDoubt) return <Waiting>{t('onboarding.attempt.settling')}</Waiting>
+        return (
+          <ScrolledIntoView>
+            <Notice tone="warn" role="status" action={details}>
+              {t(hasLapsed ? 'onboarding.attempt.lapsed' : 'onboarding.attempt.undelivered')}
+            </Notice>
+            {sellerReason && <SellerReason text={sellerReason} />}
+          </ScrolledIntoView>
+        )
+      }}
+    </Loaded>
+  )
+}
+
+const VIEWS = { denial: Denied, approval: Held, payment: Sent }
+
+/** What became of the agent's last try at paying, and what to do about it. */
+function LastAttempt({ attempt }: { attempt: Onboarding['lastAttempt'] }): ReactNode {
+  const t = useTranslations('onboarding.attempt')
+  if (!attempt) return <Waiting>{t('none')}</Waiting>
+  const View = VIEWS[attempt.kind]
+  return <View key={attempt.id} id={attempt.id} />
+}
 
 // Nobody has the payee's key, which costs only test money.
 const DEMO_SELLER = [
@@ -36,7 +165,7 @@ function AllowHost({ host }: { host: string }): ReactNode {
   const t = useTranslations('onboarding.payment')
   const errorText = useErrorText()
   const { id, policy, policyVersion } = useAgent()
-  const refusal = useAgentRefusal()
+  const disabledReason = useAgentDisabledReason()
   const setPolicy = useMutation(useTRPC().agents.setPolicy.mutationOptions())
   const isAllowed = policy.allowHosts.some((entry) => permitsHost(entry, host))
   const allow = (): void =>
@@ -48,7 +177,7 @@ function AllowHost({ host }: { host: string }): ReactNode {
   return (
     <div className="flex flex-wrap items-center gap-x-4 gap-y-2">
       {!isAllowed && (
-        <Button variant="primary" busy={setPolicy.isPending} refusal={refusal} onClick={allow}>
+        <Button variant="primary" busy={setPolicy.isPending} disabledReason={disabledReason} onClick={allow}>
           {t('allowHost')}
         </Button>
       )}

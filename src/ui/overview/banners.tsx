@@ -5,8 +5,19 @@ import { networkName } from '../format/chain'
 import { RelativeTime } from '../format/time'
 import { InertText } from '../format/unverified'
 import { Notice } from '../kit/notice'
-import { PlanLimitBanner } from '../plans/limit-banner'
+import { isUsedUp, usePlan } from '../plans/use-plan'
 import type { Overview } from './cards'
+
+function PlanLimitBanner(): ReactNode {
+  const t = useTranslations()
+  const plan = usePlan()
+  if (!plan || !isUsedUp(plan)) return null
+  return (
+    <Notice tone="bad" action={<Link href="/app/settings">{t('decisions.remedies.plan')}</Link>}>
+      {t('plans.usedUp')}
+    </Notice>
+  )
+}
 
 export function ChainBanner({
   network,

@@ -66,12 +66,12 @@ export function SpendCard({ spendByDay, money }: Overview & { money: MoneyKind }
   )
 }
 
-export function ActivityCard({ activity, place }: Overview & { place: keyof typeof EVENTS_SHOWN }): ReactNode {
+export function ActivityCard({ activity, position }: Overview & { position: keyof typeof EVENTS_SHOWN }): ReactNode {
   const t = useTranslations('overview')
   return (
     <Card flush title={t('activity')} action={<ViewAll href="/app/payments" />} className="flex-1">
       {activity.length > 0 ? (
-        <EventList brief events={activity.slice(0, EVENTS_SHOWN[place])} />
+        <EventList brief events={activity.slice(0, EVENTS_SHOWN[position])} />
       ) : (
         <Empty icon={Activity} title={t('noActivity.title')}>
           {t('noActivity.text')}

@@ -7,12 +7,11 @@ import { useTRPC } from '../api/client'
 import { NoteField } from '../approvals/verdict'
 import { Money } from '../format/money'
 import { StripeId } from '../format/stripe-id'
-import { Button } from '../kit/button'
 import { Confirm, FormDialog } from '../kit/dialog'
 import { Fact, Facts } from '../kit/facts'
 import { Choice } from '../kit/fields'
 import { Notice } from '../kit/notice'
-import { useRefusal } from '../shell/viewer'
+import { AdminButton } from '../shell/permitted'
 import type { PaymentDetail } from './status-badge'
 
 const OUTCOMES = ['refunded', 'not_refunded'] as const
@@ -61,7 +60,7 @@ export function ResolveRefund({ payment }: { payment: PaymentDetail }): ReactNod
   const resolve = useMutation(useTRPC().payments.resolveRefund.mutationOptions())
   return (
     <FormDialog<{ outcome?: RefundOutcome; note: string }>
-      trigger={<Button refusal={useRefusal('administer')}>{t('label')}</Button>}
+      trigger={<AdminButton>{t('label')}</AdminButton>}
       title={t('label')}
       description={t('text')}
       // Neither answer is safe to give unread: one leaves a customer unpaid, and the other may pay them twice.
@@ -87,7 +86,7 @@ export function CorrectRefund({ payment, from }: { payment: PaymentDetail; from:
     <FormDialog
       // If another admin corrects it first, the dialog closes and does not turn into its opposite.
       key={outcome}
-      trigger={<Button refusal={useRefusal('administer')}>{t('label')}</Button>}
+      trigger={<AdminButton>{t('label')}</AdminButton>}
       title={t(`${outcome}.title`)}
       description={t(`${outcome}.text`)}
       initial={{ note: '' }}
@@ -107,7 +106,7 @@ export function MarkSeen({ id }: { id: string }): ReactNode {
   const mark = useMutation(useTRPC().payments.markSeen.mutationOptions())
   return (
     <Confirm
-      trigger={<Button refusal={useRefusal('administer')}>{t('label')}</Button>}
+      trigger={<AdminButton>{t('label')}</AdminButton>}
       title={t('title')}
       description={t('text')}
       label={t('label')}

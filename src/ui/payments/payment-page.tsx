@@ -5,21 +5,137 @@ import { useTranslations } from 'next-intl'
 import Link from 'next/link'
 import { useParams } from 'next/navigation'
 import type { ReactNode } from 'react'
+import { AgentLink } from '../agents/agent-link'
 import { LIVE, useTRPC } from '../api/client'
 import { EventList } from '../audit/event-list'
 import { DecisionCard } from '../decisions/decision-card'
-import { TestMark } from '../format/money'
+import { RuleNames, useReasonTitles } from '../decisions/reasons'
+import { Resource, SpenderFacts, TermFacts } from '../decisions/terms'
+import { Address, Transaction } from '../format/chain'
+import { Money, TestMark } from '../format/money'
+import { StripeId } from '../format/stripe-id'
+import { ExactTime } from '../format/time'
+import { InertText } from '../format/unverified'
 import { useUsd } from '../format/usd'
 import { Card } from '../kit/card'
+import { Fact, Facts } from '../kit/facts'
 import { Notice } from '../kit/notice'
 import { Page } from '../kit/page'
 import { Loaded } from '../kit/states'
+import { type Column, Detail, Table } from '../kit/table'
 import { CorrectRefund, MarkSeen, ResolveRefund } from './admin-actions'
-import { ChainCard } from './chain-card'
-import { DetailsCard } from './details-card'
-import { IncrementsCard } from './increments-card'
+import { SellerReason } from './seller-reason'
 import { PaymentBadges, type PaymentDetail } from './status-badge'
 import { StripeCard } from './stripe-card'
+
+function DetailsCard({ payment }: { payment: PaymentDetail }): ReactNode {
+  const t = useTranslations()
+  const { host, decision, httpStatus, sellerReason, feeOfId } = payment
+  return (
+    <Card title={t('agents.details')}>
+      <div className="grid grid-cols-1 gap-4">
+        <Facts>
+          <Fact label={t('facts.agent')}>
+            <AgentLink {...payment} />
+          </Fact>
+          <SpenderFacts {...payment} />
+          <TermFacts terms={{ ...payment, refund: decision?.refund }} />
+          {host && (
+            <>
+              <Fact label={t('facts.resource')}>
+                <Resource resource={payment.resource} httpMethod={decision?.httpMethod} />
+              </Fact>
+              <Fact label={t('payments.deliveryLabel')}>
+                {!feeOfId && (
+                  <>
+                    {t(`payments.delivery.${payment.delivery}`)}
+                    {httpStatus && <span className="text-muted"> · HTTP {httpStatus}</span>}
+                  </>
+                )}
+              </Fact>
+            </>
+          )}
+          {payment.method !== 'stripe.card' && !feeOfId && (
+            <Fact label={t('payments.idempotencyKey')}>
+              <span className="font-mono text-[13px]">
+                <InertText text={payment.idempotencyKey} />
+              </span>
+            </Fact>
+          )}
+          <Fact label={t('payments.id')}>
+            <StripeId value={payment.id} />
+          </Fact>
+        </Facts>
+        {sellerReason && <SellerReason text={sellerReason} />}
+      </div>
+    </Card>
+  )
+}
+
+function ChainCard({ payment }: { payment: PaymentDetail }): ReactNode {
+  const t = useTranslations()
+  const { network, transaction, reportedTransaction, settledAt, closedAt, validBefore, walletAddress } = payment
+  return (
+    <Card title={t('payments.onChain')}>
+      <Facts>
+        <Fact label={t('facts.transaction')}>
+          {transaction ? (
+            <Transaction value={transaction} network={network} />
+          ) : (
+            t(closedAt ? 'payments.noTransaction' : 'payments.noTransactionYet')
+          )}
+        </Fact>
+        <Fact label={t('payments.reported')}>
+          {reportedTransaction && !transaction && <Transaction value={reportedTransaction} network={network} />}
+        </Fact>
+        <Fact label={t('payments.block')}>{payment.blockNumber}</Fact>
+        <Fact label={t('payments.status.settled.title')}>{settledAt && <ExactTime at={settledAt} />}</Fact>
+        <Fact label={t('payments.validUntil')}>{!settledAt && validBefore && <ExactTime at={validBefore} />}</Fact>
+        <Fact label={t('facts.wallet')}>{walletAddress && <Address value={walletAddress} network={network} />}</Fact>
+      </Facts>
+    </Card>
+  )
+}
+
+function IncrementsCard({ payment: { increments, money } }: { payment: PaymentDetail }): ReactNode {
+  const t = useTranslations()
+  const titles = useReasonTitles()
+  if (increments.length === 0) return null
+  const columns: Column<(typeof increments)[number]>[] = [
+    {
+      header: t('facts.time'),
+      cell: ({ decision: { createdAt, reasons, rules, approvalId, mandateId } }) => (
+        <>
+          <ExactTime at={createdAt} />
+          {(approvalId ?? mandateId) && (
+            <Detail>
+              {titles(reasons)}{' '}
+              <Link href={mandateId ? `/app/mandates/${mandateId}` : `/app/approvals/${approvalId}`} className="link">
+                {t(mandateId ? 'decisions.seeMandate' : 'decisions.seeApproval')}
+              </Link>
+            </Detail>
+          )}
+          <RuleNames rules={rules} />
+        </>
+      ),
+    },
+    {
+      header: t('payments.increments.asked'),
+      align: 'right',
+      cell: ({ decision: { amountUsd } }) => amountUsd && <Money usd={amountUsd} money={money} />,
+    },
+    {
+      header: t('payments.increments.counted'),
+      align: 'right',
+      cell: ({ amountUsd }) => <Money usd={amountUsd} money={money} />,
+    },
+  ]
+  return (
+    <Card flush title={t('payments.increments.title')} description={t('payments.increments.text')}>
+      <Table columns={columns} rows={increments} keyOf={({ decision }) => decision.id} />
+    </Card>
+  )
+}
 
 function StatusText({ method, status, signFailed, feeOfId }: PaymentDetail): ReactNode {
   const t = useTranslations('payments')

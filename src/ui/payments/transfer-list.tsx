@@ -1,24 +1,90 @@
 'use client'
 
-import { useInfiniteQuery, useQuery } from '@tanstack/react-query'
+import { useInfiniteQuery, useMutation, useQuery } from '@tanstack/react-query'
 import { ShieldCheck } from 'lucide-react'
-import { useTranslations } from 'next-intl'
+import { useFormatter, useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
+import { useController } from 'react-hook-form'
+import type { FrozenAgent, TransferView } from '@/features/transfers/router'
 import { FEE_MANAGER } from '@/rails/mpp/messages/terms'
 import { AgentLink } from '../agents/agent-link'
 import { LIVE, type Outputs, PAGED, useTRPC } from '../api/client'
 import { Address, NetworkName, Transaction } from '../format/chain'
 import { Money } from '../format/money'
 import { ExactTime } from '../format/time'
+import { useUsd } from '../format/usd'
 import { Badge } from '../kit/badge'
 import { Card } from '../kit/card'
+import { FormDialog } from '../kit/dialog'
 import { EmptyList } from '../kit/empty-list'
 import { Fact, Facts } from '../kit/facts'
+import { Choice } from '../kit/fields'
 import { FilterBar, StatusFilter, useChoiceFilter } from '../kit/filters'
-import { Paged } from '../kit/states'
+import { Notice } from '../kit/notice'
+import { Loaded, Paged } from '../kit/states'
+import { AdminButton } from '../shell/permitted'
+import { useViewer } from '../shell/viewer'
 import { AgentFilter, MoneyFilter, PeriodFilter, useListFilters } from './list-filters'
-import { MarkExpected } from './mark-expected'
 import { PaymentTable } from './payment-list'
+
+interface MarkValues {
+  unfreezeAgentIds: string[]
+}
+
+/** The box stands for the agents that it named when it was ticked, and for none that were frozen since. */
+function UnfreezeOffer({ agents }: { agents: FrozenAgent[] }): ReactNode {
+  const t = useTranslations('transfers.mark')
+  const format = useFormatter()
+  const { field } = useController<MarkValues>({ name: 'unfreezeAgentIds' })
+  const tickedIds = field.value as string[]
+  const isTicked = tickedIds.length > 0
+  const offered = agents.filter(({ id, mayUnfreeze }) => (isTicked ? tickedIds.includes(id) : mayUnfreeze))
+  const staying = agents.filter((agent) => !agent.mayUnfreeze)
+  const named = (some: FrozenAgent[]): { names: string; count: number } => ({
+    names: format.list(some.map(({ name }) => name)),
+    count: some.length,
+  })
+  return (
+    <>
+      {offered.length > 0 && (
+        <Choice
+          type="checkbox"
+          className="wrap-anywhere"
+          label={t('unfreeze', named(offered))}
+          help={t('unfreezeHelp', { count: offered.length })}
+          checked={isTicked}
+          onChange={(event) => field.onChange(event.target.checked ? offered.map(({ id }) => id) : [])}
+        />
+      )}
+      {staying.length > 0 && <Notice tone="warn">{t('staysFrozen', named(staying))}</Notice>}
+    </>
+  )
+}
+
+function FrozenAgents({ id }: { id: string }): ReactNode {
+  const query = useQuery(useTRPC().transfers.frozenAgents.queryOptions({ id }, { ...LIVE, gcTime: 0 }))
+  return <Loaded query={query}>{({ items }) => <UnfreezeOffer agents={items} />}</Loaded>
+}
+
+function MarkExpected({ id, amountUsd }: TransferView): ReactNode {
+  const t = useTranslations('transfers.mark')
+  const usd = useUsd()
+  const { restoredAt } = useViewer().organization
+  const mark = useMutation(useTRPC().transfers.markExpected.mutationOptions())
+  return (
+    <FormDialog<MarkValues>
+      trigger={<AdminButton size="small">{t('label')}</AdminButton>}
+      title={t('title', { amount: usd(amountUsd) })}
+      description={t('text')}
+      initial={{ unfreezeAgentIds: [] }}
+      submitLabel={t('label')}
+      onSubmit={(values) => mark.mutateAsync({ id, ...values })}
+    >
+      {restoredAt && <Notice tone="warn">{t('afterRestore')}</Notice>}
+      <FrozenAgents id={id} />
+    </FormDialog>
+  )
+}
 
 type Transfer = Outputs['transfers']['list']['items'][number]
 

@@ -26,7 +26,7 @@ export function RuleBadges({ rule }: { rule: RuleView }): ReactNode {
   )
 }
 
-function RuleActions({ rule, refusal }: { rule: RuleView; refusal?: string }): ReactNode {
+function RuleActions({ rule, disabledReason }: { rule: RuleView; disabledReason?: string }): ReactNode {
   const t = useTranslations()
   const { id, name, scope, scopeId, fromChat } = rule
   const remove = useMutation(useTRPC().rules.delete.mutationOptions())
@@ -36,7 +36,7 @@ function RuleActions({ rule, refusal }: { rule: RuleView; refusal?: string }): R
         holder={{ scope, scopeId }}
         rule={rule}
         trigger={
-          <Button size="small" refusal={fromChat ? t('errors.chat_rule') : refusal}>
+          <Button size="small" disabledReason={fromChat ? t('errors.chat_rule') : disabledReason}>
             {t('common.edit')}
           </Button>
         }
@@ -44,7 +44,7 @@ function RuleActions({ rule, refusal }: { rule: RuleView; refusal?: string }): R
       <Confirm
         danger
         trigger={
-          <Button size="small" refusal={refusal}>
+          <Button size="small" disabledReason={disabledReason}>
             {t('common.remove')}
           </Button>
         }
@@ -81,12 +81,12 @@ function RuleList({ rules, actionsOf }: { rules: RuleView[]; actionsOf?(rule: Ru
 }
 
 /** A holder's rules, on its own page. */
-export function RulesCard({ holder, refusal }: { holder: Holder; refusal?: string }): ReactNode {
+export function RulesCard({ holder, disabledReason }: { holder: Holder; disabledReason?: string }): ReactNode {
   const t = useTranslations()
   const query = useRules(holder)
   const whenFull = query.data?.length === MAX_RULES_PER_SCOPE ? t('errors.too_many_rules') : undefined
   const trigger = (
-    <Button variant="primary" refusal={refusal ?? whenFull}>
+    <Button variant="primary" disabledReason={disabledReason ?? whenFull}>
       <Plus />
       {t('rules.new')}
     </Button>
@@ -101,7 +101,7 @@ export function RulesCard({ holder, refusal }: { holder: Holder; refusal?: strin
       <Loaded query={query}>
         {(rules) =>
           rules.length > 0 ? (
-            <RuleList rules={rules} actionsOf={(rule) => <RuleActions rule={rule} refusal={refusal} />} />
+            <RuleList rules={rules} actionsOf={(rule) => <RuleActions rule={rule} disabledReason={disabledReason} />} />
           ) : (
             <Empty icon={Scale} title={t('rules.empty.title')}>
               {t('rules.empty.text')}

@@ -23,7 +23,7 @@ import { Empty, Loaded } from '../kit/states'
 import { type Column, Detail, RowLink } from '../kit/table'
 import { useMoneyFilter } from '../overview/money-switch'
 import { Permitted } from '../shell/permitted'
-import { useRefusal } from '../shell/viewer'
+import { useDisabledReason } from '../shell/viewer'
 import { blockHref, type Period, reportHref, type Selection, SELECTIONS } from './links'
 
 /** Each choice with what it means, a figure followed by its categories. */
@@ -120,7 +120,9 @@ export function BlocksPage(): ReactNode {
   const t = useTranslations()
   const monthName = useMonthName()
   const asked = useMoneyFilter()
-  const usual = useQuery(useTRPC().savings.summary.queryOptions({}, { enabled: !useRefusal('readAll') && !asked }))
+  const usual = useQuery(
+    useTRPC().savings.summary.queryOptions({}, { enabled: !useDisabledReason('readAll') && !asked }),
+  )
   const money = asked ?? usual.data?.money
   const month = useMonthFilter() ?? monthOf(new Date())
   const selection = useChoiceFilter('show', SELECTIONS)

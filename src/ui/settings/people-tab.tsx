@@ -1,35 +1,121 @@
 'use client'
 
 import { useInfiniteQuery, useMutation } from '@tanstack/react-query'
+import { Mail, Plus } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import { PAGED, useTRPC } from '../api/client'
+import { useWatch } from 'react-hook-form'
+import { type Role, ROLES } from '@/core/roles'
+import { type Outputs, PAGED, useTRPC } from '../api/client'
+import { RelativeTime } from '../format/time'
 import { useUsd } from '../format/usd'
 import { Badge } from '../kit/badge'
 import { Button } from '../kit/button'
 import { Card } from '../kit/card'
-import { FormDialog } from '../kit/dialog'
+import { CodeBlock } from '../kit/copy'
+import { Confirm, FormDialog } from '../kit/dialog'
+import { SelectField } from '../kit/fields'
+import { Notice } from '../kit/notice'
 import { PagedTable } from '../kit/paged-table'
-import { type Column, Detail } from '../kit/table'
-import { UsdField } from '../kit/typed-fields'
+import { Empty, Paged } from '../kit/states'
+import { type Column, Detail, Table } from '../kit/table'
+import { EmailField, UsdField } from '../kit/typed-fields'
 import { tidyUsd } from '../kit/typed-values'
-import { Permitted } from '../shell/permitted'
-import { useRefusal, useViewer } from '../shell/viewer'
+import { AdminButton, OwnerButton, Permitted } from '../shell/permitted'
+import { useDisabledReason, useViewer } from '../shell/viewer'
 import { ConfirmRemoval } from './confirm-removal'
-import { InvitationList, Invite } from './invitations'
 import type { Person } from './people'
-import { RoleField } from './role-field'
+
+function RoleField(): ReactNode {
+  const t = useTranslations()
+  const role = useWatch<{ role: Role }, 'role'>({ name: 'role' })
+  const options = ROLES.map((value) => ({ value, label: t(`roles.${value}.title`) }))
+  return <SelectField name="role" label={t('people.role')} help={t(`roles.${role}.text`)} options={options} />
+}
+
+type Invitation = Outputs['invitations']['list']['items'][number]
+
+function Invite(): ReactNode {
+  const t = useTranslations('people')
+  const create = useMutation(useTRPC().invitations.create.mutationOptions({ gcTime: 0 }))
+  const content = create.data && (
+    <>
+      <CodeBlock label={t('link')} code={create.data.url} />
+      <Notice tone="warn">{t('sendLink', { email: create.data.email })}</Notice>
+    </>
+  )
+  return (
+    <FormDialog
+      trigger={
+        <OwnerButton>
+          <Plus />
+          {t('invite')}
+        </OwnerButton>
+      }
+      title={t('invite')}
+      description={t('inviteHelp')}
+      initial={{ email: '', role: 'viewer' as Role }}
+      submitLabel={t('createLink')}
+      onSubmit={(values) => create.mutateAsync(values)}
+      result={{ content, onClose: create.reset }}
+    >
+      <EmailField autoComplete="off" />
+      <RoleField />
+    </FormDialog>
+  )
+}
+
+function RevokeInvitation({ id, email }: Invitation): ReactNode {
+  const t = useTranslations('people.revoke')
+  const revoke = useMutation(useTRPC().invitations.revoke.mutationOptions())
+  return (
+    <Confirm
+      danger
+      trigger={<OwnerButton size="small">{t('label')}</OwnerButton>}
+      title={t('title', { email })}
+      description={t('text')}
+      label={t('label')}
+      onConfirm={() => revoke.mutateAsync({ id })}
+    />
+  )
+}
+
+function InvitationList(): ReactNode {
+  const t = useTranslations()
+  const invitations = useInfiniteQuery(useTRPC().invitations.list.infiniteQueryOptions({}, PAGED))
+  const columns: Column<Invitation>[] = [
+    {
+      header: t('people.person'),
+      cell: ({ email, role, expired }) => (
+        <>
+          <span className="font-medium wrap-anywhere">{email}</span> {expired && <Badge>{t('people.expired')}</Badge>}
+          <Detail>{t(`roles.${role}.title`)}</Detail>
+        </>
+      ),
+    },
+    { header: t('people.expires'), secondary: true, cell: ({ expiresAt }) => <RelativeTime at={expiresAt} /> },
+    { header: t('common.actions'), align: 'right', cell: (invitation) => <RevokeInvitation {...invitation} /> },
+  ]
+  return (
+    <Paged
+      query={invitations}
+      empty={
+        <Empty icon={Mail} title={t('people.empty.title')}>
+          {t('people.empty.text')}
+        </Empty>
+      }
+    >
+      {(rows) => <Table columns={columns} rows={rows} keyOf={({ id }) => id} />}
+    </Paged>
+  )
+}
 
 function EditCap({ id, name, dailyCapUsd }: Person): ReactNode {
   const t = useTranslations()
   const setCap = useMutation(useTRPC().members.setCap.mutationOptions())
   return (
     <FormDialog
-      trigger={
-        <Button size="small" refusal={useRefusal('administer')}>
-          {t('people.setCap')}
-        </Button>
-      }
+      trigger={<AdminButton size="small">{t('people.setCap')}</AdminButton>}
       title={t('people.capOf', { name })}
       description={t('people.capHelp')}
       initial={{ cap: dailyCapUsd ?? '' }}
@@ -45,7 +131,7 @@ function MemberActions(person: Person): ReactNode {
   const { id, name, role } = person
   const t = useTranslations()
   const trpc = useTRPC()
-  const refusal = useRefusal('own')
+  const disabledReason = useDisabledReason('own')
   const isViewer = useViewer().member.id === id
   const setRole = useMutation(trpc.members.setRole.mutationOptions())
   const remove = useMutation(trpc.members.remove.mutationOptions())
@@ -54,7 +140,7 @@ function MemberActions(person: Person): ReactNode {
       <EditCap {...person} />
       <FormDialog
         trigger={
-          <Button size="small" refusal={refusal}>
+          <Button size="small" disabledReason={disabledReason}>
             {t('people.changeRole')}
           </Button>
         }
@@ -69,7 +155,7 @@ function MemberActions(person: Person): ReactNode {
       <ConfirmRemoval
         memberId={id}
         trigger={
-          <Button size="small" refusal={refusal ?? (isViewer ? t('people.leaveInstead') : undefined)}>
+          <Button size="small" disabledReason={disabledReason ?? (isViewer ? t('people.leaveInstead') : undefined)}>
             {t('common.remove')}
           </Button>
         }

@@ -6,7 +6,7 @@ import { Button } from '../kit/button'
 import { Refusal } from '../kit/form'
 import { Notice } from '../kit/notice'
 import type { Outcome } from '../kit/use-confirming'
-import { useRefusal } from '../shell/viewer'
+import { useDisabledReason } from '../shell/viewer'
 
 interface TestActionsProps {
   label: string
@@ -21,18 +21,18 @@ interface TestActionsProps {
 /** The buttons for a connection to another service, and how its test went. */
 export function TestActions({ label, test, permission = 'own', warning, children }: TestActionsProps): ReactNode {
   const errorText = useErrorText()
-  const refusal = useRefusal(permission)
+  const disabledReason = useDisabledReason(permission)
   const { data, error, isPending, mutate } = useMutation({ mutationFn: test })
   const outcome: Outcome | undefined = error ? { tone: 'bad', text: errorText(error) } : data
   return (
     <>
       {outcome?.tone !== 'bad' && warning}
       <div className="flex flex-wrap items-center gap-2">
-        <Button busy={isPending} refusal={refusal} onClick={() => mutate()}>
+        <Button busy={isPending} disabledReason={disabledReason} onClick={() => mutate()}>
           {label}
         </Button>
         {children}
-        <Refusal reason={refusal} />
+        <Refusal reason={disabledReason} />
       </div>
       <div role="status" className="empty:sr-only">
         {outcome && <Notice tone={outcome.tone}>{outcome.text}</Notice>}

@@ -4,18 +4,113 @@ import { useMutation, useQuery } from '@tanstack/react-query'
 import { Webhook as WebhookIcon } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
-import { useTRPC, useTRPCClient } from '../api/client'
-import { Button } from '../kit/button'
+import { useFormContext } from 'react-hook-form'
+import { WEBHOOK_TIMEOUT_MS } from '@/core/limits'
+import { type Outputs, useTRPC, useTRPCClient } from '../api/client'
 import { Card } from '../kit/card'
-import { Confirm } from '../kit/dialog'
+import { CodeBlock } from '../kit/copy'
+import { Confirm, FormDialog } from '../kit/dialog'
 import { Fact, Facts } from '../kit/facts'
+import { Choice } from '../kit/fields'
+import { Notice } from '../kit/notice'
 import { Empty, Loaded } from '../kit/states'
 import { Detail } from '../kit/table'
+import { CountField, FilledField } from '../kit/typed-fields'
 import type { Outcome } from '../kit/use-confirming'
-import { Permitted } from '../shell/permitted'
-import { useRefusal } from '../shell/viewer'
+import { OwnerButton, Permitted } from '../shell/permitted'
 import { TestActions } from './test-actions'
-import { RotateSecret, SetWebhook, type Webhook } from './webhook-form'
+
+type Webhook = NonNullable<Outputs['webhook']['get']>
+
+const MODES = ['observe', 'enforce'] as const
+
+function Secret({ secret }: { secret: string }): ReactNode {
+  const t = useTranslations('webhook')
+  return (
+    <>
+      <CodeBlock label={t('secret')} code={secret} />
+      <Notice tone="warn">{t('shownOnce')}</Notice>
+    </>
+  )
+}
+
+function ModeField(): ReactNode {
+  const t = useTranslations('webhook')
+  const { register } = useFormContext()
+  return (
+    <fieldset className="grid grid-cols-1 gap-2.5">
+      <legend className="mb-1.5 font-medium">{t('mode')}</legend>
+      {MODES.map((mode) => (
+        <Choice
+          key={mode}
+          type="radio"
+          value={mode}
+          label={t(`modes.${mode}.title`)}
+          help={t(`modes.${mode}.text`)}
+          {...register('mode')}
+        />
+      ))}
+    </fieldset>
+  )
+}
+
+/** One dialog for adding and editing, so that it stays open with the secret once the webhook exists. */
+function SetWebhook({ webhook }: { webhook: Webhook | null }): ReactNode {
+  const t = useTranslations()
+  const save = useMutation(useTRPC().webhook.set.mutationOptions({ gcTime: 0 }))
+  const secret = save.data?.secret
+  const isNew = !webhook || Boolean(secret)
+  return (
+    <FormDialog
+      trigger={<OwnerButton>{t(webhook ? 'common.edit' : 'webhook.add')}</OwnerButton>}
+      title={t('webhook.title')}
+      description={t('webhook.signed')}
+      initial={{
+        url: '',
+        mode: webhook?.mode ?? 'observe',
+        timeoutMs: String(webhook?.timeoutMs ?? WEBHOOK_TIMEOUT_MS.default),
+      }}
+      submitLabel={t('common.save')}
+      onSubmit={({ url, mode, timeoutMs }) =>
+        save.mutateAsync({ url: url.trim() || undefined, mode, timeoutMs: Number(timeoutMs) })
+      }
+      result={isNew ? { content: secret && <Secret secret={secret} />, onClose: save.reset } : undefined}
+    >
+      <FilledField
+        name="url"
+        type="url"
+        optional={!isNew}
+        label={t('webhook.url')}
+        help={t(isNew ? 'webhook.urlHelp' : 'webhook.keepUrl')}
+        placeholder={webhook?.url ?? 'https://risk.example.com/decide'}
+        check={(url) => (/^https?:\/\/\S+$/i.test(url.trim()) ? undefined : t('webhook.badUrl'))}
+      />
+      <ModeField />
+      <CountField
+        name="timeoutMs"
+        label={t('webhook.timeoutMs')}
+        min={WEBHOOK_TIMEOUT_MS.min}
+        max={WEBHOOK_TIMEOUT_MS.max}
+      />
+    </FormDialog>
+  )
+}
+
+function RotateSecret(): ReactNode {
+  const t = useTranslations('webhook.rotate')
+  const rotate = useMutation(useTRPC().webhook.rotateSecret.mutationOptions({ gcTime: 0 }))
+  return (
+    <FormDialog
+      trigger={<OwnerButton>{t('label')}</OwnerButton>}
+      title={t('label')}
+      description={t('text')}
+      initial={{}}
+      submitLabel={t('label')}
+      onSubmit={() => rotate.mutateAsync()}
+      result={{ content: rotate.data && <Secret secret={rotate.data.secret} />, onClose: rotate.reset }}
+    />
+  )
+}
 
 function Details({ url, hasQuery, mode, timeoutMs }: Webhook): ReactNode {
   const t = useTranslations()
@@ -42,7 +137,7 @@ function Details({ url, hasQuery, mode, timeoutMs }: Webhook): ReactNode {
         <RotateSecret />
         <Confirm
           danger
-          trigger={<Button refusal={useRefusal('own')}>{t('common.remove')}</Button>}
+          trigger={<OwnerButton>{t('common.remove')}</OwnerButton>}
           title={t('webhook.removeTitle')}
           description={t('webhook.removeText')}
           label={t('common.remove')}

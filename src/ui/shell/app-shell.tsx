@@ -1,19 +1,90 @@
 'use client'
 
-import { useQuery } from '@tanstack/react-query'
+import { useMutation, useQuery } from '@tanstack/react-query'
 import { useTranslations } from 'next-intl'
+import Link from 'next/link'
+import { usePathname } from 'next/navigation'
 import { type ReactNode, useEffect, useState } from 'react'
-import { LIVE, useTRPC } from '../api/client'
+import { signOut } from '../api/auth'
+import { LIVE, type Outputs, useTRPC, useTRPCClient } from '../api/client'
 import { useErrorText } from '../api/errors'
-import { NoOrganization } from '../entry/no-organization'
+import { EntryFrame, EntryStep, WIDE_BUTTON } from '../entry/frame'
 import { signInHref } from '../entry/return-path'
+import { StillExposed } from '../exposure/exposure'
+import { LinkButton } from '../kit/button'
+import { Form } from '../kit/form'
 import { Notice } from '../kit/notice'
 import { Failed, Loading } from '../kit/states'
-import { FrozenBanner } from './frozen-banner'
+import { useRestore } from '../settings/use-restore'
 import { Logo } from './logo'
 import { PhoneBar, Sidebar } from './sidebar'
-import { useLinkedOrganization } from './use-linked-organization'
-import { ViewerContext } from './viewer'
+import { useViewer, ViewerContext } from './viewer'
+
+function NoOrganization({ mayCreate }: { mayCreate: boolean }): ReactNode {
+  const t = useTranslations()
+  const leave = useMutation({ mutationFn: signOut })
+  return (
+    <EntryFrame>
+      <EntryStep title={t('entry.noOrganization.title')} text={t('entry.noOrganization.text')}>
+        {mayCreate && (
+          <LinkButton variant="primary" href="/new-organization">
+            {t('shell.newOrganization')}
+          </LinkButton>
+        )}
+        <Form
+          initial={{}}
+          onSubmit={() => leave.mutateAsync()}
+          submitLabel={t('shell.signOut')}
+          submitLook={{ ...WIDE_BUTTON, variant: 'secondary' }}
+        />
+      </EntryStep>
+    </EntryFrame>
+  )
+}
+
+const LINK = /^\/app\/(?:approvals|mandates)\/([a-z]+_\w+)$/
+
+/**
+ * A link in a message can lead to any of the person's organizations, so a page load switches to that one first.
+ * Gives whether that is over. If it fails, the page itself says what is wrong.
+ */
+function useLinkedOrganization(me: Outputs['session']['me'] | undefined, refetch: () => Promise<unknown>): boolean {
+  const api = useTRPCClient()
+  const [id] = useState(LINK.exec(usePathname())?.[1])
+  const { isPending } = useQuery({
+    queryKey: ['followLink', id],
+    queryFn: async () => {
+      const hasOthers = me?.organizations.some((other) => other.id !== me.organization?.id)
+      if (id && hasOthers) await Promise.allSettled([api.links.follow.mutate({ id }).finally(refetch)])
+      return null
+    },
+    enabled: Boolean(me),
+    staleTime: 'static',
+  })
+  return !id || !isPending
+}
+
+function RestoredBanner(): ReactNode {
+  const t = useTranslations('shell.restored')
+  const waits = useRestore().data?.restoreWaitsFor
+  return (
+    <Notice tone="bad" action={<Link href="/app/settings">{t('action')}</Link>}>
+      {t('text')} {waits && t(waits.length > 0 ? 'waiting' : 'ready')}
+    </Notice>
+  )
+}
+
+function FrozenBanner(): ReactNode {
+  const t = useTranslations('shell')
+  const { frozenAt, restoredAt } = useViewer().organization
+  if (!frozenAt) return null
+  if (restoredAt) return <RestoredBanner />
+  return (
+    <Notice tone="bad" action={<Link href="/app/settings">{t('frozenAction')}</Link>}>
+      {t('frozen')} <StillExposed />
+    </Notice>
+  )
+}
 
 function Leave({ to }: { to: 'sign-in' | 'other-organization' }): ReactNode {
   useEffect(() => {

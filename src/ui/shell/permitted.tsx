@@ -2,18 +2,29 @@ import { Lock } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import type { Permission } from '@/core/roles'
+import { Button, type ButtonProps } from '../kit/button'
 import { Empty } from '../kit/states'
-import { useRefusal } from './viewer'
+import { useDisabledReason } from './viewer'
 
 /** Gives the reason in place of what the viewer's role may not read. */
 export function Permitted({ permission, children }: { permission: Permission; children: ReactNode }): ReactNode {
   const t = useTranslations('common.forbidden')
-  const refusal = useRefusal(permission)
-  return refusal ? (
+  const disabledReason = useDisabledReason(permission)
+  return disabledReason ? (
     <Empty icon={Lock} title={t('title')}>
-      {refusal}
+      {disabledReason}
     </Empty>
   ) : (
     children
   )
+}
+
+/** A button that is disabled, with the reason, unless the viewer is an admin or an owner. */
+export function AdminButton(props: Omit<ButtonProps, 'disabledReason'>): ReactNode {
+  return <Button {...props} disabledReason={useDisabledReason('administer')} />
+}
+
+/** A button that is disabled, with the reason, unless the viewer is an owner. */
+export function OwnerButton(props: Omit<ButtonProps, 'disabledReason'>): ReactNode {
+  return <Button {...props} disabledReason={useDisabledReason('own')} />
 }

@@ -17,7 +17,7 @@ export function useViewer(): Viewer {
 }
 
 /** Why the viewer's role lacks a permission, or nothing if it has it. */
-export function useRefusal(permission: Permission): string | undefined {
+export function useDisabledReason(permission: Permission): string | undefined {
   const t = useTranslations()
   const format = useFormatter()
   const { role } = useViewer().member

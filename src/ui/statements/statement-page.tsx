@@ -1,21 +1,145 @@
 'use client'
 
 import { keepPreviousData, useQuery } from '@tanstack/react-query'
+import { Download } from 'lucide-react'
 import { useTranslations } from 'next-intl'
+import Link from 'next/link'
 import type { ReactNode } from 'react'
 import { SECOND_MS } from '@/core/time'
+import type { Adjustment, StatementView } from '@/features/statements/view'
 import { useTRPC } from '../api/client'
+import { shorten } from '../format/chain'
+import { Money } from '../format/money'
+import { useMonthName } from '../format/month'
+import { InertText } from '../format/unverified'
+import { microsOf, useUsd } from '../format/usd'
+import { buttonClass } from '../kit/button'
+import { Card } from '../kit/card'
 import { MonthPicker, useMonthFilter } from '../kit/month-picker'
 import { Page } from '../kit/page'
 import { Loaded, withoutPlaceholder } from '../kit/states'
+import { type Column, Detail, RowLink, Table } from '../kit/table'
 import { MoneySwitch, useMoneyFilter } from '../overview/money-switch'
 import { Permitted } from '../shell/permitted'
-import { useRefusal } from '../shell/viewer'
-import { AdjustmentsCard } from './adjustments'
+import { useDisabledReason } from '../shell/viewer'
 import { ClosingCard } from './closing'
 import { SharesCard } from './shares'
-import { TotalsCard } from './totals'
 import { WalletsCard } from './wallets'
+
+const PARTS = ['payments', 'merchantRefunds', 'transfers', 'adjustments'] as const
+type Part = (typeof PARTS)[number]
+const LISTS: Partial<Record<Part, string>> = {
+  payments: '/app/payments?status=settled&',
+  merchantRefunds: '/app/audit?type=payment.merchant_refunded&',
+  transfers: '/app/payments/transfers?',
+}
+const REMARKS = ['fees', 'outOfPolicy', 'expected'] as const
+
+/** A spreadsheet follows the person's region, whatever language they read: Spain writes 0,5 and Mexico 0.5. */
+function csvHref(url: string): string {
+  const hasDecimalComma = new Intl.NumberFormat(navigator.language).format(0.5).includes(',')
+  return hasDecimalComma ? `${url}&separator=semicolon` : url
+}
+
+function PartName({ part, statement: { month, money } }: { part: Part; statement: StatementView }): ReactNode {
+  const name = useTranslations('statements.totals')(part)
+  const list = LISTS[part]
+  if (!list) return name
+  return (
+    <Link
+      href={`${list}period=${month}&money=${money}`}
+      prefetch={false}
+      className="underline decoration-line-strong underline-offset-4 hover:text-ink"
+    >
+      {name}
+    </Link>
+  )
+}
+
+function TotalsCard({ statement }: { statement: StatementView }): ReactNode {
+  const t = useTranslations('statements')
+  const usd = useUsd()
+  const { totals, adjustments, money } = statement
+  return (
+    <Card title={t('totals.title')}>
+      <div className="space-y-3.5">
+        <p className="flex flex-wrap items-baseline justify-between gap-x-3">
+          <span className="text-2xl leading-7 font-semibold tracking-tight">
+            <Money usd={totals.spentUsd} money={money} />
+          </span>
+          <span className="text-[13px] text-muted">{t('lines', { count: totals.lines })}</span>
+        </p>
+        <dl className="space-y-2 border-t pt-3.5">
+          {PARTS.map((part) => (
+            <div key={part} className="flex justify-between gap-3">
+              <dt className="text-muted">
+                <PartName part={part} statement={statement} />
+              </dt>
+              <dd className="tabular-nums">{usd(totals[`${part}Usd`])}</dd>
+            </div>
+          ))}
+        </dl>
+        <ul className="space-y-1 border-t pt-3.5 text-[13px] text-muted empty:hidden">
+          {REMARKS.map((remark) => {
+            const amount = totals[`${remark}Usd`] ?? '0'
+            return (
+              microsOf(amount) !== 0n && (
+                <li key={remark}>
+                  {t(`totals.${remark}`, { amount: usd(amount), adjustments: adjustments.rows.length })}
+                </li>
+              )
+            )
+          })}
+        </ul>
+        <a href={csvHref(statement.csvUrl)} download className={buttonClass({ className: 'w-full' })}>
+          <Download />
+          {t('download')}
+        </a>
+      </div>
+    </Card>
+  )
+}
+
+function AdjustmentsCard({ statement: { adjustments, money } }: { statement: StatementView }): ReactNode {
+  const t = useTranslations()
+  const monthName = useMonthName()
+  const usd = useUsd()
+  const { rows, others } = adjustments
+  const columns: Column<Adjustment>[] = [
+    {
+      header: t('statements.adjustments.cause'),
+      cell: ({ cause, kind, month, paymentId, agentName, seller }) => (
+        <>
+          <RowLink
+            href={paymentId ? `/app/payments/${paymentId}` : `/app/payments/transfers?period=${month}&money=${money}`}
+          >
+            {t(`statements.adjustments.causes.${cause}`)}
+          </RowLink>
+          <Detail>
+            <InertText
+              text={[t(`statements.kinds.${kind}`), agentName, seller && shorten(seller)].filter(Boolean).join(' · ')}
+            />
+            <span className="block md:hidden">
+              {t('statements.adjustments.corrects')}: {monthName(month)}
+            </span>
+          </Detail>
+        </>
+      ),
+    },
+    { header: t('statements.adjustments.corrects'), secondary: true, cell: ({ month }) => monthName(month) },
+    { header: t('facts.amount'), align: 'right', cell: (adjustment) => <Money usd={adjustment.usd} money={money} /> },
+  ]
+  return (
+    <Card flush title={t('statements.totals.adjustments')} description={t('statements.adjustments.text')}>
+      <Table columns={columns} rows={rows} keyOf={({ id }) => id} />
+      {others && (
+        <p className="border-t px-4 py-3 text-[13px] text-muted sm:px-5">
+          {t('statements.adjustments.others', { count: others.lines, amount: usd(others.usd) })}
+        </p>
+      )}
+    </Card>
+  )
+}
 
 const BEHIND_REFRESH_MS = 15 * SECOND_MS
 
@@ -23,7 +147,7 @@ export function StatementPage(): ReactNode {
   const t = useTranslations()
   const { statements } = useTRPC()
   const asked = { month: useMonthFilter(), money: useMoneyFilter() }
-  const enabled = !useRefusal('readAll')
+  const enabled = !useDisabledReason('readAll')
   const query = useQuery(
     statements.get.queryOptions(asked, {
       enabled,

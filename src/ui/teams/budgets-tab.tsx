@@ -15,7 +15,7 @@ import { Empty, Loaded, Paged } from '../kit/states'
 import { rulesHref } from '../rules/href'
 import { useOrganizationHolder, useRules } from '../rules/use-rules'
 import { Permitted } from '../shell/permitted'
-import { useRefusal } from '../shell/viewer'
+import { useDisabledReason } from '../shell/viewer'
 import { Caps } from './caps'
 import type { TeamRow } from './team'
 
@@ -73,7 +73,7 @@ function PeoplesCaps(): ReactNode {
 export function BudgetsTab(): ReactNode {
   const t = useTranslations('teams')
   const teams = useInfiniteQuery(useTRPC().teams.list.infiniteQueryOptions({}, PAGED))
-  const seen = useRefusal('readAll') ? 'noneOfYours' : 'empty'
+  const seen = useDisabledReason('readAll') ? 'noneOfYours' : 'empty'
   const empty = (
     <div className="panel">
       <Empty icon={Users} title={t(`${seen}.title`)}>

@@ -5,12 +5,12 @@ import type { RuleView } from '@/features/rules/view'
 import { CapMeters } from '../budget/cap-meter'
 import { RuleBadges } from '../rules/rule-list'
 import { RuleSentence } from '../rules/sentence'
-import { useRefusal } from '../shell/viewer'
+import { useDisabledReason } from '../shell/viewer'
 
 /** A bar for each of the rules that is a limit in force. */
 export function Caps({ rules, rulesHref }: { rules: RuleView[]; rulesHref: string }): ReactNode {
   const t = useTranslations('teams')
-  const mayChange = useRefusal('administer') === undefined
+  const mayChange = useDisabledReason('administer') === undefined
   const limits = rules.filter(({ bars }) => bars.length > 0)
   if (limits.length === 0) {
     return (

@@ -5,7 +5,7 @@ import type { ReactNode } from 'react'
 import { InheritedRules, RulesCard } from '../rules/rule-list'
 import { RuleVersions } from '../rules/rule-versions'
 import { useOrganizationHolder } from '../rules/use-rules'
-import { useRefusal } from '../shell/viewer'
+import { useDisabledReason } from '../shell/viewer'
 import { useTeam } from './team'
 
 export function TeamRulesTab(): ReactNode {
@@ -13,7 +13,7 @@ export function TeamRulesTab(): ReactNode {
   const holder = { scope: 'team', scopeId: useTeam().id } as const
   return (
     <>
-      <RulesCard holder={holder} refusal={useRefusal('administer')} />
+      <RulesCard holder={holder} disabledReason={useDisabledReason('administer')} />
       <InheritedRules holder={useOrganizationHolder()} title={t('fromOrganization')} />
       <RuleVersions holder={holder} />
     </>
@@ -24,7 +24,7 @@ export function OrganizationRulesTab(): ReactNode {
   const holder = useOrganizationHolder()
   return (
     <>
-      <RulesCard holder={holder} refusal={useRefusal('administer')} />
+      <RulesCard holder={holder} disabledReason={useDisabledReason('administer')} />
       <RuleVersions holder={holder} />
     </>
   )

@@ -10,7 +10,7 @@ import { Card } from '../kit/card'
 import { Confirm } from '../kit/dialog'
 import { SaveForm } from '../kit/form'
 import { NameField } from '../kit/typed-fields'
-import { useRefusal } from '../shell/viewer'
+import { useDisabledReason } from '../shell/viewer'
 import { useTeam } from './team'
 
 export function TeamSettingsTab(): ReactNode {
@@ -18,14 +18,18 @@ export function TeamSettingsTab(): ReactNode {
   const trpc = useTRPC()
   const router = useRouter()
   const { id, name, frozenAt } = useTeam()
-  const refusal = useRefusal('administer')
+  const disabledReason = useDisabledReason('administer')
   const rename = useMutation(trpc.teams.rename.mutationOptions())
   const remove = useMutation(trpc.teams.delete.mutationOptions({ onSuccess: () => router.replace('/app/teams') }))
   const consequences = t(frozenAt ? 'teams.delete.whileFrozen' : 'teams.delete.text')
   return (
     <>
       <Card title={t('agents.details')}>
-        <SaveForm initial={{ name }} onSubmit={(values) => rename.mutateAsync({ id, ...values })} refusal={refusal}>
+        <SaveForm
+          initial={{ name }}
+          onSubmit={(values) => rename.mutateAsync({ id, ...values })}
+          disabledReason={disabledReason}
+        >
           <div className="grid sm:grid-cols-2">
             <NameField name="name" label={t('teams.name')} help={t('teams.nameHelp')} />
           </div>
@@ -37,7 +41,7 @@ export function TeamSettingsTab(): ReactNode {
         action={
           <Confirm
             danger
-            trigger={<Button refusal={refusal}>{t('teams.delete.label')}</Button>}
+            trigger={<Button disabledReason={disabledReason}>{t('teams.delete.label')}</Button>}
             title={t('teams.delete.title', { name })}
             description={consequences}
             label={t('teams.delete.label')}

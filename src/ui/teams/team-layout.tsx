@@ -9,13 +9,12 @@ import { LIVE, useTRPC } from '../api/client'
 import { toFailure } from '../api/errors'
 import { ExposureDetails, ExposureFigure, StillExposed } from '../exposure/exposure'
 import { Badge } from '../kit/badge'
-import { Button } from '../kit/button'
 import { Confirm } from '../kit/dialog'
 import { Notice } from '../kit/notice'
 import { Page } from '../kit/page'
 import { Loaded } from '../kit/states'
 import { Tabs } from '../kit/tabs'
-import { useRefusal } from '../shell/viewer'
+import { AdminButton } from '../shell/permitted'
 import { TeamContext, useTeam } from './team'
 
 function FreezeTeam(): ReactNode {
@@ -28,10 +27,10 @@ function FreezeTeam(): ReactNode {
       // If someone else gets there first, an open dialog must not turn into its opposite.
       key={action}
       trigger={
-        <Button refusal={useRefusal('administer')}>
+        <AdminButton>
           {frozenAt ? <Play /> : <Snowflake />}
           {t(`agents.${action}.label`)}
-        </Button>
+        </AdminButton>
       }
       title={t(`agents.${action}.title`, { name })}
       description={t(`teams.${action}`)}

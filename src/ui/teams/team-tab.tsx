@@ -1,18 +1,84 @@
 'use client'
 
 import { useMutation } from '@tanstack/react-query'
+import { Plus } from 'lucide-react'
 import { useTranslations } from 'next-intl'
 import type { ReactNode } from 'react'
 import { useAllAgents } from '../agents/agent'
 import { AgentLink } from '../agents/agent-link'
 import { useTRPC } from '../api/client'
 import { Badge } from '../kit/badge'
+import { Button } from '../kit/button'
 import { Card } from '../kit/card'
+import { Confirm, FormDialog } from '../kit/dialog'
+import { type Option, SelectField } from '../kit/fields'
 import { rulesHref } from '../rules/href'
 import { toPersonOption, usePeople } from '../settings/people'
+import { useDisabledReason } from '../shell/viewer'
 import { Caps } from './caps'
-import { Roster } from './roster'
 import { useTeam } from './team'
+
+interface RosterProps {
+  of: 'agents' | 'people'
+  entries: { id: string; name: string; face?: ReactNode }[]
+  /** Those who can be added, once they are known. */
+  candidates?: Option[]
+  onAdd(id: string): Promise<unknown>
+  onRemove(id: string): Promise<unknown>
+}
+
+/** A team's agents or its people. */
+function Roster({ of, entries, candidates, onAdd, onRemove }: RosterProps): ReactNode {
+  const t = useTranslations(`teams.${of}`)
+  const all = useTranslations()
+  const disabledReason = useDisabledReason('administer')
+  const add = (
+    <FormDialog
+      trigger={
+        <Button size="small" disabledReason={disabledReason ?? (candidates?.length === 0 ? t('noneLeft') : undefined)}>
+          <Plus />
+          {t('add')}
+        </Button>
+      }
+      title={t('add')}
+      description={t('addHelp')}
+      initial={{ id: '' }}
+      submitLabel={all('common.add')}
+      onSubmit={({ id }) => onAdd(id)}
+    >
+      <SelectField
+        name="id"
+        label={t('one')}
+        options={[{ value: '', label: all('teams.choose') }, ...(candidates ?? [])]}
+        check={(id) => (id ? undefined : all('fields.required'))}
+      />
+    </FormDialog>
+  )
+  return (
+    <Card flush title={t('title')} action={add}>
+      {entries.length === 0 && <p className="px-4 py-3.5 text-muted sm:px-5">{t('empty')}</p>}
+      <ul className="divide-y">
+        {entries.map(({ id, name, face }) => (
+          <li key={id} className="flex items-center justify-between gap-4 px-4 py-2 sm:px-5">
+            <span className="min-w-0 wrap-anywhere">{face ?? name}</span>
+            <Confirm
+              danger
+              trigger={
+                <Button size="small" variant="ghost" disabledReason={disabledReason}>
+                  {all('common.remove')}
+                </Button>
+              }
+              title={all('teams.removeTitle', { name })}
+              description={t('removeHelp')}
+              label={all('common.remove')}
+              onConfirm={() => onRemove(id)}
+            />
+          </li>
+        ))}
+      </ul>
+    </Card>
+  )
+}
 
 function Agents(): ReactNode {
   const t = useTranslations()

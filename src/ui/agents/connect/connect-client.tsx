@@ -12,7 +12,7 @@ import { Notice } from '../../kit/notice'
 import { Aside, inlineCode } from '../../kit/prose'
 import { Segments } from '../../kit/segments'
 import { Waiting } from '../../kit/waiting'
-import { useAgent, useAgentRefusal } from '../agent'
+import { useAgent, useAgentDisabledReason } from '../agent'
 import { CLIENT_IDS, type ClientId, MCP_CLIENTS, type McpClient, toDoctorCommand } from './snippets'
 import { useRemembered } from './use-remembered'
 import type { Setup } from './use-setup'
@@ -21,14 +21,14 @@ function CreateKey({ name, hasKey, setKey }: Setup & { name: string }): ReactNod
   const t = useTranslations('connect.client')
   const errorText = useErrorText()
   const { id: agentId, liveKeyCount } = useAgent()
-  const refusal = useAgentRefusal()
-  const place = useRef<HTMLDivElement>(null)
+  const disabledReason = useAgentDisabledReason()
+  const container = useRef<HTMLDivElement>(null)
   const create = useMutation(
     useTRPC().agents.keys.create.mutationOptions({ gcTime: 0, onSuccess: ({ key }) => setKey(key) }),
   )
   const createKey = (): void => {
     // The button is about to go.
-    place.current?.focus()
+    container.current?.focus()
     create.mutate({ agentId, name })
   }
   const isFirst = liveKeyCount === 0
@@ -38,7 +38,7 @@ function CreateKey({ name, hasKey, setKey }: Setup & { name: string }): ReactNod
     </Link>
   )
   return (
-    <div ref={place} tabIndex={-1} className="grid grid-cols-1 gap-3 outline-none">
+    <div ref={container} tabIndex={-1} className="grid grid-cols-1 gap-3 outline-none">
       {hasKey ? (
         <Notice tone="warn" role="status">
           {t('keyShown')}
@@ -50,7 +50,7 @@ function CreateKey({ name, hasKey, setKey }: Setup & { name: string }): ReactNod
             variant={isFirst ? 'primary' : 'secondary'}
             className="w-fit"
             busy={create.isPending}
-            refusal={refusal}
+            disabledReason={disabledReason}
             onClick={createKey}
           >
             <KeyRound />

@@ -1,26 +1,39 @@
 'use client'
 
-import { useInfiniteQuery, useMutation } from '@tanstack/react-query'
+import { skipToken, useInfiniteQuery, useMutation, useQuery } from '@tanstack/react-query'
 import { useTranslations } from 'next-intl'
 import { type ReactNode, useState } from 'react'
+import { useWatch } from 'react-hook-form'
+import { policySchema, type PolicyView } from '@/rails/policy'
 import { useTRPC } from '../../api/client'
 import { EVERY_PAGE } from '../../api/every-page'
+import { Backtest, ONCE, usePaused } from '../../backtest/backtest'
 import { Card } from '../../kit/card'
 import { SaveForm } from '../../kit/form'
 import { Notice } from '../../kit/notice'
 import { Paged } from '../../kit/states'
 import { RuleChanges } from '../../rules/rule-versions'
 import { VersionList } from '../../rules/version-list'
-import { type AgentRow, useAgent, useAgentRefusal } from '../agent'
-import { PolicyBacktest } from './policy-backtest'
+import { type AgentRow, useAgent, useAgentDisabledReason } from '../agent'
 import { PolicyChanges, sidesOf } from './policy-changes'
 import { FurtherPolicyFields, MainPolicyFields } from './policy-fields'
 import { type PolicyValues, toPolicy, toPolicyValues } from './policy-values'
 
+/** Tries the form's policy, once it differs from the one that is `saved`. */
+function PolicyBacktest({ id, saved }: { id: string; saved: PolicyView }): ReactNode {
+  const t = useTranslations('backtest.policy')
+  const draft = toPolicy(useWatch() as PolicyValues, saved)
+  const isChanged = JSON.stringify(draft) !== JSON.stringify(toPolicy(toPolicyValues(saved), saved))
+  const idle = !isChanged ? t('unchanged') : policySchema.safeParse(draft).success ? undefined : t('incomplete')
+  const policy = usePaused(idle ? undefined : draft)
+  const query = useQuery(useTRPC().agents.backtestPolicy.queryOptions(policy ? { id, policy } : skipToken, ONCE))
+  return <Backtest query={query} idle={idle} help={t('help')} />
+}
+
 function PolicyForm({ reload }: { reload(): void }): ReactNode {
   const t = useTranslations('policy')
   const agent = useAgent()
-  const refusal = useAgentRefusal()
+  const disabledReason = useAgentDisabledReason()
   // The version that the form shows, so that saving cannot undo a change that this person has not seen.
   const [shown, setShown] = useState<AgentRow>(agent)
   const [offerSeveral] = useState(agent.policy.allowNetworks.length > 1)
@@ -46,10 +59,15 @@ function PolicyForm({ reload }: { reload(): void }): ReactNode {
           {t('changedMeanwhile')}
         </Notice>
       )}
-      <SaveForm initial={toPolicyValues(shown.policy)} onSubmit={save} doneLabel={t('saved')} refusal={refusal}>
+      <SaveForm
+        initial={toPolicyValues(shown.policy)}
+        onSubmit={save}
+        doneLabel={t('saved')}
+        disabledReason={disabledReason}
+      >
         <MainPolicyFields offerSeveral={offerSeveral} />
         <FurtherPolicyFields />
-        {!refusal && <PolicyBacktest id={agent.id} saved={shown.policy} />}
+        {!disabledReason && <PolicyBacktest id={agent.id} saved={shown.policy} />}
       </SaveForm>
     </div>
   )

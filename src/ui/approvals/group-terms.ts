@@ -1,18 +1,18 @@
 import { groupBy } from '@/core/group-by'
 import { formatUsd } from '@/core/money'
 import { microsOf } from '../format/usd'
-import type { Approval, Place } from './pending'
+import type { Approval, ApprovalGroup } from './pending'
 
 const sum = (amounts: string[]): string => formatUsd(amounts.reduce((total, usd) => total + microsOf(usd), 0n))
 
-export function totalUsdOf(place: Place): string {
-  return sum(place.map(({ amountUsd }) => amountUsd))
+export function totalUsdOf(group: ApprovalGroup): string {
+  return sum(group.map(({ amountUsd }) => amountUsd))
 }
 
 /** What one answer agrees to. On Tempo, that is the sum of the prices, of the fees and of what each payee gets. */
-export function termsOfPlace(place: Place): Approval {
-  const [first] = place
-  const all = place.flatMap(({ tempo }) => tempo ?? [])
+export function termsOfGroup(group: ApprovalGroup): Approval {
+  const [first] = group
+  const all = group.flatMap(({ tempo }) => tempo ?? [])
   if (all.length < 2) return first
   const fees = all.flatMap(({ fee }) => (fee?.kind === 'maximum' ? fee.usd : []))
   const byPayee = groupBy(

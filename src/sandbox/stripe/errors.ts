@@ -8,7 +8,7 @@ export function errorAnswer(status: number, message: string, fields: object = {}
 }
 
 /** An error of Stripe's API, thrown where it is found. */
-export class Refusal extends Error {
+export class StripeApiError extends Error {
   readonly answer: Answer
 
   constructor(message: string, code?: string, status = 400) {
@@ -20,6 +20,6 @@ export class Refusal extends Error {
 /** Stripe answers 404 for an id in the path, and 400 for one in a parameter. */
 export function find<Item extends { id: string }>(items: Item[], id: string, status: 400 | 404 = 404): Item {
   const item = items.findLast((each) => each.id === id)
-  if (!item) throw new Refusal(`No such object: '${id}'`, 'resource_missing', status)
+  if (!item) throw new StripeApiError(`No such object: '${id}'`, 'resource_missing', status)
   return item
 }

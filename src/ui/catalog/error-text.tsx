@@ -4,7 +4,7 @@ import { InertText } from '../format/unverified'
 import type { Messages } from '../i18n/messages'
 
 /** The server's message has the particulars, in English, and may quote the other side. */
-export function ProblemText({ code, message }: { code: string; message?: string }): ReactNode {
+export function ErrorText({ code, message }: { code: string; message?: string }): ReactNode {
   const t = useTranslations('catalog.problems')
   const key = code as keyof Messages['catalog']['problems']
   return (
