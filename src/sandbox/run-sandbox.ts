@@ -2,7 +2,8 @@ import { fault, messageOf } from '@/core/errors'
 import { createLog } from '@/platform/log'
 import { capturingConsole, readLogLevel, stopSignal, untilAborted } from '@/platform/process'
 import { playDemo } from './demo/play-demo'
-import { type Defer, type StartOptions, startSandbox } from './start-sandbox'
+import type { Defer } from './listen'
+import { type StartOptions, startSandbox } from './start-sandbox'
 import { welcome } from './welcome'
 
 export interface SandboxOptions extends StartOptions {
