@@ -29,6 +29,8 @@ interface Source {
 export interface FreeAnswer extends Source {
   status: 'free'
   signedIn?: true
+  /** Set near the end of an MCP server's event stream that began before the server named a price. */
+  payment?: Payment
 }
 
 /**

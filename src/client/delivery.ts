@@ -8,12 +8,13 @@ import type { Receipt, ReceiptAnswer } from './agent-api'
 import { Answer, type PaidAnswer, redact } from './answer'
 import type { AnswerKey } from './answer-store'
 import type { KeptBody } from './body'
+import { sendPaid } from './exchange'
 import { type Failure, failure } from './failure'
 import type { Payment } from './library/types'
 import type { Order, RequestIdentity } from './order'
 import { Receipts } from './receipts'
 import type { Quote, Scheme, Signed } from './schemes/scheme'
-import { describeNetworkError, sendToSeller } from './send-request'
+import { describeNetworkError } from './send-request'
 import { type Deadline, startDeadline, waitFor } from './waiting'
 
 /** How long a paid request keeps running after its caller's time limit. */
@@ -226,14 +227,10 @@ export class Delivery {
 
 /** Repeats the request once, with the payment, and says how the seller took it. It never throws. */
 async function sendPayment(client: DeliveryContext, paid: PaidRequest, deadline: Deadline): Promise<Sent> {
-  const { order, quote, scheme, signed } = paid
-  const { header, secrets } = signed
-  // Append to the header, which may be `Authorization` and already hold the agent's own login.
-  const value = [quote.request.headers[header.name] ?? [], header.value].flat().join(', ')
-  const request = { ...quote.request, headers: { ...quote.request.headers, [header.name]: value } }
+  const { quote, scheme, signed } = paid
   let response: HttpResponse
   try {
-    response = await sendToSeller(client.http, order.fetch, request, deadline.signal)
+    response = await sendPaid(client.http, paid, deadline.signal)
   } catch (error) {
     const reason = deadline.signal.aborted
       ? 'no answer came in time'
@@ -254,7 +251,7 @@ async function sendPayment(client: DeliveryContext, paid: PaidRequest, deadline:
     return toError(scheme.readPaymentError(response, body) ?? { outcome: 'rejected' })
   }
   const copy = client.keepBody('paid')
-  const answer = new Answer({ url: request.url, response, deadline, secrets }, copy)
+  const answer = new Answer({ url: quote.request.url, response, deadline, secrets: signed.secrets }, copy)
   if (httpStatus < 400) return { outcome: 'answered', answer, transaction }
   await answer.ended
   const error = scheme.readPaymentError(response, copy.text())

@@ -8,6 +8,8 @@ import { MAX_BODY_BYTES } from '@/core/limits'
 import { usdSchema } from '@/core/schemas'
 import type { HttpHeaders } from '@/http/response'
 import { JSON_RPC_COUNTERS, readCallIds } from '@/rails/paid-request/messages/json-rpc'
+import { identifyCall, type McpCall, readMcpCall } from './mcp/call'
+import type { OnEvent } from './mcp/read-answer'
 import { SCHEMES } from './schemes'
 import { RESERVED_HEADER } from './schemes/scheme'
 import type { HttpRequest } from './send-request'
@@ -72,6 +74,10 @@ export type Order = Omit<z.output<typeof fieldsSchema>, keyof HttpRequest> & {
   request: HttpRequest
   /** Computed on first use, because a free request may never need it. */
   identity: () => RequestIdentity
+  /** Set if the body is for an MCP server. Throws a `Failure` for one that may not be sent. */
+  mcpCall: () => McpCall | undefined
+  /** Follows an MCP call for a caller that streams its answer. */
+  relay?: { onEvent: OnEvent; onPayment(): void }
   /** A program's own `fetch`, to use instead of the client's connections. */
   fetch?: typeof globalThis.fetch
   /** Return a redirect to the caller instead of following it. */
@@ -80,8 +86,11 @@ export type Order = Omit<z.output<typeof fieldsSchema>, keyof HttpRequest> & {
   dryRun?: boolean
 }
 
-export function withRequest(terms: Omit<Order, 'request' | 'identity'>, request: HttpRequest): Order {
-  return { ...terms, request, identity: once(() => identify(request)) }
+export function withRequest(terms: Omit<Order, 'request' | 'identity' | 'mcpCall'>, request: HttpRequest): Order {
+  let read: { call?: McpCall } | undefined
+  // `once` would swallow the error after the first time.
+  const mcpCall = (): McpCall | undefined => (read ??= { call: readMcpCall(request) }).call
+  return { ...terms, request, mcpCall, identity: once(() => identify(request, mcpCall())) }
 }
 
 export const orderSchema = fieldsSchema.transform(toOrder)
@@ -139,7 +148,11 @@ const MAX_CANONICAL_BYTES = 8 * 2 ** 20
 const FORM = /^[^\s=&]+=\S*$/
 const STRUCTURED_TYPE = /json|x-www-form-urlencoded|^multipart\//i
 
-function identify(request: HttpRequest): RequestIdentity {
+function identify(request: HttpRequest, call: McpCall | undefined): RequestIdentity {
+  if (call) {
+    const { purchase, caller } = identifyCall(call)
+    return toIdentity(request, purchase, caller, [call.id ?? 'null'])
+  }
   const { headers, body = Buffer.alloc(0) } = withFixedBoundary(request)
   const type = headers['content-type'] ?? ''
   const text = body.length <= MAX_CANONICAL_BYTES && isUtf8(body) ? body.toString() : ''
@@ -150,15 +163,20 @@ function identify(request: HttpRequest): RequestIdentity {
     (isForm ? canonicalQuery(body.toString('latin1')) : undefined)
   // An empty object means the same as no body.
   const requestHash = hash('sha256', meaning === '{}' ? '' : (meaning ?? body))
-
-  const counted = Object.entries(headers).filter(([name]) => !RETRY_HEADER.test(name) && !TRACING_HEADER.test(name))
-  const sorted = counted.sort(([one], [other]) => (one < other ? -1 : 1))
   // If the body is not declared as structured data, its exact formatting may matter to the seller.
   const asSent = meaning && !STRUCTURED_TYPE.test(type) ? text : ''
+  return toIdentity({ ...request, headers }, requestHash, asSent, callIds)
+}
+
+/** `variant` is what the body holds beside its meaning, on which the answer may depend. */
+function toIdentity(request: HttpRequest, requestHash: string, variant: string, callIds?: string[]): RequestIdentity {
+  const { headers } = request
+  const counted = Object.entries(headers).filter(([name]) => !RETRY_HEADER.test(name) && !TRACING_HEADER.test(name))
+  const sorted = counted.sort(([one], [other]) => (one < other ? -1 : 1))
   return {
     requestHash,
     fingerprint: `${request.method} ${canonicalUrl(request.url)} ${requestHash}`,
-    headersHash: hash('sha256', JSON.stringify(sorted) + asSent),
+    headersHash: hash('sha256', JSON.stringify(sorted) + variant),
     callIds,
   }
 }

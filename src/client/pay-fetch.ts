@@ -64,6 +64,8 @@ export async function purchase(
   signal: AbortSignal,
   heldKey?: string,
 ): Promise<FreeAnswer | PaidAnswer | PendingApproval> {
+  // A call that may not be sent is refused before anything else looks at it.
+  order.mcpCall()
   const idempotencyKey = heldKey ?? order.idempotencyKey ?? generateKey()
   for (let earlier; (earlier = findEarlierCall(client.calls, order, idempotencyKey));) {
     await waitFor(earlier.ended, signal)
@@ -134,7 +136,7 @@ function toFailure(denied: Denied, signer: Signer | undefined): Failure {
 /** The input of the server's decision, for a payment and for a dry run. */
 export function toAuthorizeInput(
   client: Client,
-  { request, identity, maxAmountUsd, context, payAgain }: Order,
+  { request, identity, mcpCall, maxAmountUsd, context, payAgain }: Order,
   quote: Quote,
   signer: Signer | undefined,
   idempotencyKey: string,
@@ -146,6 +148,7 @@ export function toAuthorizeInput(
     originalUrl: quote.request.url.href === request.url.href ? undefined : request.url.href,
     method: quote.request.method,
     originalMethod: request.method,
+    tool: mcpCall()?.tool,
     requestHash: identity().requestHash,
     headersHash: identity().headersHash,
     ...signableChallenges(quote, signer),

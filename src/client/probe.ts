@@ -7,11 +7,12 @@ import type { HttpHeaders, HttpResponse } from '@/http/response'
 import { challengeTooLarge } from '@/rails/x402/messages/read-challenge'
 import type { FreeAnswer } from './answer'
 import type { Client } from './client'
+import { sendUnpaid } from './exchange'
 import { denial, failure, throwIfCancelled } from './failure'
 import type { Order } from './order'
 import { readQuote, SCHEMES } from './schemes'
 import type { Quote } from './schemes/scheme'
-import { type AllowedRequest, describeNetworkError, type HttpRequest, sendToSeller } from './send-request'
+import { type AllowedRequest, describeNetworkError, type HttpRequest } from './send-request'
 import type { Signer } from './signer'
 import { startDeadline } from './waiting'
 
@@ -122,9 +123,10 @@ async function ask(
   const deadline = startDeadline(seconds, signal)
   try {
     const headers = { ...request.headers, ...onceHeaders }
-    const response = await sendToSeller(client.http, order.fetch, { ...request, headers }, deadline.signal)
+    const response = await sendUnpaid(client.http, order, { ...request, headers }, deadline.signal)
     if (response.status !== 402) return { status: 'free', url: request.url, response, deadline }
-    return await readQuote(request, response).finally(deadline.clear)
+    const quote = await readQuote(request, response).finally(deadline.clear)
+    return { ...quote, isInMessage: response.isDemand }
   } catch (error) {
     deadline.clear()
     throwIfCancelled(signal)

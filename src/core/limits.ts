@@ -12,6 +12,7 @@ export const MAX_URL_BYTES = 8 * KB
 export const MAX_CONTEXT_ENTRIES = 20
 export const MAX_CONTEXT_CHARACTERS = 500
 export const MAX_CONFIG_BYTES = 5 * MB
+export const MAX_TOOL_NAME_CHARACTERS = 255
 export const MAX_REDIRECTS = 5
 
 export const MIN_VALIDITY_SECONDS = 30

@@ -5,8 +5,8 @@ import type { PendingApproval } from '../agent-api'
 import type { FreeAnswer, PaidAnswer } from '../answer'
 import type { Client } from '../client'
 import { type FailureCode, isFailure } from '../failure'
+import { purchaseStreamed } from '../mcp/relay'
 import { BODY_TOO_LARGE, type Order, orderSchema, withRequest } from '../order'
-import { purchase } from '../pay-fetch'
 import { follow, isPassingError, isRedirect, probe } from '../probe'
 import { BudgetbrakeError, toPublicError } from './error'
 import { toFreeResponse, toPaidError, toPaidResponse } from './to-response'
@@ -56,7 +56,7 @@ async function toOrder(given: Request, terms: PaymentTerms | undefined): Promise
 
 /** Returns the response as soon as its headers arrive. Its body is streamed. */
 async function respond(client: Client, order: Order, request: Request): Promise<PaidResponse> {
-  const opened = await unlessHeld<FreeAnswer | PaidAnswer>(purchase(client, order, request.signal))
+  const opened = await unlessHeld<FreeAnswer | PaidAnswer>(purchaseStreamed(client, order, request.signal))
   if (opened.status === 'free') return toFreeResponse(request, opened)
   if (opened.answer.status >= 400) return toPaidError(request, opened)
   const isFollowed = isRedirect(opened.answer) && !order.keepsRedirects

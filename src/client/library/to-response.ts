@@ -33,7 +33,8 @@ export function toFreeResponse(
     await onEnd?.(!answer.incomplete || answer.wasStopped)
     return answer.incomplete && (request.signal.reason ?? incomplete(answer.incomplete))
   })
-  return toResponse(request, answer, payment, relay(answer, { reader: answer.read(), ending }))
+  const response = toResponse(request, answer, payment, relay(answer, { reader: answer.read(), ending }))
+  return Object.defineProperty(response, 'payment', { get: () => payment ?? free.payment })
 }
 
 /** For an error status after a payment. If the body is short text, any signature in it is redacted. */
@@ -120,6 +121,6 @@ function toResponse(request: Request, answer: Answer, payment: Payment | undefin
   return Object.defineProperties(new Response(hasBody ? body : null, { status, statusText, headers }), {
     url: { value: url.href },
     redirected: { value: url.href !== request.url.replace(/#.*/, '') },
-    payment: { value: payment },
+    payment: { value: payment, configurable: true },
   })
 }

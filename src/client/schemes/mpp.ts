@@ -4,6 +4,7 @@ import { messageOf } from '@/core/errors'
 import { formatUsd } from '@/core/money'
 import { toUnixSeconds } from '@/core/time'
 import type { HttpHeaders, HttpResponse } from '@/http/response'
+import { MPP_PAYMENT_KEY, readMcpDemand, readMcpReceipt } from '@/rails/mpp/messages/mcp'
 import {
   isPayableMpp,
   MPP_CHALLENGE_HEADER,
@@ -80,6 +81,12 @@ export const mpp: Scheme<AllowedMpp> = {
   sign,
   readReceipt,
   readPaymentError: readError,
+  mcp: {
+    paymentKey: MPP_PAYMENT_KEY,
+    toPayment: async (header) => (await import('@/rails/mpp/messages/credential')).readCredential(header),
+    readDemand: readMcpDemand,
+    readReceipt: readMcpReceipt,
+  },
 }
 
 async function sign({ signer, allowed, quote, maxMicros }: SigningInput<AllowedMpp>): Promise<Signed> {

@@ -1,6 +1,7 @@
 import { formatUsd } from '@/core/money'
 import { toUnixSeconds } from '@/core/time'
 import type { HttpHeaders, HttpResponse } from '@/http/response'
+import type { JsonObject } from '@/rails/paid-request/messages/json'
 import type { PayableSellerOffer, RawChallenges, SellerOffers } from '@/rails/paid-request/messages/offers'
 import type { PaymentHeader } from '@/rails/x402/messages/payment'
 import type { PaymentError } from '@/rails/x402/messages/read-settlement'
@@ -31,8 +32,26 @@ export interface Scheme<Terms extends Allowed = Allowed> {
   readReceipt(headers: HttpHeaders): string | undefined
   /** Reads an error response to a paid request. Undefined if the error is not about the payment. */
   readPaymentError(response: HttpResponse, body: string): PaymentError | undefined
+  mcp: McpBinding
   /** For a protocol in which a wallet can sign in, to get what it has already bought. */
   signIn?: SignIn
+}
+
+/** How a protocol's messages travel inside MCP's. Each is turned into the header that carries it in HTTP, or back. */
+interface McpBinding {
+  /** The key in a call's `_meta` that holds the payment. */
+  paymentKey: string
+  toPayment(header: string): unknown
+  /** Finds a demand for payment in a JSON-RPC answer. After a payment, that is a refusal. */
+  readDemand(message: JsonObject, isPaid: boolean): Promise<McpDemand | undefined>
+  readReceipt(message: JsonObject): HttpHeaders | undefined
+}
+
+export interface McpDemand {
+  headers: HttpHeaders
+  /** The status and the body that the seller would have sent in HTTP, if it says. */
+  status?: number
+  problem?: unknown
 }
 
 /** A seller's 402 response, and the request that got it, which is the request to repeat with the payment. */
@@ -41,6 +60,8 @@ export interface Quote extends SellerOffers {
   request: AllowedRequest
   /** The challenges that could be read, as the seller sent them. */
   raw: RawChallenges
+  /** The demand came inside an MCP answer, so the payment goes inside the call. */
+  isInMessage?: boolean
 }
 
 export interface SigningInput<Terms extends Allowed = Allowed> {

@@ -9,7 +9,7 @@ import type { Hex, X402Network } from '@/chains/networks'
 import { MAX_VALIDITY_SECONDS, USABLE_MARGIN_SECONDS } from '@/core/limits'
 import { SECOND_MS } from '@/core/time'
 import type { HttpHeaders } from '@/http/response'
-import { bytes32Schema, uintSchema } from '@/rails/paid-request/messages/json'
+import { bytes32Schema, decodeHeader, uintSchema } from '@/rails/paid-request/messages/json'
 import { isOnHost } from '@/rails/paid-request/messages/offers'
 import {
   type Challenge,
@@ -19,6 +19,7 @@ import {
   PAYMENT_HEADERS,
 } from '@/rails/x402/messages/challenge'
 import { decodeChallenge, decodeChallengeHeader } from '@/rails/x402/messages/decode-challenge'
+import { readMcpChallenge, readMcpSettlement, X402_PAYMENT_KEY } from '@/rails/x402/messages/mcp'
 import {
   type Authorization,
   toTypedAuthorization,
@@ -70,6 +71,15 @@ export const x402: Scheme<AllowedX402> = {
   readReceipt: (headers) => readSettlement(headers).transaction,
   readPaymentError: ({ status, headers }, body) =>
     readPaymentError(status, readSettlement(headers), readChallengeHeader(headers), body),
+  mcp: {
+    paymentKey: X402_PAYMENT_KEY,
+    toPayment: decodeHeader,
+    async readDemand(message) {
+      const headers = readMcpChallenge(message)
+      return headers && { headers }
+    },
+    readReceipt: readMcpSettlement,
+  },
   signIn,
 }
 

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { addressSchema } from '@/chains/addresses'
 import { contextSchema, httpMethodSchema, idempotencyKeySchema, urlSchema } from '@/core/agent-request'
+import { MAX_TOOL_NAME_CHARACTERS } from '@/core/limits'
 import { DENIAL_CODES } from '@/core/reasons'
 import { idSchema, textSchema, usdSchema } from '@/core/schemas'
 import { deniedAnswerSchema, heldAnswerSchema } from '../answers'
@@ -36,6 +37,7 @@ const requestSchema = z
       .describe('The URL first asked for, where a redirect led from it. It names the purchase'),
     method: httpMethodSchema.default('GET'),
     originalMethod: httpMethodSchema.optional().describe('The method first used, where a redirect changed it'),
+    tool: textSchema(MAX_TOOL_NAME_CHARACTERS).min(1).optional().describe('The MCP tool that the request calls'),
     paymentRequired: z
       .unknown()
       .optional()

@@ -14,7 +14,7 @@ import { toMppOffer } from '../mpp/rail'
 import type { OfferError } from '../x402/messages/challenge'
 import { invalidChallenge } from '../x402/messages/read-challenge'
 import { toX402Offer } from '../x402/rail'
-import { isOnHost, type SellerOffer, type SellerOffers } from './messages/offers'
+import { isMcpResource, isOnHost, type SellerOffer, type SellerOffers } from './messages/offers'
 import type { AuthorizeRequest } from './schemas'
 
 const KEPT_ORDER_CHARACTERS = 4000
@@ -160,7 +160,7 @@ function toDefects(errors: OfferError[]): DenialCode[] {
 function locate(resource: string, url: URL): { host: string; path: string } {
   if (resource.length > MAX_URL_BYTES)
     throw invalidChallenge(`names a URL longer than the limit of ${MAX_URL_BYTES / 1024} KB`)
-  const named = resource === url.href ? url : URL.parse(resource)
+  const named = resource === url.href || isMcpResource(resource) ? url : URL.parse(resource)
   // A relative resource means the URL called.
   if (isOnHost(resource, url)) return { host: hostOf(url), path: pathOf(named ?? url) }
   const elsewhere = URL.parse(resource, url.href)

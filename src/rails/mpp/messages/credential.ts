@@ -46,3 +46,20 @@ export function writeCredential(challenge: string, { chainId, from }: TempoTerms
     source: `did:pkh:eip155:${chainId}:${from}`,
   })
 }
+
+/** The credential of a header as MCP carries it: as an object. */
+export function readCredential(header: string): unknown {
+  return Credential.deserialize(header)
+}
+
+/** The `WWW-Authenticate` header for challenges that came as objects. A broken one stays, as an offer that is malformed. */
+export function writeChallenges(challenges: unknown[]): string {
+  const write = (challenge: unknown): string => {
+    try {
+      return Challenge.serialize(Challenge.Schema.parse(challenge))
+    } catch {
+      return 'Payment id=""'
+    }
+  }
+  return challenges.map(write).join(', ')
+}

@@ -64,9 +64,14 @@ function readIfValid(paymentRequired: unknown): Challenge | undefined {
   }
 }
 
-/** Whether a resource that a seller names is on the host that answered. A relative URL always is. */
+/** An MCP server names its tools like `mcp://tool/NAME`, which has no host in it. */
+export function isMcpResource(resource: string): boolean {
+  return /^mcp:\/\//i.test(resource)
+}
+
+/** Whether a resource that a seller names is on the host that answered. A relative URL and an `mcp:` one always are. */
 export function isOnHost(resource: string, answered: URL): boolean {
-  if (resource === answered.href) return true
+  if (resource === answered.href || isMcpResource(resource)) return true
   const named = URL.parse(resource, answered.href)
   // Compare under the URL scheme that answered: a seller behind a proxy writes http://host:443 for https://host.
   const origin = named && URL.parse(`${answered.protocol}//${named.host}`)
