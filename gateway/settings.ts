@@ -15,6 +15,8 @@ export interface GatewaySettings extends GuardSettings {
   /** The address that agents use, if it is not the one that the gateway listens on. */
   publicUrl: string | undefined
   responsesMb: number
+  agentResponsesMb: number
+  agentRequests: number
   logLevel: string
   metricsToken: string | undefined
   drainSeconds: number
@@ -38,8 +40,16 @@ export const gatewayOwnSchema = z.object({
     .describe('The address that agents use. Unset, the one that the gateway listens on'),
   BUDGETBRAKE_GATEWAY_RESPONSES_MB: wholeNumberSchema
     .pipe(z.int().min(1))
+    .default(10_000)
+    .describe('How much disk the kept answers of all agents may take'),
+  BUDGETBRAKE_GATEWAY_AGENT_RESPONSES_MB: wholeNumberSchema
+    .pipe(z.int().min(1))
+    .default(500)
+    .describe("How much disk one agent's kept answers may take"),
+  BUDGETBRAKE_GATEWAY_AGENT_REQUESTS: wholeNumberSchema
+    .pipe(z.int().min(1))
     .default(1000)
-    .describe('How much disk the kept answers may take'),
+    .describe('How many requests to sellers one agent may have open'),
 })
 
 export const gatewaySettingsSchema = gatewayOwnSchema.extend({
@@ -56,6 +66,8 @@ export function readGatewaySettings(environment: Environment, folder: string): G
     givenPhrase: values.BUDGETBRAKE_GATEWAY_PHRASE,
     publicUrl: values.BUDGETBRAKE_GATEWAY_URL,
     responsesMb: values.BUDGETBRAKE_GATEWAY_RESPONSES_MB,
+    agentResponsesMb: values.BUDGETBRAKE_GATEWAY_AGENT_RESPONSES_MB,
+    agentRequests: values.BUDGETBRAKE_GATEWAY_AGENT_REQUESTS,
     allowedHosts: values.BUDGETBRAKE_ALLOWED_HOSTS,
     allowPublicHosts: values.BUDGETBRAKE_ALLOW_PUBLIC_HOSTS,
     logLevel: values.BUDGETBRAKE_LOG_LEVEL,

@@ -1,13 +1,8 @@
 import type { RequestListener } from 'node:http'
-import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { AgentIdentity } from '@/client/agent-api'
-import { AnswerFiles } from '@/client/answer-store'
-import type { SharedResources } from '@/client/client'
-import { failure, notPublic } from '@/client/failure'
-import { MAX_RESULT_BODY_BYTES } from '@/core/limits'
+import { failure } from '@/client/failure'
 import { SECOND_MS } from '@/core/time'
-import { HttpClient } from '@/http/http-client'
 import type { Resolver } from '@/http/public-address'
 import { listen } from '@/platform/listener'
 import { createLog, type Log } from '@/platform/log'
@@ -16,6 +11,7 @@ import { Agents } from './agents'
 import type { Gateway } from './gateway'
 import { handleMcp } from './mcp/handle-mcp'
 import { handlePay } from './pay/handle-pay'
+import { openShared } from './pay/resources'
 import type { GatewaySettings } from './settings'
 
 /** How long requests get to finish at shutdown. */
@@ -24,7 +20,7 @@ const GRACE_MS = 15_000
 export interface GatewayOptions {
   port?: number
   host?: string
-  /** Looks up sellers' names. By default the system does. */
+  /** Looks up sellers' names. By default the name servers are asked. */
   resolve?: Resolver
   log?: Log
 }
@@ -56,16 +52,6 @@ export async function startGateway(settings: GatewaySettings, options: GatewayOp
     shared.answers.close()
   }
   return { url: listener.url.origin, gateway, stop }
-}
-
-function openShared(settings: GatewaySettings, resolve: Resolver | undefined): SharedResources {
-  return {
-    serverUrl: settings.serverUrl,
-    serverHeaders: { 'budgetbrake-gateway-key': settings.gatewayKey },
-    http: new HttpClient({ notPublic, resolve, resolveAny: resolve }),
-    answers: new AnswerFiles(join(settings.folder, 'answers'), settings.responsesMb),
-    inlineBytes: MAX_RESULT_BODY_BYTES,
-  }
 }
 
 function signerOf({ walletMode }: AgentIdentity): undefined {

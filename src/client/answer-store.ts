@@ -15,13 +15,15 @@ export interface AnswerKey {
 
 /** Holds the bodies of sellers' answers that are too long for memory, or binary. Many agents may share one store. */
 export interface AnswerStore {
-  /** Starts an empty body, and returns the location that its agent is given as `bodyFile`. */
-  create(key: AnswerKey): Promise<string>
+  /** Starts an empty body. Returns its path, if the agent can read that. */
+  create(key: AnswerKey): Promise<string | undefined>
   /** Throws if the body has been deleted. */
   append(key: AnswerKey, bytes: Buffer): Promise<void>
   /** Streams the bytes from `start` up to, but not including, `end`. Throws if the body has been deleted. */
   read(key: AnswerKey, start: number, end: number): AsyncIterable<Buffer>
   has(key: AnswerKey): boolean
+  /** Undefined if there is no such body. */
+  size(key: AnswerKey): Promise<number | undefined>
   /** Never throws. */
   delete(key: AnswerKey): Promise<void>
   /** Deletes what is too old or does not fit, but never the body of `keep`. Never throws. */
@@ -73,6 +75,10 @@ export class AnswerFiles implements AnswerStore {
 
   has(key: AnswerKey): boolean {
     return existsSync(this.#pathOf(key))
+  }
+
+  async size(key: AnswerKey): Promise<number | undefined> {
+    return (await lstat(this.#pathOf(key)).catch(() => undefined))?.size
   }
 
   delete(key: AnswerKey): Promise<void> {

@@ -1,4 +1,4 @@
-import { PassThrough } from 'node:stream'
+import { ChunkQueue, replaceBytes, type Replacement } from '@/http/chunks'
 import type { HttpHeaders, HttpResponse } from '@/http/response'
 import type { Body, KeptBody } from './body'
 import type { Failure } from './failure'
@@ -13,6 +13,20 @@ const READ_AHEAD_BYTES = 2 ** 20
 
 export function redact(text: string, secrets: Secrets): string {
   return Object.entries(secrets).reduce((rest, [label, secret]) => rest.replaceAll(secret, `[${label}]`), text)
+}
+
+/** A shorter start of a secret is not held back for the next chunk, since ordinary text ends that way too. */
+const SECRET_LEAD_BYTES = 16
+
+/** Redacts the body as it arrives. Each label is padded to the length of its secret, so `Content-Length` stays true. */
+export function redactBody(response: HttpResponse, secrets: Secrets): HttpResponse {
+  const replacements = Object.entries(secrets).flatMap(([label, secret]) =>
+    // The second is for a secret whose start has already been passed on.
+    [secret, secret.slice(SECRET_LEAD_BYTES)]
+      .filter(({ length }) => length > SECRET_LEAD_BYTES)
+      .map((text): Replacement => [Buffer.from(text), Buffer.from(`[${label}]`.padEnd(Buffer.byteLength(text), '*'))]),
+  )
+  return { ...response, chunks: () => replaceBytes(response.chunks(), replacements, SECRET_LEAD_BYTES) }
 }
 
 interface Source {
@@ -82,7 +96,7 @@ export class Answer {
   wasStopped = false
   readonly #deadline: Deadline
   readonly #secrets: Secrets
-  readonly #streams = new Set<PassThrough>()
+  readonly #streams = new Set<ChunkQueue>()
   /** Wakes `#pump` while it waits for a slow reader. */
   #wake?: () => void
   readonly #wakeUp = (): void => this.#wake?.()
@@ -114,11 +128,10 @@ export class Answer {
   }
 
   /** Streams what has been kept, and then the rest as it arrives. */
-  read(): AnswerReader {
+  read(aheadBytes = READ_AHEAD_BYTES): AnswerReader {
     const { copy } = this
-    const [keptBytes, live] = [copy?.bytes ?? 0, new PassThrough({ writableHighWaterMark: READ_AHEAD_BYTES })]
+    const [keptBytes, live] = [copy?.bytes ?? 0, new ChunkQueue(aheadBytes, this.#wakeUp)]
     const hasGap = copy?.incomplete !== undefined
-    live.on('drain', this.#wakeUp)
     if (this.hasEnded || hasGap) live.end()
     else this.#streams.add(live)
     async function* chunks(): AsyncGenerator<Buffer> {
@@ -146,9 +159,9 @@ export class Answer {
     deadline.signal.addEventListener('abort', this.#wakeUp)
     try {
       for await (const chunk of response.chunks()) {
-        for (const stream of this.#streams) stream.write(chunk)
+        for (const stream of this.#streams) stream.push(chunk)
         await this.copy?.append(chunk)
-        while ([...this.#streams].some((stream) => stream.writableNeedDrain) && !deadline.signal.aborted)
+        while ([...this.#streams].some((stream) => stream.isFull) && !deadline.signal.aborted)
           await new Promise<void>((resolve) => (this.#wake = resolve))
         // Stop when the copy is full, unless someone is streaming: only the copy has a size limit.
         this.incomplete = this.#streams.size === 0 ? this.copy?.incomplete : undefined
@@ -157,6 +170,7 @@ export class Answer {
     } catch {
       this.incomplete = deadline.signal.aborted && !this.wasStopped ? 'timed_out' : 'broke_off'
     }
+    await this.copy?.flush()
     this.hasEnded = true
     deadline.clear()
     for (const stream of this.#streams) stream.end()

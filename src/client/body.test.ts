@@ -49,6 +49,7 @@ it('saves longer text to a private file that the seller does not name, and shows
   )
   expect(kept).toEqual({
     body: text.slice(0, 2000),
+    responseId: expect.stringMatching(/^paid_/),
     bodyFile: expect.stringMatching(/[\da-f-]{36}\.body$/),
     bodyBytes: text.length * 3,
   })

@@ -1,15 +1,21 @@
 import { isUtf8 } from 'node:buffer'
 import { randomUUID } from 'node:crypto'
+import { buffer } from 'node:stream/consumers'
 import { MAX_BODY_BYTES, MAX_INLINE_BODY_BYTES } from '@/core/limits'
+import { ChunkList } from '@/http/chunks'
 import type { AnswerKey, AnswerStore } from './answer-store'
+import { failure } from './failure'
 
 export interface Body {
-  /** The whole body, or how it starts when it is in a file. */
+  /** The whole body, or how it starts when it is in the store. */
   body: string
   /** Set when `body` is not the text itself. */
   bodyEncoding?: 'base64'
+  /** Names the stored body, for `readKeptBody`. */
+  responseId?: string
+  /** The stored body's path, if the agent can read that. */
   bodyFile?: string
-  /** The size of `bodyFile`. */
+  /** The size of the stored body. */
   bodyBytes?: number
   /** Why the body is not complete. */
   bodyIncomplete?: 'broke_off' | 'timed_out' | 'too_large' | 'not_saved'
@@ -17,6 +23,29 @@ export interface Body {
 
 const PREVIEW_CHARACTERS = 2000
 const PREVIEW_BYTES = 96
+/** Smaller chunks are written together, since a stream of events would otherwise take a write for each. */
+const WRITE_BYTES = 16 * 1024
+const RESPONSE_ID = /^(paid|free)_([0-9a-f-]{36})$/
+
+/**
+ * Reads up to `maxBytes` of a stored body, from `offset` on. Past the end, `bytes` is empty. Throws a `Failure` if this
+ * agent has no such body.
+ */
+export async function readKeptBody(
+  { answers, owner }: { answers: AnswerStore; owner: string },
+  { responseId, offset, maxBytes }: { responseId: string; offset: number; maxBytes: number },
+): Promise<{ bytes: Buffer; totalBytes: number }> {
+  const gone = (): never => {
+    const message = 'responseId: this agent has no such response here. One is kept for 24 hours, while there is room.'
+    throw failure('invalid_request', message)
+  }
+  const [, kind, id] = RESPONSE_ID.exec(responseId.trim()) ?? []
+  const key: AnswerKey = { owner, id: id ?? gone(), kind: kind === 'paid' ? 'paid' : 'free' }
+  const totalBytes = (await answers.size(key)) ?? gone()
+  const end = Math.min(offset + maxBytes, totalBytes)
+  const bytes = offset < end ? await buffer(answers.read(key, offset, end)).catch(gone) : Buffer.alloc(0)
+  return { bytes, totalBytes }
+}
 
 /** A copy of an answer's body, made as the body arrives: in memory while it is short, and after that in the store. */
 export class KeptBody {
@@ -24,12 +53,16 @@ export class KeptBody {
   incomplete: Body['bodyIncomplete']
   /** How many bytes have been kept. */
   bytes = 0
-  /** The first chunks, up to the one that passes the size for memory. */
-  readonly #start: Buffer[] = []
-  #location?: string
+  /** As much of the body as stays in memory. */
+  readonly #start = new ChunkList()
+  /** What has yet to be written, once the body is in the store. */
+  readonly #unwritten = new ChunkList()
+  #isStored = false
+  #path?: string
   /** The last write to the store, which the next write waits for. Undefined while the body is only in memory. */
   #saving?: Promise<void>
-  #isFileShown = false
+  /** Someone has been told where the stored body is, so only the store may delete it. */
+  #isPinned = false
   readonly #readers = new Set<object>()
   readonly #key: AnswerKey
 
@@ -37,6 +70,7 @@ export class KeptBody {
     private readonly store: AnswerStore,
     owner: string,
     kind: AnswerKey['kind'],
+    private readonly memoryBytes = MAX_INLINE_BODY_BYTES,
   ) {
     this.#key = { owner, id: randomUUID(), kind }
   }
@@ -45,25 +79,48 @@ export class KeptBody {
   async append(whole: Buffer): Promise<void> {
     if (this.incomplete) return
     const chunk = whole.subarray(0, MAX_BODY_BYTES - this.bytes)
-    if (this.bytes <= MAX_INLINE_BODY_BYTES) this.#start.push(chunk)
+    const room = Math.max(this.memoryBytes - this.bytes, 0)
+    if (this.#saving) this.#unwritten.push(chunk)
+    else if (chunk.length > room) this.#unwritten.push(Buffer.concat([this.#start.join(), chunk]))
+    // A copy, so that the rest of a large chunk can be freed.
+    if (room > 0) this.#start.push(chunk.length > room ? Buffer.from(chunk.subarray(0, room)) : chunk)
     this.bytes += chunk.length
     if (chunk.length < whole.length) this.incomplete = 'too_large'
-    if (this.#saving) await this.#write(chunk)
-    else if (this.bytes > MAX_INLINE_BODY_BYTES) await this.#write(Buffer.concat(this.#start))
+    if (!this.#saving || this.#unwritten.bytes >= WRITE_BYTES) await this.flush()
+  }
+
+  /** Resolves once all that belongs in the store is there. Never throws. */
+  async flush(): Promise<void> {
+    await (this.#unwritten.bytes > 0 ? this.#write(this.#unwritten.take()) : this.#saving)
+  }
+
+  /** Keeps a whole body for as long as the store does. Returns the body itself if it is short, else its id for `reopen`. */
+  pin(): { base64: string } | { id: string; bytes: number } {
+    if (this.bytes === this.#start.bytes) return { base64: this.#start.join().toString('base64') }
+    this.#isPinned = true
+    return { id: this.#key.id, bytes: this.bytes }
+  }
+
+  /** Becomes a body that was pinned earlier. Throws if that is no longer whole. */
+  async reopen(id: string, bytes: number): Promise<void> {
+    this.#key.id = id
+    if ((await this.store.size(this.#key)) !== bytes) throw new Error('The stored body is not whole.')
+    this.#start.push(await buffer(this.store.read(this.#key, 0, Math.min(bytes, this.memoryBytes))))
+    ;[this.bytes, this.#saving, this.#isStored, this.#isPinned] = [bytes, Promise.resolve(), true, true]
   }
 
   /** The start of the body, as text. */
   text(): string {
-    return Buffer.concat(this.#start).toString()
+    return this.#start.join().toString()
   }
 
   /** The body so far, as an agent is shown it. `redact` applies only to the returned text, not to the stored bytes. */
   async describe(inlineBytes: number, redact = (text: string): string => text): Promise<Body> {
-    const [start, bodyBytes] = [Buffer.concat(this.#start), this.bytes]
+    const [start, bodyBytes] = [this.#start.join(), this.bytes]
     if (bodyBytes <= inlineBytes && isUtf8(start) && !start.includes(0))
       return { body: redact(start.toString()), bodyIncomplete: this.incomplete }
-    await (this.#saving ?? this.#write(start))
-    this.#isFileShown = true
+    await (this.#saving ? this.flush() : this.#write(start))
+    this.#isPinned = true
     await this.store.prune(this.#key)
     const isSaved = this.incomplete !== 'not_saved'
     // With `stream`, the decoder leaves out a last character that is cut in two.
@@ -74,7 +131,8 @@ export class KeptBody {
       : { body: preview.toWellFormed() }
     return {
       ...shown,
-      bodyFile: this.#location,
+      responseId: isSaved ? `${this.#key.kind}_${this.#key.id}` : undefined,
+      bodyFile: this.#path,
       bodyBytes: isSaved ? bodyBytes : undefined,
       bodyIncomplete: this.incomplete,
     }
@@ -82,16 +140,16 @@ export class KeptBody {
 
   /** Streams the first `bytes` of the body. Throws if they are no longer stored. */
   async *read(bytes: number): AsyncGenerator<Buffer> {
-    const start = Buffer.concat(this.#start).subarray(0, bytes)
+    const start = this.#start.join().subarray(0, bytes)
     if (start.length > 0) yield start
     if (start.length === bytes) return
-    await this.#saving
-    if (this.incomplete === 'not_saved' || !this.#location) throw new Error('the file could not be written')
+    await this.flush()
+    if (this.incomplete === 'not_saved') throw new Error('the file could not be written')
     yield* this.store.read(this.#key, start.length, bytes)
   }
 
   isAvailable(): boolean {
-    return this.#location === undefined || this.store.has(this.#key)
+    return !this.#isStored || this.store.has(this.#key)
   }
 
   /** Keeps `tidy` from deleting the stored body, until the returned function is called. */
@@ -103,8 +161,8 @@ export class KeptBody {
 
   /** Deletes the stored body if nobody needs it or was told its location. Otherwise has the store make room for it. */
   async tidy(isStillNeeded: boolean): Promise<void> {
-    await this.#saving
-    if (!this.#location || this.#isFileShown) return
+    await this.flush()
+    if (!this.#isStored || this.#isPinned) return
     if (isStillNeeded || this.#readers.size > 0) await this.store.prune(this.#key)
     else await this.store.delete(this.#key)
   }
@@ -112,7 +170,8 @@ export class KeptBody {
   #write(bytes: Buffer): Promise<void> {
     const write = async (): Promise<void> => {
       if (this.incomplete === 'not_saved') return
-      this.#location ??= await this.store.create(this.#key)
+      if (!this.#isStored) this.#path = await this.store.create(this.#key)
+      this.#isStored = true
       await this.store.append(this.#key, bytes)
     }
     this.#saving = (this.#saving ?? Promise.resolve()).then(write).catch(() => void (this.incomplete = 'not_saved'))

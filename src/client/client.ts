@@ -9,6 +9,7 @@ import { AnswerFiles, type AnswerStore } from './answer-store'
 import { KeptBody } from './body'
 import type { DeliveryContext } from './delivery'
 import { notPublic } from './failure'
+import { Journal } from './journal'
 import { Receipts } from './receipts'
 import { type Call, Deliveries } from './retries'
 import type { OpenSigner } from './signer'
@@ -24,6 +25,8 @@ export interface SharedResources extends ServerLink {
   answers: AnswerStore
   /** A longer body is returned as a file. */
   inlineBytes?: number
+  /** Set by a gateway. Its agents then share no connections, see no signatures, and find their answers after a restart. */
+  isolation?: { connectSellers(): HttpClient; maxOpenRequests: number }
 }
 
 interface AgentOptions {
@@ -46,7 +49,12 @@ export interface Client extends DeliveryContext {
   api: AgentApi
   openSigner: OpenSigner
   answers: AnswerStore
+  /** Whose the kept answers are. */
+  owner: string
   inlineBytes: number
+  maxOpenRequests: number
+  /** Whether `http` is this client's to close. */
+  ownsHttp: boolean
   deliveries: Deliveries
   calls: Set<Call>
 }
@@ -68,24 +76,32 @@ export async function closeClient(client: Client): Promise<void> {
 /** A client for one of many agents. It opens no connection, file or timer of its own. End it with `closeAgentClient`. */
 export function createAgentClient(shared: SharedResources, options: AgentOptions): Client {
   const { agentKey, openSigner, owner = hash('sha256', agentKey) } = options
-  const { http, answers, inlineBytes = MAX_INLINE_BODY_BYTES } = shared
+  const { answers, isolation, inlineBytes = MAX_INLINE_BODY_BYTES } = shared
+  // A gateway holds many streams at once, so it keeps no more of each in memory than it may have to show.
+  const memoryBytes = isolation && inlineBytes
+  const keepBody: Client['keepBody'] = (kind) => new KeptBody(answers, owner, kind, memoryBytes)
   const api = connectAgentApi(shared, agentKey)
   return {
     id: randomUUID(),
     api,
     openSigner,
-    http,
+    http: isolation?.connectSellers() ?? shared.http,
+    ownsHttp: isolation !== undefined,
+    maxOpenRequests: isolation?.maxOpenRequests ?? Infinity,
+    redactsBodies: isolation !== undefined,
+    journal: isolation && new Journal(answers, owner, keepBody),
     answers,
+    owner,
     inlineBytes,
-    keepBody: (kind) => new KeptBody(answers, owner, kind),
+    keepBody,
     receipts: new Receipts(api),
-    deliveries: new Deliveries(),
+    deliveries: new Deliveries(isolation !== undefined),
     calls: new Set(),
   }
 }
 
 /** Gives the agent's calls and unsent receipts a moment to finish, then aborts its paid requests. Shared resources stay open. */
-export async function closeAgentClient({ calls, deliveries, receipts }: Client): Promise<void> {
+export async function closeAgentClient({ calls, deliveries, receipts, http, ownsHttp }: Client): Promise<void> {
   async function finish(): Promise<void> {
     await Promise.allSettled([...calls].map(({ ended }) => ended))
     await deliveries.awaited()
@@ -96,4 +112,5 @@ export async function closeAgentClient({ calls, deliveries, receipts }: Client):
   await withinTime(CLOSE_SECONDS, undefined, (deadline) => waitFor(finish(), deadline))
   deliveries.abort()
   receipts.stopRetrying()
+  if (ownsHttp) http.close()
 }

@@ -5,11 +5,12 @@ import type { HttpResponse } from '@/http/response'
 import { readText } from '@/rails/x402/messages/decode-challenge'
 import type { PaymentError } from '@/rails/x402/messages/read-settlement'
 import type { Receipt, ReceiptAnswer } from './agent-api'
-import { Answer, type PaidAnswer, redact } from './answer'
+import { Answer, type PaidAnswer, redact, redactBody } from './answer'
 import type { AnswerKey } from './answer-store'
 import type { KeptBody } from './body'
 import { sendPaid } from './exchange'
 import { type Failure, failure } from './failure'
+import type { Bought, Journal } from './journal'
 import type { Payment } from './library/types'
 import type { Order, RequestIdentity } from './order'
 import { Receipts } from './receipts'
@@ -32,6 +33,10 @@ export interface DeliveryContext {
   http: HttpClient
   receipts: Receipts
   deliveries: { keep(delivery: Delivery): void; forget(delivery: Delivery): void }
+  /** Only on a gateway, where the answers must outlive the process. */
+  journal?: Journal
+  /** Whether even a streamed or stored body has signatures redacted. */
+  redactsBodies: boolean
   /** Starts a copy of a body, which only this agent can read. */
   keepBody(kind: AnswerKey['kind']): KeptBody
 }
@@ -81,6 +86,14 @@ export class Delivery {
     this.#arrival = new Promise((resolve) => (this.#arrive = resolve))
   }
 
+  /** A delivery that has already got its answer. */
+  static restore(client: DeliveryContext, bought: Bought): Delivery {
+    const delivery = new Delivery(client, bought.payment, bought.identity, bought.request, undefined)
+    ;[delivery.answer, delivery.#transaction, delivery.#callIds] = [bought.answer, bought.transaction, bought.callIds]
+    delivery.#arrive()
+    return delivery
+  }
+
   /** Whether this delivery has a successful answer, or may still get one. */
   isUsable(): boolean {
     const { answer } = this
@@ -111,6 +124,15 @@ export class Delivery {
       await sent.answer.ended
       this.#requests.delete(request)
       this.client.deliveries.keep(this)
+      const [{ payment, identity }, { answer, transaction }] = [this, sent]
+      await this.client.journal?.save({
+        payment,
+        identity,
+        request: this.request,
+        answer,
+        transaction,
+        callIds: this.#callIds,
+      })
       await sent.answer.copy?.tidy(!sent.answer.wasStopped)
       return
     }
@@ -250,6 +272,7 @@ async function sendPayment(client: DeliveryContext, paid: PaidRequest, deadline:
     const body = await readText(response.chunks()).catch(() => '')
     return toError(scheme.readPaymentError(response, body) ?? { outcome: 'rejected' })
   }
+  if (client.redactsBodies) response = redactBody(response, signed.secrets)
   const copy = client.keepBody('paid')
   const answer = new Answer({ url: quote.request.url, response, deadline, secrets: signed.secrets }, copy)
   if (httpStatus < 400) return { outcome: 'answered', answer, transaction }

@@ -26,6 +26,7 @@ const SHOWN_AS_DENIAL: FailureCode[] = ['policy_denied', 'wallet_unavailable']
 /** What `payFetch` would do with this order now. It sends the unpaid request, and reserves and records nothing. */
 export async function dryRun(client: Client, order: Order, signal: AbortSignal): Promise<DryRunResult> {
   const idempotencyKey = order.idempotencyKey ?? generateKey()
+  await client.deliveries.recall(client, idempotencyKey)
   const intentId = client.deliveries.find(order, idempotencyKey)?.payment.intentId
   if (intentId) return { decision: 'allow', reasons: [], offers: [], intentId, replayed: true }
   try {

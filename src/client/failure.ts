@@ -70,6 +70,11 @@ export function notPublic(hostname: string): Failure {
   return denial('host_not_allowed', message)
 }
 
+export function tooManyRequests(limit: number): Failure {
+  const message = `This agent already has ${limit} requests open at this gateway, which is its limit. This call sent nothing.`
+  return failure('agent_busy', message, { retryAfterSeconds: 1 })
+}
+
 export function isFailureCode(code: unknown): code is FailureCode {
   return FAILURE_CODES.some((known) => known === code)
 }

@@ -153,7 +153,8 @@ function identify(request: HttpRequest, call: McpCall | undefined): RequestIdent
     const { purchase, caller } = identifyCall(call)
     return toIdentity(request, purchase, caller, [call.id ?? 'null'])
   }
-  const { headers, body = Buffer.alloc(0) } = withFixedBoundary(request)
+  const { headers, body: given = Buffer.alloc(0) } = withFixedBoundary(request)
+  const [body, spooledHash] = Buffer.isBuffer(given) ? [given] : [Buffer.alloc(0), given.hash]
   const type = headers['content-type'] ?? ''
   const text = body.length <= MAX_CANONICAL_BYTES && isUtf8(body) ? body.toString() : ''
   const callIds = readCallIds(text)
@@ -162,7 +163,7 @@ function identify(request: HttpRequest, call: McpCall | undefined): RequestIdent
     canonicalJson(text, (path) => callIds !== undefined && JSON_RPC_COUNTERS.includes(path)) ??
     (isForm ? canonicalQuery(body.toString('latin1')) : undefined)
   // An empty object means the same as no body.
-  const requestHash = hash('sha256', meaning === '{}' ? '' : (meaning ?? body))
+  const requestHash = spooledHash ?? hash('sha256', meaning === '{}' ? '' : (meaning ?? body))
   // If the body is not declared as structured data, its exact formatting may matter to the seller.
   const asSent = meaning && !STRUCTURED_TYPE.test(type) ? text : ''
   return toIdentity({ ...request, headers }, requestHash, asSent, callIds)
@@ -181,12 +182,19 @@ function toIdentity(request: HttpRequest, requestHash: string, variant: string, 
   }
 }
 
+/** Splits a multipart form's content type into its boundary and what comes before that. */
+export function readBoundary(headers: HttpHeaders): { type?: string; boundary?: string } {
+  const [, type, boundary] = /^(multipart\/.*?)boundary="?([^";]+)/i.exec(headers['content-type'] ?? '') ?? []
+  return { type, boundary }
+}
+
 /** Replaces a multipart form's boundary, which is random for each try. */
 function withFixedBoundary({ headers, body }: HttpRequest): Pick<HttpRequest, 'headers' | 'body'> {
-  const [, type, boundary] = /^(multipart\/.*?)boundary="?([^";]+)/i.exec(headers['content-type'] ?? '') ?? []
+  const { type, boundary } = readBoundary(headers)
   if (!type || !boundary || !body) return { headers, body }
-  const fixed = body.toString('latin1').replaceAll(`--${boundary}`, '--boundary')
-  return { headers: { ...headers, 'content-type': type }, body: Buffer.from(fixed, 'latin1') }
+  const fix = (bytes: Buffer): Buffer =>
+    Buffer.from(bytes.toString('latin1').replaceAll(`--${boundary}`, '--boundary'), 'latin1')
+  return { headers: { ...headers, 'content-type': type }, body: Buffer.isBuffer(body) ? fix(body) : body }
 }
 
 export function generateKey(): string {

@@ -10,10 +10,10 @@ import {
   type PendingApproval,
   toPendingApproval,
 } from './agent-api'
-import { Answer, type Content, type FreeAnswer, type PaidAnswer } from './answer'
+import { Answer, type Content, type FreeAnswer, type PaidAnswer, redactBody } from './answer'
 import type { Client } from './client'
 import { Delivery } from './delivery'
-import { type Failure, failure, throwIfCancelled, withDetails } from './failure'
+import { type Failure, failure, throwIfCancelled, tooManyRequests, withDetails } from './failure'
 import type { Payment } from './library/types'
 import { generateKey, isGeneratedKey, type Order } from './order'
 import { admit, probe, trySignIn } from './probe'
@@ -75,6 +75,8 @@ export async function purchase(
   const call = { order, idempotencyKey, signal, ended }
   client.calls.add(call)
   const opened = await ended
+  if (opened.status === 'free' && opened.secrets && client.redactsBodies)
+    return { ...opened, response: redactBody(opened.response, opened.secrets) }
   return opened.status === 'paid' ? withCallIds(client, opened, order.identity().callIds) : opened
 }
 
@@ -86,10 +88,12 @@ async function buy(
   signal: AbortSignal,
 ): Promise<FreeAnswer | PaidAnswer | PendingApproval> {
   throwIfCancelled(signal)
+  await client.deliveries.recall(client, idempotencyKey)
   const earlier = client.deliveries.find(order, idempotencyKey)
   const kept = earlier && (await awaitEarlierAnswer(earlier, order, signal))
   if (kept) return kept
 
+  checkOpenRequests(client)
   const asked = await probe(client, order, await admit(client, order, order.request, signal), signal)
   if (asked.status === 'free') return asked
   const signer = await findSigner(client, signal)
@@ -98,12 +102,18 @@ async function buy(
 
   const answer = await authorize(client, order, quote, signer, idempotencyKey, signal)
   if (answer.decision === 'step_up') return toPendingApproval(answer)
+  if (answer.replayed || answer.decision === 'deny') await client.deliveries.recall(client, answer.idempotencyKey)
   if (answer.decision === 'allow') return pay(client, { order, quote, signer, allowed: answer }, signal)
   // The server may match this request to an earlier key, whose answer this client has or is still receiving.
   const isRepeat = answer.error === 'already_paid' || answer.error === 'payment_outcome_unknown'
   const named = isRepeat && client.deliveries.findByKey(order, answer.idempotencyKey)
   if (named) return named.receive(startDeadline(order.timeoutSeconds, signal), signal, true)
   throw toFailure(answer, signer)
+}
+
+/** A request that has begun is never refused for this, since it may be about to send its payment. */
+function checkOpenRequests({ calls, http, maxOpenRequests }: Client): void {
+  if (calls.size > maxOpenRequests || http.openRequests >= maxOpenRequests) throw tooManyRequests(maxOpenRequests)
 }
 
 async function authorize(
@@ -190,7 +200,7 @@ async function pay(client: Client, purchase: Purchase, signal: AbortSignal): Pro
     const request = delivery
       .send({ order, quote, scheme: schemeOf(allowed), signed }, replayed)
       .finally(() => clearInterval(renewal))
-    client.deliveries.add(delivery, request)
+    client.deliveries.add(delivery, order, request)
   } else clearInterval(renewal)
   return delivery.receive(startDeadline(order.timeoutSeconds, signal), signal, replayed)
 }

@@ -1,36 +1,53 @@
 import { Readable } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import { LRUCache } from 'lru-cache'
+import PQueue from 'p-queue'
 import { ALREADY_PAID_MINUTES, MAX_INLINE_BODY_BYTES } from '@/core/limits'
-import { MINUTE_MS } from '@/core/time'
+import { DAY_MS, MINUTE_MS } from '@/core/time'
 import { renumber } from '@/rails/paid-request/messages/json-rpc'
 import { Answer, type PaidAnswer } from './answer'
-import type { Delivery, DeliveryContext } from './delivery'
+import { Delivery, type DeliveryContext } from './delivery'
 import { isGeneratedKey, type Order } from './order'
 import { startDeadline, waitFor } from './waiting'
 
 // The caches apply these limits through `maxSize`. With `max`, an idle agent's would be allocated in full.
 const MAX_ANSWERS = 1000
-const MAX_BYTES = 4_000_000
+const BYTES_PER_ANSWER = 4000
+/** With a journal, memory only saves a read. */
+const MAX_ANSWERS_BESIDE_JOURNAL = 100
 
 /** One agent's paid answers by idempotency key, so that a retry gets the earlier answer and does not pay again. */
 export class Deliveries {
   readonly #underWay = new Map<string, Delivery>()
   // Answers that no caller has had. They have a cache of their own, so that later purchases cannot evict them.
-  readonly #inDoubt = new LRUCache<string, Delivery>({
-    maxSize: MAX_ANSWERS,
-    sizeCalculation: () => 1,
-    ttl: ALREADY_PAID_MINUTES * MINUTE_MS,
-  })
-  readonly #latest = new LRUCache<string, Delivery>({ maxSize: MAX_BYTES, sizeCalculation: sizeOf })
+  readonly #inDoubt: LRUCache<string, Delivery>
+  readonly #latest: LRUCache<string, Delivery>
   /** The paid requests that are still running. */
-  readonly #requests = new Map<Promise<unknown>, Delivery>()
+  readonly #requests = new Map<Promise<unknown>, { delivery: Delivery; order: Order }>()
+  /** For work that holds a whole answer in memory, so that an agent's retries do not all do it at once. */
+  readonly rewrites = new PQueue({ concurrency: 1 })
 
-  add(delivery: Delivery, request: Promise<unknown>): void {
+  constructor(hasJournal: boolean) {
+    const maxSize = hasJournal ? MAX_ANSWERS_BESIDE_JOURNAL : MAX_ANSWERS
+    this.#inDoubt = new LRUCache({ maxSize, sizeCalculation: () => 1, ttl: ALREADY_PAID_MINUTES * MINUTE_MS })
+    this.#latest = new LRUCache({
+      maxSize: maxSize * BYTES_PER_ANSWER,
+      sizeCalculation: sizeOf,
+      ttl: hasJournal ? DAY_MS : 0,
+    })
+  }
+
+  add(delivery: Delivery, order: Order, request: Promise<unknown>): void {
     const key = delivery.payment.idempotencyKey
     this.#underWay.set(key, delivery)
-    this.#requests.set(request, delivery)
+    this.#requests.set(request, { delivery, order })
     void request.finally(() => this.#requests.delete(request))
+  }
+
+  /** Brings the key's answer from the journal into memory, where `find` and `findByKey` look. */
+  async recall(client: DeliveryContext, key: string): Promise<void> {
+    const bought = this.#get(key) ? undefined : await client.journal?.load(key)
+    if (bought && !this.#get(key)) this.keep(Delivery.restore(client, bought))
   }
 
   /** Moves a delivery to the collection that fits its state. Call this whenever the state changes. */
@@ -52,7 +69,12 @@ export class Deliveries {
 
   /** Resolves when every request that still has a waiting caller has ended. */
   async awaited(): Promise<void> {
-    await Promise.all([...this.#requests].flatMap(([request, { isInDoubt }]) => (isInDoubt ? [] : request)))
+    await Promise.all([...this.#requests].flatMap(([request, { delivery }]) => (delivery.isInDoubt ? [] : request)))
+  }
+
+  /** Resolves when the paid request of this very order has ended, which may be long after its caller left. */
+  async sent({ identity }: Order): Promise<void> {
+    for (const [request, { order }] of this.#requests) if (order.identity === identity) return void (await request)
   }
 
   get isSending(): boolean {
@@ -60,7 +82,7 @@ export class Deliveries {
   }
 
   abort(): void {
-    for (const delivery of this.#requests.values()) delivery.abort()
+    for (const { delivery } of this.#requests.values()) delivery.abort()
   }
 
   /**
@@ -68,7 +90,7 @@ export class Deliveries {
    * matches.
    */
   findByKey(order: Order, key: string): Delivery | undefined {
-    const delivery = this.#underWay.get(key) ?? this.#inDoubt.get(key) ?? this.#latest.get(key)
+    const delivery = this.#get(key)
     const isOwn = delivery?.sentThrough === order.fetch || order.idempotencyKey === key
     return delivery && isOwn && isAnswerTo(delivery, order) ? delivery : undefined
   }
@@ -91,6 +113,10 @@ export class Deliveries {
       this.#inDoubt.delete(key)
     }
   }
+
+  #get(key: string): Delivery | undefined {
+    return this.#underWay.get(key) ?? this.#inDoubt.get(key) ?? this.#latest.get(key)
+  }
 }
 
 function isAnswerTo(delivery: Delivery, order: Order): boolean {
@@ -102,7 +128,7 @@ function isAnswerTo(delivery: Delivery, order: Order): boolean {
 function sizeOf({ answer, identity }: Delivery): number {
   const bodyBytes = Math.min(answer?.copy?.bytes ?? 0, MAX_INLINE_BODY_BYTES)
   const bytes = identity.fingerprint.length + bodyBytes + JSON.stringify(answer?.headers ?? {}).length
-  return Math.max(bytes, MAX_BYTES / MAX_ANSWERS)
+  return Math.max(bytes, BYTES_PER_ANSWER)
 }
 
 /** A purchase that is under way, until its answer's headers arrive. */
@@ -138,7 +164,7 @@ export async function awaitEarlierAnswer(
 
 /** Gives a kept answer the retry's JSON-RPC ids, since a JSON-RPC client drops an answer with an earlier try's id. */
 export async function withCallIds(
-  client: DeliveryContext,
+  client: DeliveryContext & { deliveries: Deliveries },
   paid: PaidAnswer,
   callIds: string[] = [],
 ): Promise<PaidAnswer> {
@@ -146,8 +172,17 @@ export async function withCallIds(
   if (answered.join() === callIds.join()) return paid
   await waitFor(answer.ended, deadline.signal)
   if (!answer.hasEnded) throw paid.unfinished()
-  if (answer.incomplete) return paid
-  const text = renumber((await buffer(answer.read().chunks)).toString(), answered, callIds)
+  if (answer.incomplete || answer.copy?.incomplete) return paid
+  const rewrite = (): Promise<Answer> => rewriteAnswer(client, answer, (text) => renumber(text, answered, callIds))
+  return { ...paid, answer: await client.deliveries.rewrites.add(rewrite) }
+}
+
+async function rewriteAnswer(
+  client: DeliveryContext,
+  answer: Answer,
+  change: (text: string) => string,
+): Promise<Answer> {
+  const text = change((await buffer(answer.read().chunks)).toString())
   const { 'content-length': _length, ...headers } = answer.headers
   const { status, statusText, cookies, url } = answer
   const response = {
@@ -158,5 +193,7 @@ export async function withCallIds(
     chunks: () => Readable.from([Buffer.from(text)]),
     discard() {},
   }
-  return { ...paid, answer: new Answer({ url, response, deadline: startDeadline(60) }, client.keepBody('paid')) }
+  const rewritten = new Answer({ url, response, deadline: startDeadline(60) }, client.keepBody('paid'))
+  await rewritten.ended
+  return rewritten
 }

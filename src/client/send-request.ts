@@ -1,17 +1,21 @@
 import { lookup } from 'node:dns/promises'
-import type { z } from 'zod'
-import type { httpMethodSchema } from '@/core/agent-request'
 import { messageOf } from '@/core/errors'
-import { HttpClient } from '@/http/http-client'
+import { HttpClient, type StoredBody } from '@/http/http-client'
 import { isPublicAddress } from '@/http/public-address'
 import type { HttpHeaders, HttpResponse } from '@/http/response'
 import { notPublic } from './failure'
 
+/** A body on a gateway's disk. It is never parsed, so its bytes alone say which purchase it is. */
+export interface SpooledBody extends StoredBody {
+  /** The SHA-256 of its bytes, with the boundary of a multipart form replaced by the word "boundary". */
+  hash: string
+}
+
 export interface HttpRequest {
   url: URL
-  method: z.output<typeof httpMethodSchema>
+  method: string
   headers: HttpHeaders
-  body?: Buffer
+  body?: Buffer | SpooledBody
 }
 
 /** A request to a host that the server has allowed. */

@@ -1,4 +1,5 @@
 import { isIPv6, type Socket } from 'node:net'
+import { Readable } from 'node:stream'
 import PQueue from 'p-queue'
 import { Agent, type buildConnector, Client, type Dispatcher, EnvHttpProxyAgent, Pool } from 'undici'
 import type { Environment } from '@/core/environment'
@@ -14,11 +15,17 @@ import {
 } from './public-address'
 import { type HttpHeaders, type HttpResponse, ResponseReader } from './response'
 
+/** A body that is too large for memory, and that can be read any number of times. */
+export interface StoredBody {
+  length: number
+  chunks(): AsyncIterable<Buffer>
+}
+
 export interface GuardedRequest {
   url: URL
   method: string
   headers: HttpHeaders
-  body?: Buffer
+  body?: Buffer | StoredBody
   requirePublicAddress: boolean
   /** The limit on the response's headers. By default there is room for the largest challenge in base64. */
   maxHeaderBytes?: number
@@ -29,6 +36,8 @@ export interface GuardedRequest {
 interface Options {
   /** The error for a host that must be public and is not. */
   notPublic: (hostname: string) => Error
+  /** Decides in place of each request's `requirePublicAddress`. It may also throw, to refuse the request. */
+  mustBePublic?: (request: GuardedRequest) => boolean
   /** Looks up a host that must be public. By default the system does. */
   resolve?: Resolver
   /** Looks up any other host. By default the system does. */
@@ -56,6 +65,8 @@ const CONNECTION_OPTIONS = {
  * Unlike `fetch`, it sends a request exactly once and follows no redirect.
  */
 export class HttpClient {
+  /** How many requests have yet to get the end of their answer. */
+  openRequests = 0
   /** Requests that need a public address have their own pools, so that they never take an unchecked connection. */
   readonly #dispatchers = new Map<string, Dispatcher>()
   /** A few bytes of Brotli can make its decoder take 16 MB, so few such bodies are expanded at once. */
@@ -65,16 +76,23 @@ export class HttpClient {
 
   /** Pass `mayUseProxy: false` for a loopback address, which a proxy would take for its own machine. */
   async send(request: GuardedRequest, signal?: AbortSignal, mayUseProxy = true): Promise<HttpResponse> {
-    const { url, method, body, requirePublicAddress, onReuse, maxHeaderBytes = 2 * MAX_CHALLENGE_BYTES } = request
-    const { notPublic, decompress = true } = this.options
+    const { url, method, onReuse, maxHeaderBytes = 2 * MAX_CHALLENGE_BYTES } = request
+    const { notPublic, mustBePublic, decompress = true } = this.options
     signal?.throwIfAborted()
+    const requirePublicAddress = mustBePublic?.(request) ?? request.requirePublicAddress
     if (requirePublicAddress && namesPrivateAddress(url)) throw notPublic(url.hostname)
     // Plain http never goes through a proxy, which could read the keys in the request.
     const route = [requirePublicAddress, mayUseProxy && url.protocol === 'https:', maxHeaderBytes] as const
     const dispatcher = this.#dispatchers.get(route.join()) ?? this.#open(...route)
     this.#dispatchers.set(route.join(), dispatcher)
-    const reader = new ResponseReader(signal, decompress ? { brotliQueue: this.#brotliQueue } : undefined)
-    const headers = { ...DEFAULT_HEADERS, ...(decompress && { 'accept-encoding': 'gzip' }), ...request.headers }
+    this.openRequests++
+    const onEnd = (): void => void this.openRequests--
+    const reader = new ResponseReader(onEnd, signal, decompress ? { brotliQueue: this.#brotliQueue } : undefined)
+    const headers: HttpHeaders = { ...DEFAULT_HEADERS, ...request.headers }
+    // A part of a compressed body could not be expanded.
+    if (decompress) headers['accept-encoding'] ??= headers.range ? 'identity' : 'gzip'
+    if (request.body && !Buffer.isBuffer(request.body)) headers['content-length'] = String(request.body.length)
+    const body = request.body && toSendable(request.body)
     const path = url.pathname + url.search
     const dispatched: Dispatched = { origin: url.origin, path, method, headers, body, cancel: signal, onReuse }
     dispatcher.dispatch(dispatched, reader)
@@ -104,6 +122,10 @@ export class HttpClient {
 }
 
 type Dispatched = Dispatcher.DispatchOptions & Pick<GuardedRequest, 'onReuse'> & { cancel?: AbortSignal }
+
+function toSendable(body: Buffer | StoredBody): Buffer | Readable {
+  return Buffer.isBuffer(body) ? body : Readable.from(body.chunks(), { objectMode: false })
+}
 
 function openPool(origin: string | URL, options: object): Pool {
   return new Pool(origin, { ...options, factory: (url, own) => new Connection(url, own as Client.Options) })

@@ -1,8 +1,9 @@
-import { PassThrough, type Transform } from 'node:stream'
+import { Readable, type Transform } from 'node:stream'
 import { constants, createBrotliDecompress, createUnzip } from 'node:zlib'
 import type PQueue from 'p-queue'
 import type { Dispatcher } from 'undici'
 import { SECOND_MS } from '@/core/time'
+import { ChunkQueue } from './chunks'
 
 /** Names are in lower case. */
 export type HttpHeaders = Record<string, string>
@@ -30,10 +31,12 @@ const DECODERS = new Map([
   ['br', unbrotli],
 ])
 
+const READ_AHEAD_BYTES = 16 * 1024
+
 /** Receives one response from undici, whose own streams would drop buffered bytes when a connection breaks. */
 export class ResponseReader implements Dispatcher.DispatchHandler {
   readonly response: Promise<HttpResponse>
-  readonly #received = new PassThrough()
+  readonly #received = new ChunkQueue(READ_AHEAD_BYTES, () => this.#controller?.resume())
   #resolve!: (response: HttpResponse) => void
   #reject!: (error: unknown) => void
   #controller?: Dispatcher.DispatchController
@@ -43,11 +46,11 @@ export class ResponseReader implements Dispatcher.DispatchHandler {
 
   /** Without `decoding`, a compressed body is passed on as it came. */
   constructor(
+    private readonly onEnd: () => void,
     private readonly signal?: AbortSignal,
     private readonly decoding?: { brotliQueue: PQueue },
   ) {
     this.response = new Promise((resolve, reject) => ([this.#resolve, this.#reject] = [resolve, reject]))
-    this.#received.on('drain', () => this.#controller?.resume())
     signal?.addEventListener('abort', this.#abort)
   }
 
@@ -74,8 +77,9 @@ export class ResponseReader implements Dispatcher.DispatchHandler {
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     this.#bytesToCome -= chunk.length
+    this.#received.push(chunk)
     // Never pause at the last byte: if the connection then closed, undici would report that the body broke off.
-    if (!this.#received.write(chunk) && this.#bytesToCome > 0) controller.pause()
+    if (this.#received.isFull && this.#bytesToCome > 0) controller.pause()
   }
 
   onResponseEnd(): void {
@@ -90,7 +94,7 @@ export class ResponseReader implements Dispatcher.DispatchHandler {
     let endTurn: (() => void) | undefined
     try {
       if (this.decoding && decoder === unbrotli) endTurn = await takeTurn(this.decoding.brotliQueue, this.signal)
-      yield* decoder ? this.#received.pipe(decoder()) : this.#received
+      yield* decoder ? Readable.from(this.#received, { objectMode: false }).pipe(decoder()) : this.#received
       if (this.#error) throw this.#error
     } finally {
       endTurn?.()
@@ -100,7 +104,7 @@ export class ResponseReader implements Dispatcher.DispatchHandler {
 
   /** Drains a short body, which keeps the connection for the next request, and aborts a long one. */
   readonly #discard = (): void => {
-    this.#received.resume()
+    this.#received.discard()
     if (!this.#hasEnded) setTimeout(this.#abort, SECOND_MS).unref()
   }
 
@@ -117,6 +121,7 @@ export class ResponseReader implements Dispatcher.DispatchHandler {
     this.#error = error
     this.signal?.removeEventListener('abort', this.#abort)
     this.#received.end()
+    this.onEnd()
     if (error) this.#reject(error)
   }
 }

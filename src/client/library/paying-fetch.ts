@@ -4,10 +4,9 @@ import { readUpTo } from '@/http/response'
 import type { PendingApproval } from '../agent-api'
 import type { FreeAnswer, PaidAnswer } from '../answer'
 import type { Client } from '../client'
-import { type FailureCode, isFailure } from '../failure'
-import { purchaseStreamed } from '../mcp/relay'
+import { type Download, openAnswer } from '../open-answer'
 import { BODY_TOO_LARGE, type Order, orderSchema, withRequest } from '../order'
-import { follow, isPassingError, isRedirect, probe } from '../probe'
+import { isRedirect } from '../probe'
 import { BudgetbrakeError, toPublicError } from './error'
 import { toFreeResponse, toPaidError, toPaidResponse } from './to-response'
 import type { FetchWithPayment, PaidResponse, PaymentTerms } from './types'
@@ -56,52 +55,10 @@ async function toOrder(given: Request, terms: PaymentTerms | undefined): Promise
 
 /** Returns the response as soon as its headers arrive. Its body is streamed. */
 async function respond(client: Client, order: Order, request: Request): Promise<PaidResponse> {
-  const opened = await unlessHeld<FreeAnswer | PaidAnswer>(purchaseStreamed(client, order, request.signal))
+  const opened = await unlessHeld<FreeAnswer | PaidAnswer | Download>(openAnswer(client, order, request.signal))
   if (opened.status === 'free') return toFreeResponse(request, opened)
-  if (opened.answer.status >= 400) return toPaidError(request, opened)
-  const isFollowed = isRedirect(opened.answer) && !order.keepsRedirects
-  return (isFollowed && (await download(client, order, opened, request))) || toPaidResponse(request, opened)
-}
-
-/**
- * Follows a paid answer's redirect, without the payment. Undefined if the target is not allowed or asks for another
- * payment. The program then gets the redirect itself, which is what it paid for.
- */
-async function download(
-  client: Client,
-  order: Order,
-  paid: PaidAnswer,
-  request: Request,
-): Promise<PaidResponse | undefined> {
-  const { signal } = request
-  const { url, method, headers, body } = order.request
-  const from = {
-    ...paid.request,
-    headers: paid.request.url.origin === url.origin ? headers : {},
-    body: paid.request.method === method ? body : undefined,
-  }
-  const unlessOneOf =
-    (...codes: FailureCode[]) =>
-    (error: unknown): undefined => {
-      if (isFailure(error) && codes.includes(error.code)) return undefined
-      paid.leave()
-      const { intentId, idempotencyKey, amountUsd } = paid.payment
-      const message =
-        'It is paid, but the download that the seller points to did not answer. A retry asks for it again.'
-      throw new BudgetbrakeError('payment_outcome_unknown', message, { intentId, idempotencyKey, amountUsd })
-    }
-  const next = await follow(client, order, from, paid.answer, signal).catch(
-    unlessOneOf('policy_denied', 'seller_unreachable'),
-  )
-  const target =
-    next && (await probe(client, order, next, signal).catch(unlessOneOf('policy_denied', 'invalid_challenge')))
-  if (target?.status !== 'free') return undefined
-  // Until the download is whole, a retry follows the redirect again and does not buy another.
-  const mayPass = isPassingError(target.response.status)
-  if (mayPass) paid.leave()
-  return toFreeResponse(request, target, paid.payment, (isWhole) =>
-    isWhole && !mayPass ? paid.confirm() : paid.leave(),
-  )
+  if (opened.status === 'download') return toFreeResponse(request, opened.target, opened.payment, opened.end)
+  return opened.answer.status >= 400 ? toPaidError(request, opened) : toPaidResponse(request, opened)
 }
 
 export function parseOrder(given: object): Order {
@@ -111,7 +68,7 @@ export function parseOrder(given: object): Order {
 }
 
 /** Throws if the payment is held for approval, so that a program cannot mistake the hold for the seller's answer. */
-export async function unlessHeld<Result extends { status: 'free' | 'paid' }>(
+export async function unlessHeld<Result extends { status: 'free' | 'paid' | 'download' }>(
   call: Promise<Result | PendingApproval>,
 ): Promise<Result> {
   const result = await call.catch((error: unknown) => {

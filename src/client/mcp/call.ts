@@ -46,6 +46,8 @@ export function readMcpCall({ body, headers }: HttpRequest): McpCall | undefined
   const isEncoded = !/^(?:identity)?$/i.test(headers['content-encoding'] ?? '')
   const isOtherCharset = /json.*charset="?(?!"|utf-?8)/i.test(headers['content-type'] ?? '')
   if (isForMcp && (isEncoded || isOtherCharset)) throw refuse('must be plain UTF-8 for an MCP server')
+  // A gateway leaves a body on disk only once it has seen that the body is no MCP call.
+  if (!Buffer.isBuffer(body)) return undefined
   const root = rootOf(body)
   if (kindOf(body, root) === 'object') return readMessage(body, root)
   for (const item of membersOf(body, root)) {

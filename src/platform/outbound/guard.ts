@@ -29,7 +29,7 @@ export const guardSettingsSchema = z.object({
   BUDGETBRAKE_ALLOW_PUBLIC_HOSTS: z.stringbool().default(true).describe("If false, a user's URL may name only those"),
 })
 
-function isAllowedHost(allowed: AllowedHost[], url: URL): boolean {
+export function isAllowedHost(allowed: AllowedHost[], url: URL): boolean {
   const host = hostOf(url)
   return allowed.some(({ entry, anyPort }) => permitsHost(entry, anyPort ? withoutPort(host) : host))
 }

@@ -5,8 +5,9 @@ import { createServer } from 'node:net'
 import { gzipSync } from 'node:zlib'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { serve } from '@/client/testing/serve'
+import { createDnsResolver } from '@/http/dns'
 import { allowedHostsSchema, guardUrl } from './guard'
-import { createDnsResolver, createOutbound, MAX_OPEN_PER_LANE, MAX_WAITING_PER_LANE } from './outbound'
+import { createOutbound, MAX_OPEN_PER_LANE, MAX_WAITING_PER_LANE } from './outbound'
 
 const allowing = (hosts = '', allowPublicHosts = true) => ({
   allowedHosts: allowedHostsSchema.parse(hosts),

@@ -1,9 +1,8 @@
-import type { LookupAddress } from 'node:dns'
-import { Resolver as DnsClient } from 'node:dns/promises'
 import { maxHeaderSize } from 'node:http'
 import { setImmediate } from 'node:timers/promises'
 import PQueue from 'p-queue'
 import { fault } from '@/core/errors'
+import { createDnsResolver, sharingLookups } from '@/http/dns'
 import { type GuardedRequest, HttpClient } from '@/http/http-client'
 import { resolveBySystem, type Resolver } from '@/http/public-address'
 import { type HttpHeaders, type HttpResponse, readUpTo } from '@/http/response'
@@ -87,29 +86,4 @@ async function readAnswer({ status, headers, chunks }: HttpResponse, maxBytes: n
   // undici frees a connection one turn of the event loop later. Until then, the next call would open another.
   await setImmediate()
   return { status, headers, ...(body && { body }) }
-}
-
-/**
- * Resolves users' names by asking the name servers from the event loop. The system's lookup runs on libuv's few threads
- * and cannot be cancelled, so one slow name would hold up every other, the database's included.
- */
-export function createDnsResolver(client = new DnsClient({ timeout: 1000, tries: 2 })): Resolver {
-  return async (hostname) => {
-    const answers = await Promise.allSettled([client.resolve4(hostname), client.resolve6(hostname)])
-    const found = answers.flatMap((answer, index) =>
-      answer.status === 'fulfilled' ? answer.value.map((address) => ({ address, family: index === 0 ? 4 : 6 })) : [],
-    )
-    if (found.length > 0) return found
-    throw Object.assign(new Error(`${hostname} was not found`), { code: 'ENOTFOUND' })
-  }
-}
-
-/** Lets all the connections that wait for one name share a single lookup. */
-function sharingLookups(resolve: Resolver): Resolver {
-  const pending = new Map<string, Promise<LookupAddress[]>>()
-  return (hostname) => {
-    const found = pending.get(hostname) ?? resolve(hostname).finally(() => pending.delete(hostname))
-    pending.set(hostname, found)
-    return found
-  }
 }
