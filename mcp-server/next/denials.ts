@@ -12,6 +12,8 @@ const STEPS = {
     'Do not retry: this seller asks for payment to an address that is not its verified one, which can mean fraud. Tell the user that an admin must check it.',
   forbidden:
     'Do not retry in any form, and do not use another agent. Tell the user the message and any rules. get_budget shows the limits.',
+  not_carried:
+    'Do not retry this way. Tell the user that you may pay only through the gateway: your page in the dashboard shows how to connect to it.',
   outside_policy: `Do not retry, and do not reach this seller another way. ${OTHER_SELLER} Otherwise tell the user: only an admin can allow it.`,
   unpayable: `Do not retry: this seller's terms cannot be paid safely. ${OTHER_SELLER} Otherwise tell the user.`,
   too_expensive:
@@ -48,6 +50,7 @@ const KINDS: Record<Exclude<DenialCode, 'insufficient_funds'>, DenialKind> = {
   decision_webhook_denied: 'forbidden',
   card_not_linked: 'forbidden',
   currency_not_supported: 'forbidden',
+  gateway_required: 'not_carried',
   method_not_allowed: 'outside_policy',
   host_not_allowed: 'outside_policy',
   network_not_allowed: 'outside_policy',

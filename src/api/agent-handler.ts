@@ -1,5 +1,6 @@
 import type { IncomingMessage, RequestListener } from 'node:http'
 import { createHTTPHandler } from '@trpc/server/adapters/standalone'
+import { GATEWAY_KEY_HEADER } from '@/core/agent-request'
 import { MAX_API_REQUEST_BYTES } from '@/core/limits'
 import type { AgentContext } from '@/features/agent-api/procedures'
 import type { Services } from '@/ledger/services'
@@ -19,6 +20,7 @@ export function createAgentHandler(
   const contextOf = (request: IncomingMessage): AgentContext => ({
     services,
     authorization: request.headers.authorization,
+    gatewayKey: request.headers[GATEWAY_KEY_HEADER]?.toString(),
     ...(originOf?.(request) ?? { sourceAddress: sourceAddressOf(request, services.settings.trustedProxies) }),
   })
   const adapter = createHTTPHandler({

@@ -1,12 +1,13 @@
 import { getBudget, whoami } from '@/features/agent-api/agent'
 import { getApprovalStatus, getMandateStatus, requestMandate } from '@/features/agent-api/approvals'
+import { gatewayCalls } from '@/features/agent-api/gateway'
 import { getPayment, listPayments } from '@/features/agent-api/list-payments'
 import { authorize, checkHost, dryRun, renewLease, reportReceipt, signIn, stripeRefund } from '@/features/agent-api/pay'
 import { agentApiRouter } from '@/features/agent-api/procedures'
 import { proposeRule } from '@/features/agent-api/propose-rule'
 import { searchPaidApis } from '@/features/agent-api/search-paid-apis'
 
-/** All that an agent's key can do. */
+/** All that an agent's key can do, and under `gateway` what a gateway's key can do alone. */
 export const agentRouter = agentApiRouter({
   whoami,
   checkHost,
@@ -24,6 +25,7 @@ export const agentRouter = agentApiRouter({
   requestMandate,
   getMandateStatus,
   searchPaidApis,
+  gateway: gatewayCalls,
 })
 
 export type AgentRouter = typeof agentRouter

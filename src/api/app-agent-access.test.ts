@@ -45,7 +45,8 @@ const CASES: Record<string, Case> = {
 const dashboard = useDashboard()
 const { server } = dashboard
 const standIn = useStripe(server)
-const procedures = proceduresOf(agentRouter)
+// The calls of a gateway's own key are in the gateways' tests.
+const procedures = proceduresOf(agentRouter).filter(({ path }) => !path.startsWith('gateway.'))
 const bearer = (key: string) => ({ authorization: `Bearer ${key}` })
 
 it('has a case for every procedure', () => {

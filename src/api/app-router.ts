@@ -23,6 +23,7 @@ import { undeliveredRouter } from '@/features/undelivered/router'
 import { plansRouter } from '@/features/plans/router'
 import { sessionRouter } from '@/features/session/router'
 import { cdpRouter } from '@/features/cdp/router'
+import { gatewayRouter } from '@/features/gateways/router'
 import { stripeRouter } from '@/features/stripe/router'
 import { teamsRouter } from '@/features/teams/router'
 import { transfersRouter } from '@/features/transfers/router'
@@ -52,6 +53,7 @@ export const appRouter = router({
   webhook: webhookRouter,
   stripe: stripeRouter,
   cdp: cdpRouter,
+  gateway: gatewayRouter,
   cards: cardsRouter,
   savings: savingsRouter,
   statements: statementsRouter,

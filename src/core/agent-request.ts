@@ -6,6 +6,9 @@ import { textSchema, usdSchema } from './schemas'
 
 // The fields of a paid request, which the agent's client and the server check alike.
 
+/** A gateway sends its own key in this header, beside the agent's in `Authorization`. */
+export const GATEWAY_KEY_HEADER = 'budgetbrake-gateway-key'
+
 export const urlSchema = z.string().transform((text, ctx): URL => {
   const refuse = (message: string): never => {
     ctx.addIssue({ code: 'custom', message })

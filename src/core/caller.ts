@@ -31,6 +31,8 @@ export interface AgentCaller extends Origin {
   type: 'agent'
   agentId: string
   keyId: string
+  /** Set where a gateway carries the call: the id of its key. */
+  gatewayId?: string
 }
 
 /** Stripe, or one of our own jobs, acting on an agent's payment. */
@@ -38,6 +40,7 @@ interface ServiceCaller extends Origin {
   type: 'stripe' | 'system'
   agentId: string
   keyId?: undefined
+  gatewayId?: undefined
 }
 
 /** A caller whose request is about one agent's money. */

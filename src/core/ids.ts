@@ -9,6 +9,7 @@ const PREFIXES = {
   team: 'tem',
   rule: 'rul',
   key: 'key',
+  gateway: 'gwy',
   wallet: 'wal',
   payee: 'pye',
   decision: 'dec',

@@ -1,6 +1,7 @@
 /** Why policy denies a payment. */
 export const DENIAL_CODES = [
   'frozen',
+  'gateway_required',
   'method_not_allowed',
   'host_not_allowed',
   'network_not_allowed',

@@ -18,6 +18,10 @@ export function unknownKey(): Fault {
   return fault('unauthorized', 'unauthorized', 'The agent key is missing, unknown or revoked.')
 }
 
+export function unknownGateway(): Fault {
+  return fault('unauthorized', 'unknown_gateway', 'The gateway key is missing, unknown or revoked.')
+}
+
 export function busy(cause?: unknown): Fault {
   return fault(
     'busy',

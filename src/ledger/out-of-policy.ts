@@ -27,23 +27,23 @@ export interface ForeignTransfer {
   blockTime: Date
 }
 
-/** Books those that are not in the books yet, as spend of the wallet's agent. */
-export async function recordTransfers(
-  tx: LedgerTx,
-  { network, address: walletAddress }: { network: NetworkId; address: string },
+interface Source {
+  network: NetworkId
+  address: string
+}
+
+/** Stores those that are not in the books yet, and gives them. */
+function addTransfers(
+  { db, organizationId, now }: LedgerTx,
+  { network, address: walletAddress }: Source,
   transfers: ForeignTransfer[],
-): Promise<void> {
-  if (transfers.length === 0) return
-  const { organizationId, now } = tx
-  const agents = await findOwners(tx, walletAddress)
-  const owner = soleOwner(agents)
+  shared: Partial<Pick<Transfer, 'agentId' | 'teamId' | 'memberId' | 'expectedAt'>>,
+): Promise<Transfer[]> {
   const data = transfers.map(({ blockTime, amountMicros, ...transfer }) => ({
     ...transfer,
+    ...shared,
     id: newId('transfer'),
     organizationId,
-    agentId: owner?.id,
-    teamId: owner?.teamId,
-    memberId: owner?.memberId,
     network,
     asset: transfer.asset ?? (NETWORKS[network].tokens[0] as Token).address,
     money: NETWORKS[network].money,
@@ -53,7 +53,26 @@ export async function recordTransfers(
     spentAt: blockTime < now ? blockTime : now,
     createdAt: now,
   }))
-  const added = await tx.db.transfer.createManyAndReturn({ data, skipDuplicates: true })
+  return db.transfer.createManyAndReturn({ data, skipDuplicates: true })
+}
+
+/** Books transfers that were announced beforehand. They are no agent's spend, and freeze nobody. */
+export async function recordWithdrawals(tx: LedgerTx, wallet: Source, transfers: ForeignTransfer[]): Promise<void> {
+  if (transfers.length === 0) return
+  for (const transfer of await addTransfers(tx, wallet, transfers, { expectedAt: tx.now }))
+    auditTransfer(tx, 'transfer.withdrawn', INDEXER, transfer)
+}
+
+/** Books those that are not in the books yet, as spend of the wallet's agent. */
+export async function recordTransfers(tx: LedgerTx, wallet: Source, transfers: ForeignTransfer[]): Promise<void> {
+  if (transfers.length === 0) return
+  const agents = await findOwners(tx, wallet.address)
+  const owner = soleOwner(agents)
+  const added = await addTransfers(tx, wallet, transfers, {
+    agentId: owner?.id,
+    teamId: owner?.teamId,
+    memberId: owner?.memberId,
+  })
   await loadCountersOf(tx.books, added.map(spentByTransfer))
   if (owner) await tx.books.settings.loadAgents([owner.id])
   for (const transfer of added) {
@@ -89,7 +108,8 @@ async function findOwners({ db, organizationId }: LedgerTx, walletAddress: strin
   if (agents.length > 0) return agents
   const [last] = await db.$queryRaw<{ id: string }[]>`
     SELECT agent_id AS id FROM audit_events
-    WHERE organization_id = ${organizationId} AND type = 'agent.wallet_registered' AND data->>'was' = ${walletAddress}
+    WHERE organization_id = ${organizationId} AND type IN ('agent.wallet_registered', 'agent.wallet_awaited')
+      AND data->>'was' = ${walletAddress}
     ORDER BY sequence DESC LIMIT 1`
   return last ? db.agent.findMany({ where: { id: last.id } }) : []
 }

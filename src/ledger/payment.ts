@@ -37,6 +37,8 @@ export interface PaymentFlags {
 export interface PaymentClient {
   /** The process that last asked for the payment. */
   id?: string
+  /** The key of the gateway that last asked for it. From then on only a gateway may report on it. */
+  gatewayId?: string
   /** A hash of the request's headers, which may name an end user. */
   headersHash?: string
   replays?: number

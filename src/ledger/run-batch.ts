@@ -3,10 +3,10 @@ import { LRUCache } from 'lru-cache'
 import pg from 'pg'
 import { fault } from '@/core/errors'
 import { Books } from './books/books'
-import type { Need } from './books/needs'
+import { defineNeed, type Need } from './books/needs'
 import { SettingsCache } from './books/settings'
 import { type Clock, LOCK, type Locked, type LockRow, type Sql, sqlOn, toLocked, TRY_LOCK } from './books/sql'
-import { busy, type Command, unknownKey } from './command'
+import { busy, type Command, unknownGateway, unknownKey } from './command'
 import type { Claim, Connections } from './connections'
 import type { Rails } from './rail'
 
@@ -120,6 +120,13 @@ function blamingSql(connection: pg.PoolClient): Sql {
   return <Result>(...query: Parameters<Sql>) => sqlOn(connection)<Result>(...query).catch(blame)
 }
 
+/** Gateway keys are the installation's, so no organization's cached settings can vouch for one. */
+const liveGatewayNeed = defineNeed<{ id: string }, boolean>(
+  'liveGateway',
+  { id: 'text' },
+  'to_json(EXISTS (SELECT FROM gateway_keys WHERE id = r.id AND revoked_at IS NULL OFFSET 0))',
+)
+
 async function runEntries<Taken extends Entry>(
   books: Books,
   entries: Taken[],
@@ -130,18 +137,24 @@ async function runEntries<Taken extends Entry>(
   let dueAt = performance.now() + MAX_STEP_MS
   for (const entry of entries) {
     // The key may have been found in a cache. This is the check that a revocation cannot outrun.
-    const { agentId, keyId } = entry.command.caller
+    const { agentId, keyId, gatewayId } = entry.command.caller
     const isLive = keyId === undefined || books.settings.of(agentId).liveKeyIds.includes(keyId)
     if (!isLive) answers.push(() => entry.reject(unknownKey()))
     else if (admitted.length > 0 && (needs.length >= MAX_NEEDS || performance.now() > dueAt)) left.push(entry)
     else {
       admitted.push(entry)
+      if (gatewayId) needs.push(liveGatewayNeed({ id: gatewayId }))
       for (const need of entry.command.needs(books)) needs.push(need)
     }
   }
   await books.load(needs)
   dueAt = performance.now() + MAX_STEP_MS
   for (const [index, entry] of admitted.entries()) {
+    const { gatewayId } = entry.command.caller
+    if (gatewayId && !books.require(liveGatewayNeed({ id: gatewayId }))) {
+      answers.push(() => entry.reject(unknownGateway()))
+      continue
+    }
     const result = await entry.command.run(books)
     answers.push(() => entry.resolve(result))
     if (performance.now() > dueAt) return { answers, left: [...admitted.slice(index + 1), ...left] }

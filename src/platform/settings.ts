@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { NetworkId } from '@/chains/networks'
 import { readRpcUrls } from '@/chains/schemas'
-import { type Environment, httpUrlSchema, readEnvironment } from '@/core/environment'
+import { baseUrlSchema, type Environment, httpUrlSchema, readEnvironment } from '@/core/environment'
 import { SLACK_ORIGIN } from '@/core/slack-url'
 import { type AllowedHost, guardSettingsSchema } from './outbound/guard'
 import { processSettingsSchema } from './process'
@@ -20,6 +20,10 @@ export interface Settings {
   /** What one agent's wallet payments and refunds may store in a UTC day. */
   paymentsMbPerDay: number
   openSignUp: boolean
+  /** The gateway's public address, without a trailing slash, if the operator has set it. */
+  gatewayUrl: string | undefined
+  /** Whether an agent may be given the wallet mode `gateway`. */
+  gatewayWallets: boolean
   /** How many proxies of the operator's stand in front, each adding to `X-Forwarded-For`. */
   trustedProxies: number
   /** Hosts that a user's URL may name although they are private or speak plain http. */
@@ -83,6 +87,13 @@ export const environmentSchema = z.object({
     .default(800)
     .describe("What one agent's payments may store in a UTC day"),
   BUDGETBRAKE_OPEN_SIGN_UP: z.stringbool().default(false).describe('Lets anyone create an account and an organization'),
+  BUDGETBRAKE_GATEWAY_URL: baseUrlSchema
+    .optional()
+    .describe('The address at which agents reach the gateway. Unset, it is the one that the gateway reports'),
+  BUDGETBRAKE_GATEWAY_WALLETS: z
+    .stringbool()
+    .optional()
+    .describe('Lets organizations use a wallet whose key the gateway holds. On by default, and off with open sign-up'),
   BUDGETBRAKE_TRUSTED_PROXIES: z.coerce
     .number()
     .int()
@@ -134,6 +145,8 @@ export function readSettings(environment: Environment): Settings {
     rateLimitPerMinute: values.BUDGETBRAKE_RATE_LIMIT_PER_MINUTE,
     paymentsMbPerDay: values.BUDGETBRAKE_PAYMENTS_MB_PER_DAY,
     openSignUp: values.BUDGETBRAKE_OPEN_SIGN_UP,
+    gatewayUrl: values.BUDGETBRAKE_GATEWAY_URL,
+    gatewayWallets: values.BUDGETBRAKE_GATEWAY_WALLETS ?? !values.BUDGETBRAKE_OPEN_SIGN_UP,
     trustedProxies: values.BUDGETBRAKE_TRUSTED_PROXIES,
     allowedHosts: values.BUDGETBRAKE_ALLOWED_HOSTS,
     allowPublicHosts: values.BUDGETBRAKE_ALLOW_PUBLIC_HOSTS,

@@ -41,10 +41,21 @@ export function decide(spend: Spend, settings: DecisionSettings, state: Decision
   return cover ? { outcome: 'hold', holds, hits, mandateId: cover.id } : { outcome: 'hold', holds, hits }
 }
 
+/** Whether only a gateway may ask to pay a seller for the agent. */
+export function isGatewayOnly({
+  policy,
+  signsAtGateway,
+}: Pick<DecisionSettings, 'policy' | 'signsAtGateway'>): boolean {
+  return Boolean(signsAtGateway) || Boolean(policy.gatewayOnly)
+}
+
 /** Whether the agent may pay this way, there, and to them. */
 function checkReach(spend: Spend, settings: DecisionSettings): Denial[] {
   const { policy, blockedPayees } = settings
   const denials: Denial[] = []
+  // Cards and refunds have no host. Their amounts come from Stripe, and not from the agent.
+  if (spend.host !== undefined && !spend.viaGateway && isGatewayOnly(settings))
+    denials.push({ code: 'gateway_required' })
   if (!policy.methods.includes(spend.method)) denials.push({ code: 'method_not_allowed' })
   denials.push(...checkSeller(spend, settings))
   denials.push(...settings.checkRail(spend, policy))

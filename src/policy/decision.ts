@@ -43,6 +43,8 @@ export interface DecisionSettings {
   admissions?: readonly Admission[]
   /** The agent or anything above it. */
   frozen: boolean
+  /** A gateway holds its wallet's key, so `gatewayOnly` holds whatever the policy says. */
+  signsAtGateway?: boolean
   blockedPayees: ReadonlySet<string>
   /** The agent's, its team's and the organization's. */
   rules: readonly Rule[]

@@ -13,6 +13,7 @@ export interface Policy {
   verifiedSellersOnly?: boolean
   allowCatalogHosts?: boolean
   signInHosts?: string[]
+  gatewayOnly?: boolean
   /** Further bounds on the resource and price that a 402 names. */
   challenge?: { hosts?: string[]; pathPrefixes?: string[]; maxMicros?: bigint }
   velocity?: { windowSeconds: number; maxPayments?: number; maxMicros?: bigint }

@@ -73,6 +73,8 @@ export interface Spend extends Facts {
   /** What its rail found that makes it unpayable under any policy. */
   defects: DenialCode[]
   network?: string
+  /** A gateway carries the request, so what the seller asked is not only the agent's word. */
+  viaGateway?: boolean
   /** The seller takes the money before it does the work. */
   isUpfront?: boolean
   /** What the seller says is being sold. */

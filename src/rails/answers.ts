@@ -120,6 +120,7 @@ export function toErrorAnswer(
 
 const DENIALS: Record<DenialCode, string> = {
   frozen: 'Payments are frozen for this agent',
+  gateway_required: 'This agent may pay sellers only through the gateway',
   method_not_allowed: 'This agent may not pay by this method',
   host_not_allowed: 'The host is not one that this agent may pay',
   network_not_allowed: 'The offer is on a network that this agent may not use',
@@ -179,5 +180,5 @@ export const ERROR_MESSAGES: Record<PaymentErrorCode, string> = {
   sign_failed:
     'The payment could not be signed. Nothing was paid, its budget was returned, and the same key may try again.',
   wallet_mismatch:
-    "The agent has no registered wallet, or another than this one. An admin registers its address on the agent's page.",
+    "The agent has no registered wallet, or another than this one. An admin registers its address on the agent's page. A gateway wallet has none for real money until the operator has run `budgetbrake gateway phrase`.",
 }

@@ -20,10 +20,11 @@ export const policyViewSchema = z.object({
   maxUsdPerTx: z.string(),
   dailyCapUsd: z.string(),
   stepUpUsd: z.string().optional(),
-  /** These three are left out while they are off or empty. */
+  /** These four are left out while they are off or empty. */
   verifiedSellersOnly: z.boolean().optional(),
   allowCatalogHosts: z.boolean().optional(),
   signInHosts: z.array(z.string()).optional(),
+  gatewayOnly: z.boolean().optional(),
   challenge: z
     .object({
       hosts: z.array(z.string()).optional(),
@@ -96,6 +97,10 @@ export const policySchema = z
     signInHosts: hostsSchema
       .nullish()
       .describe('Of the allowed hosts, those where the wallet may sign in, to get what it has already bought'),
+    gatewayOnly: z
+      .boolean()
+      .nullish()
+      .describe('Denies a wallet payment that no gateway carries. It always holds in the wallet mode `gateway`'),
     challenge: challengeSchema.nullish().describe('Further bounds on the resource and price that a 402 names'),
     velocity: velocitySchema
       .nullish()
@@ -113,6 +118,7 @@ export const policySchema = z
     verifiedSellersOnly: fields.verifiedSellersOnly || undefined,
     allowCatalogHosts: fields.allowCatalogHosts || undefined,
     signInHosts: fields.signInHosts?.length ? fields.signInHosts : undefined,
+    gatewayOnly: fields.gatewayOnly || undefined,
     challenge: fields.challenge ?? undefined,
     velocity: fields.velocity ?? undefined,
   }))
@@ -131,6 +137,7 @@ export function toPolicyView({ challenge, velocity, ...policy }: Policy): Policy
     verifiedSellersOnly: policy.verifiedSellersOnly,
     allowCatalogHosts: policy.allowCatalogHosts,
     signInHosts: policy.signInHosts,
+    gatewayOnly: policy.gatewayOnly,
     challenge: challenge && {
       hosts: challenge.hosts,
       pathPrefixes: challenge.pathPrefixes,

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { actorOf, type SpendingCaller } from '@/core/caller'
+import { type Fault, fault } from '@/core/errors'
 import type { Payment } from '@/generated/prisma/client'
 import { Delivery, PaymentStatus } from '@/generated/prisma/enums'
 import type { Books } from '@/ledger/books/books'
@@ -20,25 +21,35 @@ export interface Receipt {
 export const paymentStateSchema = z.object({ status: z.enum(PaymentStatus), delivery: z.enum(Delivery) })
 export type PaymentState = z.infer<typeof paymentStateSchema>
 
-/** Its result is undefined where the caller has no such payment. */
+export function paymentNotFound(): Fault {
+  return fault('not_found', 'payment_not_found', 'This agent has no such payment.')
+}
+
+/** A fault is its result and is not thrown, since throwing would undo the whole batch. */
 function onOwnPayment(
   caller: SpendingCaller,
   id: string,
   apply: (books: Books, payment: Payment) => void,
-): Command<PaymentState | undefined> {
+): Command<PaymentState | Fault> {
   return {
     caller,
     needs: () => [paymentNeed({ id })],
     run(books) {
       const payment = books.payments.get(id)
-      if (payment?.agentId !== caller.agentId) return undefined
+      if (payment?.agentId !== caller.agentId) return paymentNotFound()
+      if (payment.client.gatewayId && !caller.gatewayId)
+        return fault(
+          'forbidden',
+          'gateway_required',
+          'A gateway carried this payment, so only a gateway can report on it.',
+        )
       if (payment.delivery !== 'delivered' && books.stageOf(payment) !== 'preparing') apply(books, payment)
       return { status: payment.status, delivery: payment.delivery }
     },
   }
 }
 
-export function renewLease(caller: SpendingCaller, paymentId: string): Command<PaymentState | undefined> {
+export function renewLease(caller: SpendingCaller, paymentId: string): Command<PaymentState | Fault> {
   return onOwnPayment(caller, paymentId, (books, payment) => {
     if (!payment.reference) return
     markSigned(books, caller, payment)
@@ -50,7 +61,7 @@ export function takeReceipt(
   caller: SpendingCaller,
   paymentId: string,
   receipt: Receipt,
-): Command<PaymentState | undefined> {
+): Command<PaymentState | Fault> {
   return onOwnPayment(caller, paymentId, (books, payment) => {
     if (!payment.reference) return takeAcknowledgement(books, caller, payment, receipt)
     if (receipt.outcome !== 'not_sent') markSigned(books, caller, payment)

@@ -1,6 +1,8 @@
 # What each procedure does and gives, for docs/reference/agent-api.md.
 # Its input comes from its schema, and is put after the first paragraph.
-whoami: Gives the agent's `id`, `name`, `walletAddress`, `walletMode`, `networks` and `frozen`, and the server's `now`.
+whoami: |
+  Gives the agent's `id`, `name`, `organizationId`, `walletAddress`, `walletMode`, `gatewayOnly`, `networks` and `frozen`,
+  and the server's `gatewayUrl` and `now`.
 checkHost: |
   Says whether the agent may call a URL's host. It gives `{"allowed": true, "requirePublicAddress": false}`, or
   `{"allowed": false, "host": "…", "reasons": ["host_not_allowed"]}`, which is audited. `requirePublicAddress` is true
@@ -37,7 +39,8 @@ signIn: |
   Decides and audits a [sign-in](../policy.md#signing-in-at-a-seller), up to 120 a minute.
 
   `allow` has the `chainId` and the `walletAddress` to sign with and, for a wallet at Coinbase CDP, the `signature`.
-  `deny` has a `reason`: `frozen`, `host_not_listed`, `seller_suspended`, `origin_mismatch` or `wallet_mismatch`.
+  `deny` has a `reason`: `frozen`, `gateway_required`, `host_not_listed`, `seller_suspended`, `origin_mismatch` or
+  `wallet_mismatch`.
 stripeRefund: |
   Decides a [refund](../agent-api.md#refunds), and makes it. It answers as `authorize` does, but `allow` has `intentId`,
   `amountUsd`, `charge`, `refundId` and `refundStatus`. An unknown field is an error.
@@ -86,3 +89,11 @@ getMandateStatus: |
 searchPaidApis: |
   Searches the [catalog's](../catalog.md) listed sellers. Gives `endpoints`, each with its price and whether this agent
   may pay it, and whether there are `more`.
+gateway.hello: |
+  Takes the gateway key alone, like each `gateway.` call. Tells the server that a gateway runs. The first `publicKey` is
+  kept for good, and `phraseMatches` says whether this is that one.
+gateway.wallets: Lists each gateway wallet's `organizationId`, `name`, `address` and `path`
+gateway.confirmPhrase: Records that the recovery phrase was printed, which lets gateway wallets take real money
+gateway.expectWithdrawal: |
+  Announces a signed transfer out of a gateway wallet. Call it before broadcasting. The indexer then books that transfer,
+  and its fee on Tempo, as expected.

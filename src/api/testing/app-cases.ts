@@ -134,6 +134,7 @@ export const TENANT_CASES: Record<string, TenantCase> = {
   },
   'stripe.disconnect': { roles: OWNERS, input: () => ({ leaveOpenPayments: true }), stranger: 'stripe_not_connected' },
   'stripe.check': { roles: ADMINS, stranger: 'stripe_not_connected' },
+  'gateway.get': own(EVERYONE),
   'cdp.get': own(AUDITORS),
   'cdp.connect': { roles: OWNERS, input: () => CDP_CREDENTIALS, stranger: 'ok' },
   'cdp.disconnect': { roles: OWNERS, stranger: 'cdp_not_connected' },

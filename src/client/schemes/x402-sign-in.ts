@@ -63,6 +63,8 @@ function explain(reason: Denial, host: string): Failure {
   switch (reason) {
     case 'frozen':
       return denial('frozen', 'Payments and sign-ins are frozen for this agent.')
+    case 'gateway_required':
+      return denial('gateway_required', 'This agent may sign in at sellers only through the gateway.')
     case 'seller_suspended':
       return denial('seller_suspended', "The seller is suspended in the organization's catalog.")
     case 'wallet_mismatch':

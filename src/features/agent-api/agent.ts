@@ -9,10 +9,12 @@ import type { AgentSettings } from '@/ledger/books/settings'
 import type { Services } from '@/ledger/services'
 import { readRealThisMonth, readSpentToday } from '@/ledger/usage'
 import type { Queries } from '@/platform/database'
+import { isGatewayOnly } from '@/policy/decide'
 import { monthlyLimitAt } from '@/policy/plan'
 import { CAP_LEVELS, capLevelOf, isInForce, isLimit, RULE_SCOPES } from '@/policy/rules/rule'
 import { tempoOf } from '@/rails/mpp/policy'
 import { mainMoneyOf, moneyKindsOf, networksOf, paysFromWallet, policyViewSchema, toPolicyView } from '@/rails/policy'
+import { readGatewayStatus } from '../gateways/status'
 import { noInputSchema } from '../procedures/builders'
 import { agentLimitSchema, readAgentLimits } from './limits'
 import { agentProcedure } from './procedures'
@@ -30,8 +32,13 @@ async function readAgentSettings(
 const identitySchema = z.object({
   id: z.string(),
   name: z.string(),
+  organizationId: z.string(),
+  /** In the mode `gateway` it is null for real money until the operator has printed the recovery phrase. */
   walletAddress: z.string().nullable(),
   walletMode: z.enum(WalletMode),
+  /** Its wallet payments are denied unless a gateway carries them. */
+  gatewayOnly: z.boolean(),
+  gatewayUrl: z.string().nullable(),
   frozen: z.boolean(),
   networks: z.array(z.enum(NETWORK_IDS)),
   now: z.string(),
@@ -43,8 +50,19 @@ export const whoami = agentProcedure
   .query(async ({ ctx }) => {
     const agent = await readAgentSettings(ctx.services, ctx.caller)
     const { agentId: id, name, walletAddress = null, walletMode, frozen, policy } = agent
-    const now = (await ctx.services.ledger.now()).toISOString()
-    return { id, name, walletAddress, walletMode, frozen, networks: networksOf(policy), now }
+    const now = await ctx.services.ledger.now()
+    return {
+      id,
+      name,
+      organizationId: ctx.caller.organizationId,
+      walletAddress,
+      walletMode,
+      gatewayOnly: isGatewayOnly(agent),
+      gatewayUrl: (await readGatewayStatus(ctx.services, now)).url,
+      frozen,
+      networks: networksOf(policy),
+      now: now.toISOString(),
+    }
   })
 
 const figuresSchema = z.object({

@@ -3,9 +3,8 @@ import { formatUsd, formatUsdIfSet, MONEY_KINDS } from '@/core/money'
 import { idSchema } from '@/core/schemas'
 import type { Payment } from '@/generated/prisma/client'
 import { countsAsSpend, feeOf, isInDoubt, splitViewSchema, viewSplits } from '@/ledger/payment'
-import { paymentStateSchema } from '@/rails/receipts'
+import { paymentNotFound, paymentStateSchema } from '@/rails/receipts'
 import { newestFirst, pageSchema, toPage } from '../procedures/page'
-import { requirePayment } from './pay'
 import { agentProcedure } from './procedures'
 
 const paymentItemSchema = z.object({
@@ -76,9 +75,8 @@ export const getPayment = agentProcedure
   .output(paymentDetailSchema)
   .query(async ({ ctx, input }) => {
     const { db, ledger } = ctx.services
-    const payment = requirePayment(
-      await db.payment.findFirst({ where: { id: input.intentId, agentId: ctx.caller.agentId } }),
-    )
+    const payment = await db.payment.findFirst({ where: { id: input.intentId, agentId: ctx.caller.agentId } })
+    if (!payment) throw paymentNotFound()
     return {
       ...toItem(payment),
       network: payment.network ?? undefined,

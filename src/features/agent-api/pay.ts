@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { urlSchema } from '@/core/agent-request'
-import { fault } from '@/core/errors'
+import { type Fault, isFault } from '@/core/errors'
 import { idSchema } from '@/core/schemas'
 import { toStorable } from '@/core/text'
 import { authorizeRequest } from '@/rails/paid-request/authorize'
@@ -53,16 +53,16 @@ export const stripeRefund = agentProcedure
 
 const KEPT_REASON_CHARACTERS = 500
 
-export function requirePayment<Found>(payment: Found | null | undefined): Found {
-  if (!payment) throw fault('not_found', 'payment_not_found', 'This agent has no such payment.')
-  return payment
+function orThrow(result: reports.PaymentState | Fault): reports.PaymentState {
+  if (isFault(result)) throw result
+  return result
 }
 
 export const renewLease = ledgerProcedure
   .input(z.object({ intentId: idSchema }))
   .output(paymentStateSchema)
   .mutation(async ({ ctx, input }) =>
-    requirePayment(await ctx.services.ledger.submit(reports.renewLease(ctx.caller, input.intentId))),
+    orThrow(await ctx.services.ledger.submit(reports.renewLease(ctx.caller, input.intentId))),
   )
 
 export const reportReceipt = ledgerProcedure
@@ -75,5 +75,5 @@ export const reportReceipt = ledgerProcedure
       transaction: input.transaction?.match(/^0x[0-9a-f]{64}$/i)?.[0].toLowerCase(),
       reason: input.reason && toStorable(input.reason, KEPT_REASON_CHARACTERS),
     }
-    return requirePayment(await ctx.services.ledger.submit(reports.takeReceipt(ctx.caller, input.intentId, report)))
+    return orThrow(await ctx.services.ledger.submit(reports.takeReceipt(ctx.caller, input.intentId, report)))
   })

@@ -3,17 +3,17 @@ import { clamp } from 'es-toolkit'
 import { LRUCache } from 'lru-cache'
 import { RateLimiterMemory } from 'rate-limiter-flexible'
 import type { AgentCaller } from '@/core/caller'
-import { fault, isFault } from '@/core/errors'
+import { type Fault, fault, isFault } from '@/core/errors'
 import { MINUTE_MS } from '@/core/time'
 import type { Statement } from '@/ledger/books/sql'
-import { busy, unknownKey } from '@/ledger/command'
+import { busy, unknownGateway, unknownKey } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
 import { batchLookups } from '@/platform/batch-lookups'
 import { hashToken } from '@/platform/secrets'
 import { metricsOf } from '../metrics/metrics'
 import { formatError, rethrowFailure } from '../procedures/errors'
 
-type KeyOwner = Omit<AgentCaller, 'type' | 'sourceAddress'>
+type KeyOwner = Omit<AgentCaller, 'type' | 'sourceAddress' | 'gatewayId'>
 
 const FIND_KEYS: Statement = {
   name: 'find-keys',
@@ -28,45 +28,85 @@ const FIND_KEYS: Statement = {
       FROM keys))::text AS result`,
 }
 
-function hashOf(authorization: string | undefined): string {
-  const [, key] = /^Bearer +(bb_agent_\S+) *$/i.exec(authorization ?? '') ?? []
-  if (!key) throw unknownKey()
+const FIND_GATEWAY_KEYS: Statement = {
+  name: 'find-gateway-keys',
+  text: `SELECT to_json(ARRAY(
+    SELECT json_build_array(hash, json_build_object('gatewayId', id))
+    FROM json_array_elements_text($1::json) AS wanted(hash) JOIN gateway_keys USING (hash) WHERE revoked_at IS NULL))::text AS result`,
+}
+
+/** A kind of key. `Owner` is what its statement gives for each hash that it knows. */
+interface KeyKind<Owner> {
+  /** Takes the key out of its header. */
+  pattern: RegExp
+  find: Statement
+  unknown(): Fault
+  /** Never set. It only carries the type. */
+  owner?: Owner
+}
+
+const AGENT_KEYS: KeyKind<KeyOwner> = { pattern: /^Bearer +(bb_agent_\S+) *$/i, find: FIND_KEYS, unknown: unknownKey }
+const GATEWAY_KEYS: KeyKind<{ gatewayId: string }> = {
+  pattern: /^(bb_gateway_\S+)$/,
+  find: FIND_GATEWAY_KEYS,
+  unknown: unknownGateway,
+}
+
+function hashOf(kind: KeyKind<object>, header: string | undefined): string {
+  const [, key] = kind.pattern.exec(header ?? '') ?? []
+  if (!key) throw kind.unknown()
   return hashToken(key)
 }
 
 /** An unknown key is remembered for a minute, so that repeating it costs no query. */
-async function lookUp(services: Services, hash: string): Promise<KeyOwner> {
-  const { wrong, find } = services.once('key-lookups', () => ({
+async function lookUp<Owner>(services: Services, kind: KeyKind<Owner>, hash: string): Promise<Owner> {
+  const { wrong, find } = services.once(kind.find.name, () => ({
     wrong: new LRUCache<string, true>({ max: 1000, ttl: MINUTE_MS }),
     find: batchLookups(
-      async (hashes) => new Map(await services.ledger.read<[string, KeyOwner][]>(FIND_KEYS, [JSON.stringify(hashes)])),
+      async (hashes) => new Map(await services.ledger.read<[string, Owner][]>(kind.find, [JSON.stringify(hashes)])),
     ),
   }))
-  if (wrong.has(hash)) throw unknownKey()
+  if (wrong.has(hash)) throw kind.unknown()
   const owner = await find(hash).catch((error: unknown) => Promise.reject<never>(busy(error)))
   if (owner) return owner
   wrong.set(hash, true)
-  throw unknownKey()
+  throw kind.unknown()
+}
+
+type FindKey = <Owner extends object>(services: Services, kind: KeyKind<Owner>, header?: string) => Promise<Owner>
+
+const findLive: FindKey = async (services, kind, header) => lookUp(services, kind, hashOf(kind, header))
+
+/** Answers from a cache, so the key may have been revoked within the last minute. */
+async function findRecent<Owner extends object>(
+  services: Services,
+  kind: KeyKind<Owner>,
+  header?: string,
+): Promise<Owner> {
+  const recent = services.once(
+    `recent ${kind.find.name}`,
+    () => new LRUCache<string, Owner>({ max: 50_000, ttl: MINUTE_MS }),
+  )
+  const hash = hashOf(kind, header)
+  const cached = recent.get(hash)
+  if (cached) return cached
+  const owner = await lookUp(services, kind, hash)
+  recent.set(hash, owner)
+  return owner
 }
 
 export function findLiveKey(services: Services, authorization: string | undefined): Promise<KeyOwner> {
-  return lookUp(services, hashOf(authorization))
+  return findLive(services, AGENT_KEYS, authorization)
 }
 
-/** Answers from a cache, so the key may have been revoked within the last minute. */
-export async function findRecentKey(services: Services, authorization: string | undefined): Promise<KeyOwner> {
-  const recent = services.once('recent-keys', () => new LRUCache<string, KeyOwner>({ max: 50_000, ttl: MINUTE_MS }))
-  const hash = hashOf(authorization)
-  const cached = recent.get(hash)
-  if (cached) return cached
-  const owner = await lookUp(services, hash)
-  recent.set(hash, owner)
-  return owner
+export function findRecentKey(services: Services, authorization: string | undefined): Promise<KeyOwner> {
+  return findRecent(services, AGENT_KEYS, authorization)
 }
 
 export interface AgentContext {
   services: Services
   authorization: string | undefined
+  gatewayKey?: string
   sourceAddress: string
   /** Set if the front door has already rate-limited this request: how many of its remaining calls are allowed. */
   counted?: { allowed: number }
@@ -85,12 +125,14 @@ export async function countCalls(services: Services, keyId: string, calls: numbe
 }
 
 async function authenticate(
-  { services, authorization, sourceAddress, counted }: AgentContext,
-  findKey: typeof findLiveKey,
+  { services, authorization, gatewayKey, sourceAddress, counted }: AgentContext,
+  findKey: FindKey,
 ): Promise<AgentCaller> {
-  const owner = await findKey(services, authorization)
+  // A wrong gateway key is an error. Ignoring it would turn a gateway's call into the agent's own.
+  const gateway = gatewayKey === undefined ? undefined : await findKey(services, GATEWAY_KEYS, gatewayKey)
+  const owner = await findKey(services, AGENT_KEYS, authorization)
   const allowed = counted ? counted.allowed-- : await countCalls(services, owner.keyId, 1)
-  if (allowed > 0) return { type: 'agent', ...owner, sourceAddress }
+  if (allowed > 0) return { type: 'agent', ...owner, ...gateway, sourceAddress }
   const message = `This key is past its limit of ${services.settings.rateLimitPerMinute} requests a minute. Nothing was decided.`
   throw fault('busy', 'rate_limited', message)
 }
@@ -101,20 +143,31 @@ function codeOf({ cause, code }: TRPCError): string {
   return code === 'INTERNAL_SERVER_ERROR' ? 'internal_error' : 'invalid_request'
 }
 
+function failCall({ services }: AgentContext, path: string, cause: unknown): never {
+  const error = getTRPCErrorFromUnknown(cause)
+  metricsOf(services)?.count({ kind: 'failedCall', code: codeOf(error) })
+  return rethrowFailure(error, path, services.log)
+}
+
 // One middleware, since tRPC copies the call for each. Its inferred type has no name to annotate it with.
-const procedureWith = (findKey: typeof findLiveKey) =>
+const procedureWith = (findKey: FindKey) =>
   trpc.procedure.use(async ({ ctx, path, next }) => {
-    const fail = (error: TRPCError): never => {
-      metricsOf(ctx.services)?.count({ kind: 'failedCall', code: codeOf(error) })
-      return rethrowFailure(error, path, ctx.services.log)
-    }
-    const caller = await authenticate(ctx, findKey).catch((cause: unknown) => fail(getTRPCErrorFromUnknown(cause)))
+    const caller = await authenticate(ctx, findKey).catch((cause: unknown) => failCall(ctx, path, cause))
     const result = await next({ ctx: { caller } })
-    return result.ok ? result : fail(result.error)
+    return result.ok ? result : failCall(ctx, path, result.error)
   })
 
 /** Acts for the agent whose key it was called with. */
-export const agentProcedure = procedureWith(findLiveKey)
+export const agentProcedure = procedureWith(findLive)
 
-/** For a procedure whose own statement checks the key again, as `ledger.submit` does under the lock. */
-export const ledgerProcedure = procedureWith(findRecentKey)
+/** For a procedure whose own statement checks the keys again, as `ledger.submit` does under the lock. */
+export const ledgerProcedure = procedureWith(findRecent)
+
+/** Acts for a gateway itself. An agent's key neither helps nor is needed. */
+export const gatewayProcedure = trpc.procedure.use(async ({ ctx, path, next }) => {
+  const gateway = await findLive(ctx.services, GATEWAY_KEYS, ctx.gatewayKey).catch((cause: unknown) =>
+    failCall(ctx, path, cause),
+  )
+  const result = await next({ ctx: gateway })
+  return result.ok ? result : failCall(ctx, path, result.error)
+})

@@ -1,16 +1,19 @@
 import { z } from 'zod'
 import { payableAddressSchema } from '@/chains/addresses'
+import type { Address } from '@/chains/networks'
 import { fault } from '@/core/errors'
 import { mayFreezeAgent } from '@/core/roles'
 import { idSchema, nameSchema } from '@/core/schemas'
-import type { Agent } from '@/generated/prisma/client'
+import type { Agent, WalletMode } from '@/generated/prisma/client'
 import type { Work } from '@/ledger/ledger'
+import type { Services } from '@/ledger/services'
 import { MAX_RULES_PER_SCOPE } from '@/policy/rules/rule'
 import { ruleSchema } from '@/policy/rules/schema'
 import { policySchema } from '@/rails/policy'
 import { requireAccount } from '@/rails/x402/cdp/accounts'
 import { requireCredentials } from '@/rails/x402/cdp/connection'
 import { backtestPolicy } from '../backtest/procedures'
+import { requireGatewayWallets } from '../gateways/wallet'
 import { keysRouter } from '../keys/router'
 import { adminProcedure, memberProcedure, readerProcedure } from '../procedures/builders'
 import { byIdSchema, newestFirst, pageOf, pageSchema, toPage } from '../procedures/page'
@@ -39,6 +42,17 @@ async function changeAgent(ctx: Tenant & Scope, work: Work<Agent>): Promise<Agen
   return readAgentView(ctx, agent, now)
 }
 
+/** The checks of a wallet that are made before the lock is taken, since one of them asks Coinbase. */
+async function requireUsableWallet(
+  { services, organizationId }: { services: Services; organizationId: string },
+  mode?: WalletMode,
+  address?: Address | null,
+): Promise<void> {
+  if (mode === 'gateway') requireGatewayWallets(services.settings)
+  if (mode === 'cdp' && address)
+    await requireAccount(services.settings, await requireCredentials(services, organizationId), address)
+}
+
 export const agentsRouter = router({
   list: readerProcedure
     .input(pageSchema.extend({ includeArchived: z.boolean().default(false) }).prefault({}))
@@ -63,6 +77,7 @@ export const agentsRouter = router({
         name: nameSchema,
         policy: policySchema,
         walletAddress: payableAddressSchema.nullish(),
+        walletMode: walletModeSchema.optional().describe('`client` by default. `gateway` takes no address'),
         rules: z.array(ruleSchema).max(MAX_RULES_PER_SCOPE).optional(),
         teamId: idSchema.nullish(),
         memberId: idSchema.nullish(),
@@ -70,7 +85,10 @@ export const agentsRouter = router({
       }),
     )
     .output(agentViewSchema)
-    .mutation(({ ctx, input }) => changeAgent(ctx, (tx) => createAgent(tx, ctx.actor, input))),
+    .mutation(async ({ ctx, input }) => {
+      await requireUsableWallet(ctx, input.walletMode, input.walletAddress)
+      return changeAgent(ctx, (tx) => createAgent(tx, ctx.actor, input))
+    }),
 
   update: adminProcedure
     .input(agentChangesSchema)
@@ -86,12 +104,15 @@ export const agentsRouter = router({
   versions,
 
   setWallet: adminProcedure
-    .input(byIdSchema.extend({ address: payableAddressSchema, mode: walletModeSchema.optional() }))
+    .input(
+      byIdSchema.extend({
+        address: payableAddressSchema.nullish(),
+        mode: walletModeSchema.optional().describe('`client` by default. `gateway` takes no address'),
+      }),
+    )
     .output(agentViewSchema)
     .mutation(async ({ ctx, input }) => {
-      const { services, organizationId } = ctx
-      if (input.mode === 'cdp')
-        await requireAccount(services.settings, await requireCredentials(services, organizationId), input.address)
+      await requireUsableWallet(ctx, input.mode, input.address)
       return changeAgent(ctx, (tx) => setWallet(tx, ctx.actor, input))
     }),
 

@@ -34,7 +34,7 @@ export interface NewAgent {
 
 export async function createAgent(tx: LedgerTx, actor: Actor, input: NewAgent): Promise<Agent> {
   const { db, organizationId } = tx
-  const { name, walletAddress, teamId, memberId = null, freezeOnOutOfPolicy = true } = input
+  const { name, walletAddress, walletMode = 'client', teamId, memberId = null, freezeOnOutOfPolicy = true } = input
   await requireFreeName(tx, name)
   if (memberId) await requireMember(tx, memberId)
   if ((await db.agent.count({ where: { organizationId, archivedAt: null } })) >= MAX_AGENTS)
@@ -49,7 +49,8 @@ export async function createAgent(tx: LedgerTx, actor: Actor, input: NewAgent): 
     await insertRule(tx, actor, { scope: 'agent', scopeId: id }, rule)
   await keepRuleSet(tx, actor, id, 1)
   if (teamId) agent = await setAgentTeam(tx, actor, { agentId: id, teamId })
-  return walletAddress ? setWallet(tx, actor, { id, address: walletAddress, mode: input.walletMode }) : agent
+  if (!walletAddress && walletMode === 'client') return agent
+  return setWallet(tx, actor, { id, address: walletAddress, mode: walletMode })
 }
 
 export const agentChangesSchema = z.strictObject({

@@ -7,7 +7,7 @@ import type { Policy } from '@/policy/policy'
 import { policySchema, type PolicyView, toPolicyView } from '@/rails/policy'
 import { changesBetween } from '../procedures/changes'
 import { requireUnarchivedAgent } from './agent'
-import { watchWallet } from './set-wallet'
+import { updateWallet } from './set-wallet'
 
 /** A stored policy with every field present, so that two can be compared. */
 export function readPolicyView(stored: unknown): PolicyView {
@@ -40,7 +40,6 @@ export async function setPolicy(
   const admissions = (before.admissions as Admission[]).filter(({ host }) => policy.allowHosts.includes(host))
   const agent = await tx.db.agent.update({ where: { id }, data: { policy: { ...view }, admissions, policyVersion } })
   await keepPolicyVersion(tx, actor, agent)
-  await watchWallet(tx, agent)
   tx.audit({ type: 'policy.updated', actor, agentId: id, subjectId: id, data: { policyVersion, changes } })
-  return agent
+  return updateWallet(tx, actor, agent)
 }

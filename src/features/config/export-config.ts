@@ -55,7 +55,8 @@ function toFile(state: State): object {
       name: agent.name,
       team: agent.team?.name,
       person: agent.person,
-      walletAddress: agent.walletAddress ?? undefined,
+      // A gateway wallet's address follows from the organization, so a file that named it would fit no other.
+      walletAddress: agent.walletMode === 'gateway' ? undefined : (agent.walletAddress ?? undefined),
       walletMode: agent.walletMode === 'client' ? undefined : agent.walletMode,
       freezeOnOutOfPolicy: agent.freezeOnOutOfPolicy,
       cards: ifAny(agent.cards),

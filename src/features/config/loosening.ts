@@ -53,6 +53,7 @@ const LOOSENS: Record<keyof ReturnType<typeof toPolicyView>, Test> = {
   verifiedSellersOnly: (_, after) => !after.verifiedSellersOnly,
   allowCatalogHosts: (_, after) => Boolean(after.allowCatalogHosts),
   signInHosts: (before, after) => widens(before.signInHosts ?? [], after.signInHosts ?? [], permitsHost),
+  gatewayOnly: (_, after) => !after.gatewayOnly,
   challenge: ({ challenge: before }, { challenge: after }) =>
     widens(before?.hosts, after?.hosts, permitsHost) ||
     widens(before?.pathPrefixes, after?.pathPrefixes, permitsPath) ||

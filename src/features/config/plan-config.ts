@@ -2,12 +2,13 @@ import { fault } from '@/core/errors'
 import { newId } from '@/core/ids'
 import type { Services } from '@/ledger/services'
 import { inSnapshot } from '@/ledger/snapshot'
+import { gatewayAddress, requireGatewayWallets } from '../gateways/wallet'
 import { updateOrganization } from '../organization/organization'
 import { planAgents, planCards } from './plan/agents'
 import { findLimitRules, planCatalog } from './plan/catalog'
 import { planPayees } from './plan/payees'
 import { planRules } from './plan/rules'
-import { type Change, changed, type Planning, type Step } from './plan/step'
+import { type Change, changed, type Planning, type Step, withStepInErrors } from './plan/step'
 import { planPeople, planTeams } from './plan/teams-and-people'
 import type { Config } from './schema'
 import { readState, type State } from './state'
@@ -35,7 +36,22 @@ export async function planConfig(
   options: Omit<PlanOptions, 'now'> = {},
 ): Promise<SizedPlan> {
   const state = await readSnapshot(services, organizationId)
-  return makeSizedPlan(state, config, { ...options, now: await services.ledger.now() })
+  const plan = makeSizedPlan(state, config, { ...options, now: await services.ledger.now() })
+  await checkWallets(services, plan.steps)
+  return plan
+}
+
+/** Checks the new wallets against what only the installation knows, so that a plan fails where its apply would. */
+async function checkWallets({ db, settings }: Services, steps: Step[]): Promise<void> {
+  const addresses = steps.flatMap(({ wallet }) => wallet?.address ?? [])
+  const atGateway = await db.gatewayWallet.findMany({ where: { address: { in: addresses } } })
+  for (const step of steps.filter(({ wallet }) => wallet)) {
+    await withStepInErrors(step, () => {
+      if (step.wallet?.mode === 'gateway') requireGatewayWallets(settings)
+      if (atGateway.some(({ address }) => address === step.wallet?.address)) throw gatewayAddress()
+      return Promise.resolve()
+    })
+  }
 }
 
 const MAX_ERRORS_SHOWN = 10

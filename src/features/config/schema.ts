@@ -41,7 +41,9 @@ const agentSchema = z.strictObject({
   name: nameSchema.describe('Unique'),
   policy: policySchema.describe('Its whole policy. A key that is left out has its default'),
   walletAddress: optional(payableAddressSchema).describe('The wallet that it signs with'),
-  walletMode: optional(walletModeSchema).describe('`cdp` is an account at Coinbase CDP. The sandbox makes a new one'),
+  walletMode: optional(walletModeSchema).describe(
+    "`gateway` is the organization's gateway wallet, and takes no address. `cdp` is an account at Coinbase CDP. The sandbox makes a new one",
+  ),
   team: nameSchema.nullish().describe("Its team's name. Null takes it out of its team"),
   person: emailSchema.nullish().describe('The email of the person whom it is linked to. Null ends the link'),
   freezeOnOutOfPolicy: optional(z.boolean()).describe(

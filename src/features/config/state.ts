@@ -1,5 +1,5 @@
 import { groupBy } from '@/core/group-by'
-import type { Agent, Card, Member, Seller, SellerEndpoint, Team } from '@/generated/prisma/client'
+import type { Agent, Card, GatewayAccount, Member, Seller, SellerEndpoint, Team } from '@/generated/prisma/client'
 import type { Payee } from '@/ledger/books/needs'
 import type { Policy } from '@/policy/policy'
 import type { RuleDraft } from '@/policy/rules/rule'
@@ -7,6 +7,7 @@ import { ruleSchema } from '@/policy/rules/schema'
 import { policySchema } from '@/rails/policy'
 import type { Scope } from '../agents/agent'
 import type { EndpointAddress, EndpointMethod } from '../catalog/schemas'
+import { readAccount } from '../gateways/wallet'
 import { payeeSchema } from '../payees/router'
 import { mapMembers } from './schema'
 
@@ -31,6 +32,7 @@ export interface State {
   approvalLifetimeMinutes: number
   hasStripe: boolean
   hasCdp: boolean
+  gatewayAccount: GatewayAccount | null
   payees: (Payee & { id: string })[]
   blockedPayees: string[]
   rules: StateRule[]
@@ -107,6 +109,7 @@ export async function readState(scope: Scope): Promise<State> {
     approvalLifetimeMinutes: organization.approvalLifetimeSeconds / 60,
     hasStripe: (await db.stripeConnection.count({ where })) > 0,
     hasCdp: (await db.cdpConnection.count({ where })) > 0,
+    gatewayAccount: await readAccount(db),
     payees: await readPayees(scope),
     blockedPayees: blocked.map(({ address }) => address),
     rules: rulesOf(organizationId),

@@ -11,6 +11,9 @@ import type { Queries } from '@/platform/database'
 /** Loading a backup only freezes its organizations. The first process to open the database does the rest here. */
 export async function finishRestores({ db, ledger }: Services): Promise<void> {
   const restoring = await db.organization.findMany({ where: { restoringFrom: { not: null } }, select: { id: true } })
+  if (restoring.length === 0) return
+  // Any gateway key in the backup may have been revoked since, and no freeze stops what such a key can do alone.
+  await db.gatewayKey.updateMany({ where: { revokedAt: null }, data: { revokedAt: await ledger.now() } })
   for (const { id } of restoring) await ledger.change(id, finishRestore)
 }
 

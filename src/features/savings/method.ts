@@ -66,6 +66,7 @@ const NEVER_COUNTED: readonly string[] = [
   'invalid_amount',
   'network_not_allowed',
   'asset_not_allowed',
+  'gateway_required',
   'method_not_allowed',
   'currency_not_supported',
   'no_payable_offer',

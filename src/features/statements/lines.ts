@@ -94,7 +94,7 @@ function sourcesChangedSince({ organizationId, month, auditSequence }: ClosedMon
     WHERE organization_id = ${organizationId} AND updated_at >= ${until} AND captured_at < ${until}
     UNION
     SELECT subject_id FROM audit_events WHERE ${isAfterClose}
-      AND type IN ('payment.reopened', 'payment.out_of_policy', 'transfer.marked_expected', 'transfer.reverted')
+      AND type IN ('payment.reopened', 'payment.out_of_policy', 'transfer.marked_expected', 'transfer.withdrawn', 'transfer.reverted')
     UNION
     SELECT subject_id FROM audit_events WHERE ${isAfterClose} AND type = 'payment.failed' AND data->>'wasSettled' = 'true'
     UNION

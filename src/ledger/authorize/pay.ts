@@ -38,7 +38,7 @@ export async function makePayment(
     decisionId,
     approvalId: approval?.id ?? null,
     mandateId: mandateId ?? null,
-    client: { id: clientId, headersHash },
+    client: { id: clientId, gatewayId: caller.gatewayId, headersHash },
     ...purchase.offers[judgment.index]?.prepare?.(books, purchase),
   })
   auditPayment(books, 'payment.authorized', actorOf(caller), payment, {
@@ -47,6 +47,7 @@ export async function makePayment(
     mandateId,
     rules: describeRules(notes.rules),
     replaces: replaces?.id,
+    gatewayId: caller.gatewayId,
   })
   reserve(books, payment)
   books.nameByKey(payment, id)

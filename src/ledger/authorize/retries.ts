@@ -4,6 +4,7 @@ import type { PaymentErrorCode } from '@/core/reasons'
 import { addMs, MINUTE_MS } from '@/core/time'
 import type { Payment } from '@/generated/prisma/client'
 import { catalogFacts, checkCatalog } from '@/policy/catalog'
+import { isGatewayOnly } from '@/policy/decide'
 import type { Denial } from '@/policy/decision'
 import { Books } from '../books/books'
 import { defineRowsNeed, keyNeed, type Need, sellerNeeds } from '../books/needs'
@@ -201,7 +202,7 @@ async function replay(
     // A fresh lease must not end the doubt.
     inDoubt: isInDoubt(payment, books.now),
     leaseAt: books.now,
-    client: { ...client, id: purchase.clientId, replays: replays + 1 },
+    client: { ...client, id: purchase.clientId, gatewayId: purchase.caller.gatewayId, replays: replays + 1 },
   })
   books.addAlias(payment, idempotencyKey)
   if (mayRecord) {
@@ -217,14 +218,21 @@ async function replay(
   return { kind: 'replayed', payment }
 }
 
-/** A replay is not judged again. Only a freeze, a payee or seller that has been barred since, or the caller's ceiling stops it. */
-export function findReplayDenials(books: Books, { offers }: Purchase, payment: Payment): Denial[] {
+/**
+ * A replay is not judged again. Only a freeze, a missing gateway, a payee or seller that has been barred since, or the
+ * caller's ceiling stops it.
+ */
+export function findReplayDenials(books: Books, { caller, offers }: Purchase, payment: Payment): Denial[] {
   // Report a payment that was made instead of denying its retry: an agent that sees a denial assumes that none was made.
   if (books.stageOf(payment) === 'made') return []
-  const { frozen, blockedPayees } = books.settings.of(payment.agentId)
+  const settings = books.settings.of(payment.agentId)
+  const { frozen, blockedPayees } = settings
   const ceilingMicros = offers[0]?.spend.ceilingMicros
   const denials: Denial[] = []
   if (frozen) denials.push({ code: 'frozen' })
+  // Terms that a gateway was given never go to the agent itself, even if its policy lets it pay without one.
+  const needsGateway = payment.host !== null && (payment.client.gatewayId !== undefined || isGatewayOnly(settings))
+  if (needsGateway && !caller.gatewayId) denials.push({ code: 'gateway_required' })
   const payees = payeesOf(payment)
   if (payees.some((payee) => blockedPayees.has(payee))) denials.push({ code: 'pay_to_denied' })
   const { host, network } = payment

@@ -1,14 +1,16 @@
+import { difference } from 'es-toolkit'
 import { NETWORKS } from '@/chains/networks'
 import type { Payment } from '@/generated/prisma/client'
 import { loadPayments } from '@/ledger/budget'
 import type { LedgerTx } from '@/ledger/ledger'
-import { type ForeignTransfer, recordTransfers, undoTransfers } from '@/ledger/out-of-policy'
+import { type ForeignTransfer, recordTransfers, recordWithdrawals, undoTransfers } from '@/ledger/out-of-policy'
 import type { Services } from '@/ledger/services'
 import { bookTransactions } from '../mpp/settle'
 import { bookAuthorizations } from '../x402/settle'
 import { compactDeposits, type CursorMove, markBlocks, moveCursors } from './cursors'
 import { type BlockId, type ChainEvent, EFFECTS_PER_TRANSACTION, type Flow } from './events'
 import { loadWallets, type Position, type WalletWithCursor, wasWatchedAt, type WatchedWallet } from './wallets'
+import { findWithdrawals } from './withdrawals'
 
 /** What a scan found for one wallet, and where its cursor moves to. */
 export interface WalletUpdate extends CursorMove {
@@ -97,8 +99,8 @@ function bookSlices(
 }
 
 /**
- * Books one wallet's events. The rail settles or releases the payments that they match, and any other transfer is
- * recorded as made outside policy. Booking an event twice changes nothing.
+ * Books one wallet's events. The rail settles or releases the payments that they match, and any other transfer that no
+ * gateway announced is recorded as made outside policy. Booking an event twice changes nothing.
  */
 async function bookEvents(
   tx: LedgerTx,
@@ -119,7 +121,9 @@ async function bookEvents(
     return [{ ...transfer, reference, transaction, blockNumber: block.number, blockTime: block.time }]
   })
   await removeFalseForeignTransfers(tx, wallet, [...ours])
-  await recordTransfers(tx, wallet, foreign)
+  const withdrawals = await findWithdrawals(tx, wallet, foreign)
+  await recordWithdrawals(tx, wallet, withdrawals)
+  await recordTransfers(tx, wallet, difference(foreign, withdrawals))
   const blocks = events.map(({ block }) => block)
   await markBlocks(tx.db, wallet.id, blocks, tx.now)
 }

@@ -5,7 +5,7 @@ import type { Decided, DecisionDetail } from '@/ledger/authorize/decisions'
 import { denialCounter, recordDenial } from '@/ledger/authorize/deny'
 import { counterNeed, sellerNeeds } from '@/ledger/books/needs'
 import type { Statement } from '@/ledger/books/sql'
-import { busy, type Command, unknownKey } from '@/ledger/command'
+import { busy, type Command, unknownGateway, unknownKey } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
 import { allowsHost, allowsSignIn, catalogAdmits, catalogFacts } from '@/policy/catalog'
 import type { Admission } from '@/policy/decision'
@@ -23,13 +23,15 @@ interface HostSettings {
   policy: PolicyView
   admissions: Admission[]
   sellerListed: boolean
+  isGatewayRevoked: boolean
 }
 
 /** Nothing for a key that has been revoked. */
 const READ_HOST_SETTINGS: Statement = {
   name: 'read-host-settings',
   text: `SELECT json_build_object('policy', policy, 'admissions', admissions, 'sellerListed', EXISTS (
-      SELECT FROM sellers WHERE organization_id = a.organization_id AND host = $2 AND status = 'listed'))::text AS result
+      SELECT FROM sellers WHERE organization_id = a.organization_id AND host = $2 AND status = 'listed'),
+      'isGatewayRevoked', EXISTS (SELECT FROM gateway_keys WHERE id = $4 AND revoked_at IS NOT NULL))::text AS result
     FROM agents a WHERE id = $1 AND EXISTS (SELECT FROM agent_keys WHERE id = $3 AND revoked_at IS NULL)`,
 }
 
@@ -42,9 +44,10 @@ export async function checkRequestHost(
 ): Promise<HostCheck> {
   const host = hostOf(url)
   const settings = await ledger
-    .read<HostSettings>(READ_HOST_SETTINGS, [caller.agentId, host, caller.keyId])
+    .read<HostSettings>(READ_HOST_SETTINGS, [caller.agentId, host, caller.keyId, caller.gatewayId ?? ''])
     .catch((error: unknown) => Promise.reject(busy(error)))
   if (!settings) throw unknownKey()
+  if (settings.isGatewayRevoked) throw unknownGateway()
   const { policy, admissions } = settings
   const isNamed = policy.allowHosts.includes(host)
   const isFromCatalog = isNamed ? admissions.some((one) => one.host === host) : catalogAdmits(settings, policy)

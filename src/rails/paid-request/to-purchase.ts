@@ -44,7 +44,13 @@ export function toPurchase(
   const schemaTexts = [...new Set(seller.x402?.schemaTexts)]
   const orders = [...texts.filter(isInstructionLike), ...schemaTexts.filter(isInstructionLikeInSchema)]
   const instructionLike = orders.length > 0
-  const spend = { ...toRequestSpend(agentId, url, method), ceilingMicros: request.maxAmountUsd, instructionLike }
+  const viaGateway = caller.gatewayId === undefined ? undefined : true
+  const spend = {
+    ...toRequestSpend(agentId, url, method),
+    ceilingMicros: request.maxAmountUsd,
+    instructionLike,
+    viaGateway,
+  }
   const sellerText = instructionLike
     ? toStorable(orders.join('\n'), KEPT_ORDER_CHARACTERS)
     : toStorable(texts.join('\n'), KEPT_DESCRIPTION_CHARACTERS)

@@ -37,7 +37,7 @@ export const x402Rail: Rail = {
     return terms.signer === 'cdp' && status === 'submitted' && client.httpStatus === undefined ? 'unsent' : undefined
   },
   isUsable: ({ validBefore }, now) => !validBefore || validBefore > addMs(now, USABLE_MARGIN_SECONDS * SECOND_MS),
-  settingsSql: { walletMode: 'a.wallet_mode' },
+  settingsSql: { walletMode: 'a.wallet_mode', signsAtGateway: `a.wallet_mode = 'gateway'` },
 }
 
 /** Whether the agent has a wallet, and the client that `holds` one, if any, holds that one. With CDP the client plays no part. */

@@ -14,6 +14,7 @@ import { counterNeed, sellerNeeds } from '@/ledger/books/needs'
 import type { Command } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
 import { allowsSignIn, catalogFacts, checkSeller } from '@/policy/catalog'
+import { isGatewayOnly } from '@/policy/decide'
 import { accountPath } from './cdp/accounts'
 import { callCdp } from './cdp/call'
 import { requireCredentials } from './cdp/connection'
@@ -34,7 +35,14 @@ export const signInSchema = z.strictObject({
 })
 
 type SignInRequest = z.output<typeof signInSchema>
-const denialSchema = z.enum(['frozen', 'host_not_listed', 'seller_suspended', 'origin_mismatch', 'wallet_mismatch'])
+const denialSchema = z.enum([
+  'frozen',
+  'gateway_required',
+  'host_not_listed',
+  'seller_suspended',
+  'origin_mismatch',
+  'wallet_mismatch',
+])
 type Denial = z.infer<typeof denialSchema>
 
 const allowedSchema = z.object({
@@ -102,12 +110,13 @@ function decideSignIn(caller: SpendingCaller, request: SignInRequest): Command<D
   }
 }
 
-function findDenial(books: Books, { agentId }: SpendingCaller, request: SignInRequest): Denial | undefined {
+function findDenial(books: Books, { agentId, gatewayId }: SpendingCaller, request: SignInRequest): Denial | undefined {
   const settings = books.settings.of(agentId)
   const { frozen, policy } = settings
   const host = hostOf(request.url)
   const seller = { host, ...catalogFacts({ host, payees: [] }, books.sellersOver(host)) }
   if (frozen) return 'frozen'
+  if (!gatewayId && isGatewayOnly(settings)) return 'gateway_required'
   if (seller.sellerSuspended) return 'seller_suspended'
   if (!allowsSignIn(policy, host) || checkSeller(seller, settings).length > 0) return 'host_not_listed'
   if (!isBoundToOrigin(request.challenge, request.url)) return 'origin_mismatch'

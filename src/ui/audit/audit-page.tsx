@@ -41,6 +41,7 @@ const TOPIC_OF: Record<Subject, Topic> = {
   catalog: 'catalog',
   stripe: 'connections',
   cdp: 'connections',
+  gateway: 'connections',
   webhook: 'connections',
   notifications: 'connections',
   organization: 'organization',

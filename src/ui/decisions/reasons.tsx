@@ -18,6 +18,7 @@ type Remedy =
 /** Where a person can change what caused it. Only the seller or the agent can change the others. */
 const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
   frozen: 'agent',
+  gateway_required: 'agent',
   method_not_allowed: 'policy',
   host_not_allowed: 'policy',
   network_not_allowed: 'policy',

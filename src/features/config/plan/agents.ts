@@ -6,6 +6,7 @@ import { createAgent, MAX_AGENTS, updateAgent } from '../../agents/save-agent'
 import { setPolicy } from '../../agents/set-policy'
 import { setWallet } from '../../agents/set-wallet'
 import { linkCard, unlinkCard } from '../../cards/links'
+import { mayHaveAddress } from '../../gateways/wallet'
 import { setAgentTeam } from '../../teams/assignments'
 import { writeRule } from '../export-config'
 import { comparePolicies } from '../loosening'
@@ -15,13 +16,40 @@ import { planRules, RULE_WEIGHT, withMemberIds } from './rules'
 import { added, byKey, changed, pathTo, type Planning, refuseLookalikeNames, removed } from './step'
 
 type ConfigAgent = Config['agents'][number]
-type Wallet = { address: string; mode: WalletMode }
+/** A gateway wallet has no address here, since a file does not choose it. */
+type Wallet = { address?: string; mode: WalletMode }
+
+function walletOf({ walletAddress, walletMode: mode }: StateAgent): Wallet | undefined {
+  if (mode === 'gateway') return { mode }
+  return walletAddress ? { address: walletAddress, mode } : undefined
+}
+
+function checkGatewayWallet(planning: Planning, agent: ConfigAgent, before?: StateAgent): void {
+  const path = pathTo('agents', agent.name)
+  const { gatewayAccount } = planning.state
+  if (agent.walletAddress) planning.refuse(`${path}.walletAddress`, 'must be left out, for walletMode: gateway')
+  const hasAddress = before?.walletMode === 'gateway' && before.walletAddress
+  if (hasAddress && gatewayAccount && !mayHaveAddress(gatewayAccount, agent.policy))
+    planning.refuse(
+      `${path}.policy`,
+      'cannot have a real network until the operator has run: budgetbrake gateway phrase',
+    )
+}
 
 /** The wallet that the file gives an agent, or undefined if the agent has it already. */
 function findNewWallet(planning: Planning, agent: ConfigAgent, before?: StateAgent): Wallet | undefined {
   const path = pathTo('agents', agent.name)
+  const wasGateway = before?.walletMode === 'gateway'
+  if (agent.walletMode === 'gateway' || (wasGateway && !agent.walletMode && !agent.walletAddress)) {
+    checkGatewayWallet(planning, agent, before)
+    return wasGateway ? undefined : { mode: 'gateway' }
+  }
+  if (wasGateway && !agent.walletAddress) {
+    planning.refuse(`${path}.walletAddress`, 'must name the wallet that takes the place of the gateway wallet')
+    return undefined
+  }
   const address = agent.walletAddress ?? before?.walletAddress
-  const isKept = before !== undefined && address === before.walletAddress
+  const isKept = before !== undefined && !wasGateway && address === before.walletAddress
   const mode = agent.walletMode ?? (isKept ? before.walletMode : 'client')
   if (isKept && mode === before.walletMode) return undefined
   if (mode === 'cdp' && !agent.walletAddress)
@@ -41,6 +69,7 @@ function planNewAgent(planning: Planning, agent: ConfigAgent): void {
     changes: [{ ...added(pathTo('agents', name), shown, true), note }],
     weight: 4 + RULE_WEIGHT * rules.length,
     cdpAccount: wallet?.mode === 'cdp' ? wallet.address : undefined,
+    wallet,
     run: ({ tx, actor }) =>
       createAgent(tx, actor, {
         name,
@@ -88,27 +117,34 @@ function planLinks(planning: Planning, path: string, before: StateAgent, agent: 
   }
 }
 
+function planPolicy(planning: Planning, path: string, before: StateAgent, { policy }: ConfigAgent): void {
+  const fields = comparePolicies(before.policy, policy)
+  if (fields.length === 0) return
+  planning.add({
+    changes: fields.map(({ field, from, to, loosens }) => changed(`${path}.policy.${field}`, from, to, loosens)),
+    weight: 2,
+    run: ({ tx, actor }) => setPolicy(tx, actor, { id: before.id, policy }),
+  })
+}
+
+function planWallet(planning: Planning, path: string, before: StateAgent, agent: ConfigAgent): void {
+  const wallet = findNewWallet(planning, agent, before)
+  if (!wallet) return
+  planning.add({
+    changes: [changed(`${path}.wallet`, walletOf(before) ?? null, wallet, true)],
+    weight: 2,
+    cdpAccount: wallet.mode === 'cdp' ? wallet.address : undefined,
+    wallet,
+    run: ({ tx, actor }) => setWallet(tx, actor, { id: before.id, ...wallet }),
+  })
+}
+
 function planAgent(planning: Planning, before: StateAgent, agent: ConfigAgent): void {
   const { id } = before
   const path = pathTo('agents', agent.name)
-  const fields = comparePolicies(before.policy, agent.policy)
-  if (fields.length > 0) {
-    planning.add({
-      changes: fields.map(({ field, from, to, loosens }) => changed(`${path}.policy.${field}`, from, to, loosens)),
-      weight: 2,
-      run: ({ tx, actor }) => setPolicy(tx, actor, { id, policy: agent.policy }),
-    })
-  }
-  const wallet = findNewWallet(planning, agent, before)
-  if (wallet) {
-    const from = before.walletAddress && { address: before.walletAddress, mode: before.walletMode }
-    planning.add({
-      changes: [changed(`${path}.wallet`, from, wallet, true)],
-      weight: 2,
-      cdpAccount: wallet.mode === 'cdp' ? wallet.address : undefined,
-      run: ({ tx, actor }) => setWallet(tx, actor, { id, ...wallet }),
-    })
-  }
+  // An agent leaves the gateway wallet before its policy changes, since that wallet may take no real money yet.
+  const parts = before.walletMode === 'gateway' ? [planWallet, planPolicy] : [planPolicy, planWallet]
+  for (const planPart of parts) planPart(planning, path, before, agent)
   planLinks(planning, path, before, agent)
   // Without a `rules` key, leave the rules alone: pruning would delete the default rule that this same file created.
   if (agent.rules) planRules(planning, `${path}.rules`, { scope: 'agent', scopeId: id }, before.rules, agent.rules)

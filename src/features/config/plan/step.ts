@@ -34,6 +34,8 @@ export interface Step {
   /** A card that Stripe must confirm before the step runs. Coinbase must confirm `cdpAccount` likewise. */
   newCard?: string
   cdpAccount?: string
+  /** The wallet that the step gives an agent. */
+  wallet?: { address?: string; mode: string }
 }
 
 /** What the parts of a plan share while they compare the file with the state. */

@@ -39,7 +39,8 @@ const ROWS = Object.entries({
   hold_rejected: 'threshold catalog_new_host seller_not_delivering rule decision_webhook',
 })
 const NEVER = words(`invalid_amount network_not_allowed asset_not_allowed method_not_allowed currency_not_supported
-  no_payable_offer offer_not_chosen plan_limit_reached card_not_linked decision_timeout decision_webhook_unavailable`)
+  no_payable_offer offer_not_chosen plan_limit_reached card_not_linked decision_timeout decision_webhook_unavailable
+  gateway_required`)
 
 export const isCertain = (category?: string) =>
   category === 'double_charge' || category === 'false_address' || category === 'security_hold_rejected'
