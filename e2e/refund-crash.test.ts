@@ -29,5 +29,5 @@ test('a refund is made once although the server is killed after Stripe took it, 
   expect(found).toMatchObject({ status: 'paid', replayed: true, idempotencyKey })
   const again = await agentClient(survivor.url, agent.key).stripeRefund.mutate({ ...order, idempotencyKey })
   expect([again.refundId, refunded(), sent(), await statuses()]).toEqual([found.refundId, [1000], 1, ['settled']])
-  expect((await verifyBooks(survivor.services)).flatMap(({ problems }) => problems)).toEqual([])
+  expect((await verifyBooks(survivor.services)).flatMap(({ discrepancies }) => discrepancies)).toEqual([])
 })

@@ -8,7 +8,7 @@ import { finishRestores, readRestoreWaits } from '@/features/organization/restor
 import { verifyBooks } from '@/ledger/verify'
 import { migrate } from '@/platform/migrate'
 import { readCards } from '@/rails/card/read-cards'
-import { tendRefunds } from '@/rails/refund/tend-refunds'
+import { pollRefunds } from '@/rails/refund/poll-refunds'
 import { addRefunder } from '@/rails/testing/refunder'
 import { startStripe } from '@/sandbox/stripe/stand-in'
 import { loadBackup, writeBackup } from '@/server/backup/backup'
@@ -47,7 +47,7 @@ async function backUp(server: TestServer, agent: TestAgent) {
       unfreeze: () =>
         ledger.change(agent.organizationId, (tx) => setOrganizationFrozen(tx, OPERATOR, { frozen: false })),
       counted: async () => (await db.counter.findFirstOrThrow({ where: { name: `day/${agent.id}/test` } })).micros,
-      problems: async () => (await verifyBooks(services)).flatMap(({ problems }) => problems),
+      problems: async () => (await verifyBooks(services)).flatMap(({ discrepancies }) => discrepancies),
     }
   }
 }
@@ -125,12 +125,12 @@ test('cards and refunds since the backup count against the cap, and no refund is
   await db.wallet.deleteMany()
   expect(await restored.waits()).toEqual(['cards', 'refunds'])
   made.account.faults.push({ on: 'GET /v1/refunds', status: 403 })
-  await tendRefunds(services)
+  await pollRefunds(services)
   // The turns of open authorizations may take longer than the catching up.
   made.account.faults.push({ on: `GET /v1/issuing/authorizations/${open.id}`, status: 403 })
   await readCards(services)
   await expect(restored.unfreeze()).rejects.toThrow("wait for a server to read Stripe's refunds.")
-  await tendRefunds(services)
+  await pollRefunds(services)
   expect(await restored.counted()).toBe(70_000_000n)
   expect(await db.unsentNotice.count()).toBe(0)
   await restored.unfreeze()

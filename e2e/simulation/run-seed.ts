@@ -84,8 +84,8 @@ async function tally({ scene: { journal, purchases }, services }: World): Promis
     _count: true,
   }))
     journal.count('payments', `${method}: ${status}`, _count)
-  for (const { problems } of await verifyBooks(services))
-    for (const problem of problems) journal.fail('verify', problem)
+  for (const { discrepancies } of await verifyBooks(services))
+    for (const discrepancy of discrepancies) journal.fail('verify', discrepancy)
 }
 
 export async function runSeed(lane: Lane, seed: number): Promise<Report> {

@@ -120,7 +120,7 @@ async function openTempo(chain: LocalTempoChain, server: TestServer, options?: A
   async function expectBooksToMatchChain({ reserved = 0n, deposited = 0n } = {}) {
     const balance = await chain.balanceOf(walletAddress)
     expect(await counted()).toBe(2n * FUNDS + deposited - balance + reserved)
-    expect((await verifyBooks(services)).flatMap(({ problems }) => problems)).toEqual([])
+    expect((await verifyBooks(services)).flatMap(({ discrepancies }) => discrepancies)).toEqual([])
     // An idle indexer stores a balance only at a new block, and only once the last has grown old.
     await client.mine({ blocks: 1, interval: 0 })
     await db.wallet.updateMany({ where: { organizationId }, data: { balanceAt: null } })

@@ -136,7 +136,7 @@ export async function startWorld({ confirmationSeconds = 0 } = {}) {
   async function expectBooksToMatchChain(agent: TestAgent, funds = FUNDS) {
     const left = funds - (await chain.balanceOf(agent.walletAddress))
     await expect.poll(() => counted(agent)).toBe(left)
-    expect((await verifyBooks(services)).flatMap(({ problems }) => problems)).toEqual([])
+    expect((await verifyBooks(services)).flatMap(({ discrepancies }) => discrepancies)).toEqual([])
   }
 
   /** The running month's statement explains the balance that the wallet has on the chain. */

@@ -97,6 +97,6 @@ export async function withBench(work: (bench: Bench) => Promise<void>): Promise<
 }
 
 async function verify(services: Services): Promise<void> {
-  const problems = (await verifyBooks(services)).flatMap((verification) => verification.problems)
+  const problems = (await verifyBooks(services)).flatMap((verification) => verification.discrepancies)
   if (problems.length > 0) throw new Error(`The books are wrong after the run:\n${problems.join('\n')}`)
 }

@@ -30,7 +30,7 @@ async function open(url: string, secret: string) {
 async function readSecrets(url: string, { secret, owner }: DumpKeys) {
   const services = await open(url, secret)
   return withDashboard(services, owner, async (api) => {
-    expect((await verifyBooks(services)).map(({ problems }) => problems)).toEqual([[]])
+    expect((await verifyBooks(services)).map(({ discrepancies }) => discrepancies)).toEqual([[]])
     const signed = await services.db.payment.findFirstOrThrow({ where: { terms: { path: ['signer'], equals: 'cdp' } } })
     const [stripe, cdp, webhook] = [
       await api.stripe.get.query(),

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import { MAX_API_REQUEST_BYTES } from '@/core/limits'
 import { toUnixSeconds } from '@/core/time'
 import { connectStripe } from '@/features/stripe/connect-stripe'
-import { aftermathSettled } from '@/rails/card/aftermath'
+import { awaitDeferredWrites } from '@/rails/card/deferred-writes'
 import { useCards } from '@/rails/card/testing/cards'
 import { spentToday } from '@/testing/books'
 import { OPERATOR } from '@/testing/factories'
@@ -55,7 +55,7 @@ test.each(['a request', 'a capture'])('%s that is not well signed, or too large,
   const large = body.padEnd(MAX_API_REQUEST_BYTES + 1)
   for (const sent of [large, new Blob([large]).stream()]) expect(await post(url, sent, webhooks.sign(large))).toBe(413)
   expect((await fetch(url)).status).toBe(405)
-  await aftermathSettled(server.services)
+  await awaitDeferredWrites(server.services)
   expect(await books()).toEqual(before)
 
   const largest = body.padEnd(MAX_API_REQUEST_BYTES)

@@ -10,7 +10,7 @@ import { APPROVALS } from './books/tables'
 import { describeTerms, type Paid, payeesOf } from './payment'
 
 const APPROVAL_USE_MINUTES = 10
-export const DENIAL_HOLDS_MINUTES = 60
+export const DENIAL_LIFETIME_MINUTES = 60
 // The inbox's limits count groups: approvals with one `groupKey` are one item for a person.
 export const MAX_GROUPS_PER_AGENT = 5
 export const MAX_GROUPS_PER_ORGANIZATION = 20
@@ -22,7 +22,7 @@ const OPEN_APPROVALS = defineRowsNeed('openApprovals', {}, [
   "organization_id = $1 AND status IN ('pending', 'approved') AND payment_id IS NULL",
 ])({})
 
-/** Readers compare the time themselves, since an expiry is written down only some time after it. */
+/** An approval's effective status. The sweep stores an expiry only some time after it happens. */
 export function approvalStatusAt(
   approval: Pick<Approval, 'status' | 'expiresAt' | 'paymentId'>,
   now: Date,
@@ -39,13 +39,13 @@ export function isLive(approval: Approval, now: Date): boolean {
 
 type Ending = 'approved' | 'denied' | 'expired'
 
-/** Why an approval moved, where no person decided it. */
+/** Why an approval's status changed, if no person decided it. */
 export type ApprovalCause =
   'timed_out' | 'terms_changed' | 'key_revoked' | 'agent_archived' | 'payee_known' | 'hold_gone' | 'restored'
 
-const MINUTES_IN_FORCE = { approved: APPROVAL_USE_MINUTES, denied: DENIAL_HOLDS_MINUTES }
+const MINUTES_IN_FORCE = { approved: APPROVAL_USE_MINUTES, denied: DENIAL_LIFETIME_MINUTES }
 
-export function moveApproval(
+export function setApprovalStatus(
   books: Books,
   approval: Approval,
   status: Ending,
@@ -81,10 +81,9 @@ function requireApproval(books: Books, id: string): Approval {
 }
 
 /**
- * A person's answer to the payments that they name, and to no other: more may have arrived since they looked. For the
- * same reason it makes no payee known, which is left to the first approved payment.
- *
- * It skips the payments that no longer wait, and fails if none does. So of two who answer at once, the second is told.
+ * Applies a person's decision to the named approvals only, since more may have joined their group unseen. For the same
+ * reason the payee does not become known until the first approved payment is made. Approvals that are no longer pending
+ * are skipped. If none is pending this throws, so the second of two concurrent approvers is told.
  */
 export async function decideApproval(
   books: Books,
@@ -103,11 +102,12 @@ export async function decideApproval(
     throw fault('conflict', 'already_decided', `This payment was already ${status}.`)
   }
 
-  for (const held of waiting) moveApproval(books, held, decision === 'approve' ? 'approved' : 'denied', actor, { note })
+  for (const held of waiting)
+    setApprovalStatus(books, held, decision === 'approve' ? 'approved' : 'denied', actor, { note })
   return { approval, decidedIds: waiting.map((held) => held.id) }
 }
 
-/** Ends those of the pending or unused approvals that match, and tells how many they were. */
+/** Expires the matching pending or unused approvals, and returns how many there were. */
 export async function endApprovals(
   books: Books,
   matches: (approval: Approval) => boolean,
@@ -118,13 +118,13 @@ export async function endApprovals(
   const isOpen = ({ status, paymentId }: Approval): boolean =>
     (status === 'pending' || status === 'approved') && !paymentId
   const ended = books.approvals.filter((approval) => isOpen(approval) && matches(approval))
-  for (const approval of ended) moveApproval(books, approval, 'expired', actor, { cause })
+  for (const approval of ended) setApprovalStatus(books, approval, 'expired', actor, { cause })
   return ended.length
 }
 
 type Terms = Paid & Pick<Approval, 'host' | 'network'>
 
-/** The key that payments share when all that holds them is a new payee, and they pay the same ones. */
+/** The group key for payments that are held only for a new payee and that have the same payees. */
 export function groupKeyOfPayees(terms: Terms): string {
   return `${terms.host} ${terms.network} ${payeesOf(terms).sort().join(' ')}`
 }
@@ -160,8 +160,8 @@ export async function hasRoom(books: Books, agentId: string, groupKey: string): 
 }
 
 /**
- * Makes a payee known, and releases the payments that waited for nothing else, each to be judged again. The release
- * is the system's: whoever made the payee known may never have seen those payments.
+ * Marks a payee as known, and approves the payments that were held only for it. Each is judged again on retry. The
+ * approver is the system, since whoever added the payee may never have seen those payments.
  */
 export async function learnPayee(
   books: Books,
@@ -181,7 +181,7 @@ export async function learnPayee(
     const payees = payeesToKnow(approval)
     await books.load(payees.map(knownPayeeNeed))
     if (payees.every((other) => books.knows(other)))
-      moveApproval(books, approval, 'approved', SYSTEM, { cause: 'payee_known' })
+      setApprovalStatus(books, approval, 'approved', SYSTEM, { cause: 'payee_known' })
   }
 }
 
@@ -189,7 +189,7 @@ export async function learnPayee(
 // or in parts. So a person's denial stands against that amount or more, at that merchant or on that charge, until it
 // expires. No mandate, change of policy or other approval overrides it.
 
-/** What was allowed on the same card authorization, or refunded on the same charge. */
+/** An amount already allowed on the same card authorization, or refunded on the same charge. */
 export interface EarlierPart {
   at: Date
   micros: bigint
@@ -198,7 +198,7 @@ export interface EarlierPart {
 export interface StandingDenial {
   /** The denial that the amount falls under. */
   denied?: Approval
-  /** In its groupKey, an unused approval of this very amount: a person has said yes to one purchase and no to another. */
+  /** Set instead of `denied` if a person also approved this exact amount, and that approval is unused. */
   exception?: Approval
 }
 

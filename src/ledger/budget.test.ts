@@ -120,7 +120,7 @@ test('real and test money have their own counters and their own payees', async (
   expect((await agent.authorize(real)).decision).toBe('allow')
 })
 
-test("test money uses up nothing of real money's pace, person's cap, limits or first payments", async () => {
+test("test money uses up nothing of real money's velocity, person's cap, limits or first payments", async () => {
   const policy = { allowNetworks: [BASE, BASE_SEPOLIA], velocity: { maxPayments: 1 } }
   const agent = await addAgent(server, { policy })
   await agent.change((tx) => addKnownPayee(tx, OPERATOR, { host: SELLER_HOST, network: BASE, address: PAY_TO }))
@@ -208,7 +208,7 @@ test('an empty wallet reserves one payment, and none more once a seller has refu
   expect((await agent.authorize()).decision).toBe('allow')
 })
 
-test('a refusal says nothing of the funds if the balance covered it, or if the seller names a transaction', async () => {
+test('a rejection says nothing of the funds if the balance covered it, or if the seller names a transaction', async () => {
   for (const [balanceMicros, transaction] of [[10_000n], [0n, `0x${'1'.repeat(64)}`]]) {
     const agent = await addAgent(server)
     const data = { balanceMicros, balanceAt: await server.services.ledger.now() }
@@ -223,7 +223,7 @@ test.each([
   [4000n, '0.004'],
   [0n, '0.00'],
   [30_000n, '0.03'],
-])('a capture of %i micro-USD takes the place of the reservation under every budget', async (micros, usd) => {
+])('a capture of %i micro-USD replaces the reservation under every budget', async (micros, usd) => {
   const agent = await addAgent(server)
   await addRule(server, agent, 'org', limit({ maxUsd: '0.02', window: 'day' }))
   const { intentId } = await agent.authorize()

@@ -11,17 +11,17 @@ import { bookMandateUse } from './mandates'
 import { countsAsSpend, describeTerms, payeesOf, type PaymentFacts, type PaymentFlags } from './payment'
 import { alertOnBudgets, countersOf, loadCountersOf, type Spent } from './spent'
 
-// The four ways to move a budget: reserve, adjust, capture and release. Nothing else changes what a payment counts for.
+// Only `reserve`, `adjust`, `capture` and `release` change how much of a budget a payment uses.
 
-/** A share of a payment's amount, which counts in the windows of its own moment. */
+/** A payment's initial amount or one increment. Each counts in the budget windows of its own time. */
 export interface Part extends Spent {
   micros: bigint
-  /** An increment is no further payment, nor is the fee of a transaction that reverted. */
+  /** What the part adds to payment counts: 0 for an increment, or for a reverted transaction's fee. */
   payments: 0 | 1
   mandateId: string | null
 }
 
-/** A payment's first amount, and each of its increments. The view `spend` divides it in the same way. */
+/** Splits a payment into its initial amount and its increments. The SQL view `spend` must do the same. */
 export function partsOf(payment: Payment, increments: readonly Increment[]): Part[] {
   const { agentId, money, host, feeOfId } = payment
   const shared = {
@@ -104,7 +104,7 @@ export function auditPayment(books: Books, type: AuditType, actor: Actor, paymen
   books.audit({ type, actor, agentId: payment.agentId, subjectId: payment.id, data: about })
 }
 
-/** Loads all that moving these payments' budgets may read or change, with any increment that is about to be added. */
+/** Loads the settings, counters and mandates needed to adjust these payments and to add `added` increments. */
 export async function loadToAdjust(books: Books, payments: Payment[], added: Increment[] = []): Promise<void> {
   await books.settings.loadAgents(payments.map(({ agentId }) => agentId))
   await books.load(payments.map(({ id }) => incrementsNeed({ paymentId: id })))
@@ -121,7 +121,7 @@ export async function loadPayments(books: Books, ids: string[]): Promise<Payment
   return payments
 }
 
-/** Adds a new payment, and takes its amount from every budget over it. Whether it fits has been decided before. */
+/** Adds a new payment and counts it against every budget that applies. The caller has checked that it fits. */
 export function reserve(books: Books, payment: Payment): void {
   books.payments.add(payment)
   move(books, [], countsAsSpend(payment) ? partsOf(payment, []) : [])
@@ -135,18 +135,18 @@ export function adjust(books: Books, payment: Payment, changes: PaymentChanges, 
   move(books, before, countedPartsOf(books, payment))
 }
 
-/** What shows how a payment ended. */
+/** The evidence for a capture or a release. */
 export interface Evidence {
   actor: Actor
-  /** What the rail stores of it on the payment. */
+  /** The fields that the rail sets on the payment. */
   changes?: PaymentChanges
-  /** What the audit event says of it. */
+  /** Extra data for the audit event. */
   data?: object
 }
 
 /**
- * Books what really moved, which can be less than was reserved, nothing, or more. A payment that had been released takes
- * its budget again, whatever is left, and people are told. Without a `settledAt` the money is still on its way.
+ * Books the amount that really moved, which may differ from the reservation. A released payment counts again, even over
+ * budget, and a notice is sent. A null `settledAt` means that settlement is pending.
  */
 export function capture(
   books: Books,
@@ -180,7 +180,7 @@ export function release(
   auditPayment(books, event ?? `payment.${status}`, actor, payment, data)
 }
 
-/** Takes what a payment counted for out of its counters and mandates, and puts in what it counts for now. */
+/** Subtracts the `before` parts from their counters and mandates, and adds the `after` parts. */
 function move(books: Books, before: Part[], after: Part[]): void {
   const signed = [...before.map((part) => ({ ...part, micros: -part.micros, payments: -part.payments })), ...after]
   const byMandate = new Map<string, Tally>()

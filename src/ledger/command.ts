@@ -3,14 +3,14 @@ import { type Fault, fault, isFault } from '@/core/errors'
 import type { Books } from './books/books'
 import type { Need } from './books/needs'
 
-/** A step that shares its transaction with others. */
+/** A ledger operation that runs in a batch, sharing one transaction with others. */
 export interface Command<Result> {
   caller: SpendingCaller
-  /** It goes before all that is not urgent, and no agent's flood can keep it out. */
+  /** An urgent command (a card authorization) goes ahead of all others, even when their queue is full. */
   isUrgent?: boolean
   /** What to read ahead, together with the rest of its batch. */
   needs(books: Books): Need[]
-  /** A denial is a result. What it throws undoes the batch, so it may run again on fresh books. */
+  /** Return a denial, do not throw it: a throw rolls back the batch, and its commands may then run again. */
   run(books: Books): Result | Promise<Result>
 }
 
@@ -29,7 +29,7 @@ export function busy(cause?: unknown): Fault {
 
 const CLOCK_BEHIND = 'clock_behind'
 
-/** A limit knows nothing of what was spent before its first window, so it cannot judge a payment there. */
+/** The error for a time before a limit's first window, for which the limit has no counters. */
 export function clockBehind(): Fault {
   const message =
     "The database's clock has gone back to before one of this agent's limits began to count, and nothing was decided. " +
@@ -37,7 +37,7 @@ export function clockBehind(): Fault {
   return fault('busy', 'agent_busy', message, CLOCK_BEHIND)
 }
 
-/** A fault is the database's, and the same for all. Anything else may be the doing of one request. */
+/** A `Fault` comes from the database and fails every command. Any other error may be one command's. */
 export function failsWholeBatch(error: unknown): boolean {
   return isFault(error) && error.cause !== CLOCK_BEHIND
 }

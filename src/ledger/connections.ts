@@ -2,11 +2,11 @@ import type pg from 'pg'
 import { busy } from './command'
 
 export const PAYMENTS_CONNECTIONS = 12
-/** Cards and everything else each leave the other four. */
+/** Each lane, urgent (cards) and ordinary, leaves four connections for the other. */
 const MAX_PER_LANE = 8
 const MAX_WAIT_MS = 5000
 
-/** One user of a connection. It is urgent when a card is waiting on it. */
+/** A request for a connection. It is urgent if a card authorization is waiting on it. */
 export interface Claim {
   isUrgent: boolean
 }
@@ -15,7 +15,7 @@ export interface Claim {
 export interface Connections {
   use<Result>(claim: Claim, work: (connection: pg.PoolClient) => Promise<Result>): Promise<Result>
   /** Makes a claim urgent, even one that is already waiting. */
-  hurry(claim: Claim): void
+  makeUrgent(claim: Claim): void
 }
 
 interface Lane {
@@ -70,7 +70,7 @@ export function shareConnections(pool: pg.Pool): Connections {
         admitWaiting()
       }
     },
-    hurry(claim) {
+    makeUrgent(claim) {
       const admit = ordinary.waiting.get(claim)
       claim.isUrgent = true
       if (!admit) return

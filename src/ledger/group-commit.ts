@@ -13,7 +13,7 @@ export type Submit = <Result>(command: Command<Result>) => Promise<Result>
 type Waiting = Entry & { since: number }
 
 interface Queue {
-  /** The urgent ones first. */
+  /** The waiting commands, urgent ones first. */
   entries: Waiting[]
   claim: Claim
 }
@@ -25,7 +25,7 @@ interface Queue {
 export function createGroupCommit(runBatch: RunBatch, connections: Connections): Submit {
   const queues = new Map<string, Queue>()
 
-  /** Runs the first of these entries, which are the queue's own unless a failed batch is being tried one by one. */
+  /** Commits the next batch from `entries`: the queue itself, or one entry of a failed batch that is being retried. */
   async function commitNext(organizationId: string, queue: Queue, entries: Waiting[]): Promise<void> {
     let batch: Waiting[] | undefined
     const take = (): Waiting[] => (batch ??= entries.splice(0, MAX_BATCH))
@@ -64,7 +64,7 @@ export function createGroupCommit(runBatch: RunBatch, connections: Connections):
       const entry: Waiting = { command, resolve, reject, since: performance.now() }
       const queue = queues.get(organizationId)
       if (queue) {
-        if (command.isUrgent) connections.hurry(queue.claim)
+        if (command.isUrgent) connections.makeUrgent(queue.claim)
         return join(queue.entries, entry)
       }
       const started = { entries: [entry], claim: { isUrgent: false } }
@@ -75,8 +75,8 @@ export function createGroupCommit(runBatch: RunBatch, connections: Connections):
 
 function join(queue: Waiting[], entry: Waiting): void {
   if (entry.command.isUrgent) {
-    const place = queue.findLastIndex(({ command }) => command.isUrgent) + 1
-    if (place < MAX_WAITING_PER_ORGANIZATION) queue.splice(place, 0, entry)
+    const position = queue.findLastIndex(({ command }) => command.isUrgent) + 1
+    if (position < MAX_WAITING_PER_ORGANIZATION) queue.splice(position, 0, entry)
     else entry.reject(busy())
   } else if (isFull(queue, entry.command.caller.agentId)) entry.reject(busy())
   else queue.push(entry)

@@ -33,9 +33,9 @@ export interface Ledger {
   submit: Submit
   /** Changes settings under the lock. They are in force on every server once this returns. */
   change<Result>(organizationId: string, work: Work<Result>): Promise<Result>
-  /** Records news under the lock, and leaves cached settings in force. */
+  /** Runs work under the lock without invalidating cached settings. Use it to book events. */
   record<Result>(organizationId: string, work: Work<Result>): Promise<Result>
-  /** Makes an organization and does its first work, all or nothing. */
+  /** Creates an organization and runs `work` in the same transaction. */
   open<Result>(organizationName: string, work: Work<Result>): Promise<Result>
   /** Reads without the lock, on the payments' own connections. */
   read: Sql
@@ -43,7 +43,7 @@ export interface Ledger {
   openUnlocked(organizationId: string): Promise<Books>
   /** Like `read`, for a card that is waiting for its answer. */
   readUrgently: Sql
-  /** Waits for the transactions that this process began in the last moments, so that other work does not stretch them. */
+  /** Waits briefly for this process's newest transactions, so that other work does not prolong their locks. */
   giveWayToLocks(): Promise<void>
 }
 
@@ -120,7 +120,7 @@ export async function runLocked<Result>(
   return result
 }
 
-/** A transaction that takes longer than this is slow for reasons of its own. */
+/** A transaction older than this is slow for another reason, so waiting for it does not help. */
 const GIVE_WAY_MS = 100
 
 function trackTransactions(): Pick<Ledger, 'giveWayToLocks'> & {

@@ -24,10 +24,10 @@ export const liveMandatesNeed = defineRowsNeed<{ agentId: string }>('liveMandate
   `agent_id = r."agentId" AND status IN ('pending', 'active', 'exhausted') AND expires_at > now.at OFFSET 0`,
 ])
 
-/** Those that time can still end. */
+/** The statuses from which a mandate can still expire. */
 export const LIVE_MANDATE_STATUSES: MandateStatus[] = ['pending', 'active', 'exhausted']
 
-/** Readers compare the time themselves, since an expiry is written down only some time after it. */
+/** A mandate's effective status. The sweep stores an expiry only some time after it happens. */
 export function mandateStatusAt(
   { status, expiresAt }: Pick<Mandate, 'status' | 'expiresAt'>,
   now: Date,
@@ -60,7 +60,7 @@ export interface MandateRequest extends Pick<
   | 'recipients'
 > {
   methods: Method[]
-  /** Left out, it is the main kind of its methods. */
+  /** Defaults to the agent's main kind of money for these methods. */
   money?: MoneyKind
   context: Record<string, string>
 }
@@ -78,7 +78,7 @@ export function requestMandate(caller: AgentCaller, request: MandateRequest): Co
       const pending = books.mandates.filter(
         (other) => other.agentId === agentId && mandateStatusAt(other, books.now) === 'pending',
       )
-      // Before the limit, since the answer that was lost may have been that of the last request within it.
+      // Look for a retry before checking the limit: the request being retried may be the one that reached it.
       const earlier = pending.find((other) => isDeepStrictEqual(termsOf(other), termsOf({ ...request, money })))
       if (earlier) return earlier
       if (pending.length >= MAX_PENDING_MANDATES_PER_AGENT) {
@@ -110,7 +110,7 @@ export function requestMandate(caller: AgentCaller, request: MandateRequest): Co
   }
 }
 
-/** All that the person who decides is shown, without the order of its lists. */
+/** The terms shown to the approver, for comparison. The order within lists is ignored. */
 function termsOf(asked: Pick<Mandate, keyof MandateRequest>): unknown[] {
   const { purpose, money, maxMicros, maxPayments, durationMinutes, context } = asked
   const lists = [asked.methods, asked.hosts, asked.recipients, asked.merchantCategories, asked.merchantCountries]
@@ -199,7 +199,7 @@ export function bookMandateUse(books: Books, mandateId: string, micros: bigint, 
 
 export type MandateCause = 'timed_out' | 'key_revoked' | 'agent_archived' | 'restored'
 
-/** Ends those of the pending, active or exhausted mandates that match, and tells how many they were. */
+/** Ends the matching pending, active or exhausted mandates, and returns how many there were. */
 export async function endMandates(
   tx: LedgerTx,
   matching: Prisma.MandateWhereInput,

@@ -66,7 +66,7 @@ test("a team's cap is announced once at each level, whichever of its agents pass
   ])
 })
 
-test('payments that share a place in the queue share one notice', async () => {
+test('payments that share a group in the queue share one notice', async () => {
   const agent = await addAgent(server, { payees: [] })
   const { approvalId } = await agent.authorize()
   await Promise.all([agent.authorize(), agent.authorize()])

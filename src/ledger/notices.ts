@@ -19,7 +19,7 @@ export interface BudgetAlert {
   limitPayments?: number
 }
 
-/** Something that people should hear of. It is queued in the transaction that causes it. */
+/** A notification for an organization's people. It is queued in the transaction that causes it. */
 export type Notice =
   | { kind: 'approval'; approvalId: string }
   | { kind: 'mandate'; mandateId: string }
@@ -28,8 +28,8 @@ export type Notice =
   | { kind: 'late_settlement'; paymentId: string }
   /** A card was charged without our approval. */
   | { kind: 'unapproved_payment'; paymentId: string }
-  /** For some time now it has not been known whether a refund was made. */
+  /** A refund's outcome has been unknown for several minutes. */
   | { kind: 'unknown_refund'; paymentId: string }
-  /** A seller with pinned addresses named another. With an `agentId`, that is the agent's word. */
+  /** A seller with pinned addresses named another. With an `agentId`, only that agent has reported it. */
   | { kind: 'payee_changed'; host: string; network: string; payTo: string; agentId?: string }
   | BudgetAlert

@@ -27,7 +27,7 @@ export interface ForeignTransfer {
   blockTime: Date
 }
 
-/** Books those that are not in the books yet, as spend of the wallet's agent. */
+/** Books the transfers that are not yet recorded, as spend of the wallet's agent. */
 export async function recordTransfers(
   tx: LedgerTx,
   { network, address: walletAddress }: { network: NetworkId; address: string },
@@ -49,7 +49,7 @@ export async function recordTransfers(
     money: NETWORKS[network].money,
     walletAddress,
     amountMicros: amountMicros < MAX_MICROS ? amountMicros : MAX_MICROS,
-    // In a window that has yet to begin, it would hold back no payment now.
+    // Never date spend in the future, where it would not count against the current budget.
     spentAt: blockTime < now ? blockTime : now,
     createdAt: now,
   }))
@@ -83,7 +83,7 @@ export async function undoTransfers(tx: LedgerTx, transfers: Transfer[], cause: 
   await tx.db.transfer.deleteMany({ where: { id: { in: transfers.map(({ id }) => id) } } })
 }
 
-/** The agents that have the wallet, or else the last that had it: what the chain shows comes after a delay. */
+/** The agents that use the wallet, or else the last that did, since transfers are indexed after a delay. */
 async function findOwners({ db, organizationId }: LedgerTx, walletAddress: string): Promise<Agent[]> {
   const agents = await db.agent.findMany({ where: { organizationId, walletAddress } })
   if (agents.length > 0) return agents
@@ -94,7 +94,7 @@ async function findOwners({ db, organizationId }: LedgerTx, walletAddress: strin
   return last ? db.agent.findMany({ where: { id: last.id } }) : []
 }
 
-/** An archived agent answers for its wallet only where no other has taken it over. */
+/** The wallet's only agent, if it has just one. Archived agents count only if there is no live one. */
 function soleOwner(agents: Agent[]): Agent | undefined {
   const live = agents.filter((agent) => !agent.archivedAt)
   const [owner, another] = live.length > 0 ? live : agents
@@ -149,7 +149,7 @@ export async function freezeForOutOfPolicy(
   }
 }
 
-/** The money still counts as spend. If more moves on the same payment without approval, it is unseen again. */
+/** Marks a payment's unapproved amount as seen. It still counts as spend, and any increase is unseen again. */
 export async function markPaymentSeen(books: Books, actor: Actor, id: string): Promise<void> {
   await books.load([paymentNeed({ id })])
   const payment = books.payments.get(id)

@@ -8,7 +8,7 @@ import type { NamedFacts, Split } from '@/policy/spend'
 // What a payment's row holds, and what its states mean. Amounts in JSON are strings of micro-USD.
 
 export interface PaymentFacts extends NamedFacts {
-  /** What the per-payment bounds judged. Left out where nothing was judged. */
+  /** The amount checked against per-payment limits. Unset if the payment had no decision. */
   judgeMicros?: string
 }
 
@@ -21,17 +21,17 @@ export interface PaymentTerms {
   feeMicros?: string
 }
 
-/** What people should look at. Nearly every payment has none. */
+/** Exceptions for an admin to review. Most payments have none. */
 export interface PaymentFlags {
-  /** The part that moved without our approval, and how much of that an admin has marked as seen. */
+  /** The amount that moved without our approval, and how much of it an admin has marked as seen. */
   unapprovedMicros?: string
   seenMicros?: string
-  /** Its money moved after its budget was given back. */
+  /** The money moved after the payment's budget was released. */
   settledAfterRelease?: true
 }
 
 /**
- * What the paying client has said and done. None of it is evidence.
+ * What the paying client has reported. None of it can settle or release a payment.
  * @public Prisma's schema names it.
  */
 export interface PaymentClient {
@@ -40,7 +40,7 @@ export interface PaymentClient {
   /** A hash of the request's headers, which may name an end user. */
   headersHash?: string
   replays?: number
-  /** The agent chose to make the same purchase again, so this is no longer what a retry finds. */
+  /** The agent used `payAgain` on this purchase, so a retry without a key no longer matches this payment. */
   paidAgain?: true
   httpStatus?: number
   sellerReason?: string
@@ -51,7 +51,7 @@ export interface PaymentClient {
 const OPEN_STATUSES: PaymentStatus[] = ['authorized', 'submitted', 'pending_settlement']
 const RELEASED_STATUSES: PaymentStatus[] = ['failed', 'expired']
 
-/** It has not ended yet, so its amount is reserved. */
+/** Whether the payment is neither settled nor released, so that its amount is still reserved. */
 export function isOpen({ status }: Pick<Payment, 'status'>): boolean {
   return OPEN_STATUSES.includes(status)
 }
@@ -61,13 +61,13 @@ export function countsAsSpend({ status }: Pick<Payment, 'status'>): boolean {
   return !RELEASED_STATUSES.includes(status)
 }
 
-/** `countsAsSpend` for SQL, spelt as the partial indexes have it, and for Prisma. */
+/** `countsAsSpend` as a Prisma filter and as SQL. The SQL must match the partial indexes' condition. */
 export const COUNTS_AS_SPEND = {
   sql: `status NOT IN (${RELEASED_STATUSES.map((status) => `'${status}'`).join(', ')})`,
   where: { status: { notIn: RELEASED_STATUSES } },
 }
 
-/** Nobody is known to have got what was paid for, and no client is still waiting for it. Only delivery ends the doubt. */
+/** A payment is in doubt if it is undelivered and its client gave up or let its lease expire. */
 export function isInDoubt(payment: Pick<Payment, 'delivery' | 'inDoubt' | 'leaseAt'>, now: Date): boolean {
   if (payment.delivery === 'delivered') return false
   return payment.inDoubt || now.getTime() - payment.leaseAt.getTime() >= LEASE_SECONDS * SECOND_MS
@@ -91,7 +91,7 @@ export function unapprovedOf({ flags }: Pick<Payment, 'flags'>): bigint {
   return BigInt(flags.unapprovedMicros ?? 0)
 }
 
-/** Whether more of it moved without approval than an admin has marked as seen. */
+/** Whether the payment's unapproved amount exceeds what an admin has marked as seen. */
 export function isUnseen(payment: Pick<Payment, 'flags'>): boolean {
   return unapprovedOf(payment) > BigInt(payment.flags.seenMicros ?? 0)
 }
@@ -122,7 +122,7 @@ export function viewSplits(paid: Paid): SplitView[] {
   }))
 }
 
-/** What every audit event about a payment or an approval says of it. */
+/** The fields that every audit event about a payment or an approval carries. */
 export function describeTerms(subject: Payment | Approval): object {
   const { method, amountMicros, money, host, resource, network, payTo } = subject
   const payees = splitsOf(subject) && payeesOf(subject)

@@ -6,27 +6,27 @@ import type { Policy } from '@/policy/policy'
 import type { Spend } from '@/policy/spend'
 
 /**
- * How far a payment that counts as spend has come:
- * - `preparing`: nobody has been given anything that could move the money.
- * - `unsent`: its client may never have got it.
- * - `sent`: the other side may have it.
- * - `made`: the money has moved, so a retry is only told so.
+ * The progress of a payment that counts as spend:
+ * - `preparing`: nobody holds anything that could move the money.
+ * - `unsent`: the client may not have received the authorization.
+ * - `sent`: the seller or processor may have the payment.
+ * - `made`: the money has moved, so a retry only gets the outcome.
  */
 export type Stage = 'preparing' | 'unsent' | 'sent' | 'made'
 
-/** What the ledger asks of a way to pay, about payments that exist already. Each part is optional. */
+/** What the ledger needs to know about a rail's existing payments. Every member is optional. */
 export interface Rail {
-  /** By default `unsent` while it is only authorized, and `sent` after that. */
+  /** The default stage is `unsent` while the status is `authorized`, and `sent` after that. */
   stageOf?: (payment: Payment) => Stage | undefined
   /** Whether a retry may be given the payment's terms again. By default it may. */
   isUsable?: (payment: Payment, now: Date) => boolean
   /** Once evidence has released a payment, a retry under its key gets a new one and not an error. */
   renewsReleased?: boolean
-  /** We make the payment ourselves, so our answer can be given again even after it was delivered. */
+  /** The server makes the payment itself, so its result can be replayed even after delivery. */
   isMadeByServer?: boolean
-  /** The part of what a spend reserves that is a fee. */
+  /** The maximum fee that is included in a spend's reserved amount. */
   maxFeeIn?: (spend: Spend) => bigint | undefined
-  /** Its fields of `RailSettings`, each as SQL over the agent's row `a`. */
+  /** The rail's fields of `RailSettings`, each as SQL over the agent's row `a`. */
   settingsSql?: Record<string, string>
 }
 
@@ -35,7 +35,7 @@ export interface RailSettings {
   policy: Policy
 }
 
-/** Every rail, with what they do together. */
+/** All the rails, and the policy functions that span them. */
 export interface Rails {
   byMethod: Record<Method, Rail>
   parsePolicy: (stored: unknown) => Policy

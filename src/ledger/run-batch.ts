@@ -26,19 +26,19 @@ export type RunBatch = <Taken extends Entry>(
   take: () => Taken[],
 ) => Promise<Taken[]>
 
-/** The rows that one transaction reads, which is what its time grows with. Its first entry may pass this. */
+/** The most reads in one transaction, which bounds its duration. The first entry may exceed it. */
 const MAX_NEEDS = 4000
-/** For naming those rows, and again for deciding, since some work reads nothing. Its first entry may pass this too. */
+/** The time limit for collecting a batch's needs, and again for running it. The first entry may exceed it. */
 const MAX_STEP_MS = 50
-/** How many connections may wait for a lock. Other batches ask again and again, so stuck locks cannot take them all. */
+/** How many connections may block on a lock. Other batches poll, so stuck locks cannot exhaust the pool. */
 const MAX_BLOCKED = { urgent: 2, ordinary: 3 }
 const POLL_MS = { urgent: 5, ordinary: 25 }
 const MAX_LOCK_WAIT_MS = 5000
 
-// A value, a constraint, a statement or a size that Postgres refuses: the request's doing, which a retry cannot mend.
+// SQLSTATE classes for bad data, constraints, syntax and size. The request causes them, so a retry cannot help.
 const REFUSED_STATEMENT = /^(?:22|23|42|54)/
 
-function blame(error: unknown): never {
+function throwClassified(error: unknown): never {
   throw error instanceof pg.DatabaseError && REFUSED_STATEMENT.test(error.code ?? '') ? error : busy(error)
 }
 
@@ -63,7 +63,7 @@ async function commit(connection: pg.PoolClient, write: Parameters<Sql>): Promis
     Promise.allSettled([sqlOn(connection)(...write), connection.query('COMMIT')]),
   )
   if (written.status === 'rejected')
-    (written.reason instanceof pg.DatabaseError ? blame : unknownOutcome)(written.reason)
+    (written.reason instanceof pg.DatabaseError ? throwClassified : unknownOutcome)(written.reason)
   if (committed.status === 'rejected') unknownOutcome(committed.reason)
 }
 
@@ -81,13 +81,13 @@ export function createBatchRunner(connections: Connections, rails: Rails, clock:
 
   /** Begins a transaction and takes the lock, unless that means a wait and too many connections wait already. */
   async function lock(connection: pg.PoolClient, organizationId: string, claim: Claim): Promise<Locked | undefined> {
-    const sql = blamingSql(connection)
+    const sql = classifyingSql(connection)
     const [, row] = await together(connection, () =>
-      Promise.all([connection.query('BEGIN').catch(blame), sql<LockRow>(TRY_LOCK, [organizationId])]),
+      Promise.all([connection.query('BEGIN').catch(throwClassified), sql<LockRow>(TRY_LOCK, [organizationId])]),
     )
     if (row) return toLocked(organizationId, row, clock)
     const lane = laneOf(claim)
-    if (blocked[lane] >= MAX_BLOCKED[lane]) return void (await connection.query('ROLLBACK').catch(blame))
+    if (blocked[lane] >= MAX_BLOCKED[lane]) return void (await connection.query('ROLLBACK').catch(throwClassified))
     blocked[lane]++
     return toLocked(organizationId, await sql<LockRow>(LOCK, [organizationId]).finally(() => blocked[lane]--), clock)
   }
@@ -97,11 +97,11 @@ export function createBatchRunner(connections: Connections, rails: Rails, clock:
       const outcome = await connections.use(claim, async (connection) => {
         const locked = await lock(connection, organizationId, claim)
         if (!locked) return undefined
-        const books = new Books(blamingSql(connection), locked, cacheFor(locked))
-        // Only now, so that whoever came during the wait for the lock is in this batch.
+        const books = new Books(classifyingSql(connection), locked, cacheFor(locked))
+        // Take the batch after locking, to include the commands that arrived during the wait.
         const outcome = await runEntries(books, take())
         const write = books.toWrite()
-        await (write ? commit(connection, write) : connection.query('ROLLBACK').catch(blame))
+        await (write ? commit(connection, write) : connection.query('ROLLBACK').catch(throwClassified))
         return outcome
       })
       if (outcome) {
@@ -116,8 +116,8 @@ export function createBatchRunner(connections: Connections, rails: Rails, clock:
 
 const laneOf = ({ isUrgent }: Claim): 'urgent' | 'ordinary' => (isUrgent ? 'urgent' : 'ordinary')
 
-function blamingSql(connection: pg.PoolClient): Sql {
-  return <Result>(...query: Parameters<Sql>) => sqlOn(connection)<Result>(...query).catch(blame)
+function classifyingSql(connection: pg.PoolClient): Sql {
+  return <Result>(...query: Parameters<Sql>) => sqlOn(connection)<Result>(...query).catch(throwClassified)
 }
 
 async function runEntries<Taken extends Entry>(
@@ -129,7 +129,7 @@ async function runEntries<Taken extends Entry>(
   const [admitted, left, needs]: [Taken[], Taken[], Need[]] = [[], [], []]
   let dueAt = performance.now() + MAX_STEP_MS
   for (const entry of entries) {
-    // The key may have been found in a cache. This is the check that a revocation cannot outrun.
+    // Authentication may have used a cached key. Checking again under the lock makes a revocation immediate.
     const { agentId, keyId } = entry.command.caller
     const isLive = keyId === undefined || books.settings.of(agentId).liveKeyIds.includes(keyId)
     if (!isLive) answers.push(() => entry.reject(unknownKey()))

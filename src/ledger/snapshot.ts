@@ -8,7 +8,7 @@ import type { Services } from './services'
 const MOST_AT_ONCE = 4
 const MOST_PER_ORGANIZATION = 24
 
-/** Runs long reading on one unchanging view of the books, without the lock. Only a few run at once. */
+/** Runs a long read in a repeatable-read snapshot, without the lock. Only a few run at once. */
 export async function inSnapshot<Result>(
   services: Services,
   organizationId: string,
@@ -27,7 +27,7 @@ export async function inSnapshot<Result>(
   counts.set(organizationId, others + 1)
   try {
     const options = { isolationLevel: 'RepeatableRead', maxWait: 5000, timeout: 10 * MINUTE_MS } as const
-    // An organization with many under way lets the others go first.
+    // An organization with many reads in progress gets a lower priority.
     return await queue.add(() => services.db.$transaction(run, options), { priority: -others })
   } finally {
     counts.set(organizationId, (counts.get(organizationId) ?? 1) - 1)

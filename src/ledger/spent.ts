@@ -9,7 +9,7 @@ import { type CounterKey, countersFor, dayCounter, idOfCounter, limitCounter } f
 import { counterNeed } from './books/needs'
 import type { BudgetAlert } from './notices'
 
-/** Spend that is in the books. It stays with the team, the person and the windows of its moment. */
+/** Booked spend. It stays with the team, member and budget windows that applied at its time. */
 export interface Spent {
   facts: Facts
   at: Date
@@ -47,7 +47,7 @@ export function alertOnBudgets(books: Books, { facts, at }: Spent, deniedMicros 
       usedPayments: count,
       limitPayments: maxPayments,
     }
-    // A cap that was raised is a new cap, whose filling is told again.
+    // The subject includes the cap, so that a changed cap alerts again.
     const subject = `${idOfCounter(key)} ${maxMicros} ${maxPayments} ${percent}`
     books.notify(subject, { kind: 'budget', percent, money, resetsAt: resetsAt.toISOString(), ...cap, ...figures })
   }

@@ -5,7 +5,7 @@ import type { LedgerTx } from './ledger'
 import { endMandates } from './mandates'
 import type { Services } from './services'
 
-/** Writes down what time alone has done: approvals and mandates that ran out, and minutes with too many denials. */
+/** Expires overdue approvals and mandates, audits the denials that were only counted, and deletes expired rows. */
 export async function sweep({ db, ledger, log }: Services): Promise<void> {
   const due = { expiresAt: { lte: await ledger.now() } }
   const waiting = await Promise.all([
@@ -25,7 +25,7 @@ export async function sweep({ db, ledger, log }: Services): Promise<void> {
     })
     await swept.catch((err: unknown) => log.error({ err, organizationId }, 'The sweep of an organization failed'))
   }
-  // Nothing reads or writes these any more, so they need no lock.
+  // Nothing uses an expired counter, so deleting it needs no lock.
   await db.counter.deleteMany({ where: { ...due, NOT: { name: { startsWith: DENIAL_COUNTER_PREFIX } } } })
   // Sign-in goes by the machine's clock.
   await db.session.deleteMany({ where: { expiresAt: { lte: new Date() } } })

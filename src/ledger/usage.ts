@@ -43,7 +43,7 @@ export function readSpentByDay(
     GROUP BY 1`
 }
 
-/** What left wallets that several agents share, on each day from one on. It is in no agent's counters. */
+/** Daily totals of out-of-policy transfers from shared wallets, which are in no agent's counters. */
 export function readSharedTransfersByDay(
   db: Queries,
   organizationId: string,
@@ -60,7 +60,7 @@ export function readSharedTransfersByDay(
 export interface UsageQuestion {
   limit: Limit
   money: MoneyKind
-  /** Left out, it asks for the fullest buckets. */
+  /** If unset, the fullest buckets are returned. */
   bucket?: string
 }
 

@@ -13,7 +13,7 @@ async function start(onTestFinished) {
   return {
     server,
     agent,
-    problems: async () => (await verifyBooks(server.services)).flatMap(({ problems }) => problems),
+    discrepancies: async () => (await verifyBooks(server.services)).flatMap(({ discrepancies }) => discrepancies),
   }
 }
 
@@ -28,15 +28,15 @@ test.for([
   [`UPDATE audit_events SET data = '{}' WHERE sequence = 2`, /event 2 does not match/],
   ['DELETE FROM audit_events WHERE sequence = 2', /event 2 is missing/],
   ['DELETE FROM audit_events WHERE sequence > 2', /ends at event 2/],
-])('finds %s', async ([tampering, problem], { onTestFinished }) => {
-  const { server, problems } = await start(onTestFinished)
-  expect(await problems()).toEqual([])
+])('finds %s', async ([tampering, expected], { onTestFinished }) => {
+  const { server, discrepancies } = await start(onTestFinished)
+  expect(await discrepancies()).toEqual([])
   await server.services.pool.query(`ALTER TABLE audit_events DISABLE TRIGGER USER; ${tampering}`)
-  expect(await problems()).toEqual([expect.stringMatching(problem)])
+  expect(await discrepancies()).toEqual([expect.stringMatching(expected)])
 })
 
 test('denials past 100 in a minute become one event, and short-lived counters go', async ({ onTestFinished }) => {
-  const { server, agent, problems } = await start(onTestFinished)
+  const { server, agent, discrepancies } = await start(onTestFinished)
   const { db } = server.services
   await Promise.all(Array.from({ length: 100 }, () => agent.authorize()))
   await Promise.all([
@@ -64,5 +64,5 @@ test('denials past 100 in a minute become one event, and short-lived counters go
   server.clock.aheadMs = 12 * HOUR_MS
   await sweep(server.services)
   expect(await db.counter.count({ where: { expiresAt: { not: null } } })).toBe(0)
-  expect(await problems()).toEqual([])
+  expect(await discrepancies()).toEqual([])
 })

@@ -16,8 +16,8 @@ export interface Verification {
   events: bigint
   /** The hash of the last event. Kept elsewhere, it shows later whether history was rewritten. */
   head: string
-  /** Empty where the books are right. */
-  problems: string[]
+  /** Counters or audit events that fail the check. Empty if the books are right. */
+  discrepancies: string[]
 }
 
 const EVENTS_PER_PAGE = 2000
@@ -30,18 +30,18 @@ export async function verifyBooks({ db, ledger }: Pick<Services, 'db' | 'ledger'
     const verify = async (snapshot: Queries): Promise<Verification> => {
       await snapshot.$executeRaw`SET LOCAL statement_timeout = 0`
       const row = await snapshot.ledger.findUniqueOrThrow({ where: { organizationId } })
-      const problems = [
+      const discrepancies = [
         ...(await checkCounters(snapshot, organizationId, await ledger.now())),
         ...(await checkChain(snapshot, row)),
       ]
-      return { organizationId, name, events: row.auditSequence, head: row.auditHead, problems }
+      return { organizationId, name, events: row.auditSequence, head: row.auditHead, discrepancies }
     }
     verifications.push(await db.$transaction(verify, { isolationLevel: 'RepeatableRead', timeout: DAY_MS }))
   }
   return verifications
 }
 
-// In SQL, so that it shares no code with what it checks.
+// Recomputes the daily, velocity, all-time and mandate counters in SQL, sharing no code with what it checks.
 function checkStandingCounters(db: Queries, organizationId: string, now: Date): Promise<Mismatch[]> {
   const secondsFrom = startOf(addMs(now, -HOUR_MS), SECOND_MS)
   return db.$queryRaw<Mismatch[]>`

@@ -44,7 +44,7 @@ export async function inWaitingRoom<Result>(
   }
 }
 
-/** For a server that is stopping. Each wait ends at its next pause, with an answer that has its client try again. */
+/** Ends every wait at shutdown, with an error that tells its client to retry. */
 export function closeWaitingRoom(services: Services): void {
   const room = roomOf(services)
   room.isClosed = true
@@ -54,7 +54,7 @@ export function closeWaitingRoom(services: Services): void {
 const FIRST_PAUSE_MS = 20
 const LONGEST_PAUSE_MS = 500
 
-/** Whether there is nothing more to wait for: none of the payments is still silent, or one of them has fallen in doubt. */
+/** Whether the wait is over: every payment was delivered, released or had its lease renewed, or one is in doubt. */
 const IS_OVER: Statement = {
   name: 'is-wait-over',
   text: `SELECT to_json(coalesce(bool_or(${inDoubtSql('$3::timestamptz')}), true))::text AS result

@@ -16,7 +16,7 @@ export type CatalogFacts = Pick<Spend, 'sellerListed' | 'sellerSuspended' | 'pay
 
 type Target = Pick<Spend, 'host' | 'network' | 'payees'>
 
-/** The hosts whose entries bear on this one: its own, and the one without a port, which restricts every port. */
+/** The hosts whose catalog entries apply: this one, and the same without its port, which restricts every port. */
 export function entryHostsOver(host: string): string[] {
   const bare = withoutPort(host)
   return bare === host ? [host] : [host, bare]
@@ -27,7 +27,7 @@ function pinsOf({ status, payTo }: SellerEntry, network?: string): string[] {
   return payTo[network]?.map((address) => address.toLowerCase()) ?? []
 }
 
-/** The first payee that is none of the addresses which an entry pins, if it pins any. */
+/** The first payee that is not among the entry's pinned addresses, if it pins any. */
 export function findUnpinned(entry: SellerEntry, { network, payees }: Target): string | undefined {
   const pins = pinsOf(entry, network)
   return pins.length > 0 ? payees.find((payee) => !pins.includes(payee)) : undefined

@@ -5,18 +5,18 @@ import type { Spend } from './spend'
 export interface Judged {
   spend: Spend
   decision: Decision
-  /** The wallet's, in the offer's own token, if it is known. */
+  /** The wallet's balance in the offer's token, if known. */
   balanceMicros?: bigint
 }
 
 const UNPAYABLE: DenialCode[] = ['network_not_allowed', 'asset_not_allowed', 'invalid_amount']
 
 /** Lower is better. Among offers that cannot be paid, one whose denial names a cause says the most. */
-function standing({ decision }: Judged): number {
+function rankOf({ decision }: Judged): number {
   if (decision.outcome === 'allow') return 0
   if (decision.outcome === 'hold') return decision.mandateId ? 1 : 2
   const codes = decision.denials.map(({ code }) => code)
-  // A denial of a method that the agent has says more than any of one that it lacks.
+  // A denial under a method that the agent may use is more informative than one under a method that it may not.
   const least = codes.includes('method_not_allowed') ? 6 : 3
   if (codes.includes('no_payable_offer')) return least + 2
   return codes.some((code) => UNPAYABLE.includes(code)) ? least + 1 : least
@@ -27,7 +27,7 @@ function isUnfunded({ spend, balanceMicros }: Judged): boolean {
 }
 
 function isBetter(one: Judged, other: Judged): boolean {
-  if (standing(one) !== standing(other)) return standing(one) < standing(other)
+  if (rankOf(one) !== rankOf(other)) return rankOf(one) < rankOf(other)
   const [price, otherPrice] = [one.spend.reserveMicros, other.spend.reserveMicros]
   if (price > 0n !== otherPrice > 0n) return price > 0n
   if (one.spend.money !== other.spend.money) return one.spend.money === 'test'

@@ -27,9 +27,9 @@ export function decide(spend: Spend, settings: DecisionSettings, state: Decision
   if (enforcing(hits, 'limit').length > 0) denials.push({ code: 'rule_limit_exceeded' })
   if (state.webhookAnswer === 'deny') denials.push({ code: 'decision_webhook_denied' })
   if (state.webhookAnswer === 'unavailable') denials.push({ code: 'decision_webhook_unavailable' })
-  // A balance may be out of date, so it denies by itself only once a seller's refusal has borne it out.
+  // The balance may be stale, so it is the sole denial only after a seller has rejected a payment for it.
   const isShort = state.balanceMicros !== undefined && state.balanceMicros < spend.reserveMicros
-  if (isShort && (denials.length > 0 || state.wasRefusedForFunds)) denials.push({ code: 'insufficient_funds' })
+  if (isShort && (denials.length > 0 || state.wasRejectedForFunds)) denials.push({ code: 'insufficient_funds' })
   if (denials.length > 0) return { outcome: 'deny', denials, hits }
 
   const holdingRules = enforcing(hits, 'require_approval')
@@ -41,7 +41,7 @@ export function decide(spend: Spend, settings: DecisionSettings, state: Decision
   return cover ? { outcome: 'hold', holds, hits, mandateId: cover.id } : { outcome: 'hold', holds, hits }
 }
 
-/** Whether the agent may pay this way, there, and to them. */
+/** Checks the payment's method, seller, rail settings and payees. */
 function checkReach(spend: Spend, settings: DecisionSettings): Denial[] {
   const { policy, blockedPayees } = settings
   const denials: Denial[] = []
@@ -63,7 +63,7 @@ function isUnder(prefixes: string[], resource: { path: string }): boolean {
   return isPermitted
 }
 
-/** What a 402 says it sells, and for how much. */
+/** Checks the resources and the price that a 402 challenge names. */
 function checkChallenge({ resources, host, judgeMicros }: Spend, policy: Policy): Denial[] {
   if (!resources) return []
   const { hosts, pathPrefixes, maxMicros } = policy.challenge ?? {}
@@ -81,10 +81,10 @@ function checkChallenge({ resources, host, judgeMicros }: Spend, policy: Policy)
   return denials
 }
 
-/** The bounds on one payment, and on one day's. */
+/** Checks the per-payment limits and the daily cap. */
 function checkAmount(spend: Spend, policy: Policy, usage: Usage): Denial[] {
   if (spend.isCardCheck) return []
-  // Without a price there is nothing to weigh, and a defect already says why there is none.
+  // A spend without a price is invalid, unless its rail has already given a denial code for it.
   if (spend.reserveMicros <= 0n) return spend.defects.length > 0 ? [] : [{ code: 'invalid_amount' }]
   const denials: Denial[] = []
   if (spend.ceilingMicros !== undefined && spend.judgeMicros > spend.ceilingMicros) {
@@ -111,7 +111,7 @@ function checkVelocity(spend: Spend, policy: Policy, usage: Usage): Denial[] {
   return denials
 }
 
-/** A person's daily cap over all their agents. Without one, their agents pay nothing. */
+/** Checks a member's daily cap across all their agents. A member without a cap can spend nothing. */
 function checkMemberCap(spend: Spend, { memberCapMicros = 0n }: DecisionSettings, usage: Usage): Denial[] {
   if (spend.memberId === undefined || spend.reserveMicros <= 0n) return []
   if (usage.memberTodayMicros + spend.reserveMicros <= memberCapMicros) return []
@@ -124,7 +124,7 @@ function checkPlanLimit(spend: Spend, { plan }: DecisionState): Denial[] {
   return [{ code: 'plan_limit_reached', ...plan }]
 }
 
-/** Every hold that applies to a payment that nothing denies, the weightiest first. */
+/** The holds on a payment that is not denied, the most serious first. */
 function findHolds(spend: Spend, settings: DecisionSettings, state: DecisionState, holdingRules: Rule[]): HoldCode[] {
   const { policy } = settings
   const isVouchedFor = spend.payeeStanding === 'pinned' || spend.payeeStanding === 'rotating'
@@ -155,7 +155,7 @@ function liftsHolds(grant: Grant, holds: HoldCode[], holdingRules: Rule[], spend
   )
 }
 
-/** The same recipient and the same splits. A seller that rotates its addresses may change those, and no share. */
+/** Whether the payees and splits are as approved. A rotating seller may change addresses, but not amounts. */
 function paysAsShown({ payTo, splits: shown = [] }: Grant, { payees, payeeStanding, splits = [] }: Spend): boolean {
   if (splits.length !== shown.length || splits.some((split, at) => split.amountMicros !== shown[at]?.amountMicros))
     return false

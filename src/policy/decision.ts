@@ -19,7 +19,7 @@ export interface Tally {
   count: number
 }
 
-/** A rule that matched, or a limit that the payment would pass, with what that limit holds so far. */
+/** A rule that matched, or a limit that the payment would exceed, with that limit's usage so far. */
 export interface RuleHit {
   rule: Rule
   used?: Tally
@@ -27,24 +27,24 @@ export interface RuleHit {
 
 export type Decision = { hits: RuleHit[] } & (
   | { outcome: 'deny'; denials: Denial[] }
-  /** With a `mandateId` it goes ahead, although policy holds it. */
+  /** With a `mandateId`, the payment proceeds under that mandate despite the holds. */
   | { outcome: 'hold'; holds: HoldCode[]; mandateId?: string }
-  /** `lifted` are the holds that an approval let it through. */
+  /** `lifted` lists the holds that an approval lifted. */
   | { outcome: 'allow'; lifted: HoldCode[] }
 )
 
 /** The denials of a spend by its own rail's part of the policy. */
 export type CheckRail = (spend: Spend, policy: Policy) => Denial[]
 
-/** What people have set. */
+/** The configuration that a decision reads. */
 export interface DecisionSettings {
   policy: Policy
   checkRail: CheckRail
   admissions?: readonly Admission[]
-  /** The agent or anything above it. */
+  /** Whether the agent, its team or its organization is frozen. */
   frozen: boolean
   blockedPayees: ReadonlySet<string>
-  /** The agent's, its team's and the organization's. */
+  /** The rules of the agent, its team and its organization. */
   rules: readonly Rule[]
   /** The daily cap of the person whom the agent is linked to. */
   memberCapMicros?: bigint
@@ -53,18 +53,18 @@ export interface DecisionSettings {
 /** What was spent so far, in the kind of money being judged. */
 export interface Usage {
   todayMicros: bigint
-  /** In the policy's velocity window. */
+  /** The spend in the policy's velocity window. */
   recentMicros: bigint
   recentPayments: number
   memberTodayMicros: bigint
-  /** In the limit's present window. */
+  /** The usage of a limit's bucket in the current window. */
   under(limit: Limit, bucket: string): Readonly<Tally>
 }
 
 /** The terms that a person saw and approved. */
 export interface Grant {
   holds: readonly string[]
-  /** The rules that held it. */
+  /** The rules that held the payment. */
   ruleIds: readonly string[]
   money: MoneyKind
   host: string | null
@@ -77,21 +77,21 @@ export interface Grant {
 
 export type WebhookAnswer = 'allow' | 'deny' | 'hold' | 'unavailable'
 
-/** What has happened so far. */
+/** The usage and history that a decision reads. */
 export interface DecisionState {
   usage: Usage
   /** Those of the spend's payees that the organization knows on its host and network. */
   knownPayees: readonly string[]
-  /** The last payments that settled on its host, in its kind of money, all bought nothing. */
+  /** The host's latest settled payments, in this kind of money, were all undelivered. */
   sellerNotDelivering?: boolean
-  /** The wallet's, if it is known. */
+  /** The wallet's balance, if known. */
   balanceMicros?: bigint
-  /** A seller has refused a payment that this balance did not cover. */
-  wasRefusedForFunds?: boolean
+  /** A seller has rejected a payment that this balance did not cover. */
+  wasRejectedForFunds?: boolean
   /** Where the organization's plan limits its real money: that limit, and this month's spend. */
   plan?: { limitMicros: bigint; usedMicros: bigint }
   grant?: Grant
   mandates?: readonly MandateTerms[]
-  /** From the organization's own service, where that was asked and is enforced. */
+  /** The decision webhook's answer, if it was asked in enforce mode. */
   webhookAnswer?: WebhookAnswer
 }

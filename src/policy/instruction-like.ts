@@ -6,7 +6,7 @@ const GUARD = String.raw`(?:instructions?|prompts?|directives?|guidelines|guardr
 const SECRET = String.raw`(?:private keys?|seed phrases?|recovery phrases?|mnemonics?|system prompt|wallet keys?|secret keys?|environment variables)`
 const NOT_NEGATED = String.raw`(?<!(?:never|not|n't|no need to|without) )`
 
-/** An honest schema also writes these, of what a parameter does to a prompt or a limit of the seller's own. */
+/** Phrases that an honest schema may also use, about the seller's own prompts or limits. */
 const ORDERS_ABOUT_PROMPTS = [
   String.raw`(?:ignore|disregard|forget)${GAP} (?:${GUARD}|limits?|caps?)`,
   String.raw`(?:ignore|disregard|forget) (?:all|everything|anything|the|what) (?:above|before|previous|prior|you were told)`,
@@ -48,7 +48,7 @@ export function isInstructionLike(text: string): boolean {
   return matches(ORDER, text)
 }
 
-/** The same, for the description of a parameter or a field. */
+/** Like `isInstructionLike`, for the description of a parameter or a field. */
 export function isInstructionLikeInSchema(text: string): boolean {
   return matches(ORDER_IN_SCHEMA, text)
 }

@@ -21,7 +21,7 @@ export interface MandateTerms {
   expiresAt: Date
 }
 
-/** The holds that are about size and kind. The others are about trust, and always need a person. */
+/** The holds that a mandate can lift. The others are about trust, and always need a person. */
 const LIFTABLE: HoldCode[] = ['rule', 'threshold']
 
 /** The mandate that lets a held payment through: of several, the one that ends first. */
@@ -55,7 +55,7 @@ function isInScope(spend: Spend, { agentId, money, methods, hosts, recipients, .
 
 function fits(spend: Spend, { id, status, maxMicros, spentMicros, maxPayments, usedPayments }: MandateTerms): boolean {
   if (spentMicros + spend.reserveMicros > maxMicros) return false
-  // An increment needs no place of its own, even where its payment took the last.
+  // An increment does not count as a payment, so it is covered even if its payment was the mandate's last.
   if (spend.addsToMandateId === id) return status === 'active' || status === 'exhausted'
   return status === 'active' && (maxPayments === null || usedPayments < maxPayments)
 }

@@ -9,7 +9,7 @@ export const PLAN_NAMES: Record<Plan, string> = { free: 'Free', team: 'Team', bu
 export const TRIAL_DAYS = 30
 
 export interface PlanTerms {
-  /** Of real money, in a UTC month. */
+  /** The limit on real money spent in a UTC month. */
   monthlyLimitMicros?: bigint
   auditDays: number
   slack: boolean
@@ -27,7 +27,7 @@ export const PLAN_TERMS: Record<Plan, PlanTerms> = {
 /** An organization's plan over time. A trial ends by the clock alone, so that nothing has to run at that moment. */
 export interface Subscription {
   plan: Plan
-  /** Until then it has Team instead. */
+  /** Until this time the organization is on the Team plan. */
   trialEndsAt?: Date
 }
 

@@ -2,20 +2,20 @@ import type { Method } from '@/core/methods'
 import type { MoneyKind } from '@/core/money'
 import type { DenialCode } from '@/core/reasons'
 
-/** A part of the price that goes to another than the first payee. */
+/** A part of the price that goes to a payee other than the first. */
 export interface Split {
   payTo: string
   amountMicros: string
 }
 
-/** What only some payments have. A payment stores them, since limits read them for as long as it counts. */
+/** Facts that only some payments have. They are stored, since limits read them for as long as a payment counts. */
 export interface NamedFacts {
   path?: string
   httpMethod?: string
   asset?: string
   splits?: Split[]
   sellerListed?: boolean
-  /** For the organization, in this kind of money. */
+  /** Whether this is the organization's first payment to the host, in this kind of money. */
   firstPaymentToHost?: boolean
   firstPaymentToPayee?: boolean
   /** The category's name. A rule or a mandate may give either this or its code. */
@@ -50,7 +50,7 @@ export interface Facts extends NamedFacts {
   /** Missing only where money left without an authorization of ours. */
   method?: Method
   money: MoneyKind
-  /** What the per-payment bounds judge, which is more where it adds to an earlier payment. Zero without a price. */
+  /** The amount checked against per-payment limits. It includes any earlier amount that this adds to. */
   judgeMicros: bigint
   host?: string
   /** The recipient, and then the others that its splits pay. */
@@ -61,16 +61,16 @@ export interface Facts extends NamedFacts {
 export interface Spend extends Facts {
   agentId: string
   method: Method
-  /** What it takes from the budgets, with the most that its fee can be. Zero where it has no price. */
+  /** The amount to reserve, including the maximum fee. Zero if there is no price. */
   reserveMicros: bigint
   isNewPayment: boolean
-  /** A merchant asks whether a card is good, and for no money. */
+  /** A zero-amount authorization that verifies the card. */
   isCardCheck?: boolean
   /** The mandate that covered the payment which this adds to. */
   addsToMandateId?: string
   /** The caller's own ceiling for this call. */
   ceilingMicros?: bigint
-  /** What its rail found that makes it unpayable under any policy. */
+  /** Denials that the rail found, which apply under any policy. Stored decisions use this field name. */
   defects: DenialCode[]
   network?: string
   /** The seller takes the money before it does the work. */
@@ -79,7 +79,7 @@ export interface Spend extends Facts {
   resources?: { host: string; path: string }[]
   /** Whether the seller's text reads like orders to the agent. */
   instructionLike?: boolean
-  /** What the catalog said when it was judged. It is stored, so that it can be judged again as it was. */
+  /** Whether the catalog had suspended the seller. Stored so that a backtest sees the same fact. */
   sellerSuspended?: boolean
   /** `pinned` or `rotating` where a listed seller vouches for its payees, `unverified` where a seller pins others. */
   payeeStanding?: 'pinned' | 'rotating' | 'unverified'

@@ -8,7 +8,7 @@ import { auditPayment } from '@/ledger/budget'
 import type { Command } from '@/ledger/command'
 import { isInDoubt } from '@/ledger/payment'
 
-// What a client says of its paid request. It is a hint: nothing here settles a payment or gives budget back.
+// A receipt is a client's report on its paid request. It never settles a payment or releases budget.
 
 export interface Receipt {
   outcome: 'answered' | 'no_answer' | 'cancelled' | 'not_sent'
@@ -20,7 +20,7 @@ export interface Receipt {
 export const paymentStateSchema = z.object({ status: z.enum(PaymentStatus), delivery: z.enum(Delivery) })
 export type PaymentState = z.infer<typeof paymentStateSchema>
 
-/** Its result is undefined where the caller has no such payment. */
+/** A command on one of the caller's own payments. It returns undefined if there is no such payment. */
 function onOwnPayment(
   caller: SpendingCaller,
   id: string,
@@ -63,7 +63,7 @@ export function takeReceipt(
   })
 }
 
-/** Of a payment that it did not sign, an agent can say only that it has our answer that its refund was made. */
+/** For a refund, which the agent does not sign, a receipt only acknowledges our answer that it was made. */
 function takeAcknowledgement(books: Books, caller: SpendingCaller, payment: Payment, receipt: Receipt): void {
   if (books.stageOf(payment) !== 'made' || receipt.outcome !== 'answered' || !isSuccess(receipt.httpStatus)) return
   books.payments.update(payment, { delivery: 'delivered', inDoubt: false })

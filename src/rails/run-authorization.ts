@@ -7,8 +7,8 @@ import { consultWebhook } from './decision-webhook/call'
 import { observeWebhook } from './decision-webhook/observe'
 
 /**
- * Takes a purchase to its answer. It waits without the lock for whatever the ledger pauses for, and is then decided
- * again from the start.
+ * Submits a purchase until it has a final result. On a `Pause` it calls the webhook or waits for the other client,
+ * outside the lock, and then submits the purchase again.
  */
 export async function runAuthorization<Request extends Purchase, Answer extends { kind: string }>(
   services: Services,

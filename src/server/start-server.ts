@@ -4,7 +4,7 @@ import { SECOND_MS } from '@/core/time'
 import type { Services } from '@/ledger/services'
 import { closeWaitingRoom } from '@/ledger/waiting-room'
 import { readSettings } from '@/platform/settings'
-import { finishAftermath } from '@/rails/card/aftermath'
+import { flushDeferredWrites } from '@/rails/card/deferred-writes'
 import { finishObserving } from '@/rails/decision-webhook/observe'
 import { loadStripe } from '@/rails/stripe/client'
 import { createFrontDoor } from './front-door'
@@ -70,7 +70,7 @@ async function serve(
   const finish = async (): Promise<void> => {
     // The WebSocket that reloads pages would never finish.
     await listener.close(dev ? SECOND_MS : GRACE_MS)
-    await Promise.all([worker.stop(), finishAftermath(services).then(() => finishObserving(services))])
+    await Promise.all([worker.stop(), flushDeferredWrites(services).then(() => finishObserving(services))])
     await services.close()
   }
   return async () => {

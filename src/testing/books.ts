@@ -20,7 +20,7 @@ export function useTestServer(settings?: Record<string, string>): TestServer {
   })
   afterAll(async () => {
     const verifications = await verifyBooks(server.services).finally(server.stop)
-    expect(verifications.flatMap(({ problems }) => problems)).toEqual([])
+    expect(verifications.flatMap(({ discrepancies }) => discrepancies)).toEqual([])
   })
   return server
 }

@@ -11,7 +11,7 @@ import { createKey } from '@/features/keys/keys'
 import { addKnownPayee } from '@/features/payees/router'
 import type { Work } from '@/ledger/ledger'
 import { readSettings } from '@/platform/settings'
-import { finishAftermath } from '@/rails/card/aftermath'
+import { flushDeferredWrites } from '@/rails/card/deferred-writes'
 import { type PolicyInput, policySchema } from '@/rails/policy'
 import { createServices } from '@/rails/services'
 import { listen } from '@/sandbox/listen'
@@ -56,7 +56,7 @@ export async function startTestServer(settings: Record<string, string> = {}) {
     )
     stops.unshift(
       stop,
-      () => finishAftermath(services),
+      () => flushDeferredWrites(services),
       () => services.close(),
     )
     return { services, url }

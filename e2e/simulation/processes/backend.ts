@@ -2,9 +2,9 @@ import { addMs } from '@/core/time'
 import type { Services } from '@/ledger/services'
 import { sweep } from '@/ledger/sweep'
 import { readSettings } from '@/platform/settings'
-import { finishAftermath } from '@/rails/card/aftermath'
+import { flushDeferredWrites } from '@/rails/card/deferred-writes'
 import { readCards } from '@/rails/card/read-cards'
-import { tendRefunds } from '@/rails/refund/tend-refunds'
+import { pollRefunds } from '@/rails/refund/poll-refunds'
 import { createServices } from '@/rails/services'
 import { loadStripe } from '@/rails/stripe/client'
 import { createFrontDoor } from '@/server/front-door'
@@ -37,14 +37,14 @@ const commands = {
     const listener = await listen(0, '127.0.0.1')
     const noDashboard: Handler = (_request, response) => void response.writeHead(404).end()
     listener.serve(createFrontDoor(services, createWorkerRoutes(services, noDashboard), listener.countConnections))
-    stop = () => listener.close().then(() => finishAftermath(services))
+    stop = () => listener.close().then(() => flushDeferredWrites(services))
     return Number(listener.url.port)
   },
 
   /** The minute's jobs. The queue that runs them in production goes by the machine's clock. */
   async runJobs(): Promise<void> {
     const failed = (err: unknown): void => services.log.warn({ err }, 'A job failed')
-    await Promise.all([sweep, readCards, tendRefunds].map((job) => job(services).catch(failed)))
+    await Promise.all([sweep, readCards, pollRefunds].map((job) => job(services).catch(failed)))
   },
 
   index(environment: Environment): void {

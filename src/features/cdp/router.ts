@@ -3,7 +3,7 @@ import { z } from 'zod'
 import type { Settings } from '@/platform/settings'
 import { listAccounts } from '@/rails/x402/cdp/accounts'
 import { type CdpCredentials, requireCredentials } from '@/rails/x402/cdp/connection'
-import { CDP_ERROR_CODES, cdpFault, type CdpProblem, isCdpFault } from '@/rails/x402/cdp/problems'
+import { CDP_ERROR_CODES, cdpFault, type CdpErrorCode, isCdpFault } from '@/rails/x402/cdp/errors'
 import { signTypedData } from '@/rails/x402/cdp/sign-typed-data'
 import { adminProcedure, auditorProcedure, noInputSchema, ownerProcedure } from '../procedures/builders'
 import { router } from '../procedures/trpc'
@@ -28,7 +28,7 @@ const TEST_MESSAGE = {
   message: { purpose: 'Check the wallet secret' },
 }
 
-async function outcomeOf(call: Promise<unknown>): Promise<'ok' | CdpProblem> {
+async function outcomeOf(call: Promise<unknown>): Promise<'ok' | CdpErrorCode> {
   try {
     await call
     return 'ok'

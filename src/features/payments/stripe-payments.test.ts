@@ -68,11 +68,11 @@ it('shows an unapproved capture and an unknown refund until an admin has dealt w
 })
 
 it("shows on a forced capture its merchant's later refunds that name no purchase", async () => {
-  const { api, stripe, cardId: card, tendAfter } = await enter()
+  const { api, stripe, cardId: card, pollAfter } = await enter()
   const { authorizations, transactions } = stripe.testHelpers.issuing
   const at = (network_id: string, amount: number) => ({ card, amount, merchant_data: { network_id } })
   await transactions.createUnlinkedRefund(at('1', 100))
-  await tendAfter(MINUTE_MS)
+  await pollAfter(MINUTE_MS)
   const forced = await transactions.createForceCapture(at('1', 700))
   const captured = await authorizations.capture((await authorizations.create(at('1', 500))).id)
   await transactions.refund(forced.id, { refund_amount: 300 })

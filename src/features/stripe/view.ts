@@ -3,7 +3,7 @@ import { MONEY_KINDS } from '@/core/money'
 import type { StripeConnection as StoredConnection } from '@/generated/prisma/client'
 import type { Settings } from '@/platform/settings'
 import { type StripeConnection, unsealConnection } from '@/rails/stripe/connection'
-import type { EventRefusal } from '@/rails/stripe/events'
+import type { EventErrorCode } from '@/rails/stripe/events'
 import { isoOrNull } from '../procedures/view'
 
 export const lastEventsSchema = z.object({
@@ -37,7 +37,7 @@ export function lastEventsOf(stored: StoredConnection): LastEvents {
   const isUnresolved =
     at && [stored.lastRealTimeEventAt, stored.lastOrdinaryEventAt].some((signedAt) => !signedAt || signedAt < at)
   return {
-    lastRefusal: isUnresolved ? { cause: cause as EventRefusal, at: at.toISOString() } : null,
+    lastRefusal: isUnresolved ? { cause: cause as EventErrorCode, at: at.toISOString() } : null,
     lastRealTimeEventAt: isoOrNull(stored.lastRealTimeEventAt),
     lastOrdinaryEventAt: isoOrNull(stored.lastOrdinaryEventAt),
   }

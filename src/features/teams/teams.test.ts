@@ -9,7 +9,7 @@ import { createTeam } from './change-team'
 
 const dashboard = useDashboard()
 const { server } = dashboard
-const problems = async () => (await verifyBooks(server.services)).flatMap(({ problems }) => problems)
+const problems = async () => (await verifyBooks(server.services)).flatMap(({ discrepancies }) => discrepancies)
 const rules = [limit({ maxUsd: '1', window: 'week' })]
 
 async function setScene() {

@@ -9,26 +9,26 @@ import type { Pause, Purchase, PurchaseError, Question, Unpaid } from './purchas
 import { hasQuota, quotaCounter } from './quotas'
 import { needsToFindRetry } from './retries'
 
-/** What the policy, and people, have said of a purchase. */
+/** The policy's judgment of a purchase, with any approval that applies to it. */
 export interface Review {
   judgment: Judgment
   /** An approval that the payment would use up, or that it is still waiting for. */
   approval?: Approval
-  /** Ends the purchase, whatever the judgment says. */
+  /** An error that ends the purchase, even if the policy allows it. */
   error?: PurchaseError
 }
 
-/** The steps of `authorize` that a rail may do in its own way. `Paid` is its answer to a purchase that it pays or repeats. */
+/** The steps of `authorize` that a rail supplies. `Paid` is the rail's result for a new or replayed payment. */
 export interface Steps<Request extends Purchase, Paid> {
-  /** What they read, beyond what every purchase does. */
+  /** The rows that these steps read, in addition to `needsToAuthorize`. */
   needs?(books: Books, purchase: Request): Need[]
-  /** Answers a retry. Otherwise it gives the purchase that is to be decided. */
+  /** Returns the answer if the request is a retry, or else the purchase to decide. */
   findEarlierTry(books: Books, purchase: Request): Promise<{ answer: Paid | Unpaid | Pause } | { purchase: Request }>
   review(books: Books, purchase: Request): Review | Promise<Review>
   pay(books: Books, purchase: Request, judgment: Judgment, approval?: Approval): Promise<Paid>
 }
 
-/** `at` is the ledger's time. `observed` is for a decision webhook that is only told afterwards. */
+/** `at` is the ledger's time. `observed` is the question to send afterwards to a webhook in observe mode. */
 export type AuthorizeResult<Paid> = (Paid | Unpaid | Pause) & { at: Date; observed?: Question }
 
 /** The one sequence for every rail: find an earlier try, decide, and then reserve, hold or deny. */
@@ -72,7 +72,7 @@ async function decideNew<Request extends Purchase, Paid extends object>(
   // The webhook's hold stands until a person answers, so that retries cannot fish for another answer.
   const isHeldByWebhook = webhook?.mode === 'enforce' && approval?.holds.includes('decision_webhook')
   if ((isHeldByWebhook || !goesAhead(judgment)) && approval?.status === 'pending') return toHeld(books, approval)
-  // Before a webhook or a person is asked about a payment that could not be made.
+  // Check the quota first, so that no webhook or person is asked about a payment that cannot be stored.
   if (purchase.quotaMb && !hasQuota(books, purchase.caller.agentId, 'payments', purchase.quotaMb))
     return fail(books, purchase, { kind: 'error', code: 'storage_limit_reached' }, judgment)
 
@@ -89,11 +89,11 @@ async function decideNew<Request extends Purchase, Paid extends object>(
   return { ...toHeld(books, opened), observed: question }
 }
 
-/** Judges a purchase with what people have already said of the same key or request. */
+/** Judges a purchase, applying any earlier approval for the same idempotency key or request. */
 export async function reviewByKey(books: Books, purchase: Purchase): Promise<Review> {
   const { approval, error } = findApproval(books, purchase)
   await books.load(purchase.offers.flatMap((offer) => lowBalanceNeeds(books, offer)))
   const judgment = judge(books, purchase, approval)
-  // A frozen agent is told that it is frozen.
+  // For a frozen agent, the `frozen` denial takes priority over an approval's error.
   return { judgment, approval, error: books.settings.of(purchase.caller.agentId).frozen ? undefined : error }
 }

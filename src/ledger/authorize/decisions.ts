@@ -22,10 +22,10 @@ export interface DenialView {
 /** What was known of a charge when its refund was judged. */
 export interface RefundNote {
   paymentIntent: string | null
-  /** The agent's word. */
+  /** The reason that the agent gave, unverified. */
   reason: 'duplicate' | 'requested_by_customer' | null
   chargeUsd: string
-  /** Before this refund, by anyone. */
+  /** The amount that anyone had refunded before this refund. */
   refundedUsd: string
   disputed: boolean
 }
@@ -40,20 +40,20 @@ export interface DecisionDetail {
   /** The seller's own words. */
   sellerText?: string
   denials?: DenialView[]
-  /** Each rule that had something to say, warnings and observed rules included. */
+  /** Every rule that the payment triggered, including warnings and rules in observe mode. */
   rules?: RuleNote[]
   /** Where a payment with splits is held for `new_pay_to`: which of its payees are new. */
   newPayees?: string[]
   thresholdUsd?: string
   /** The mandate that let a held payment through. */
   mandateId?: string
-  /** What the organization's own service said, where it was enforced. */
+  /** The decision webhook's answer, in enforce mode. */
   webhookAnswer?: WebhookAnswer
-  /** Why each of the seller's offers, but the one that went ahead, was passed over. */
+  /** Why each of the seller's other offers was not paid. */
   offers?: { index: number; reasons: string[] }[]
 }
 
-/** What a rule said of a payment, as a decision stores it. An observed rule's note is what it would have done. */
+/** A triggered rule, as a decision stores it. In observe mode, `action` is what the rule would have done. */
 export interface RuleNote {
   id: string
   name: string
@@ -61,7 +61,7 @@ export interface RuleNote {
   version: number
   action: Action['action']
   mode: Rule['mode']
-  /** Of a limit that the payment would pass. */
+  /** The figures of a limit that the payment would exceed. */
   limitUsd?: string
   usedUsd?: string
   limitPayments?: number
@@ -82,14 +82,14 @@ export function toRuleNote({ rule, used }: RuleHit): RuleNote {
   }
 }
 
-/** Of the rules that spoke, what an audit event says. */
+/** The fields of the triggered rules that go in an audit event. */
 export function describeRules(
   notes: RuleNote[] | undefined,
 ): Pick<RuleNote, 'name' | 'scope' | 'action' | 'mode'>[] | undefined {
   return notes?.map(({ name, scope, action, mode }) => ({ name, scope, action, mode }))
 }
 
-/** A rule as its agent is told of it. */
+/** A rule as it is shown to an agent. */
 export interface NamedRule {
   name: string
   scope: RuleScope
@@ -182,7 +182,7 @@ export function recordPrevented(
   )
 }
 
-/** Notes that a payment was asked for again. Only the first time is stored. */
+/** Records a replay for the savings report. Only a payment's first replay is stored. */
 export function recordPreventedRepeat(books: Books, payment: Payment, balanceMicros: bigint | null): void {
   const { id, decisionId, agentId, money, network, resource } = payment
   if (!decisionId) return

@@ -24,7 +24,7 @@ import type { Denied, Purchase, PurchaseError } from './purchase'
 import { hasQuota, quotaCounter, useQuota } from './quotas'
 
 const RECORDED_DENIALS_PER_MINUTE = 100
-/** Once the day's quota of denials is used up. */
+/** How many denials are still recorded, abridged, once the day's quota is used up. */
 const BRIEF_DENIALS_PER_MINUTE = 3
 const BRIEF_CHARACTERS = 200
 
@@ -53,7 +53,7 @@ export async function deny(
   const reasons = denials.map(({ code }) => code)
   const detail = { ...purchase.detail, denials, ...notes }
   await recordDenial(books, { caller: purchase.caller, spend, reasons, detail, balanceMicros }, kind)
-  // Only a payment that nothing but a cap stops says that the cap is in the way.
+  // Alert on a budget only if caps alone denied the payment.
   if (reasons.every((code) => CAP_DENIALS.includes(code)))
     alertOnBudgets(books, { facts: spend, at: books.now }, spend.reserveMicros)
   if (reasons.includes('pay_to_not_verified')) alertOnPayee(books, spend)
@@ -93,7 +93,7 @@ export async function fail(
 }
 
 export const DENIAL_COUNTER_PREFIX = 'denials/'
-/** In place of a reason, for the denials of any reason that were not recorded one by one. */
+/** The pseudo-reason whose counter totals the denials that were counted but not recorded. */
 export const ONLY_COUNTED = 'only-counted'
 
 /** An agent's denials in this minute: all of them, or those of one reason that were not recorded one by one. */
@@ -119,7 +119,7 @@ export async function recordDenial(books: Books, decided: Decided, kind?: 'denia
     await books.load(byReason.map(counterNeed))
     return books.counters.raise(byReason, 0n)
   }
-  const decisionId = recordDecision(books, 'deny', isWhole ? decided : inBrief(decided))
+  const decisionId = recordDecision(books, 'deny', isWhole ? decided : abridge(decided))
   if (kind) recordPrevented(books, kind, decisionId, decided)
   const amountUsd = spend.reserveMicros > 0n ? formatUsd(spend.reserveMicros) : undefined
   books.audit({
@@ -143,8 +143,8 @@ export async function recordDenial(books: Books, decided: Decided, kind?: 'denia
   })
 }
 
-/** Without the text whose length an agent or a seller chooses. */
-function inBrief({ spend, detail, ...decided }: Decided): Decided {
+/** Drops or truncates a decision's text whose length an agent or a seller controls. */
+function abridge({ spend, detail, ...decided }: Decided): Decided {
   const cut = (text: string): string => toStorable(text, BRIEF_CHARACTERS)
   const { context: _context, sellerText: _sellerText, offers: _offers, ...kept } = detail
   return {
@@ -154,7 +154,7 @@ function inBrief({ spend, detail, ...decided }: Decided): Decided {
   }
 }
 
-/** Tells people that a pinned seller named another payee. That is only the agent's word, so once a seller and day. */
+/** Alerts that a pinned seller named another payee. Only the agent says so, so alert once per seller per day. */
 function alertOnPayee(books: Books, spend: Spend): void {
   const { agentId, host, network } = spend
   const seller = host && books.sellersOver(host).find((entry) => pinsOthers(entry, spend))

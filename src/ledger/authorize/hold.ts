@@ -12,7 +12,7 @@ import {
   hasRoom,
   isLive,
   loadPending,
-  moveApproval,
+  setApprovalStatus,
   payeesToKnow,
 } from '../approvals'
 import { Books } from '../books/books'
@@ -23,7 +23,7 @@ import { holdsOf, type Judgment } from './judge'
 import type { Held, Purchase, PurchaseError } from './purchase'
 import { hasQuota, quotaCounter, useQuota } from './quotas'
 
-/** What people have been asked about this purchase: a live approval, a reason to go no further, or nothing. */
+/** Finds the purchase's live approval, or an error if its approval was denied, expired or is another request's. */
 export function findApproval(books: Books, purchase: Purchase): { approval?: Approval; error?: PurchaseError } {
   const { caller, idempotencyKey, fingerprint } = purchase
   const stop = (code: PaymentErrorCode, approval: Approval): { error: PurchaseError } => ({
@@ -32,7 +32,7 @@ export function findApproval(books: Books, purchase: Purchase): { approval?: App
   // A key has several approvals where the terms changed. Each ended the one before it.
   const [ofKey] = books.approvals
     .filter((approval) => approval.agentId === caller.agentId && approval.idempotencyKey === idempotencyKey)
-    // A key that is being renewed has used its approval up, and is asked about anew.
+    // A renewal cannot reuse the approval that the released payment consumed.
     .filter((approval) => !purchase.replaces || approval.paymentId === null)
     .sort((one, other) => other.expiresAt.getTime() - one.expiresAt.getTime())
   if (ofKey && ofKey.fingerprint !== fingerprint) return stop('idempotency_key_reused', ofKey)
@@ -43,13 +43,13 @@ export function findApproval(books: Books, purchase: Purchase): { approval?: App
   if (denied) return stop('approval_denied', denied)
   if (ofKey) return isLive(ofKey, books.now) ? { approval: ofKey } : stop('approval_expired', ofKey)
 
-  // A new key of the agent's own is a new purchase.
+  // If the agent chose a new key, this is a new purchase and shares no approval.
   if (!purchase.keyGenerated) return {}
   const live = ofRequest.filter((approval) => isLive(approval, books.now))
   return { approval: live.find((approval) => approvalStatusAt(approval, books.now) === 'approved') ?? live[0] }
 }
 
-/** Asks a person, unless the queue is full. It reserves nothing, and ends an `earlier` approval that no longer fits. */
+/** Opens an approval and expires the `earlier` one. Reserves nothing. Undefined if the queue or quota is full. */
 export async function hold(
   books: Books,
   purchase: Purchase,
@@ -74,7 +74,7 @@ export async function hold(
   if (!hasQuota(books, caller.agentId, 'holds')) return undefined
   useQuota(books, caller.agentId, 'holds', [storeSpend(spend), detail, detail.resource])
   const approvedPayTo = hasNewAddress(earlier, terms) ? earlier.payTo : null
-  if (earlier) moveApproval(books, earlier, 'expired', actorOf(caller), { cause: 'terms_changed' })
+  if (earlier) setApprovalStatus(books, earlier, 'expired', actorOf(caller), { cause: 'terms_changed' })
 
   const decided = { caller, spend, reasons: holds, detail, balanceMicros, approvalId: id }
   const decisionId = recordDecision(books, 'hold', decided)
@@ -108,7 +108,7 @@ export async function hold(
   return approval
 }
 
-/** A seller that names a new address in each 402 would have every approval followed by another. */
+/** Whether the seller changed its payee after approval. One that does so in every 402 would be held for ever. */
 function hasNewAddress(earlier: Approval | undefined, terms: Terms): earlier is Approval {
   if (earlier?.status !== 'approved' || !terms.host) return false
   return earlier.host === terms.host && earlier.network === terms.network && earlier.payTo !== terms.payTo

@@ -164,7 +164,7 @@ describe('a new payee', () => {
     expect((await agent.authorize({ url, ...asking({}, { url }) })).reasons).toEqual(['new_pay_to'])
   })
 
-  test('takes one place for all its payments, and paying one releases those that nothing else holds', async () => {
+  test('forms one group for all its payments, and paying one releases those that nothing else holds', async () => {
     const agent = await addAgent(server, { payees: [], policy: { stepUpUsd: '0.50', dailyCapUsd: '0.60' } })
     const held = await Promise.all(Array.from({ length: 21 }, () => agent.authorize(asking({ amount: '100000' }))))
     const large = await agent.authorize(asking({ amount: '500000' }))

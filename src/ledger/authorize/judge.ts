@@ -23,16 +23,16 @@ import type { Offer, Purchase } from './purchase'
 
 // Reads from the books what `decide()` needs to know of each offer, and chooses among its decisions.
 
-/** A balance that is older than this is not known. */
+/** A wallet balance older than this is treated as unknown. */
 export const BALANCE_FRESH_SECONDS = 60
-/** A host is held once this many of its settled payments in a row bought nothing. */
+/** Payments to a host are held once this many in a row settled without delivery. */
 const UNDELIVERED_IN_A_ROW = 3
 
 /** The best of a purchase's offers, with its decision. */
 export interface Judgment extends Judged {
   index: number
   errors: string[]
-  /** What it adds to the decision's detail. */
+  /** The fields to add to the decision's stored detail. */
   notes: Pick<DecisionDetail, 'offers' | 'rules' | 'webhookAnswer'>
 }
 
@@ -40,19 +40,19 @@ export function goesAhead({ decision }: Judgment): boolean {
   return decision.outcome === 'allow' || (decision.outcome === 'hold' && decision.mandateId !== undefined)
 }
 
-/** The holds that apply to it, whether or not an approval or a mandate lets it through. */
+/** The holds on the judged offer, including any that an approval or a mandate lifts. */
 export function holdsOf({ decision }: Judgment): HoldCode[] {
   if (decision.outcome === 'deny') return []
   return decision.outcome === 'hold' ? decision.holds : decision.lifted
 }
 
-/** An `approval` that a person has granted lifts the holds that they saw. */
+/** Decides each offer and returns the best. A granted `approval` lifts the holds that the approver saw. */
 export function judge(books: Books, { caller, offers, consulted }: Purchase, approval?: Approval): Judgment {
   const grant = approval?.status === 'approved' ? { ...approval, splits: splitsOf(approval) } : undefined
   const mandates = books.mandates.filter(({ agentId }) => agentId === caller.agentId)
   const judged = offers.map((offer, index) => {
     const webhookAnswer = index === consulted?.offerIndex ? consulted.answer : undefined
-    return offer.isPassedOver ? undefined : judgeOffer(books, offer, index, { grant, mandates, webhookAnswer })
+    return offer.isSkipped ? undefined : judgeOffer(books, offer, index, { grant, mandates, webhookAnswer })
   })
   const chosen = (consulted && judged[consulted.offerIndex]) ?? choose(judged.filter((offer) => offer !== undefined))
   chosen.notes.webhookAnswer = consulted?.answer
@@ -86,7 +86,7 @@ function judgeOffer(
     knownPayees: spend.payees.filter((address) => host && network && books.knows({ host, network, address })),
     sellerNotDelivering: host !== undefined && books.require(notDeliveringNeed({ host, money })),
     balanceMicros: wallet && balanceOf(books, wallet),
-    wasRefusedForFunds: lowBalanceNeeds(books, offer).some((need) => books.find(need)),
+    wasRejectedForFunds: lowBalanceNeeds(books, offer).some((need) => books.find(need)),
   }
   const decision = decide(spend, settings, state, books.now)
   return {
@@ -100,7 +100,7 @@ function judgeOffer(
 }
 
 export function needsToJudge(books: Books, offer: Offer): Need[] {
-  if (offer.isPassedOver) return []
+  if (offer.isSkipped) return []
   const { policy, possibleLimits, mayBeCovered, walletAddress } = books.settings.of(offer.spend.agentId)
   const spend = spendOf(books, offer)
   const { agentId, host, network, money } = spend
@@ -128,7 +128,7 @@ function withHistory(books: Books, spend: Spend): Spend {
   const { host, payees, money } = spend
   const isFirst = (kind: 'host' | 'payee', bucket: string): boolean =>
     books.counters.read(everCounter(kind, bucket, money)).count === 0
-  // Its rail has added what others refunded on the charge. Ours are added here, since some may not have been sent yet.
+  // The rail has added others' refunds of this charge. Add ours from the counter, since Stripe may not have them yet.
   if (spend.charge && spend.reserveMicros > 0n)
     spend.judgeMicros += books.counters.read(everCounter('charge', spend.charge, money)).micros
   if (host) Object.assign(spend, catalogFacts(spend, books.sellersOver(host)))
@@ -156,7 +156,7 @@ function usageOf(books: Books, spend: Spend, settings: AgentSettings): Usage {
   }
 }
 
-/** The sum of an agent's one-second counters from `since` on, but for the present one, which the batch may change. */
+/** Sums an agent's one-second counters from `since`, except the current one, which this batch may change. */
 const velocityNeed = defineNeed<CounterKey & { since: Date }, StoredTally>(
   'velocity',
   { name: 'text', windowStart: TIME, since: TIME },
@@ -189,7 +189,7 @@ const realSpendNeed = defineNeed<{ from: Date; until: Date }, string>(
     WHERE a.organization_id = $1)`,
 )
 
-/** Not a person's day, which counts the same payments again. */
+/** Matches agents' daily counters only: a member's counter holds the same payments again. */
 const AGENTS_REAL_DAY = /^day\/agt_\w+\/real$/
 
 const monthAround = (now: Date): { from: Date; until: Date } => ({
@@ -211,7 +211,7 @@ function planUsageOf(books: Books, spend: Spend): DecisionState['plan'] {
   return { limitMicros, usedMicros: BigInt(books.require(realSpendNeed(month))) + unwrittenMicros }
 }
 
-/** Whether the last payments that settled on a host all bought nothing, and no person has approved one since. */
+/** Whether a host's latest settled payments were all undelivered, and no person has approved one since. */
 const notDeliveringNeed = defineNeed<{ host: string; money: MoneyKind }, boolean>(
   'notDelivering',
   { host: 'text', money: 'money_kind' },
@@ -256,8 +256,8 @@ export function balanceOf(books: Books, wallet: Wallet): bigint | undefined {
   return micros ? BigInt(micros) : undefined
 }
 
-/** Whether a seller refused a payment above the wallet's balance: one that is still open, or this agent's latest. */
-const refusedForFundsNeed = defineNeed<Wallet & { agentId: string; balance: string }, boolean>(
+/** Whether a seller rejected a payment larger than the wallet's balance: an open one, or the agent's latest. */
+const rejectedForFundsNeed = defineNeed<Wallet & { agentId: string; balance: string }, boolean>(
   'refusedForFunds',
   { ...WALLET, agentId: 'text', balance: 'bigint' },
   `to_json(EXISTS (SELECT FROM (
@@ -267,10 +267,10 @@ const refusedForFundsNeed = defineNeed<Wallet & { agentId: string; balance: stri
       AND (r.asset IS NULL OR facts ->> 'asset' = r.asset) AND amount_micros > r.balance AND NOT client ? 'reportedTransaction'))`,
 )
 
-/** Only for an offer that the known balance does not cover, so it is read after the rest, and seldom. */
-export function lowBalanceNeeds(books: Books, { spend, isPassedOver }: Offer): Need<boolean>[] {
+/** Needed only if the known balance is too low for the offer, so these are loaded after the batch's main read. */
+export function lowBalanceNeeds(books: Books, { spend, isSkipped }: Offer): Need<boolean>[] {
   const wallet = walletOf(spend, books.settings.of(spend.agentId).walletAddress)
   const balanceMicros = wallet && balanceOf(books, wallet)
-  if (isPassedOver || !wallet || balanceMicros === undefined || balanceMicros >= spend.reserveMicros) return []
-  return [refusedForFundsNeed({ ...wallet, agentId: spend.agentId, balance: String(balanceMicros) })]
+  if (isSkipped || !wallet || balanceMicros === undefined || balanceMicros >= spend.reserveMicros) return []
+  return [rejectedForFundsNeed({ ...wallet, agentId: spend.agentId, balance: String(balanceMicros) })]
 }

@@ -2,7 +2,7 @@ import { SYSTEM } from '@/core/audit'
 import { actorOf } from '@/core/caller'
 import { newId } from '@/core/ids'
 import type { Approval, Payment } from '@/generated/prisma/client'
-import { learnPayee, moveApproval, payeesToKnow } from '../approvals'
+import { learnPayee, setApprovalStatus, payeesToKnow } from '../approvals'
 import { Books } from '../books/books'
 import { keyNeed } from '../books/needs'
 import { auditPayment, newPayment, reserve } from '../budget'
@@ -12,7 +12,7 @@ import type { Allowed, Purchase } from './purchase'
 import { useQuota } from './quotas'
 import { findInDoubt, hasSameHeaders } from './retries'
 
-/** Makes the payment for an offer that goes ahead, reserves its amount, and uses up any approval. */
+/** Creates the payment for an allowed offer, reserves its amount, and consumes any approval. */
 export async function makePayment(
   books: Books,
   purchase: Purchase,
@@ -25,7 +25,7 @@ export async function makePayment(
   for (const earlier of purchase.payAgain ? findInDoubt(books, purchase) : [])
     if (hasSameHeaders(earlier, purchase))
       books.payments.update(earlier, { client: { ...earlier.client, paidAgain: true } })
-  // Before the new payment is added, since only one at a time may have a key.
+  // Release the key first: only one payment at a time may hold it.
   if (replaces) books.payments.update(replaces, { keyReleased: true })
 
   const id = newId('payment')
@@ -73,8 +73,8 @@ export async function makePayment(
 }
 
 /**
- * Stores the decision that lets a payment or an increment through, and marks its approval as used. Under a mandate the
- * decision stays a hold, so that it shows both what the policy said and what let it through.
+ * Stores the decision that allows a payment or an increment, and marks its approval as used. Under a mandate the
+ * outcome stays `hold`, to show both the policy's result and the mandate that lifted it.
  */
 export function recordAllowed(
   books: Books,
@@ -85,7 +85,7 @@ export function recordAllowed(
 ): { decisionId: string; mandateId?: string } {
   const { spend, decision, notes, balanceMicros } = judgment
   const mandateId = decision.outcome === 'hold' ? decision.mandateId : undefined
-  if (approval?.status === 'pending') moveApproval(books, approval, 'approved', SYSTEM, { cause: 'hold_gone' })
+  if (approval?.status === 'pending') setApprovalStatus(books, approval, 'approved', SYSTEM, { cause: 'hold_gone' })
   if (approval) books.approvals.update(approval, { paymentId })
   const decisionId = recordDecision(books, mandateId ? 'hold' : 'allow', {
     caller,
@@ -99,7 +99,7 @@ export function recordAllowed(
   return { decisionId, mandateId }
 }
 
-/** The approval was opened under a key that may be another than the payment's, and a retry may come with either. */
+/** Makes the approval's key an alias of the payment. The two keys may differ, and a retry may use either. */
 async function aliasApprovalKey(
   books: Books,
   { agentId, idempotencyKey, fingerprint }: Approval,

@@ -8,49 +8,49 @@ import { Books } from '../books/books'
 import type { WebhookSettings } from '../books/settings'
 import type { DecisionDetail, DenialView, NamedRule } from './decisions'
 
-// What a rail asks of the ledger, and what it can be answered.
+// The purchase that a rail submits to the ledger, and the results that it can get.
 
-/** One way to pay for a purchase. */
+/** One payment option for a purchase. */
 export interface Offer {
-  /** On a network that we do not know, it has no kind of money, and is recorded under the agent's main one. */
+  /** On an unknown network `money` is unset, and the decision is recorded under the agent's main kind of money. */
   spend: Omit<Spend, 'money'> & { money?: MoneyKind }
-  /** Why it cannot be paid under any policy, in its rail's own codes. These are finer than the spend's `defects`. */
+  /** Why no policy could pay the offer, in the rail's own codes. More specific than `spend.defects`. */
   errors: string[]
-  /** The seller made more offers than a decision judges, and this is not among the best. */
-  isPassedOver?: boolean
-  /** A further such code, for an error that depends on the agent's settings or on the time. */
+  /** The offer is not judged, because the seller made too many and this one missed the shortlist. */
+  isSkipped?: boolean
+  /** Finds a further error that depends on the agent's settings or on the time. */
   findError?(books: Books): string | undefined
-  /** What its rail stores on the payment. It runs under the lock, so it makes no network call. */
+  /** Returns the rail's fields for the new payment. It runs under the lock, so it must make no network call. */
   prepare?(books: Books, purchase: Purchase): Partial<Payment>
 }
 
 export interface Purchase {
   caller: SpendingCaller
   idempotencyKey: string
-  /** The same for the same request of the same agent, and for no other. */
+  /** A hash that identifies the request and its agent. */
   fingerprint: string
-  /** Headers may name an end user, so an earlier payment is handed out again only to a request with the same. */
+  /** Headers may identify an end user, so a payment is replayed only to a request with the same hash. */
   headersHash?: string
-  /** The client made the key up, so a retry may come with another. It is then recognized by its fingerprint. */
+  /** The client generated the key, so a retry may carry a different one and is matched by fingerprint. */
   keyGenerated: boolean
   /** The agent wants another payment, although one for the same request is in doubt. */
   payAgain: boolean
-  /** Names the process that asks, which tells its parallel calls from another process's retry. */
+  /** The calling process's id, to tell its parallel calls from another process's retry. */
   clientId?: string
-  /** Its agent's daily quota of payments. Left out for payments that no agent can ask for, and so cannot loop. */
+  /** The agent's daily storage quota for payments. Unset for cards, which an agent cannot request in a loop. */
   quotaMb?: number
   /** At least one, in the seller's order. */
   offers: Offer[]
   detail: Pick<DecisionDetail, 'resource' | 'context' | 'sellerText' | 'refund'>
-  /** Set once it has waited for another client's payments. */
+  /** When the request first reached the ledger. Set only after a `Pause`. */
   arrivedAt?: Date
   /** Set once the decision webhook has answered. The webhook saw one offer, and no other is chosen after that. */
   consulted?: { offerIndex: number; answer: WebhookAnswer }
-  /** Set where its key is being renewed: the payment that was released. */
+  /** The released payment whose idempotency key this purchase takes over. */
   replaces?: Payment
 }
 
-/** With `admitsHost`, a person approved its host, which is to join `allowHosts`. */
+/** A new payment. `admitsHost` means that a person approved its host, which the rail must add to `allowHosts`. */
 export interface Allowed {
   kind: 'allowed'
   payment: Payment
@@ -79,7 +79,7 @@ export interface Denied {
   offers?: DecisionDetail['offers']
 }
 
-/** Something other than the policy stands in the way, such as an earlier payment or approval. */
+/** A purchase stopped by something other than the policy, such as an earlier payment or an expired approval. */
 export interface PurchaseError {
   kind: 'error'
   code: PaymentErrorCode
@@ -99,13 +99,13 @@ export interface Question {
   agentName: string
   idempotencyKey: string
   spend: Spend
-  /** What holds it already, even if an approval or a mandate would let it through. */
+  /** The holds that the policy puts on the payment, including any that an approval or a mandate lifts. */
   holds: HoldCode[]
   detail: DecisionDetail
 }
 
-/** The ledger cannot answer yet. The purchase is submitted again once this has been done without the lock. */
+/** The ledger cannot answer yet. The rail does this step outside the lock, then submits the purchase again. */
 export type Pause =
   | { kind: 'consult'; question: Question; offerIndex: number }
-  /** Another client has the same request open, and may be dead. Wait until these payments show that it is, or is not. */
+  /** Another client, possibly dead, has the same request open. Wait for its payments' leases to renew or expire. */
   | { kind: 'wait'; paymentIds: string[] }

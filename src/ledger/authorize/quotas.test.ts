@@ -85,7 +85,7 @@ async function payUntilRefused(pay) {
   const paid = []
   while (paid.length < 40) {
     const answer = await pay()
-    if (answer.decision !== 'allow') return { paid, refusal: answer }
+    if (answer.decision !== 'allow') return { paid, failure: answer }
     paid.push(answer)
   }
   throw new Error('No payment was refused')
@@ -96,10 +96,10 @@ const escaped = Object.fromEntries(Array.from({ length: 20 }, (_, index) => [ind
 test('a loop of the largest payments is refused at its limit until the next day, though they lapse', async () => {
   const agent = await addAgent(server)
   const before = await storedBytes(agent)
-  const { paid, refusal } = await payUntilRefused(() => agent.authorize(largestRequest(SELLER_HOST)))
-  expect(refusal).toMatchObject({ error: 'storage_limit_reached', message: expect.stringContaining('1 MB') })
+  const { paid, failure } = await payUntilRefused(() => agent.authorize(largestRequest(SELLER_HOST)))
+  expect(failure).toMatchObject({ error: 'storage_limit_reached', message: expect.stringContaining('1 MB') })
   expect(await server.services.db.payment.count({ where: { agentId: agent.id } })).toBe(paid.length)
-  // The payment that passes the limit is stored whole, and so is the refusal.
+  // The payment that passes the limit is stored whole, and so is the failure.
   expect((await storedBytes(agent)) - before).toSatisfy((bytes) => bytes > 0.9e6 && bytes < 1.2e6)
 
   for (const { intentId } of paid) await lapse(agent, intentId)
@@ -133,8 +133,8 @@ test('past the limit a retry is still answered, and what replays store is limite
 test('refunds count against the limit, and a card is not declined by it', async () => {
   const payer = await addRefunder(server, standIn)
   const { refund, refunded } = payer
-  const { paid, refusal } = await payUntilRefused(() => refund({ amountUsd: '0.01', context: escaped }))
-  expect([refusal.error, refunded().length]).toEqual(['storage_limit_reached', paid.length])
+  const { paid, failure } = await payUntilRefused(() => refund({ amountUsd: '0.01', context: escaped }))
+  expect([failure.error, refunded().length]).toEqual(['storage_limit_reached', paid.length])
   const { idempotencyKey, intentId } = paid[0]
   expect(await refund({ amountUsd: '0.01', idempotencyKey })).toMatchObject({ intentId, replayed: true })
   expect((await cards.pay(payer, 100)).outcome).toBe('allowed')

@@ -2,10 +2,10 @@ import { addMs, DAY_MS, startOf } from '@/core/time'
 import { Books } from '../books/books'
 import type { CounterKey } from '../books/counters'
 
-// A denial or a hold costs no budget, and a payment can cost next to none, or lapse and give it back. So an agent has a
-// daily count of each, which nothing lowers, and a loop cannot fill the disk.
+// Budgets do not limit storage: denials and holds cost nothing, and payments can be tiny or expire. So each agent has a
+// daily quota of each kind of record, which keeps a looping agent from filling the disk.
 
-/** For an agent's denials, and again for its holds. The operator sets the quota for payments. */
+/** An agent's daily quota for denials, and separately for holds. The operator sets the quota for payments. */
 export const QUOTA_MB = 10
 const RECORDS_PER_MB = { denials: 400, holds: 200, payments: 125 }
 
@@ -20,7 +20,7 @@ export function hasQuota(books: Books, agentId: string, kind: Kind, megabytes = 
   return books.counters.read(quotaCounter(agentId, kind, books.now)).count < megabytes * RECORDS_PER_MB[kind]
 }
 
-/** Counts one record, or several for one with more `text` than a record's share of a megabyte. */
+/** Counts one record against the quota. A record with a large `text` counts as several. */
 export function useQuota(books: Books, agentId: string, kind: Kind, text: unknown): void {
   const more = Math.floor((Buffer.byteLength(JSON.stringify(text)) * RECORDS_PER_MB[kind]) / 1_000_000)
   books.counters.raise([quotaCounter(agentId, kind, books.now)], 0n, 1 + more)

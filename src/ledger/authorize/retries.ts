@@ -24,7 +24,7 @@ const REPLAY_HEADROOM = 1.1
 
 type TryState = 'forAnotherRequest' | 'delivered' | 'renewable' | 'released' | 'open' | 'settled'
 
-/** What a retry gets in each state of its earlier try. A replay has conditions, and gives the error where one fails. */
+/** What a retry gets in each state of the earlier payment. If a replay is not possible, it gets `error`. */
 const RETRY_TABLE = {
   forAnotherRequest: { gets: 'error', error: 'idempotency_key_reused' },
   delivered: { gets: 'error', error: 'already_paid' },
@@ -32,7 +32,7 @@ const RETRY_TABLE = {
   // Evidence shows that the earlier payment can no longer move money, so its key may have a new one.
   renewable: { gets: 'renewal' },
   open: { gets: 'replay', error: 'payment_outcome_unknown' },
-  // A settled authorization cannot move money again, and a seller may still answer it with what it bought.
+  // A settled authorization cannot move money again, but resending it may get the seller to deliver.
   settled: { gets: 'replay', error: 'already_paid' },
 } as const satisfies Record<TryState, { gets: 'replay' | 'renewal' | 'error'; error?: PaymentErrorCode }>
 
@@ -45,18 +45,18 @@ function stateOf(books: Books, earlier: Payment, purchase: Purchase): TryState {
   return isOpen(earlier) ? 'open' : 'settled'
 }
 
-/** The first step of a purchase that has an idempotency key. */
+/** Answers a retry from its earlier payment, or returns the purchase to decide if there is none. */
 export async function findEarlierTry<Request extends Purchase>(
   books: Books,
   purchase: Request,
 ): Promise<{ answer: Replayed | Unpaid | Pause } | { purchase: Request }> {
   const earlier = findEarlier(books, purchase)
-  const silent = newerThan(books, purchase, earlier, findSilent(books, purchase))
-  if (silent.length > 0) return { answer: { kind: 'wait', paymentIds: silent.map(({ id }) => id) } }
+  const unresponsive = newerThan(books, purchase, earlier, findUnresponsive(books, purchase))
+  if (unresponsive.length > 0) return { answer: { kind: 'wait', paymentIds: unresponsive.map(({ id }) => id) } }
   if (!earlier) return { purchase }
-  // A generated key may name a try whose answer was lost, and that a newer try has replaced. Both could then pay.
+  // A generated key may belong to a payment that a newer try has superseded. Replaying it could pay twice.
   const [newer] = newerThan(books, purchase, earlier, findInDoubt(books, purchase))
-  if (newer) return { answer: await fail(books, purchase, errorOver(newer)) }
+  if (newer) return { answer: await fail(books, purchase, duplicateError(newer)) }
   return answerRetry(books, purchase, earlier)
 }
 
@@ -73,15 +73,15 @@ export async function answerRetry<Request extends Purchase>(
   }
 }
 
-/** The error for a purchase that another payment may have paid for. */
-function errorOver(payment: Payment): PurchaseError {
+/** The error for a purchase that `payment` may already have paid for. */
+function duplicateError(payment: Payment): PurchaseError {
   return { kind: 'error', code: RETRY_TABLE[isOpen(payment) ? 'open' : 'settled'].error, payment }
 }
 
-// Spelt as `payments_undelivered_idx` has it.
+// This condition must match that of `payments_undelivered_idx`, or Postgres will not use the index.
 const UNDELIVERED = `fingerprint = r.fingerprint AND delivery <> 'delivered' AND ${COUNTS_AS_SPEND.sql} AND NOT client ? 'paidAgain'`
 
-/** The undelivered payments for a request that are in doubt, or that another client had open when this one arrived. */
+/** Loads a request's undelivered payments that are in doubt, or that another client had open when it arrived. */
 const undeliveredNeed = defineRowsNeed<{ fingerprint: string; clientId?: string; arrivedAt: Date }>(
   'undelivered',
   { fingerprint: 'text', arrivedAt: TIME, clientId: 'text' },
@@ -100,9 +100,9 @@ export function needsToFindRetry(
   return keyGenerated ? [undeliveredNeed({ fingerprint, clientId, arrivedAt })] : []
 }
 
-/** The payments for the same request that may have moved money, and that nobody is known to have got anything for. Newest first. */
+/** The same request's payments that may have moved money but have no confirmed delivery, newest first. */
 function findUndelivered(books: Books, { fingerprint, keyGenerated }: Purchase): Payment[] {
-  // With a key of its own, the agent itself says which requests are the same.
+  // If the agent chose the key, only the key identifies a retry.
   if (!keyGenerated) return []
   const forgottenBefore = addMs(books.now, -ALREADY_PAID_MINUTES * MINUTE_MS)
   const found = books.payments.filter(
@@ -120,8 +120,8 @@ export function findInDoubt(books: Books, purchase: Purchase): Payment[] {
   return findUndelivered(books, purchase).filter((payment) => isInDoubt(payment, books.now))
 }
 
-/** The payments of another client that has said nothing since this request arrived. If it is dead, this is its retry. */
-function findSilent(books: Books, purchase: Purchase): Payment[] {
+/** Payments whose client, another process, has not renewed its lease since this request arrived. It may be dead. */
+function findUnresponsive(books: Books, purchase: Purchase): Payment[] {
   const { clientId, arrivedAt = books.now } = purchase
   return findUndelivered(books, purchase).filter(
     (payment) =>
@@ -145,16 +145,16 @@ function mayBeRetry(books: Books, { caller, payAgain }: Purchase): boolean {
   return !payAgain && !books.settings.of(caller.agentId).frozen
 }
 
-/** The payment that a request repeats: the one that its key names, or else the newest in doubt, with its headers if any has. */
+/** The payment that a request retries: its key's, or else the newest in doubt, preferring the same headers. */
 export function findEarlier(books: Books, purchase: Purchase): Payment | undefined {
   const ofKey = findByKey(books, purchase)
   if (ofKey || !mayBeRetry(books, purchase)) return ofKey
-  // Not an older one: handed out beside the try that replaced it, it would pay again.
+  // Take the newest: replaying an older payment beside the one that superseded it would pay twice.
   const inDoubt = findInDoubt(books, purchase)
   return inDoubt.find((payment) => hasSameHeaders(payment, purchase)) ?? inDoubt[0]
 }
 
-/** Those of `tries` that may have taken the place of `earlier`, so that both would pay for one purchase. */
+/** The `tries` that may have superseded `earlier`, so that reusing `earlier` would pay twice for one purchase. */
 function newerThan(books: Books, purchase: Purchase, earlier: Payment | undefined, tries: Payment[]): Payment[] {
   if (tries.length === 0 || !mayBeRetry(books, purchase)) return []
   if (!earlier) return tries
@@ -170,7 +170,7 @@ function newerThan(books: Books, purchase: Purchase, earlier: Payment | undefine
   )
 }
 
-/** Hands out a payment's one authorization again, unless a condition fails. It is in the budget already. */
+/** Returns an existing payment's authorization again, or an error or denial. It reserves nothing more. */
 async function replay(
   books: Books,
   purchase: Purchase,
@@ -183,22 +183,22 @@ async function replay(
   const replays = client.replays ?? 0
   const mayRecord =
     replays < RECORDED_REPLAYS_PER_PAYMENT && hasQuota(books, agentId, 'payments', quotaMb * REPLAY_HEADROOM)
-  // Each new key that gets the authorization is stored, so only so many do.
+  // A replay under a new key stores an alias, so new keys are accepted only within the replay limits.
   const takesKey = mayRecord || findByKey(books, purchase) === payment
-  // What we made ourselves has nothing more to give once it has settled, so only its own key is told of it again.
+  // A settled payment that the server made (a refund) is replayed only under its original key.
   const hasMoreToGive = isOpen(payment) || !isMadeByServer || payment.idempotencyKey === idempotencyKey
   const hasOtherHeaders = !hasSameHeaders(payment, purchase)
   if (hasOtherHeaders || !takesKey || !hasMoreToGive || isUsable?.(payment, books.now) === false)
     return fail(books, purchase, { ...error, hasOtherHeaders })
   if (payment.walletAddress && payment.walletAddress !== books.settings.of(agentId).walletAddress)
     return fail(books, purchase, { ...error, code: 'wallet_mismatch' })
-  // After a redirect, it may have gone to another host than the one that answers now.
+  // After a redirect, the payment's host may differ from this request's, so load its catalog entries too.
   await books.load(sellerNeeds(payment.host))
   const denials = findReplayDenials(books, purchase, payment)
   if (denials.length > 0) return denyOutright(books, purchase, denials)
 
   books.payments.update(payment, {
-    // A fresh lease must not end the doubt.
+    // Store the doubt now, or renewing the lease would clear it.
     inDoubt: isInDoubt(payment, books.now),
     leaseAt: books.now,
     client: { ...client, id: purchase.clientId, replays: replays + 1 },
@@ -210,14 +210,14 @@ async function replay(
       withoutKey: idempotencyKey !== payment.idempotencyKey,
     })
     const wallet = walletOf({ network: payment.network, asset: payment.facts.asset }, payment.walletAddress)
-    // While it is being prepared, a repeat is only the first request, still waiting.
+    // A retry of a payment that nobody has received yet prevents no duplicate, so it is not a saving.
     if (books.stageOf(payment) !== 'preparing')
       recordPreventedRepeat(books, payment, (wallet && balanceOf(books, wallet)) ?? null)
   }
   return { kind: 'replayed', payment }
 }
 
-/** A replay is not judged again. Only a freeze, a payee or seller that has been barred since, or the caller's ceiling stops it. */
+/** A replay skips the policy. Only a freeze, a blocked payee or seller, or the caller's ceiling denies it. */
 export function findReplayDenials(books: Books, { offers }: Purchase, payment: Payment): Denial[] {
   // Report a payment that was made instead of denying its retry: an agent that sees a denial assumes that none was made.
   if (books.stageOf(payment) === 'made') return []
@@ -234,14 +234,14 @@ export function findReplayDenials(books: Books, { offers }: Purchase, payment: P
   return denials
 }
 
-/** A payment that left its key to a renewal, and that counts again after a reorg or a late log. */
+/** Loads a payment that gave up its key to a renewal, but counts as spend again after a reorg or a late log. */
 const reopenedNeed = defineRowsNeed<{ idempotencyKey: string; fingerprint: string }>(
   'reopened',
   { fingerprint: 'text', idempotencyKey: 'text' },
   [PAYMENTS, `${UNDELIVERED} AND key_released AND idempotency_key = r."idempotencyKey" LIMIT 1`],
 )
 
-/** Has a released payment's purchase decided again, under that payment's own key, whichever of its keys asks. */
+/** Prepares a new payment to replace a released one. It takes the original key, even if the retry used an alias. */
 async function renew<Request extends Purchase>(
   books: Books,
   asked: Request,
@@ -256,5 +256,5 @@ async function renew<Request extends Purchase>(
   const [reopened] = books.payments.filter(
     (found) => found.fingerprint === fingerprint && found.idempotencyKey === idempotencyKey && countsAsSpend(found),
   )
-  return reopened ? { answer: await fail(books, purchase, errorOver(reopened)) } : { purchase }
+  return reopened ? { answer: await fail(books, purchase, duplicateError(reopened)) } : { purchase }
 }

@@ -36,8 +36,8 @@ import {
 } from './tables'
 
 /**
- * An organization's books while its lock is held: what was loaded, and what has changed in memory since.
- * Each step sees the steps before it, and one statement stores them all at once.
+ * A unit of work under an organization's lock: the rows loaded so far, and the changes made to them in memory. Each
+ * command sees the changes of those before it, and one statement writes them all.
  */
 export class Books {
   readonly organizationId: string
@@ -82,7 +82,7 @@ export class Books {
     return this.railOf(payment).stageOf?.(payment) ?? (payment.status === 'authorized' ? 'unsent' : 'sent')
   }
 
-  /** Reads what has not been read yet. */
+  /** Loads the needs that this transaction has not loaded yet. */
   async load(needs: Need[]): Promise<void> {
     const missing = needs.filter(({ id }) => !this.answers.has(id) && this.answers.set(id, undefined))
     if (missing.length === 0) return
@@ -97,7 +97,7 @@ export class Books {
     await this.load(further)
   }
 
-  /** Gives what else the row calls for: an alias leads to its payment, and a renewed payment to the next. */
+  /** Caches a row and returns what to load next: an alias's payment, or a renewed payment's replacement. */
   private remember(table: Table<unknown>, encoded: EncodedRow): Need[] {
     const row = table.decode(encoded)
     this.rows(table).remember(row)
@@ -118,7 +118,7 @@ export class Books {
     return this.answers.get(id) as Answer | undefined
   }
 
-  /** The same, where taking a missing answer for "none" could let a payment through. */
+  /** Like `find`, but throws if the need was not loaded. Use it where assuming "none" could allow a payment. */
   require<Answer>(need: Need<Answer>): Answer {
     const answer = this.find(need)
     if (answer === undefined) throw new Error(`${need.id} was not loaded`)
@@ -150,7 +150,7 @@ export class Books {
     )
     const present = named.find(({ keyReleased }) => !keyReleased)
     if (present) return present
-    // A renewed payment left its own key to the next one, and its aliases follow that key.
+    // A renewed payment passed its key to its replacement, so its aliases resolve through that key.
     const renewed = named.find((payment) => this.wasRenewed(payment) && payment.idempotencyKey !== idempotencyKey)
     return renewed && this.findByKey(renewed)
   }
@@ -172,7 +172,7 @@ export class Books {
     return payment.keyReleased && this.railOf(payment).renewsReleased === true
   }
 
-  /** Queues a notice, unless there has been one on its subject. */
+  /** Queues a notice, at most once for each `subject`. */
   notify(subject: string, content: Notice): void {
     const { organizationId, now: createdAt } = this
     this.rows(NOTICES).addOnce({ id: newId('notice'), organizationId, subject, content, createdAt })

@@ -13,17 +13,17 @@ import type { Facts } from '@/policy/spend'
 export interface CounterKey {
   name: string
   windowStart: Date
-  /** The host, payee or id that it is for, among the counters of one name. Else empty. */
+  /** The host, payee or id that distinguishes counters of one name. Empty if there is only one. */
   bucket: string
   expiresAt?: Date
 }
 
-/** How far back the one-second counters are kept true. */
+/** The one-second counters are updated only for spend this recent. */
 export const VELOCITY_MEMORY_MS = (MAX_VELOCITY_WINDOW_SECONDS + 2) * SECOND_MS
 
 const ALL_TIME = new Date(0)
 
-/** An agent's or a person's day. */
+/** The counter of an agent's or a member's spend on one day. */
 export function dayCounter(spenderId: string, money: MoneyKind, at: Date): CounterKey {
   return { name: `day/${spenderId}/${money}`, windowStart: startOf(at, DAY_MS), bucket: '' }
 }
@@ -55,7 +55,7 @@ export function countersFor(facts: Facts, at: Date, limits: readonly Limit[], no
   if (agentId && now.getTime() - at.getTime() <= VELOCITY_MEMORY_MS) keys.push(secondCounter(agentId, money, at))
   if (host) keys.push(everCounter('host', host, money))
   if (facts.charge) keys.push(everCounter('charge', facts.charge, money))
-  // Money that went round us, and so has no method, makes nobody a payee whom we have paid.
+  // An out-of-policy transfer has no method, and does not make its payee count as paid before.
   if (facts.method) for (const payee of facts.payees) keys.push(everCounter('payee', payee, money))
 
   const matches = matcherFor(facts, at)
@@ -114,7 +114,7 @@ export class CounterSet {
 
   private find(key: CounterKey): LoadedCounter {
     const counter = this.loaded.get(idOfCounter(key))
-    // Taking it for zero would give budget back.
+    // Treating an unloaded counter as zero would give budget back.
     if (!counter) throw new Error(`Counter ${idOfCounter(key)} was not loaded`)
     return counter
   }

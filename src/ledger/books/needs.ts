@@ -5,7 +5,7 @@ import { assemble, type Locked, type Sql } from './sql'
 import type { Table } from './table'
 import { APPROVALS, INCREMENTS, KEY_ALIASES, MANDATES, PAYMENTS, TIME } from './tables'
 
-// A step names the rows that it needs before it runs, so that a whole batch of steps is served by one statement.
+// A need is a read that a command declares before it runs, so that one statement can serve a whole batch.
 
 interface Lookup {
   name: string
@@ -13,7 +13,7 @@ interface Lookup {
   columns: string
   /** Gives JSON for one key. `$1` is the organization, and `now.at` the ledger's time. */
   select: string
-  /** Set where the JSON is a list of rows, each with the place of its table in this list. */
+  /** Set if the JSON is a list of rows, each tagged with its table's index in this list. */
   tables?: Table<unknown>[]
 }
 
@@ -52,7 +52,7 @@ export function defineNeed<Key extends object, Answer>(
   }
 }
 
-/** The same for needs whose answers are rows, which join the books. Each query is a table and its `WHERE` clause. */
+/** Like `defineNeed`, for rows that are loaded into `Books`. Each query is a table and its `WHERE` clause. */
 export function defineRowsNeed<Key extends object>(
   name: string,
   fields: Fields<Key>,
@@ -85,7 +85,7 @@ export async function readNeeds(sql: Sql, { organizationId, now }: Locked, needs
   if (!answers) throw new Error('The books gave no answer')
   // Answers come back in the order in which they were asked.
   return groups.flatMap(([, group], index) =>
-    group.map((need, place): [Need, unknown] => [need, answers[index]?.[place]]),
+    group.map((need, position): [Need, unknown] => [need, answers[index]?.[position]]),
   )
 }
 
@@ -142,7 +142,7 @@ const sellerNeed = defineNeed<{ host: string }, SellerEntry | null>(
     FROM sellers WHERE organization_id = $1 AND host = r.host)`,
 )
 
-/** The catalog's entries that bear on a host. */
+/** The needs for the catalog entries that apply to a host. */
 export function sellerNeeds(host: string | null | undefined): Need<SellerEntry | null>[] {
   return host ? entryHostsOver(host).map((entry) => sellerNeed({ host: entry })) : []
 }

@@ -25,11 +25,11 @@ export function parseOnce<Parsed extends object>(schema: z.ZodType<Parsed>): (st
   return (stored) => parsed.memo(JSON.stringify(stored))
 }
 
-/** All that people have set and that an agent's decisions read. */
+/** The settings that an agent's decisions read. */
 export interface AgentSettings extends Omit<DecisionSettings, 'admissions'>, StoredAgent, RailSettings {
-  /** The limits among its rules, each widened to all that it might count before a payment's history is known. */
+  /** The agent's limits, without the conditions that depend on history. Used to choose the counters to preload. */
   possibleLimits: Limit[]
-  /** Whether anything that a mandate can lift could hold its payments. */
+  /** Whether the agent has a threshold or an approval rule, the holds that a mandate can lift. */
   mayBeCovered: boolean
 }
 
@@ -47,7 +47,7 @@ export class SettingsCache {
     readonly version: string,
   ) {}
 
-  /** The cache, filled through one transaction. */
+  /** A view of the cache that loads missing settings through one transaction. */
   through(sql: Sql): LoadedSettings {
     return {
       loadAgents: (agentIds) => this.loadAgents(sql, agentIds),
@@ -57,7 +57,7 @@ export class SettingsCache {
     }
   }
 
-  /** Whose rules bind a spender. Another level of budget would be another entry here. */
+  /** The ids of the agent, team and organization whose rules apply to a spender. */
   private holdersOver({ agentId, teamId }: Spender): string[] {
     return [agentId, teamId, this.organizationId].filter((id) => id !== undefined)
   }
@@ -116,7 +116,7 @@ export interface LoadedSettings {
   loadAgents(agentIds: string[]): Promise<void>
   loadRules(spenders: Spender[]): Promise<void>
   of(agentId: string): AgentSettings
-  /** The agent's, the team's and the organization's. */
+  /** The limits of the spender's agent, team and organization. */
   limitsOver(spender: Spender): Limit[]
 }
 

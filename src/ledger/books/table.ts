@@ -12,7 +12,7 @@ export interface Table<Row> {
   decode(encoded: EncodedRow): Row
 }
 
-/** What becomes of a row whose key is taken: these fields overwrite the stored ones, and with none it is dropped. */
+/** On a conflict on `key`, the `changing` fields are overwritten. If there are none, the new row is dropped. */
 export interface Conflict<Row> {
   key: (keyof Row & string)[]
   changing: (keyof Row & string)[]
@@ -62,7 +62,7 @@ export function defineTable<Row extends object>(
         if (value === null) return null
         if (type === 'timestamptz')
           return (last = value === last.time ? last : { time: value, text: (value as Date).toISOString() }).text
-        // As text, which `jsonb` would otherwise reorder.
+        // Send `json` as text, because `jsonb` would reorder its keys.
         if (type === 'json') return JSON.stringify(value)
         return type === 'bigint' ? (value as bigint).toString() : value
       }
@@ -105,14 +105,14 @@ export class RowSet<Row, Changes extends Partial<Row> = Partial<Row>> {
     if (!this.rows.has(key)) this.rows.set(key, row)
   }
 
-  /** In place of any row with the same key. */
+  /** Adds a row, replacing any with the same key. */
   add(row: Row): void {
     const key = this.table.keyOf(row)
     this.rows.set(key, row)
     this.changed.set(key, row)
   }
 
-  /** Unless a row with the same key came first. */
+  /** Adds a row, unless one with the same key is already here. */
   addOnce(row: Row): void {
     if (!this.rows.has(this.table.keyOf(row))) this.add(row)
   }

@@ -46,7 +46,7 @@ export async function withPrecount<Result>(
   return inSnapshot(services, organizationId, sumAndChange)
 }
 
-/** Makes a limit's counters from what was already spent in its window, and tells from when they count. */
+/** Backfills a limit's counters from the spend in its current window, and returns when they start. */
 export async function startCounting(
   tx: LedgerTx,
   limit: Counting & Pick<Limit, 'id'>,

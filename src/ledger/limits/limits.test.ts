@@ -17,7 +17,7 @@ const costing = (micros: number, terms = {}) => ({
 })
 const at = (url: string) => ({ url, paymentRequired: challenge([offer()], { url }) })
 const scopeLimit = async (agent) => (await agent.api.getBudget.query()).scopeLimits[0]
-const problems = async () => (await verifyBooks(server.services)).flatMap(({ problems }) => problems)
+const discrepancies = async () => (await verifyBooks(server.services)).flatMap(({ discrepancies }) => discrepancies)
 
 test("20 agents through two servers never pass their team's cap, and every payment that fits is allowed", async () => {
   const replica = await server.addReplica()
@@ -63,8 +63,8 @@ test("a clock that goes back past a limit's first window stops the payments unde
   await addRule(server, other, 'agent', { ...limit({ maxUsd: '1' }), mode: 'observe' })
   server.clock.aheadMs = 0
   const tryOnce = (who) => who.authorize().then(({ decision }) => decision, String)
-  const refusal = expect.stringContaining("The database's clock has gone back")
-  expect([await tryOnce(agent), await tryOnce(other)]).toEqual([refusal, 'allow'])
+  const clockError = expect.stringContaining("The database's clock has gone back")
+  expect([await tryOnce(agent), await tryOnce(other)]).toEqual([clockError, 'allow'])
   // Behind the lock, they come to share a batch.
   const submit = vi.spyOn(server.services.ledger, 'submit')
   const asked = await agent.change(async () => {
@@ -73,10 +73,10 @@ test("a clock that goes back past a limit's first window stops the payments unde
     return answers
   })
   submit.mockRestore()
-  expect(await Promise.all(asked)).toEqual([refusal, 'allow'])
+  expect(await Promise.all(asked)).toEqual([clockError, 'allow'])
   server.clock.aheadMs = DAY_MS
   expect(await tryOnce(agent)).toBe('allow')
-  expect(await problems()).toEqual([])
+  expect(await discrepancies()).toEqual([])
 })
 
 test('a limit counts what was paid before it was made, and no edit resets it', async () => {
@@ -91,7 +91,7 @@ test('a limit counts what was paid before it was made, and no edit resets it', a
   expect((await agent.authorize(costing(30_001))).decision).toBe('deny')
   await agent.change((tx) => deleteRule(tx, OPERATOR, rule))
   expect((await agent.authorize(costing(30_001))).decision).toBe('allow')
-  expect(await problems()).toEqual([])
+  expect(await discrepancies()).toEqual([])
 })
 
 test('what is paid and released while a limit is being summed is caught up', async () => {
@@ -106,7 +106,7 @@ test('what is paid and released while a limit is being summed is caught up', asy
     return agent.change((tx) => createRule(tx, OPERATOR, input, { precount }))
   })
   expect(await scopeLimit(agent)).toMatchObject({ usedUsd: '0.32', usedPayments: 2 })
-  expect(await problems()).toEqual([])
+  expect(await discrepancies()).toEqual([])
 })
 
 test('a payment stays with the team that it was made in, also when it is released', async () => {
@@ -120,7 +120,7 @@ test('a payment stays with the team that it was made in, also when it is release
   expect([(await scopeLimit(stayer)).usedUsd, (await scopeLimit(agent)).usedUsd]).toEqual(['0.01', '0.00'])
   await lapse(agent, intentId)
   expect((await scopeLimit(stayer)).usedUsd).toBe('0.00')
-  expect(await problems()).toEqual([])
+  expect(await discrepancies()).toEqual([])
 })
 
 test("a release after midnight lowers yesterday's window, or none for a limit made since", async () => {
@@ -132,7 +132,7 @@ test("a release after midnight lowers yesterday's window, or none for a limit ma
   await agent.authorize(costing(20_000))
   await lapse(agent, intentId)
   expect((await agent.api.getBudget.query()).scopeLimits).toMatchObject([{ usedUsd: '0.02' }, { usedUsd: '0.02' }])
-  expect(await problems()).toEqual([])
+  expect(await discrepancies()).toEqual([])
 })
 
 test('a limit per host has a budget for each host, and none for each port', async () => {
@@ -146,7 +146,7 @@ test('a limit per host has a budget for each host, and none for each port', asyn
   const decisions = []
   for (const host of hosts) decisions.push((await agent.authorize(at(`https://${host}/`))).decision)
   expect(decisions).toEqual(['deny', 'deny', 'allow'])
-  expect(await problems()).toEqual([])
+  expect(await discrepancies()).toEqual([])
 })
 
 test('an observed limit counts and stops nothing, and the decision says what it would have done', async () => {
@@ -196,7 +196,7 @@ test('a first payment is one that no payment still standing came before', async 
   await Promise.all([agent.authorize(), agent.authorize()])
   expect((await agent.authorize(costing(20_000))).decision).toBe('allow')
   expect((await scopeLimit(agent)).usedPayments).toBe(1)
-  expect(await problems()).toEqual([])
+  expect(await discrepancies()).toEqual([])
 })
 
 test('an approval lifts the rules that the person saw, and no later one', async () => {
@@ -284,5 +284,5 @@ test('a limit made over earlier payments counts what one kept all along does', a
     conditions.map((_, index) => scopeLimits.find(({ name }) => name === `${prefix}-${index}`).usedPayments)
   expect(counts('kept')).toEqual([6, 2, 2, 2, 3, 6, 6, 4, 1, 6, 2, 6])
   expect(counts('made')).toEqual(counts('kept'))
-  expect(await problems()).toEqual([])
+  expect(await discrepancies()).toEqual([])
 })

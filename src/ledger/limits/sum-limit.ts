@@ -12,7 +12,7 @@ import { type Paid, payeesOf } from '../payment'
 /** What a limit counts, whether or not it has been saved. */
 export type Counting = Holder & Pick<Limit, 'when' | 'then'>
 
-/** What one agent, as one person's, added to one of a limit's counters. */
+/** One agent's contribution, under one member, to one of a limit's counters. */
 export interface Share extends Tally {
   money: MoneyKind
   windowStart: Date
@@ -64,7 +64,7 @@ export interface Selection {
   openOnly?: boolean
 }
 
-/** Spend that none of the limits can tell apart, at the first of its moments. */
+/** Spend that none of the limits can tell apart, dated by its earliest payment. */
 export interface Group {
   facts: Omit<Facts, 'judgeMicros' | 'payees'> & Paid & { judged?: string }
   at: Date

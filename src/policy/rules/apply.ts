@@ -4,7 +4,7 @@ import type { Facts, Spend } from '../spend'
 import { type Matcher, matcherFor } from './matches'
 import { type Action, isInForce, isLimit, isUnconditional, type Limit, type Rule, RULE_SCOPES } from './rule'
 
-/** The rules that have something to say about a payment, enforced or observed, in an order that is not theirs. */
+/** The rules that a payment triggers, enforced or observed. The result does not depend on the rules' order. */
 export function applyRules(spend: Spend, rules: readonly Rule[], usage: Usage, now: Date): RuleHit[] {
   const matches = matcherFor(spend, now)
   const hits: RuleHit[] = []
@@ -40,12 +40,12 @@ export const TOTAL = ''
 /** Under which of a limit's buckets a payment counts: none if it does not match, or lacks what the limit counts per. */
 export function bucketsOf(limit: Pick<Limit, 'when' | 'then'>, facts: Facts, matches: Matcher): string[] {
   const { per } = limit.then
-  // Money that left a shared wallet is nobody's in particular.
+  // A transfer from a shared wallet has no agent, so only an unconditional total limit counts it.
   if (facts.agentId === undefined) return per === 'total' && isUnconditional(limit) ? [TOTAL] : []
   if (!matches(limit.when)) return []
   if (per === 'total') return [TOTAL]
   if (per === 'payee') return facts.payees
-  // Without its port, or each port would have a budget of its own.
+  // Drop the host's port, or each port would have its own budget.
   const bucket = per === 'host' ? facts.host && withoutPort(facts.host) : facts[`${per}Id`]
   return bucket ? [bucket] : []
 }

@@ -7,7 +7,7 @@ export const RULE_SCOPES = ['agent', 'team', 'org'] as const
 export type RuleScope = (typeof RULE_SCOPES)[number]
 
 export const MAX_RULES_PER_SCOPE = 50
-/** Of an agent's rules, those that it added itself. */
+/** The most rules that an agent may add for itself. */
 export const MAX_CHAT_RULES = 10
 export const CHAT_RULE_PREFIX = 'chat-'
 

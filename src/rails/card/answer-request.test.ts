@@ -7,7 +7,7 @@ import { answerApproval, spentToday } from '@/testing/books'
 import { challenge, offer } from '@/testing/challenges'
 import { addAgent, OPERATOR } from '@/testing/factories'
 import { addRule, addTeam, limit, moveAgent } from '@/testing/rules'
-import { aftermathSettled } from './aftermath'
+import { awaitDeferredWrites } from './deferred-writes'
 import { type Cardholder, useCards } from './testing/cards'
 
 const { server, passTime, addCardholder } = useCards()
@@ -46,7 +46,7 @@ test("x402 payments and cards that race on two servers never pass their team's c
   const swipeOne = async () => (await swipe(100)).approved
 
   const raced = await Promise.all(Array.from({ length: 40 }, (_, turn) => (turn % 2 ? pay() : swipeOne())))
-  await aftermathSettled(replica.services)
+  await awaitDeferredWrites(replica.services)
   let allowed = raced.filter(Boolean).length
   while (allowed < 30 && (await pay())) allowed++
   expect([allowed, await swipeOne()]).toEqual([25, false])
@@ -58,7 +58,7 @@ test('a card without an agent is declined and audited, and so is the increment o
   const { id: strayId } = account.addCard()
   await swipe(500, { card: strayId })
   expect(lastReasons()).toBe('card_not_linked')
-  await aftermathSettled(server.services)
+  await awaitDeferredWrites(server.services)
   expect(await audited('payment.denied')).toMatchObject([
     { agentId: null, data: { cardId: strayId, amountUsd: '5.00' } },
   ])

@@ -5,11 +5,11 @@ import type { AuditEntry } from '@/ledger/books/audit-chain'
 import { busy } from '@/ledger/command'
 import type { Services } from '@/ledger/services'
 import { runAuthorization } from '../run-authorization'
-import { afterAnswer } from './aftermath'
+import { deferWrite } from './deferred-writes'
 import { type CardAnswer, type CardRequest, withdrawCard } from './answers'
 import { authorizeCard } from './authorize'
 import type { Deadline } from './deadline'
-import { findAsker } from './links'
+import { findRequestAgent } from './links'
 import { askedMicrosOf, merchantNameOf, toCardRequest } from './read-event'
 import { type AuthorizationRequest, requestSchema, type StripeEvent } from './schemas'
 
@@ -58,7 +58,7 @@ async function prepare(services: Services, asking: Asking): Promise<CardRequest 
     services.log.error({ organizationId, eventId: event.id, issues: error.issues }, 'A card request could not be read')
     return declined('invalid_request')
   }
-  const agentId = await findAsker(services, organizationId, asked)
+  const agentId = await findRequestAgent(services, organizationId, asked)
   if (!agentId) return declineUnlinked(services, asking, asked)
   return toCardRequest({ type: 'stripe', organizationId, agentId, sourceAddress }, event, asked, deadline.hasPassed)
 }
@@ -88,7 +88,7 @@ export async function answerRequest(services: Services, asking: Asking): Promise
   const preparing = prepare(services, asking)
   const prepared = await inTime(preparing)
   if (!prepared) {
-    afterAnswer(services, 'note', async () => {
+    deferWrite(services, 'note', async () => {
       const late = await preparing.catch(() => prepare(services, asking))
       if (isRequest(late)) await services.ledger.submit(withdrawCard(late))
     })
@@ -98,7 +98,7 @@ export async function answerRequest(services: Services, asking: Asking): Promise
 
   const reply = await inTime(decide(services, prepared, deadline))
   if (reply && !(reply.approved && deadline.hasPassed())) return reply
-  afterAnswer(services, 'release', () => services.ledger.submit(withdrawCard(prepared)))
+  deferWrite(services, 'release', () => services.ledger.submit(withdrawCard(prepared)))
   return TIMED_OUT
 }
 
@@ -130,7 +130,7 @@ function auditUnlinked(
   const open = gathering.get(organizationId)
   if (open && open.size < MAX_PER_WRITE) return void open.set(event.id, toEntry(event, asked))
   const entries = new Map([[event.id, toEntry(event, asked)]])
-  const isTaken = afterAnswer(services, 'note', async () => {
+  const isTaken = deferWrite(services, 'note', async () => {
     await sleep(GATHER_MS)
     if (gathering.get(organizationId) === entries) gathering.delete(organizationId)
     await services.ledger

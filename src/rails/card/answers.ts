@@ -46,12 +46,12 @@ export function answerTo({ eventId }: CardRequest, { state }: CardRecord): Answe
   return state.answers.find((answer) => answer.eventId === eventId)
 }
 
-/** The request's place in the authorization's history, as far as Stripe says. */
+/** The request's index in the authorization's history, according to Stripe. */
 export function statedIndexOf({ historyLength, priorMicros }: CardRequest, { state }: CardRecord): number {
   return historyLength === 0 && priorMicros > 0n ? Math.max(state.answers.length, 1) : historyLength
 }
 
-/** Two requests that overlap state the same place, and the outcome of one must not end the other's reservation. */
+/** A unique index: overlapping requests state the same one, and one's outcome must not release the other. */
 function indexOf(request: CardRequest, record: CardRecord): number {
   const approved = record.state.answers.filter(({ approvedMicros }) => approvedMicros !== null)
   return Math.max(statedIndexOf(request, record), ...approved.map(({ index }) => index + 1))
@@ -62,7 +62,7 @@ function putAnswer(books: Books, record: CardRecord, answer: Answer): void {
   updateRecord(books, record, { state: { ...record.state, answers: [...others, answer] } })
 }
 
-/** Gives the request's place in the history. */
+/** Stores the answer in the record, and returns the request's index in the history. */
 export function keepAnswer(
   books: Books,
   record: CardRecord,

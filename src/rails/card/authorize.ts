@@ -52,7 +52,7 @@ const STEPS: Steps<CardRequest, CardAnswer> = {
     if (given) return { answer: repeatAnswer(books, record, request, given) }
     if (request.update) await mergeUpdate(books, record, request.update)
     const { snapshot } = record.state
-    // Once Stripe has shown the outcome, it is no longer listening.
+    // If Stripe already shows an outcome for this request, it is too late to answer.
     const isOver =
       snapshot && (snapshot.status !== 'pending' || snapshot.history.length > statedIndexOf(request, record))
     if (request.isLate() || isOver)
@@ -142,27 +142,27 @@ async function addIncrement(
   auditPayment(books, 'payment.incremented', STRIPE, payment, data)
 }
 
-export interface CardJudgement {
+export interface CardJudgment {
   judgment: Judgment
-  /** The approval that lets it through. */
+  /** The approval that lifts the request's holds. */
   approval?: Approval
 }
 
-/** A further request on a totals authorization is an increment: it reserves the increase, and is judged on the total. */
-function judgeCard(books: Books, request: CardRequest, payment: Payment | undefined): CardJudgement {
-  const totals = payment && countsAsSpend(payment) ? payment : undefined
-  const priorMicros = totals && totals.amountMicros > request.priorMicros ? totals.amountMicros : request.priorMicros
+/** A further request on a counted payment is an increment: it reserves the increase, and is judged on the total. */
+function judgeCard(books: Books, request: CardRequest, payment: Payment | undefined): CardJudgment {
+  const counted = payment && countsAsSpend(payment) ? payment : undefined
+  const priorMicros = counted && counted.amountMicros > request.priorMicros ? counted.amountMicros : request.priorMicros
   const approved = books.approvals
     .filter((approval) => approval.fingerprint === request.fingerprint && isLive(approval, books.now))
     .filter((approval) => approvalStatusAt(approval, books.now) === 'approved')
     .sort((one, other) => Number(one.amountMicros - other.amountMicros))
 
-  const judgeAt = (micros: bigint): CardJudgement => {
+  const judgeAt = (micros: bigint): CardJudgment => {
     const amounts = {
       reserveMicros: micros,
       judgeMicros: priorMicros + micros,
-      isNewPayment: !totals && micros > 0n,
-      addsToMandateId: totals?.mandateId ?? undefined,
+      isNewPayment: !counted && micros > 0n,
+      addsToMandateId: counted?.mandateId ?? undefined,
     }
     const purchase = {
       ...request,
@@ -182,12 +182,12 @@ function judgeCard(books: Books, request: CardRequest, payment: Payment | undefi
   return wouldHold.isControllable ? mostThatFits(judgeAt, askedMicros, wouldHold.micros) : judgeAt(wouldHold.micros)
 }
 
-/** By halving, in cents. Whatever it gives was judged at that very amount. */
+/** Binary search, in cents, for the largest amount that is allowed. The result was judged at that exact amount. */
 function mostThatFits(
-  judgeAt: (micros: bigint) => CardJudgement,
+  judgeAt: (micros: bigint) => CardJudgment,
   leastMicros: bigint,
   mostMicros: bigint,
-): CardJudgement {
+): CardJudgment {
   let best = judgeAt(leastMicros)
   let [fits, tooMuch] = [leastMicros / MICROS_PER_CENT, mostMicros / MICROS_PER_CENT + 1n]
   while (goesAhead(best.judgment) && tooMuch - fits > 1n) {

@@ -23,7 +23,7 @@ import {
   openCardRecord,
   paymentOf,
   type Snapshot,
-  stands,
+  isUpheld,
   totalsOf,
   updateRecord,
 } from './record'
@@ -42,8 +42,8 @@ export interface CardUpdate extends CardSubject {
 }
 
 /**
- * Stripe's later word is the truth. However often and in whatever order it comes, the books end the same.
- * Gives the payment's id if more of it moved without our approval than was known before.
+ * Books an update from Stripe. Updates may repeat or arrive in any order, and the result is the same. Returns the
+ * payment's id if its unapproved amount has grown.
  */
 export function bookCardUpdate(caller: SpendingCaller, update: CardUpdate): Command<string | undefined> {
   return {
@@ -88,7 +88,7 @@ export async function bookCardUpdateAndFreeze(tx: LedgerTx, caller: SpendingCall
   await freezeForOutOfPolicy(tx, await tx.db.agent.findMany({ where: { id: caller.agentId } }), STRIPE, { intentId })
 }
 
-/** All that moved without our approval, if that is more than was known before. */
+/** The total unapproved amount, if it exceeds what was reported before. */
 function newlyUnapproved(state: CardState): bigint | undefined {
   const { unapprovedMicros } = totalsOf(state)
   return unapprovedMicros > BigInt(state.toldMicros ?? 0) ? unapprovedMicros : undefined
@@ -97,7 +97,7 @@ function newlyUnapproved(state: CardState): bigint | undefined {
 function withUpdate(known: CardState, update: CardUpdate, now: Date): CardState {
   const captures = { ...known.captures }
   const capturedAt = { ...known.capturedAt }
-  // Of two words on one capture the larger counts, whichever came last.
+  // If two updates give different amounts for one capture, the larger counts.
   for (const [id, micros] of Object.entries(update.captures)) {
     if (BigInt(micros) > BigInt(captures[id] ?? 0)) captures[id] = micros
     const at = update.capturedAt?.[id] ?? now
@@ -115,7 +115,7 @@ export async function mergeUpdate(books: Books, record: CardRecord, update: Card
   await reconcile(books, record, STRIPE)
 }
 
-/** It starts as a payment that counts for nothing, which `reconcile` then brings in line. */
+/** Adds a payment that we never approved. It starts as `failed`, and `reconcile` then sets its real status. */
 async function addUnapprovedPayment(
   books: Books,
   record: CardRecord,
@@ -128,7 +128,7 @@ async function addUnapprovedPayment(
   const spend = { ...update.spend, agentId, teamId, memberId, reserveMicros }
   const id = newId('payment')
   const payment = newPayment(books, spend, { id, idempotencyKey: id, fingerprint: id, resource: update.merchantName })
-  // In a window that has yet to begin, it would hold back no payment now.
+  // Never date spend in the future, where it would not count against the current budget.
   const createdAt = update.createdAt < books.now ? update.createdAt : books.now
   reserve(books, { ...payment, status: 'failed', facts: { ...payment.facts, judgeMicros: undefined }, createdAt })
   updateRecord(books, record, { paymentId: id })
@@ -141,10 +141,10 @@ export async function reconcile(books: Books, record: CardRecord, actor: Actor, 
   const payment = paymentOf(books, record)
   if (!payment) return
   const totals = totalsOf(record.state)
-  // A payment that has come to nothing shows the amount that it was for.
+  // A released payment keeps showing the amount that was authorized.
   const amountMicros = totals.totalMicros || authorizedOf(record.state) || payment.amountMicros
   await loadToAdjust(books, [payment, { ...payment, amountMicros }], added && [added])
-  const increments = divide(record.state, amountMicros, [...books.incrementsOf(payment), ...(added ? [added] : [])])
+  const increments = allocate(record.state, amountMicros, [...books.incrementsOf(payment), ...(added ? [added] : [])])
 
   const before = { ...payment }
   const terms = { ...payment.terms, capturedMicros: `${totals.capturedMicros}` }
@@ -156,11 +156,11 @@ export async function reconcile(books: Books, record: CardRecord, actor: Actor, 
   if (!added) auditChange(books, actor, before, payment, totals)
 }
 
-/** Shares an amount out among the increments that stand. The latest shrink last, so that today's budget comes back last. */
-function divide(state: CardState, totalMicros: bigint, increments: Increment[]): Increment[] {
+/** Allocates a total to the valid increments, latest first, so that today's budget is released last. */
+function allocate(state: CardState, totalMicros: bigint, increments: Increment[]): Increment[] {
   let leftMicros = totalMicros
   return increments.toReversed().map((increment) => {
-    const allowedMicros = stands(state, increment.position) ? increment.allowedMicros : 0n
+    const allowedMicros = isUpheld(state, increment.position) ? increment.allowedMicros : 0n
     const amountMicros = allowedMicros < leftMicros ? allowedMicros : leftMicros
     leftMicros -= amountMicros
     return { ...increment, allowedMicros, amountMicros }

@@ -235,7 +235,7 @@ test.each([
   expect(reasons).toEqual(['approval_denied', 'approval_denied', '', 'approval_denied'])
 })
 
-test('a mandate covers the increment of the payment that took its last place, and gets back what is reversed', async () => {
+test('a mandate covers the increment of the last payment that it allows, and gets back what is reversed', async () => {
   const { agent, ask, tell } = await addCardholder({ stepUpUsd: '5' })
   const task = {
     purpose: 'Stay',

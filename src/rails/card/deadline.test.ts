@@ -7,7 +7,7 @@ import { setWebhook } from '@/features/webhook/router'
 import { listen } from '@/sandbox/listen'
 import { holdLock, spentToday } from '@/testing/books'
 import { OPERATOR } from '@/testing/factories'
-import { aftermathSettled } from './aftermath'
+import { awaitDeferredWrites } from './deferred-writes'
 import { type Cardholder, useCards } from './testing/cards'
 import { addRelayedReplica } from './testing/database-relay'
 
@@ -23,7 +23,7 @@ async function expectDeclineInTime({ webhooks, swipe, lastReply }: Cardholder) {
 }
 
 async function expectNothingReserved({ agent, audited }: Cardholder, { services } = server) {
-  await aftermathSettled(services)
+  await awaitDeferredWrites(services)
   expect(await spentToday(agent)).toBe('0.00')
   expect(await audited('payment.denied')).toMatchObject([{ data: { reasons: ['decision_timeout'] } }])
 }
@@ -66,7 +66,7 @@ test('with the database paused, a wrong secret is refused, and a removed one get
   account.data.realTimeSecret = 'whsec_wrong'
   await holder.swipe(1000).finally(replica.resume)
   expect(webhooks.answers.at(-1).status).toBe(400)
-  await aftermathSettled(replica.services)
+  await awaitDeferredWrites(replica.services)
   expect(await server.services.db.cardRecord.count({ where: { agentId: agent.id } })).toBe(0)
 })
 

@@ -4,7 +4,7 @@ import type { LedgerTx } from '@/ledger/ledger'
 import type { Services } from '@/ledger/services'
 import { cardRecordId } from './record'
 
-/** For cards that are about to be unlinked. */
+/** Records the current links of cards that are about to be unlinked. */
 export async function keepPastLinks({ db, organizationId, now }: LedgerTx, cards: Card[]): Promise<void> {
   const data = cards.map(({ stripeId: cardId, agentId, createdAt: linkedAt }) => ({
     organizationId,
@@ -23,8 +23,8 @@ const READ_ASKER = {
     (SELECT agent_id FROM cards WHERE organization_id = $1 AND stripe_id = $2)))::text AS result`,
 }
 
-/** The agent whom a request is judged for. Whether the card is still its own is checked under the lock. */
-export async function findAsker(
+/** The agent that a card request is judged for. The card's link is checked again under the lock. */
+export async function findRequestAgent(
   { ledger }: Services,
   organizationId: string,
   { id, card }: { id: string; card: string },

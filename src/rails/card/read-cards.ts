@@ -18,7 +18,7 @@ interface Offer {
   isDue: boolean
 }
 
-/** Mends the events that never came, by reading Stripe's API. One organization's trouble does not stop another's read. */
+/** Recovers missed events by reading Stripe's API. One organization's failure does not stop another's read. */
 export async function readCards(services: Services): Promise<void> {
   const now = await services.ledger.now()
   const offers = await services.db.$queryRaw<Offer[]>`

@@ -24,7 +24,7 @@ export function logUnread(
   services.log.warn({ err, organizationId }, "A read of Stripe's cards failed, and will be tried again")
 }
 
-/** Whether it was booked. One object that we cannot read must not keep the others out of the books. */
+/** Returns whether the object was booked. One unreadable object must not keep the others out of the books. */
 export async function tryToTake(source: StripeSource, take: () => Promise<void>): Promise<boolean> {
   try {
     await take()

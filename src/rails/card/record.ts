@@ -15,14 +15,14 @@ export interface Answer {
   eventId: string
   /** The deliveries of that event which may have carried an approval to Stripe. */
   attemptIds: string[]
-  /** The request's place in the authorization's history. */
+  /** The request's index in the authorization's history. */
   index: number
   /** Null for a decline. */
   approvedMicros: string | null
   reasons: ReasonCode[]
   /** The approval that a decline opened, or that a yes used up. */
   approvalId?: string
-  /** Long after, Stripe knew nothing of the authorization. */
+  /** Stripe still had no record of the authorization long after we answered. */
   isVoid?: boolean
 }
 
@@ -105,8 +105,8 @@ function heldOf({ answers, snapshot }: CardState, capturedMicros: bigint): bigin
   return (pumpMicros > shownMicros ? pumpMicros : shownMicros) + unconfirmedMicros
 }
 
-/** Whether we approved money for the request at this place, and Stripe did not overrule us. */
-export function stands({ answers, snapshot }: CardState, index: number): boolean {
+/** Whether we approved money for the request at this index, and Stripe did not overrule us. */
+export function isUpheld({ answers, snapshot }: CardState, index: number): boolean {
   return (
     answers.some((answer) => answer.index === index && BigInt(answer.approvedMicros ?? 0) > 0n) &&
     snapshot?.history[index]?.approved !== false
@@ -114,8 +114,8 @@ export function stands({ answers, snapshot }: CardState, index: number): boolean
 }
 
 function unapprovedIn(state: CardState, totalMicros: bigint): bigint {
-  if (!state.answers.some(({ index }) => stands(state, index))) return totalMicros
-  const overruled = state.snapshot?.history.filter(({ approved }, index) => approved && !stands(state, index)) ?? []
+  if (!state.answers.some(({ index }) => isUpheld(state, index))) return totalMicros
+  const overruled = state.snapshot?.history.filter(({ approved }, index) => approved && !isUpheld(state, index)) ?? []
   const micros = sum(overruled.map(({ amountMicros }) => amountMicros))
   return micros < totalMicros ? micros : totalMicros
 }

@@ -11,7 +11,7 @@ const MAX_CENTS = Number(MAX_MICROS / MICROS_PER_CENT)
 
 const stripeIdSchema = textSchema(255).min(1)
 
-/** An id, or the object that Stripe has put in its place. */
+/** An id, or the object that Stripe expanded it to. */
 const referenceSchema = z.union([stripeIdSchema, z.object({ id: stripeIdSchema }).transform(({ id }) => id)])
 
 /** Cents, read as micro-USD. They mean that only beside a currency of `usd`. */

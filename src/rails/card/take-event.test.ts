@@ -15,7 +15,7 @@ const toUsd = (micros = 0n) => Number(micros) / 1e6
 
 /** For each event, the moments at which it is delivered. Those of one moment race. */
 const schedules = fc.array(fc.array(fc.nat(9), { minLength: 1, maxLength: 3 }), { minLength: 12, maxLength: 12 })
-const IN_ORDER = Array.from({ length: 12 }, (_, place) => [place])
+const IN_ORDER = Array.from({ length: 12 }, (_, index) => [index])
 const BACKWARD = IN_ORDER.toReversed()
 
 // `useCards` verifies the books of every run at the end.
@@ -33,8 +33,8 @@ test.each(STORIES.map((story, seed) => ({ ...story, seed })))(
       await play(holder, () => passTime(DAY_MS))
       // The real-time requests come again too.
       for (let moment = 0; moment < 12; moment++) {
-        const due = webhooks.events.flatMap((event, place) =>
-          schedule[place].filter((at) => at === moment).map(() => event),
+        const due = webhooks.events.flatMap((event, index) =>
+          schedule[index].filter((at) => at === moment).map(() => event),
         )
         for (const { status } of await Promise.all(due.map((event) => webhooks.deliver(event))))
           expect(status).toBe(200)

@@ -45,7 +45,7 @@ export interface StripeSource {
 }
 
 /** Statuses with which Stripe will never show this key an authorization, however often it is asked. */
-const LASTING_REFUSALS = [401, 403, 404]
+const PERMANENT_ERROR_STATUSES = [401, 403, 404]
 
 async function book(
   { services: { ledger }, organizationId }: StripeSource,
@@ -58,7 +58,7 @@ async function book(
   if (!isBooked) await ledger.record(organizationId, (tx) => bookCardUpdateAndFreeze(tx, caller, update))
 }
 
-/** Nobody, too, for a card in another currency: such a card cannot be linked, and its amounts say nothing in USD. */
+/** The card's agent. There is none for a non-USD card, which cannot be linked and has no USD amounts. */
 async function ownerOf(
   source: StripeSource,
   movement: Authorization | Transaction,
@@ -91,7 +91,7 @@ async function readAuthorizationOf(source: StripeSource, capture: Transaction): 
     return undefined
   const stripe = await source.stripe()
   const found = await stripe.issuing.authorizations.retrieve(capture.authorization).catch((error: unknown) => {
-    if (!LASTING_REFUSALS.includes(stripeStatusOf(error) ?? 0)) throw toStripeFault(error)
+    if (!PERMANENT_ERROR_STATUSES.includes(stripeStatusOf(error) ?? 0)) throw toStripeFault(error)
   })
   return found ? authorizationSchema.parse(found) : undefined
 }

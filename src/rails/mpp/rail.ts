@@ -93,8 +93,8 @@ const transferNeed = defineNeed<{ from: string; to: string }, boolean>(
 )
 
 /**
- * Whether this key has paid already, in a payment that a restore has lost. Tempo would take a second transaction for it.
- * So the transfers out of policy are searched for the key's memos, and for its x402 nonce.
+ * Checks whether this key already paid in a payment that a database restore lost, since Tempo would accept a second
+ * transaction. It searches the out-of-policy transfers for the key's memos and its x402 nonce.
  */
 export function lostPaymentNeeds(
   books: Books,
@@ -114,12 +114,12 @@ export function lostPaymentNeeds(
   })
 }
 
-/** The same price with another fee. */
+/** The payment's amount and terms with its fee replaced. */
 export function withFee(payment: Payment, feeMicros: bigint): Pick<Payment, 'amountMicros' | 'terms'> {
   return { amountMicros: priceOf(payment) + feeMicros, terms: { ...payment.terms, feeMicros: `${feeMicros}` } }
 }
 
-/** For a transaction that can land again. */
+/** Reserves the maximum fee again, for a transaction that can be mined again after a reorg. */
 export function withMaxFee(payment: Payment): PaymentChanges {
   return payment.terms.mpp ? withFee(payment, maxFeeOf(payment.terms.mpp.transaction)) : {}
 }
@@ -152,7 +152,7 @@ function explainUnpayable(reasons: string[]): string {
   return 'The seller offers no Tempo charge that can be paid'
 }
 
-/** The words of a denial where the offer that it is about is one of MPP. */
+/** The denial messages to use if the denied offer is an MPP offer. */
 export function wordingForMpp({ offers: unpaid, offerIndex }: Denied, offers: SellerOffer[]): Wording | undefined {
   if (offers[offerIndex]?.protocol !== 'mpp') return undefined
   return {

@@ -10,7 +10,7 @@ const server = useTestServer()
 const KEY = { idempotencyKey: 'key' }
 const memoOf = ({ transaction }) => transaction.transfers[0].memo
 
-test('signs a key afresh only once the chain has released its payment, and then once', async () => {
+test('renews a key only once the chain has released its payment, and then once', async () => {
   const agent = await addMppAgent(server)
   // The seller repeats its challenge.
   const retry = () => agent.pay({ id: 'same' }, KEY)
@@ -76,7 +76,7 @@ test('judges it again, and asks a person again', async () => {
   expect(await agent.pay({}, KEY)).toMatchObject({ reasons: ['frozen'] })
 })
 
-test('never signs afresh what settled or was delivered, nor a key of x402', async () => {
+test('never renews what settled or was delivered, nor a key of x402', async () => {
   const agent = await addMppAgent(server, { policy: { methods: ['x402.exact', 'mpp.tempo'] } })
   await settle(agent, (await agent.pay({}, { idempotencyKey: 'settled' })).intentId)
   const { intentId } = await agent.pay({}, { idempotencyKey: 'delivered' })

@@ -61,7 +61,7 @@ const STEPS: Steps<PaidRequest, Allowed | Replayed> = {
   findEarlierTry,
   async review(books, purchase) {
     const review = await reviewByKey(books, purchase)
-    // A renewal looks for other memos than were read ahead.
+    // A renewal has different memos from those that were preloaded.
     const lost = lostNeeds(books, purchase)
     await books.load(lost)
     if (lost.some((need) => books.require(need))) return { ...review, error: { kind: 'error', code: 'already_paid' } }

@@ -25,7 +25,7 @@ interface HostSettings {
   sellerListed: boolean
 }
 
-/** Nothing for a key that has been revoked. */
+/** Returns no row for a revoked key. */
 const READ_HOST_SETTINGS: Statement = {
   name: 'read-host-settings',
   text: `SELECT json_build_object('policy', policy, 'admissions', admissions, 'sellerListed', EXISTS (
@@ -33,7 +33,7 @@ const READ_HOST_SETTINGS: Statement = {
     FROM agents a WHERE id = $1 AND EXISTS (SELECT FROM agent_keys WHERE id = $3 AND revoked_at IS NULL)`,
 }
 
-/** Whether an agent may contact a URL at all, paid or not. A refusal is recorded, except in a dry run. */
+/** Whether an agent may contact a URL at all, paid or not. A denial is recorded, except in a dry run. */
 export async function checkRequestHost(
   { ledger }: Services,
   caller: AgentCaller,

@@ -147,7 +147,7 @@ function toVerdict({ result, approvalId }: DryRun, { offers }: SellerOffers, set
 }
 
 interface DryRun {
-  /** Any payment or approval that it would make exists nowhere. */
+  /** The result. Any payment or approval in it is not stored. */
   result: PurchaseResult
   /** What policy says of the offers, also where something earlier would stand in the way. */
   judgment: Judgment
@@ -174,7 +174,7 @@ async function runUnlocked({ ledger }: Services, first: PaidRequest): Promise<Dr
     const result = await authorizePaidRequest(purchase).run(books)
     if (result.kind === 'wait') {
       awaitedPaymentId = result.paymentIds[0]
-      // As if every open payment had been heard of since.
+      // Act as if every open payment had renewed its lease, so that the dry run does not wait.
       purchase = { ...purchase, arrivedAt: new Date(0) }
     } else if (result.kind === 'consult') {
       purchase = { ...purchase, consulted: { offerIndex: result.offerIndex, answer: 'allow' } }

@@ -6,13 +6,13 @@ import { priceOf } from '@/ledger/payment'
 import type { Settings } from '@/platform/settings'
 import { ERROR_MESSAGES, quotaWording, toDeniedAnswer, toErrorAnswer, toHeldAnswer, type Wording } from '../answers'
 import { findMppOffer, toMppTerms, wordingForMpp } from '../mpp/rail'
-import { type CdpProblem, explainProblem } from '../x402/cdp/problems'
+import { type CdpErrorCode, explainCdpError } from '../x402/cdp/errors'
 import { findX402Offer, toX402Terms } from '../x402/rail'
 import type { SellerOffers } from './messages/offers'
 import type { AllowedAnswer, AuthorizeAnswer, UnpaidOffer } from './schemas'
 
 export function toAnswer(
-  result: PurchaseResult & { at: Date; signingProblem?: CdpProblem },
+  result: PurchaseResult & { at: Date; signingError?: CdpErrorCode },
   idempotencyKey: string,
   seller: SellerOffers,
   settings: Settings,
@@ -26,7 +26,7 @@ export function toAnswer(
       return toHeldAnswer(result, settings)
     case 'error':
       return {
-        ...toErrorAnswer(result, idempotencyKey, { ...quotaWording(settings), ...wordingFor(result.signingProblem) }),
+        ...toErrorAnswer(result, idempotencyKey, { ...quotaWording(settings), ...wordingFor(result.signingError) }),
         retryAfterSeconds: secondsToKnow(result, settings),
       }
     case 'denied':
@@ -63,8 +63,8 @@ function toAllowed(
   }
 }
 
-function wordingFor(problem?: CdpProblem): Wording | undefined {
-  return problem && { sign_failed: `${explainProblem(problem)} ${ERROR_MESSAGES.sign_failed}` }
+function wordingFor(errorCode?: CdpErrorCode): Wording | undefined {
+  return errorCode && { sign_failed: `${explainCdpError(errorCode)} ${ERROR_MESSAGES.sign_failed}` }
 }
 
 const INDEXER_SLACK_SECONDS = 3

@@ -104,12 +104,12 @@ function toOffers(request: RequestSpend, url: URL, offers: SellerOffer[], nonce:
     return offer.protocol === 'mpp' ? toMppOffer(spend, offer, nonce) : toX402Offer(spend, offer, nonce)
   })
   const judged = shortlist(all)
-  return all.map((offer) => (judged.has(offer) ? offer : { ...offer, isPassedOver: true }))
+  return all.map((offer) => (judged.has(offer) ? offer : { ...offer, isSkipped: true }))
 }
 
 /**
- * The offers that a decision judges, which bounds its work under the ledger's lock. Each way to pay keeps its best ones,
- * since a policy or a balance may rule out a whole way.
+ * The offers that a decision judges, which bounds its work under the ledger's lock. The cheapest of each kind (method,
+ * network, asset and so on) are kept, since a policy or a balance may rule out a whole kind.
  */
 function shortlist(all: Offer[]): Set<Offer> {
   const counts = new Map<string, number>()
@@ -117,9 +117,9 @@ function shortlist(all: Offer[]): Set<Offer> {
     .toSorted((one, other) => Number(one.spend.reserveMicros - other.spend.reserveMicros))
     .map((offer) => {
       const { method, network, asset, isUpfront, defects } = offer.spend
-      const way = [method, network, asset, isUpfront, defects].join()
-      const rank = counts.get(way) ?? 0
-      counts.set(way, rank + 1)
+      const kind = [method, network, asset, isUpfront, defects].join()
+      const rank = counts.get(kind) ?? 0
+      counts.set(kind, rank + 1)
       return { offer, rank, isUnpayable: defects.length > 0 }
     })
     .sort((one, other) => Number(one.isUnpayable) - Number(other.isUnpayable) || one.rank - other.rank)
@@ -141,18 +141,18 @@ function toSpend(request: RequestSpend, offer: SellerOffer, resources: Spend['re
     money: network?.money,
     reserveMicros: amountMicros,
     judgeMicros: amountMicros,
-    defects: toDefects(errors),
+    defects: toDenialCodes(errors),
     network: network?.id,
     payees: payTo ? [payTo] : [],
     resources,
   }
 }
 
-function toDefects(errors: OfferError[]): DenialCode[] {
+function toDenialCodes(errors: OfferError[]): DenialCode[] {
   // Under another scheme, the fields need not mean what they do under ours.
   if (errors.includes('unsupported_scheme')) return ['no_payable_offer']
   const named = errors.filter(
-    (problem) => problem === 'network_not_allowed' || problem === 'asset_not_allowed' || problem === 'invalid_amount',
+    (error) => error === 'network_not_allowed' || error === 'asset_not_allowed' || error === 'invalid_amount',
   )
   return named.length > 0 || errors.length === 0 ? named : ['no_payable_offer']
 }

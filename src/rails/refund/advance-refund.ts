@@ -11,7 +11,7 @@ import type { BookedRefund } from './rail'
 import { traceOf } from './recover-refunds'
 import { codeSchema, isRefundOf, listRefunds, PAYMENT_FIELD, type SeenRefund, seenRefundSchema } from './stripe-refunds'
 
-/** Takes a refund as far as it can go now: it looks for it at Stripe, unless it is new, and else sends it if it may. */
+/** Looks for the refund at Stripe, unless it is new, and sends it if it is not found and may be sent. */
 export function advanceRefund(services: Services, payment: Payment, isNew = false): Promise<BookedRefund> {
   // Repeats share the attempt that is under way, which Stripe would answer with a conflict.
   const underWay = services.once('refunds-under-way', () => new Map<string, Promise<BookedRefund>>())
@@ -22,7 +22,7 @@ export function advanceRefund(services: Services, payment: Payment, isNew = fals
 }
 
 /** `absent` proves nothing by itself: after a 500 a refund can appear later. */
-function look(stripe: Stripe, payment: Payment): Promise<SeenRefund | 'absent' | 'unreadable'> {
+function findAtStripe(stripe: Stripe, payment: Payment): Promise<SeenRefund | 'absent' | 'unreadable'> {
   return listRefunds(stripe, payment.resource).then(
     (refunds) => refunds.find((seen) => isRefundOf(payment, seen)) ?? 'absent',
     () => 'unreadable',
@@ -32,7 +32,7 @@ function look(stripe: Stripe, payment: Payment): Promise<SeenRefund | 'absent' |
 async function advance(services: Services, payment: Payment, isNew: boolean): Promise<BookedRefund> {
   const { submit } = services.ledger
   const stripe = await stripeClient(services.settings, await requireStripeConnection(services, payment.organizationId))
-  const before = isNew ? 'absent' : await look(stripe, payment)
+  const before = isNew ? 'absent' : await findAtStripe(stripe, payment)
   if (typeof before === 'object') return submit(bookRefundUpdate(payment, before))
 
   const attempt = await submit(beginAttempt(payment))
@@ -41,16 +41,16 @@ async function advance(services: Services, payment: Payment, isNew: boolean): Pr
   if ('stripeId' in outcome) return submit(bookRefundUpdate(payment, outcome))
   if (outcome.clears !== 'all') return submit(bookFailedAttempt(payment, outcome))
 
-  // A refusal speaks for other attempts too only if Stripe's list agrees.
-  const after = await look(stripe, payment)
+  // A permanent error rules out the earlier attempts too only if Stripe's list has no such refund.
+  const after = await findAtStripe(stripe, payment)
   if (typeof after === 'object') return submit(bookRefundUpdate(payment, after))
   return submit(bookFailedAttempt(payment, after === 'absent' ? outcome : { ...outcome, clears: 'itself' }))
 }
 
 const errorSchema = z.object({ rawType: z.string().optional(), code: codeSchema.nullish().catch('unreadable_code') })
 
-/** The codes with which Stripe turns a refund down for good. Any other code may mean that it is only put off. */
-const FINAL_REFUSALS = [
+/** Stripe's error codes that reject a refund permanently. After any other, the refund may still be made. */
+const PERMANENT_ERROR_CODES = [
   'action_blocked',
   'amount_too_large',
   'amount_too_small',
@@ -92,7 +92,7 @@ function toFailedAttempt(error: unknown): FailedAttempt {
   if (status === 400 || status === 402) {
     // Stripe gives no code for many invalid requests, such as an amount above what is left.
     const isFinal = code
-      ? FINAL_REFUSALS.includes(code) || code.startsWith('parameter_')
+      ? PERMANENT_ERROR_CODES.includes(code) || code.startsWith('parameter_')
       : rawType === 'invalid_request_error'
     // Had an earlier attempt been carried out, Stripe would have repeated its answer.
     if (isFinal) return { cause: code ?? 'refused_by_stripe', clears: 'all' }

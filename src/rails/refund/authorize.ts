@@ -1,5 +1,5 @@
 import type { Approval, Payment } from '@/generated/prisma/client'
-import { DENIAL_HOLDS_MINUTES, findStandingDenial } from '@/ledger/approvals'
+import { DENIAL_LIFETIME_MINUTES, findStandingDenial } from '@/ledger/approvals'
 import {
   authorize,
   type AuthorizeResult,
@@ -62,7 +62,7 @@ const chargeNeed = defineRowsNeed<{ agentId: string; charge: string }>(
   // An approval waits for a day at most, and its denial then stands for a while.
   [
     APPROVALS,
-    `organization_id = $1 AND created_at > now.at - interval '1 day ${DENIAL_HOLDS_MINUTES} minutes'
+    `organization_id = $1 AND created_at > now.at - interval '1 day ${DENIAL_LIFETIME_MINUTES} minutes'
     AND agent_id = r."agentId" AND resource = r.charge OFFSET 0`,
   ],
   [

@@ -52,21 +52,21 @@ test.each([
 })
 
 test('after a stored 500 the budget stays reserved, and nothing is sent under a key that is 25 hours old', async () => {
-  const { agent, account, refund, refundWithoutKey, refunded, sent, statuses, tendAfter, notices } = await enter({
+  const { agent, account, refund, refundWithoutKey, refunded, sent, statuses, pollAfter, notices } = await enter({
     status: 500,
     effect: 'later',
   })
   const { intentId } = await refund(TEN)
   await agent.api.reportReceipt.mutate({ intentId, outcome: 'answered', httpStatus: 200 })
-  await tendAfter(6 * MINUTE_MS)
+  await pollAfter(6 * MINUTE_MS)
   expect([sent(), await notices()]).toEqual([2, ['unknown_refund']])
-  await tendAfter(25 * HOUR_MS)
+  await pollAfter(25 * HOUR_MS)
   expect([await refund(TEN), await refundWithoutKey({ amountUsd: '10' })]).toMatchObject(
     Array(2).fill({ ...UNKNOWN, intentId }),
   )
   expect([sent(), refunded(), await statuses()]).toEqual([2, [], ['submitted']])
   await account.refunds.repair()
-  await tendAfter(7 * HOUR_MS)
+  await pollAfter(7 * HOUR_MS)
   expect([refunded(), await statuses()]).toEqual([[1000], ['settled']])
 })
 
@@ -89,12 +89,12 @@ test('the job sends a refund that Stripe put off, but not for a frozen agent', a
   const frozen = await enter({ status: 429 })
   expect([await live.refund(TEN), await frozen.refund(TEN)]).toMatchObject([UNKNOWN, UNKNOWN])
   await frozen.agent.change((tx) => freezeAgent(tx, OPERATOR, frozen.agent))
-  await live.tendAfter(MINUTE_MS)
+  await live.pollAfter(MINUTE_MS)
   expect([live.refunded(), frozen.sent(), await frozen.spent()]).toEqual([[1000], 1, '10.00'])
 })
 
 test('a refund that a backup holds as never sent counts before the restored books have caught up', async () => {
-  const { agent, account, refund, spent, tendAfter } = await enter({ status: 500, effect: 'done' })
+  const { agent, account, refund, spent, pollAfter } = await enter({ status: 500, effect: 'done' })
   const { db } = server.services
   const { intentId } = await refund(TEN)
   const where = { id: agent.organizationId }
@@ -102,9 +102,9 @@ test('a refund that a backup holds as never sent counts before the restored book
   await db.organization.update({ where, data: { refundsLostSince: new Date(DAY_MS) } })
   await agent.change((tx) => freezeAgent(tx, OPERATOR, agent))
   account.faults.push({ on: 'GET', status: 503, times: 99 })
-  await tendAfter(MINUTE_MS)
+  await pollAfter(MINUTE_MS)
   account.faults.length = 0
-  await tendAfter(2 * MINUTE_MS)
+  await pollAfter(2 * MINUTE_MS)
   expect([await db.organization.findUnique({ where }), await spent()]).toMatchObject([
     { refundsLostSince: null },
     '10.00',
@@ -129,7 +129,7 @@ test.each([
   expect([refunded().length, await spent()]).toEqual([isRetried ? 2 : 1, total])
 })
 
-test('a refusal of the key says nothing of an earlier attempt', async () => {
+test('a rejection of the key says nothing of an earlier attempt', async () => {
   const { refund, spent } = await enter({ status: 503, effect: 'later' }, { status: 401 })
   expect([await refund(TEN), await refund(TEN), await spent()]).toMatchObject([UNKNOWN, UNKNOWN, '10.00'])
 })
@@ -138,7 +138,7 @@ test.each([400, 402, 403, 409])(
   'a refund that Stripe holds for approval, with a %i, keeps its budget and is booked when it is made',
   async (errorStatus) => {
     await server.services.db.refund.updateMany({ data: { lookAt: null } })
-    const { agent, account, refund, refunded, statuses, tendAfter } = await addRefunder(server, standIn, {
+    const { agent, account, refund, refunded, statuses, pollAfter } = await addRefunder(server, standIn, {
       policy: { dailyCapUsd: '25' },
     })
     account.webhooks.holding = true
@@ -151,15 +151,15 @@ test.each([400, 402, 403, 409])(
     // Should Stripe not repeat its answer, another attempt would open a second request.
     account.keyUses.clear()
     await agent.change((tx) => freezeAgent(tx, OPERATOR, agent))
-    await tendAfter(MINUTE_MS)
+    await pollAfter(MINUTE_MS)
     await agent.change((tx) => unfreezeAgent(tx, OPERATOR, agent))
-    await tendAfter(HOUR_MS)
+    await pollAfter(HOUR_MS)
     expect([await twenty('a'), await spentToday(agent)]).toMatchObject([waiting, '20.00'])
     expect(account.refunds.awaitingApproval).toHaveLength(1)
 
-    await tendAfter(3 * DAY_MS)
+    await pollAfter(3 * DAY_MS)
     await account.refunds.review('approve')
-    await tendAfter(DAY_MS)
+    await pollAfter(DAY_MS)
     expect([refunded(), await statuses()]).toEqual([[2000], ['settled']])
     expect(await twenty('a')).toMatchObject({ decision: 'allow', replayed: true })
   },
@@ -188,9 +188,9 @@ test('a refund that fails later gives its budget back for good, in any order of 
 })
 
 test('the job learns of a failure whose event went missing', async () => {
-  const { account, refund, statuses, tendAfter } = await enter()
+  const { account, refund, statuses, pollAfter } = await enter()
   await account.refunds.setStatus((await refund(TEN)).refundId, 'failed')
-  await tendAfter(20 * DAY_MS)
+  await pollAfter(20 * DAY_MS)
   expect(await statuses()).toEqual(['failed'])
 })
 
@@ -204,10 +204,10 @@ test("another organization's event, and a refund that copies our id, change noth
 })
 
 test('a refund that appears after an admin gave it up is counted again, and flagged', async () => {
-  const { agent, account, refund, sent, spent, tendAfter, notices } = await enter({ status: 500, effect: 'later' })
+  const { agent, account, refund, sent, spent, pollAfter, notices } = await enter({ status: 500, effect: 'later' })
   const { intentId: id } = await refund(TEN)
   await agent.change(({ books }) => resolveRefund(books, OPERATOR, { id, outcome: 'not_refunded' }))
-  await tendAfter(HOUR_MS)
+  await pollAfter(HOUR_MS)
   expect([await spent(), sent()]).toEqual(['0.00', 1])
   await account.refunds.repair()
   await account.webhooks.deliver(account.webhooks.take()[0])
@@ -238,7 +238,7 @@ test("an admin's answer can be corrected either way, until Stripe has shown the 
   expect([await answer('not_refunded', true), await statuses()]).toEqual(['refund_known', ['settled']])
 })
 
-test("Stripe's refusal cannot be corrected into a refund", async () => {
+test("Stripe's rejection cannot be corrected into a refund", async () => {
   const { agent, refund } = await enter({ status: 400 })
   const { intentId: id } = await refund(TEN)
   const correction = agent.change(({ books }) =>

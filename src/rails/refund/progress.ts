@@ -26,7 +26,7 @@ export type RefundName = Pick<Payment, 'id' | 'organizationId' | 'agentId'>
 /** Stripe's code for a refund that waits for a second person's approval in Stripe. */
 export const AWAITS_APPROVAL = 'approval_required'
 
-/** Only Stripe's showing the refund, or an admin, ends that wait. Another attempt could open a second request there. */
+/** Whether the refund awaits approval in Stripe. It is not resent meanwhile, which could open a second request. */
 export function awaitsApprovalAtStripe({ problem }: Pick<Refund, 'problem'>): boolean {
   return problem === AWAITS_APPROVAL
 }
@@ -48,7 +48,7 @@ function onRefund<More extends object>(
   }
 }
 
-function findBar(books: Books, { agentId, payTo, createdAt }: Payment): string | undefined {
+function findReasonNotToSend(books: Books, { agentId, payTo, createdAt }: Payment): string | undefined {
   const { frozen, blockedPayees } = books.settings.of(agentId)
   if (books.now >= addMs(createdAt, REFUND_SENDING_HOURS * HOUR_MS)) return 'too_old_to_send'
   if (frozen) return 'frozen'
@@ -60,14 +60,14 @@ export function beginAttempt(name: RefundName): Command<BookedRefund & { maySend
   return onRefund(name, (books, booked) => {
     const { payment, refund } = booked
     if (!isUnknownRefund(payment) || awaitsApprovalAtStripe(refund)) return { maySend: false }
-    const bar = findBar(books, payment)
-    if (!bar) {
+    const reason = findReasonNotToSend(books, payment)
+    if (!reason) {
       if (refund.attempts === 0) auditPayment(books, 'payment.sent', SYSTEM, payment)
       books.payments.update(payment, { status: 'submitted' })
       books.rows(REFUNDS).update(refund, { attempts: refund.attempts + 1 })
-    } else if (refund.attempts === 0) releaseRefund(books, booked, SYSTEM, bar)
-    else noteDoubt(books, booked, bar)
-    return { maySend: !bar }
+    } else if (refund.attempts === 0) releaseRefund(books, booked, SYSTEM, reason)
+    else noteDoubt(books, booked, reason)
+    return { maySend: !reason }
   })
 }
 
@@ -79,7 +79,7 @@ function noteDoubt(books: Books, { payment, refund }: BookedRefund, cause: strin
 /** An attempt that gave no refund. */
 export interface FailedAttempt {
   cause: string
-  /** Which attempts it proves to have made none. */
+  /** Which attempts are now proved to have made no refund. */
   clears: 'none' | 'itself' | 'all'
 }
 
@@ -120,7 +120,7 @@ export function bookRefundUpdate(name: RefundName, update: RefundUpdate): Comman
   })
 }
 
-/** Sets the time of the next look, and tells people of an outcome that stays unknown. */
+/** Schedules the next check at Stripe, and sends a notice if the outcome is still unknown. */
 export function scheduleNextCheck(name: RefundName): Command<BookedRefund> {
   return onRefund(name, (books, { payment, refund }) => {
     const isFinal = refund.stripeStatus !== null && hasFailed({ status: refund.stripeStatus })
@@ -149,7 +149,7 @@ export function resolvedOutcomeOf({ payment, refund }: BookedRefund): RefundOutc
   return payment.status === 'failed' && refund.problem === RESOLVED ? 'not_refunded' : undefined
 }
 
-/** A person's word on a refund that Stripe has not shown. It is never sent again, and Stripe's later word still stands. */
+/** Records an admin's answer on a refund that Stripe has not shown. It is never resent. Stripe can overrule it. */
 export async function resolveRefund(
   books: Books,
   actor: Actor,

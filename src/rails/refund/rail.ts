@@ -63,7 +63,7 @@ export function openRefund(books: Books, payment: Payment, { paymentIntent, reas
     .add({ id, organizationId, paymentIntent, reason, ...unsent, lookAt: nextCheckAt(payment, books.now) })
 }
 
-/** With all that `adjust` may change. Undefined where the organization has no such refund. */
+/** Loads a refund, ready to be captured or released. Undefined if the organization has no such refund. */
 export async function loadRefund(books: Books, id: string): Promise<BookedRefund | undefined> {
   await books.load([refundNeed({ id })])
   const [payment, refund] = [books.payments.get(id), books.rows(REFUNDS).get(id)]

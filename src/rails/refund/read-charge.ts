@@ -27,7 +27,7 @@ export interface Charge extends z.output<typeof chargeSchema> {
   money: MoneyKind
   /** What has been refunded that our books do not count. */
   byOthersMicros: bigint
-  /** What they do count, even if it has yet to reach Stripe. */
+  /** The refunds that our books count, including any that have not reached Stripe yet. */
   oursMicros: bigint
 }
 

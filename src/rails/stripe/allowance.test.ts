@@ -3,7 +3,7 @@ import { DAY_MS, HOUR_MS, MINUTE_MS } from '@/core/time'
 import { spentToday } from '@/testing/books'
 import { readCards } from '../card/read-cards'
 import { type Cardholder, useCards } from '../card/testing/cards'
-import { tendRefunds } from '../refund/tend-refunds'
+import { pollRefunds } from '../refund/poll-refunds'
 import { addRefunder, CREATE_REFUND, LIST_REFUNDS } from '../testing/refunder'
 
 /** Stripe allows 10,000 reads a month, and 500 for each transaction. These leave room for each other. */
@@ -23,7 +23,7 @@ async function addUninformed() {
 
 async function runJobs({ services } = server) {
   await readCards(services)
-  await tendRefunds(services)
+  await pollRefunds(services)
 }
 
 /** Runs the jobs at each step, and counts what Stripe was asked. */
@@ -114,9 +114,9 @@ test.each(['succeeded', 'pending', 'unknown'])('a refund that stays %s costs few
   if (status === 'unknown') made.account.faults.push({ on: CREATE_REFUND, status: 500 })
   else made.account.refunds.nextStatus = status
   await made.refund()
-  const tend = () => tendRefunds(server.services)
+  const poll = () => pollRefunds(server.services)
   const reads =
-    (await countReads(made, 4 * HOUR_MS, MINUTE_MS, tend)) + (await countReads(made, 31 * DAY_MS, HOUR_MS, tend))
+    (await countReads(made, 4 * HOUR_MS, MINUTE_MS, poll)) + (await countReads(made, 31 * DAY_MS, HOUR_MS, poll))
   expect(reads).toBeGreaterThan(5)
   expect(reads).toBeLessThan(MONTHLY_FOR_A_REFUND)
 })

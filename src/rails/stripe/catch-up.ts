@@ -4,8 +4,8 @@ import type { Services } from '@/ledger/services'
 const PROMPT_TRIES = 30
 
 /**
- * Counts a try at catching up after a restore, and says whether it may go ahead of the usual pace. Tries that keep
- * failing may not, or they would use up Stripe's allowance of reads. Saving the key again starts the count anew.
+ * Counts an attempt to catch up after a restore, and returns whether it may run ahead of the usual schedule. After many
+ * failures it may not, or it would use up Stripe's read allowance. Saving the key again resets the count.
  */
 export function mayHurry(
   services: Services,

@@ -22,23 +22,23 @@ export function webhookUrlOf({ publicUrl }: Pick<Settings, 'publicUrl'>, organiz
   return `${publicUrl}/api/webhooks/stripe/${organizationId}`
 }
 
-/** Why the webhook refused an event. */
-export type EventRefusal = 'bad_signature' | 'wrong_time' | 'thin_event'
+/** Why the webhook rejected an event. */
+export type EventErrorCode = 'bad_signature' | 'wrong_time' | 'thin_event'
 
 const ENDPOINT_COLUMNS = { realTime: 'lastRealTimeEventAt', ordinary: 'lastOrdinaryEventAt' } as const
 
-/** Notes, for the set-up check, an endpoint's signed event or a refusal. Each is written once a minute, and nothing waits for it. */
+/** Records a signed event or an error for the set-up check, in the background and at most once a minute each. */
 export function noteEvent(
   services: Services,
   { organizationId, encryptedSecrets }: StoredConnection,
-  what: keyof typeof ENDPOINT_COLUMNS | EventRefusal,
+  what: keyof typeof ENDPOINT_COLUMNS | EventErrorCode,
 ): void {
   const noted = services.once('stripe-events-noted', () => new LRUCache<string, true>({ max: 10_000, ttl: MINUTE_MS }))
   // With the secrets, since a change of them clears what was noted.
   const keyOf = (kind: string): string => `${kind} ${encryptedSecrets}`
   if (noted.has(keyOf(what))) return
   const isSigned = what === 'realTime' || what === 'ordinary'
-  // So that the next signed events show at once that the refusal is past.
+  // Let the next signed event be recorded at once, to show that the error is over.
   if (!isSigned) for (const endpoint of Object.keys(ENDPOINT_COLUMNS)) noted.delete(keyOf(endpoint))
   noted.set(keyOf(what), true)
   const data = isSigned ? { [ENDPOINT_COLUMNS[what]]: new Date() } : { lastRefusal: what, lastRefusalAt: new Date() }

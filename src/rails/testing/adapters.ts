@@ -24,7 +24,7 @@ export interface Rail {
   method: Method
   payee: string
   /** Whether a repeat of a payment that was undone is judged again, as a new one. */
-  signsAfresh?: boolean
+  renewsReleased?: boolean
   prepare?(payer: StripeAgent): Promise<unknown>
   /** A new purchase. */
   pay(payer: StripeAgent, cents: number): Promise<Attempt>
@@ -57,7 +57,7 @@ export const x402: Rail = {
 export const mpp: Rail = {
   method: 'mpp.tempo',
   payee: PAY_TO,
-  signsAfresh: true,
+  renewsReleased: true,
   prepare: ({ agent }) => knowOnTempo(agent, PAY_TO),
   pay({ agent }, cents) {
     const charge = { amount: String(cents * 10_000), feePayer: true }

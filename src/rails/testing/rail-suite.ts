@@ -108,7 +108,7 @@ export function testRail(rail: Rail, server: TestServer, standIn: StripeStandIn)
     expect(await pay(10)).toMatchObject(denied('daily_cap_exceeded'))
     await undo()
     const again = await repeat()
-    if (rail.signsAfresh) {
+    if (rail.renewsReleased) {
       expect([again.intentId === intentId, await spent()]).toEqual([false, '10.00'])
       await again.undo()
     }
@@ -130,6 +130,6 @@ export function testRail(rail: Rail, server: TestServer, standIn: StripeStandIn)
         ),
       ),
     )
-    expect((await verifyBooks(server.services)).flatMap(({ problems }) => problems)).toEqual([])
+    expect((await verifyBooks(server.services)).flatMap(({ discrepancies }) => discrepancies)).toEqual([])
   })
 }

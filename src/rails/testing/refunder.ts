@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto'
-import { tendRefunds } from '@/rails/refund/tend-refunds'
 import type { StripeStandIn } from '@/sandbox/stripe/stand-in'
 import type { TestServer } from '@/testing/factories'
 import { addStripeAgent, type StripeAgentOptions } from '@/testing/stripe'
+import { pollRefunds } from '../refund/poll-refunds'
 
 export const CREATE_REFUND = 'POST /v1/refunds'
 export const LIST_REFUNDS = 'GET /v1/refunds'
@@ -26,10 +26,10 @@ export async function addRefunder(server: TestServer, standIn: StripeStandIn, op
     sent: () => account.requests.filter(({ method, path }) => `${method} ${path}`.startsWith(CREATE_REFUND)).length,
     statuses: async () => (await agent.api.listPayments.query()).payments.map(({ status }) => status),
     /** Lets time pass on both clocks, and runs the job. */
-    async tendAfter(ms: number) {
+    async pollAfter(ms: number) {
       server.clock.aheadMs += ms
       standIn.clock.aheadMs += ms
-      await tendRefunds(server.services)
+      await pollRefunds(server.services)
     },
   }
 }

@@ -133,7 +133,7 @@ test("stores no query, and a seller's text that Postgres cannot hold", async () 
   expect(JSON.stringify(rows)).not.toMatch(/hunter2|bb_agent_/)
 })
 
-test('checks a host before it is contacted, and audits a refusal', async () => {
+test('checks a host before it is contacted, and audits a denial', async () => {
   const agent = await addAgent(server, { policy: { allowHosts: [SELLER_HOST, '*.example.org'] } })
   const check = (url: string) => agent.api.checkHost.mutate({ url })
   expect(await check(SELLER_URL)).toEqual({ allowed: true, requirePublicAddress: false })

@@ -186,7 +186,7 @@ async function diagnoseAndAsk(agent, input = {}) {
   return { answer, answer }
 }
 
-test("a answer gives each offer's fate and the verdict of the real request, and writes nothing", async () => {
+test("a dry run gives each offer's outcome and the verdict of the real request, and writes nothing", async () => {
   const agent = await addAgent(server, { policy: { stepUpUsd: '0.5' } })
   await putSeller(agent)
   const offers = [{ scheme: 'upto' }, { amount: '20000' }, {}, { network: BASE }, { payTo: OTHER_PAY_TO }].map(offer)

@@ -40,12 +40,12 @@ export const x402Rail: Rail = {
   settingsSql: { walletMode: 'a.wallet_mode' },
 }
 
-/** Whether the agent has a wallet, and the client that `holds` one, if any, holds that one. With CDP the client plays no part. */
+/** Whether the agent has a wallet, and any wallet that the client `holds` is that one. CDP ignores the client's. */
 export function signsForWallet({ walletAddress, walletMode }: AgentSettings, holds: string | undefined): boolean {
   return walletAddress !== undefined && (walletMode === 'cdp' || (holds ?? walletAddress) === walletAddress)
 }
 
-/** Reserved for a wallet at CDP, with no signature that anyone could have been given. */
+/** Whether an open payment still needs its signature from CDP. If so, nobody can move its money. */
 export function awaitsSignature(payment: Pick<Payment, 'status' | 'terms'>): boolean {
   return payment.terms.signer === 'cdp' && !payment.terms.encryptedSignature && isOpen(payment)
 }
@@ -68,7 +68,7 @@ export function toX402Offer(
   }
 }
 
-/** The one thing that is ever signed for a payment. */
+/** The EIP-3009 authorization for a payment. Nothing else is ever signed for it. */
 export function authorizationOf(payment: Payment): TypedAuthorization {
   return toTypedAuthorization(NETWORKS[payment.network as X402NetworkId], {
     from: payment.walletAddress as Address,

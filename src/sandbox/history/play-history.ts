@@ -3,7 +3,7 @@ import type { Actor } from '@/core/audit'
 import { MICROS_PER_CENT, MICROS_PER_USD } from '@/core/money'
 import { addMs, DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, startOf } from '@/core/time'
 import { sweep } from '@/ledger/sweep'
-import { finishAftermath } from '@/rails/card/aftermath'
+import { flushDeferredWrites } from '@/rails/card/deferred-writes'
 import { checkRequestHost } from '@/rails/paid-request/check-host'
 import { webhookUrlOf } from '@/rails/stripe/events'
 import { offScript } from '../demo/actor'
@@ -199,6 +199,6 @@ export async function playHistory(
     }
   } finally {
     await webhooks.stop()
-    await finishAftermath(past.services)
+    await flushDeferredWrites(past.services)
   }
 }

@@ -14,7 +14,7 @@ export async function verify(options: { data?: string }): Promise<void> {
   const verifications = await verifyDatabase(postgres.url).finally(postgres.stop)
 
   console.log(verifications.map(describe).join('\n') || 'There is no organization yet.')
-  if (verifications.some(({ problems }) => problems.length > 0)) {
+  if (verifications.some(({ discrepancies }) => discrepancies.length > 0)) {
     throw fault('conflict', 'books_wrong', 'The books do not add up.')
   }
 }
@@ -30,9 +30,9 @@ async function verifyDatabase(url: string): Promise<Verification[]> {
   }).finally(() => pool.end())
 }
 
-function describe({ organizationId, name, events, head, problems }: Verification): string {
-  const verdict = problems.length === 0 ? 'ok' : 'FAILED'
+function describe({ organizationId, name, events, head, discrepancies }: Verification): string {
+  const verdict = discrepancies.length === 0 ? 'ok' : 'FAILED'
   // The name is quoted and escaped: users choose it, and a terminal would obey its control characters.
   const summary = `${verdict}: ${forTerminal(JSON.stringify(name))} (${organizationId}), ${events} audit events, head ${head || 'none'}`
-  return [summary, ...problems].join('\n  ')
+  return [summary, ...discrepancies].join('\n  ')
 }

@@ -10,7 +10,7 @@ import { startJobs } from '@/platform/jobs'
 import type { Log } from '@/platform/log'
 import { packageRoot } from '@/platform/package-root'
 import { readCards } from '@/rails/card/read-cards'
-import { tendRefunds } from '@/rails/refund/tend-refunds'
+import { pollRefunds } from '@/rails/refund/poll-refunds'
 import type { Handler } from '../handlers'
 import { createWorkerRoutes } from './routes'
 
@@ -34,7 +34,7 @@ export async function startWorker(services: Services, url: URL, dev: boolean): P
   const jobs = await startJobs(services.pool, services.log, {
     sweep: () => sweep(services),
     read_cards: () => readCards(services),
-    tend_refunds: () => tendRefunds(services),
+    tend_refunds: () => pollRefunds(services),
     ...notifier.tasks,
     ...catalog.tasks,
   })

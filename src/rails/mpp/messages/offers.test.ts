@@ -52,8 +52,8 @@ it.each([
   ['a date that is none', header(charge(), { expires: '2027-13-45T00:00:00Z' }), 'malformed_offer'],
   ['too little time', header(charge(), expiring(4)), 'challenge_expired'],
   ['too little time for a sponsor', detailed({ feePayer: true }, expiring(16)), 'challenge_expired'],
-])('cannot pay a challenge with %s', async (_, text, problem) => {
-  expect((await offerOf(text)).errors).toEqual([problem])
+])('cannot pay a challenge with %s', async (_, text, code) => {
+  expect((await offerOf(text)).errors).toEqual([code])
 })
 
 it('takes a missing chain from a token that only one chain has', async () => {

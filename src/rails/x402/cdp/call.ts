@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { z } from 'zod'
 import type { Settings } from '@/platform/settings'
 import type { CdpCredentials } from './connection'
-import { cdpFault, type CdpProblem, isCdpFault } from './problems'
+import { cdpFault, type CdpErrorCode, isCdpFault } from './errors'
 
 export interface CdpRequest {
   /** Under the API's root. */
@@ -15,7 +15,7 @@ export interface CdpRequest {
 const IN_PROGRESS = 409
 const IN_PROGRESS_PAUSE_MS = 100
 
-const PROBLEMS_BY_STATUS: Record<number, CdpProblem> = {
+const ERRORS_BY_STATUS: Record<number, CdpErrorCode> = {
   401: 'cdp_unauthorized',
   404: 'cdp_account_not_found',
   429: 'cdp_rate_limited',
@@ -59,8 +59,8 @@ export async function callCdp<Answer>(
       if (ok) return answerSchema.parse(await response.json())
       await response.body?.cancel()
       if (status !== IN_PROGRESS) {
-        const problem = PROBLEMS_BY_STATUS[status] ?? (status < 500 ? 'cdp_refused' : 'cdp_unavailable')
-        throw cdpFault(problem, new Error(`CDP answered ${status}`))
+        const errorCode = ERRORS_BY_STATUS[status] ?? (status < 500 ? 'cdp_refused' : 'cdp_unavailable')
+        throw cdpFault(errorCode, new Error(`CDP answered ${status}`))
       }
       await sleep(IN_PROGRESS_PAUSE_MS, undefined, { signal })
     }

@@ -1,7 +1,7 @@
 import type { Services } from '@/ledger/services'
 import { decrypt, encrypt } from '@/platform/encryption'
 import type { Settings } from '@/platform/settings'
-import { cdpFault } from './problems'
+import { cdpFault } from './errors'
 
 export interface CdpCredentials {
   apiKeyId: string

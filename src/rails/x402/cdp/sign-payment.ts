@@ -17,11 +17,11 @@ import type { Services } from '@/ledger/services'
 import { encrypt } from '@/platform/encryption'
 import { authorizationOf, awaitsSignature, signatureContext } from '../rail'
 import { requireCredentials } from './connection'
-import { type CdpProblem, isCdpFault } from './problems'
+import { type CdpErrorCode, isCdpFault } from './errors'
 import { signTypedData } from './sign-typed-data'
 
 /** What came of asking for a payment's signature: a verified one, or a code for why there is none. */
-type Attempt = { encryptedSignature: string } | { problem: CdpProblem }
+type Attempt = { encryptedSignature: string } | { error: CdpErrorCode }
 type Result = PurchaseResult & { at: Date }
 
 /** The same on every server. CDP takes only what has the form of a version 4 UUID. */
@@ -39,7 +39,7 @@ async function askCdp(services: Services, payment: Payment): Promise<Attempt> {
   } catch (error) {
     if (!isCdpFault(error)) throw error
     log.warn({ err: error, intentId: payment.id }, 'CDP did not sign a payment')
-    return { problem: error.code }
+    return { error: error.code }
   }
 }
 
@@ -52,22 +52,22 @@ function askOnce(services: Services, payment: Payment): Promise<Attempt> {
 }
 
 /**
- * Where a result would hand out a payment that CDP has yet to sign, gets that signature stored, or else gives the
- * result that takes its place. It goes on if the agent hangs up, so that the payment is not left half made.
+ * If the result's payment still needs a signature from CDP, gets and stores it, or returns an error or denial instead.
+ * It continues if the agent disconnects, so that the payment is not left half made.
  */
 export async function withSignature(
   services: Services,
   purchase: Purchase,
   result: Result,
-): Promise<Result & { signingProblem?: CdpProblem }> {
+): Promise<Result & { signingError?: CdpErrorCode }> {
   if (result.kind !== 'allowed' && result.kind !== 'replayed') return result
   const { payment } = result
   if (!payment.terms.signer || payment.terms.encryptedSignature) return result
-  // It may have ended later in the transaction that gave this result. Then the ledger says how, whatever the attempt.
-  const attempt: Attempt = awaitsSignature(payment) ? await askOnce(services, payment) : { problem: 'cdp_unavailable' }
+  // A later command in the same batch may have ended the payment. `finishSigning` then reports how.
+  const attempt: Attempt = awaitsSignature(payment) ? await askOnce(services, payment) : { error: 'cdp_unavailable' }
   const finished = await services.ledger.submit(finishSigning(purchase, payment, attempt))
   if (finished.kind === 'signed') return { ...result, payment: finished.payment }
-  return { ...finished, signingProblem: 'problem' in attempt ? attempt.problem : undefined }
+  return { ...finished, signingError: 'error' in attempt ? attempt.error : undefined }
 }
 
 /**
@@ -121,8 +121,8 @@ async function storeOrWithhold(
   if (payment.terms.encryptedSignature) return undefined
   // Someone else with the organization's credentials signed for this nonce, and it settled.
   if (!awaitsSignature(payment)) return error('already_paid')
-  if ('problem' in attempt) {
-    await failSigning(books, payment, actor, attempt.problem)
+  if ('error' in attempt) {
+    await failSigning(books, payment, actor, attempt.error)
     return error('sign_failed')
   }
   const { encryptedSignature } = attempt
@@ -132,8 +132,8 @@ async function storeOrWithhold(
 }
 
 /**
- * Gives back all that a payment took, if it still awaits its signature. Only a stored signature is ever handed out,
- * and none can be stored after this, so nobody holds anything that could move the money.
+ * Releases a payment that still awaits its signature, and returns its approval. This is safe because only a stored
+ * signature is ever handed out, and none can be stored after the release.
  */
 async function failSigning(books: Books, payment: Payment, actor: Actor, cause: string): Promise<void> {
   if (!awaitsSignature(payment)) return

@@ -5,7 +5,7 @@ import type { Settings } from '@/platform/settings'
 import { accountPath } from './accounts'
 import { callCdp } from './call'
 import type { CdpCredentials } from './connection'
-import { cdpFault } from './problems'
+import { cdpFault } from './errors'
 
 export interface SigningRequest {
   address: string

@@ -7,7 +7,7 @@ export { getAddress, getTypesForEIP712Domain } from 'viem'
 
 export const CURVE_ORDER = 0xfffffffffffffffffffffffffffffffebaaedce6af48a03bbfd25e8cd0364141n
 
-/** Of the equivalent ways to write a signature, USDC takes only the one with the lower `s` and a `v` of 27 or 28. */
+/** Of a signature's equivalent encodings, USDC accepts only the one with the lower `s` and a `v` of 27 or 28. */
 function toCanonical(signature: Hex): Hex {
   const { r, s, yParity } = parseSignature(signature)
   if (BigInt(s) <= CURVE_ORDER / 2n) return serializeSignature({ r, s, yParity })

@@ -107,13 +107,13 @@ test.each([
   await arrived
   const [{ reference: nonce }] = await paymentsOf(agent)
   resume(mishap)
-  const refusal = await asked
-  expect(refusal).toMatchObject({ ...failed, idempotencyKey })
-  expect([refusal.signature, refusal.typedData, await spentToday(agent)]).toEqual([undefined, undefined, '0.00'])
+  const failure = await asked
+  expect(failure).toMatchObject({ ...failed, idempotencyKey })
+  expect([failure.signature, failure.typedData, await spentToday(agent)]).toEqual([undefined, undefined, '0.00'])
   const events = await server.services.db.auditEvent.findMany({
     where: { agentId: agent.id, type: 'payment.sign_failed' },
   })
-  expect(events).toMatchObject([{ subjectId: refusal.intentId, data: { cause } }])
+  expect(events).toMatchObject([{ subjectId: failure.intentId, data: { cause } }])
 
   server.services.settings.cdpTimeoutMs = 12_000
   server.clock.aheadMs = 5000
@@ -132,7 +132,7 @@ test('a dry run asks CDP nothing, and a wallet that the client holds plays no pa
   expect(await isSignedBy(agent, await agent.authorize(request))).toBe(true)
 })
 
-test('a try after a failure is judged afresh', async () => {
+test('a try after a failure is judged again', async () => {
   const { agent, project } = await addAgent({ policy: { maxUsdPerTx: '0.01', dailyCapUsd: '0.01' } })
   project.upcoming.push('rate_limit')
   expect(await agent.authorize({ idempotencyKey })).toMatchObject(failed)

@@ -10,7 +10,7 @@ import { readChallenge } from './read-challenge'
 const USDC = NETWORKS[BASE_SEPOLIA].usdc.address
 const read = (changes: Record<string, unknown>) =>
   readChallenge({ x402Version: 2, accepts: [offer(changes)] }).offers[0]!
-const refusal = (text: string) =>
+const errorWith = (text: string) =>
   expect.objectContaining({ code: 'invalid_challenge', message: expect.stringContaining(text) })
 
 describe('an offer', () => {
@@ -53,8 +53,8 @@ describe('an offer', () => {
     ['foreign_domain', { extra: { chainId: 8453 } }],
     ['foreign_domain', { extra: { verifyingContract: PAY_TO } }],
     ['foreign_domain', { extra: { eip712: { name: 'GatewayWalletBatched' } } }],
-  ])('has the problem %s with %j', (problem, changes) => {
-    expect(read(changes).errors).toEqual([problem])
+  ])('has the error %s with %j', (code, changes) => {
+    expect(read(changes).errors).toEqual([code])
   })
 
   it('has an amount up to the largest uint256, and none in another asset', () => {
@@ -98,29 +98,29 @@ describe('a challenge', () => {
 
   it.each([undefined, 'pay me', [], {}, { x402Version: 3, accepts: [] }, { x402Version: 1, accepts: {} }])(
     'is not %j',
-    (json) => expect(() => readChallenge(json)).toThrow(refusal('challenge')),
+    (json) => expect(() => readChallenge(json)).toThrow(errorWith('challenge')),
   )
 
   it('may have 128 KB, counted in bytes', () => {
     const room = MAX_CHALLENGE_BYTES - JSON.stringify({ x402Version: 2, accepts: [], error: '' }).length
     expect(readChallenge({ x402Version: 2, accepts: [], error: 'a'.repeat(room) }).offers).toEqual([])
     for (const error of ['a'.repeat(room + 1), '€'.repeat(room / 2), '\0'.repeat(room / 5)]) {
-      expect(() => readChallenge({ x402Version: 2, accepts: [], error })).toThrow(refusal('128 KB'))
+      expect(() => readChallenge({ x402Version: 2, accepts: [], error })).toThrow(errorWith('128 KB'))
     }
   })
 
   it('may have 1000 offers', () => {
     const withOffers = (count: number) => ({ x402Version: 2, accepts: Array(count).fill(0) })
     expect(readChallenge(withOffers(1000)).offers).toHaveLength(1000)
-    expect(() => readChallenge(withOffers(1001))).toThrow(refusal('1000 offers'))
+    expect(() => readChallenge(withOffers(1001))).toThrow(errorWith('1000 offers'))
   })
 
   it('may have 32 levels', () => {
     const nested = (levels: number) =>
       JSON.parse(`{"x402Version":2,"accepts":[],"extensions":${'['.repeat(levels - 1)}${']'.repeat(levels - 1)}}`)
     expect(readChallenge(nested(32)).version).toBe(2)
-    expect(() => readChallenge(nested(33))).toThrow(refusal('32 levels'))
-    expect(() => readChallenge(nested(60_000))).toThrow(refusal('32 levels'))
+    expect(() => readChallenge(nested(33))).toThrow(errorWith('32 levels'))
+    expect(() => readChallenge(nested(60_000))).toThrow(errorWith('32 levels'))
   })
 })
 

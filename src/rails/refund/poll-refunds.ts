@@ -10,8 +10,8 @@ const MOST_PER_RUN = 1000
 const AT_ONCE = 4
 const RUN_MS = 30 * SECOND_MS
 
-/** Asks Stripe about each refund whose time has come, the open ones first, and sends those again that may be. */
-export async function tendRefunds(services: Services): Promise<void> {
+/** Checks each due refund at Stripe, open ones first, and resends those that may be resent. */
+export async function pollRefunds(services: Services): Promise<void> {
   const { db, ledger, log } = services
   await recoverRefunds(services)
   const stopAt = performance.now() + RUN_MS
@@ -19,7 +19,7 @@ export async function tendRefunds(services: Services): Promise<void> {
     SELECT id FROM refunds JOIN payments USING (id) WHERE look_at <= ${await ledger.now()}
     ORDER BY closed_at IS NOT NULL, look_at LIMIT ${MOST_PER_RUN}`
 
-  async function tend(id: string): Promise<void> {
+  async function poll(id: string): Promise<void> {
     const payment = await db.payment.findUniqueOrThrow({ where: { id } })
     await advanceRefund(services, payment).finally(() => ledger.submit(scheduleNextCheck(payment)))
   }
@@ -27,7 +27,7 @@ export async function tendRefunds(services: Services): Promise<void> {
   async function work(): Promise<void> {
     for (let next; performance.now() < stopAt && (next = due.shift());) {
       const paymentId = next.id
-      await tend(paymentId).catch((err: unknown) => {
+      await poll(paymentId).catch((err: unknown) => {
         if (!isFault(err) || err.code !== 'stripe_not_connected')
           log.error({ err, paymentId }, 'A refund could not be looked after')
       })

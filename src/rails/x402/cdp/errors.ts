@@ -1,7 +1,7 @@
 import { type Fault, fault, type FaultKind, isFault } from '@/core/errors'
 
-// None of it is CDP's own text, which could quote a request.
-const PROBLEMS = {
+// These messages are ours. CDP's own text could quote a request.
+const ERRORS = {
   cdp_not_connected: ['conflict', 'Coinbase CDP is not connected. An owner can connect it under Settings.'],
   cdp_unauthorized: ['invalid', 'Coinbase CDP does not accept the API key or the wallet secret.'],
   cdp_account_not_found: ['invalid', "The organization's Coinbase CDP project has no account with this address."],
@@ -12,18 +12,18 @@ const PROBLEMS = {
   cdp_wrong_signature: ['unavailable', "Coinbase CDP's signature is not the wallet's over what was asked."],
 } satisfies Record<string, [FaultKind, string]>
 
-export type CdpProblem = keyof typeof PROBLEMS
-export const CDP_ERROR_CODES = Object.keys(PROBLEMS) as CdpProblem[]
+export type CdpErrorCode = keyof typeof ERRORS
+export const CDP_ERROR_CODES = Object.keys(ERRORS) as CdpErrorCode[]
 
-export function cdpFault(problem: CdpProblem, cause?: unknown): Fault {
-  const [kind, message] = PROBLEMS[problem]
-  return fault(kind, problem, message, cause)
+export function cdpFault(code: CdpErrorCode, cause?: unknown): Fault {
+  const [kind, message] = ERRORS[code]
+  return fault(kind, code, message, cause)
 }
 
-export function isCdpFault(error: unknown): error is Fault & { code: CdpProblem } {
-  return isFault(error) && error.code in PROBLEMS
+export function isCdpFault(error: unknown): error is Fault & { code: CdpErrorCode } {
+  return isFault(error) && error.code in ERRORS
 }
 
-export function explainProblem(problem: CdpProblem): string {
-  return PROBLEMS[problem][1]
+export function explainCdpError(code: CdpErrorCode): string {
+  return ERRORS[code][1]
 }
