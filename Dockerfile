@@ -17,10 +17,12 @@ COPY --from=build /app/public public
 COPY --from=build /app/.next .next
 COPY --from=build /app/dist dist
 
-# The image has no Postgres server and no data folder, so it needs DATABASE_URL and BUDGETBRAKE_SECRET.
+# A server needs DATABASE_URL and BUDGETBRAKE_SECRET, since the image has no Postgres. /data is for a gateway's phrase.
+RUN install --directory --owner=node --group=node --mode=755 /data
+VOLUME /data
 USER node
-ENV PORT=3000
-EXPOSE 3000
+ENV PORT=3000 BUDGETBRAKE_DATA=/data
+EXPOSE 3000 3001
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
   CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.PORT}/readyz`).then(({ ok }) => process.exit(ok ? 0 : 1))"]
 # Without a shell or npm in between, so that SIGTERM reaches Node.

@@ -60,7 +60,10 @@ async function expectToPayByMpp(sandbox) {
 function removeTempo(data) {
   rmSync(join(data, 'sandbox', 'tempo.json'))
   const seedFile = join(data, 'sandbox', 'seed.json')
-  writeFileSync(seedFile, JSON.stringify({ ...JSON.parse(readFileSync(seedFile, 'utf8')), mppSeller: undefined }))
+  writeFileSync(
+    seedFile,
+    JSON.stringify({ ...JSON.parse(readFileSync(seedFile, 'utf8')), mppSeller: undefined, gatewayWallet: undefined }),
+  )
 }
 
 function isListening(url) {
@@ -72,7 +75,7 @@ function isListening(url) {
 
 async function expectToLeaveNothing(sandbox, signal, temporaryFiles) {
   const urls = [sandbox.url, sandbox.rpcUrl, sandbox.facilitatorUrl, sandbox.sellerUrl, sandbox.env.DATABASE_URL]
-  urls.push(sandbox.tempoRpcUrl, sandbox.mppSellerUrl)
+  urls.push(sandbox.gatewayUrl, sandbox.tempoRpcUrl, sandbox.mppSellerUrl)
   expect(await Promise.all(urls.map(isListening))).not.toContain(false)
 
   expect(await sandbox.stop(signal)).toBe(0)

@@ -1,7 +1,9 @@
+import { join } from 'node:path'
 import { z } from 'zod'
-import { type Environment, httpUrlSchema, readEnvironment } from '@/core/environment'
+import { baseUrlSchema, type Environment, httpUrlSchema, readEnvironment } from '@/core/environment'
 import { wholeNumberSchema } from '@/core/schemas'
 import { type GuardSettings, guardSettingsSchema } from '@/platform/outbound/guard'
+import { readSecret } from '@/platform/private-file'
 import { processSettingsSchema } from '@/platform/process'
 
 export interface GatewaySettings extends GuardSettings {
@@ -35,7 +37,7 @@ export const gatewayOwnSchema = z.object({
     .string()
     .optional()
     .describe("The wallets' recovery phrase. Unset, it is made once, in the file `gateway/phrase` of the data folder"),
-  BUDGETBRAKE_GATEWAY_URL: originSchema
+  BUDGETBRAKE_GATEWAY_URL: baseUrlSchema
     .optional()
     .describe('The address that agents use. Unset, the one that the gateway listens on'),
   BUDGETBRAKE_GATEWAY_RESPONSES_MB: wholeNumberSchema
@@ -57,8 +59,16 @@ export const gatewaySettingsSchema = gatewayOwnSchema.extend({
   ...processSettingsSchema.shape,
 })
 
+/** Where `start` leaves its key and its address, so that the gateway's commands need no settings beside it. */
+export const keyFileOf = (folder: string): string => join(folder, 'key')
+export const serverUrlFileOf = (folder: string): string => join(folder, 'server-url')
+
 export function readGatewaySettings(environment: Environment, folder: string): GatewaySettings {
-  const values = readEnvironment(gatewaySettingsSchema, environment)
+  const values = readEnvironment(gatewaySettingsSchema, {
+    ...environment,
+    BUDGETBRAKE_URL: environment.BUDGETBRAKE_URL?.trim() || readSecret(serverUrlFileOf(folder)),
+    BUDGETBRAKE_GATEWAY_KEY: environment.BUDGETBRAKE_GATEWAY_KEY?.trim() || readSecret(keyFileOf(folder)),
+  })
   return {
     serverUrl: values.BUDGETBRAKE_URL,
     gatewayKey: values.BUDGETBRAKE_GATEWAY_KEY,

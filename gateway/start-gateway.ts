@@ -1,24 +1,26 @@
 import type { RequestListener } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { AgentIdentity } from '@/client/agent-api'
-import { failure } from '@/client/failure'
+import { connectAgentApi } from '@/client/agent-api'
 import { SECOND_MS } from '@/core/time'
 import type { Resolver } from '@/http/public-address'
-import { listen } from '@/platform/listener'
+import { listen, listenAfter } from '@/platform/listener'
 import { createLog, type Log } from '@/platform/log'
 import { SECURITY_HEADERS, sendText, withErrorHandling } from '@/platform/replies'
 import { Agents } from './agents'
 import type { Gateway } from './gateway'
+import { Keyring } from './keyring'
 import { handleMcp } from './mcp/handle-mcp'
 import { handlePay } from './pay/handle-pay'
 import { openShared } from './pay/resources'
+import { createProbes, type Probes } from './probes'
 import type { GatewaySettings } from './settings'
 
 /** How long requests get to finish at shutdown. */
 const GRACE_MS = 15_000
 
 export interface GatewayOptions {
-  port?: number
+  /** `after_server` is the first free one after the server's. By default the system picks one. */
+  port?: number | 'after_server'
   host?: string
   /** Looks up sellers' names. By default the name servers are asked. */
   resolve?: Resolver
@@ -34,40 +36,55 @@ export interface RunningGateway {
 
 export async function startGateway(settings: GatewaySettings, options: GatewayOptions = {}): Promise<RunningGateway> {
   const { port = 0, host = '127.0.0.1', resolve, log = createLog(settings.logLevel) } = options
-  const listener = await listen(port, host)
+  const listener = await (port === 'after_server'
+    ? listenAfter(portOf(settings.serverUrl), host)
+    : listen(port, host, '--port'))
   const shared = openShared(settings, resolve)
   const stopping = new AbortController()
   const url = settings.publicUrl ?? listener.url.origin
-  const agents = new Agents(shared, signerOf)
+  const keyring = new Keyring(settings, connectAgentApi(shared, null), url, log)
+  const agents = new Agents(shared, (agent) => keyring.signerOf(agent))
   const gateway: Gateway = { settings, url, log, shared, agents, stopping: stopping.signal }
-  listener.serve(createRoutes(gateway))
 
-  async function stop(): Promise<void> {
-    stopping.abort()
-    // Keep serving until a load balancer has seen that the gateway is not ready.
-    await sleep(settings.drainSeconds * SECOND_MS)
+  async function close(): Promise<void> {
     await listener.close(GRACE_MS)
+    keyring.close()
     await agents.close()
     shared.http.close()
     shared.answers.close()
   }
+  async function stop(): Promise<void> {
+    stopping.abort()
+    // Keep serving until a load balancer has seen that the gateway is not ready.
+    await sleep(settings.drainSeconds * SECOND_MS)
+    await close()
+  }
+  try {
+    await keyring.start()
+  } catch (error) {
+    await close()
+    throw error
+  }
+  listener.serve(createRoutes(gateway, createProbes(gateway, keyring)))
   return { url: listener.url.origin, gateway, stop }
 }
 
-function signerOf({ walletMode }: AgentIdentity): undefined {
-  if (walletMode === 'cdp') return undefined
-  throw failure('wallet_unavailable', "This agent's wallet key is on its own machine, so the gateway cannot sign.")
+/** An address without a port is a proxy's, so the server's usual one stands in. */
+function portOf(serverUrl: string): number {
+  return Number(new URL(serverUrl).port || 3000)
 }
 
-function createRoutes(gateway: Gateway): RequestListener {
+function createRoutes(gateway: Gateway, probes: Probes): RequestListener {
   return withErrorHandling(gateway.log, async (request, response) => {
     // So that the client's next request is not sent on a connection that is being closed.
     if (gateway.stopping.aborted) response.setHeader('connection', 'close')
     const path = request.url?.split('?', 1)[0] ?? ''
-    if (path.startsWith('/pay/')) return handlePay(gateway, request, response)
+    if (path.startsWith('/pay/')) return handlePay(gateway, request, probes.counted('pay', response))
     response.setHeaders(SECURITY_HEADERS)
     if (path === '/mcp' || path === '/mcp/' || path.startsWith('/.well-known/'))
-      return handleMcp(gateway, request, response)
+      return handleMcp(gateway, request, probes.counted('mcp', response))
+    const probe = probes.handlers.get(path)
+    if (probe) return probe(request, response)
     sendText(response, 404, 'This is a Budgetbrake gateway. It serves /mcp and /pay/URL.')
   })
 }

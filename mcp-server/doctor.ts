@@ -5,12 +5,16 @@ import { closeClient, createClient, serverSettingsSchema } from '@/client/client
 import { isFailure } from '@/client/failure'
 import { type Environment, readEnvironment } from '@/core/environment'
 import { fault, isFault, messageOf } from '@/core/errors'
+import { chooseDataFolder } from '@/core/folders'
+import { isLoopback } from '@/core/hosts'
+import { forTerminal } from '@/core/terminal'
 import { SECOND_MS } from '@/core/time'
 import { describeBalance, describeUnread, readBalance } from './balance'
+import { askGateway, dataFolderHere, findReadableSecret, type GatewayReport } from './gateway-report'
 import { openWallet } from './settings'
 
 interface Finding {
-  check: 'server' | 'key' | 'wallet' | 'network' | 'balance' | 'clock'
+  check: (typeof CHECKS)[number]
   message: string
   /** What the user should do. Set only if the check failed. */
   fix?: string
@@ -19,7 +23,7 @@ interface Finding {
 /** Well below both the shortest authorization's validity and the clock difference that signing tolerates. */
 const MAX_CLOCK_DIFFERENCE_SECONDS = 10
 
-const CHECKS = ['server', 'key', 'wallet', 'network', 'balance', 'clock'] as const
+const CHECKS = ['server', 'key', 'wallet', 'network', 'balance', 'clock', 'account'] as const
 
 const SERVER_ANSWERS: Finding = { check: 'server', message: 'It answers.' }
 
@@ -43,6 +47,7 @@ async function examine(environment: Environment): Promise<Finding[]> {
     return explainNoAnswer(error, environment)
   }
   const clock = checkClock(new Date(agent.now))
+  const gateway = await findGateway(agent, environment)
   return [
     SERVER_ANSWERS,
     agent.frozen
@@ -52,9 +57,10 @@ async function examine(environment: Environment): Promise<Finding[]> {
           fix: 'An admin can unfreeze it in the dashboard.',
         }
       : { check: 'key', message: `It belongs to the agent ${agent.name}.` },
-    checkWallet(agent, environment),
+    agent.gatewayOnly ? checkGateway(agent, gateway) : checkWallet(agent, environment),
     ...(await checkNetworks(agent, environment)),
     clock,
+    checkAccount(gateway, environment),
   ]
 }
 
@@ -82,6 +88,48 @@ function explainNoAnswer(error: unknown, environment: Environment): Finding[] {
   const fix = "Set BUDGETBRAKE_AGENT_KEY to a new key from the agent's page of the dashboard."
   // A malformed key is never sent, so in that case the server was not tried.
   return [...(isAgentKey(key) ? [SERVER_ANSWERS] : []), { check: 'key', message, fix }]
+}
+
+/** The gateway's report, or why there is none. An agent with its own wallet and only test money does not ask. */
+async function findGateway(agent: AgentIdentity, environment: Environment): Promise<GatewayReport | string> {
+  const { gatewayOnly, gatewayUrl, networks } = agent
+  const isConcerned = gatewayOnly || networks.some((id) => NETWORKS[id].money === 'real')
+  if (!gatewayUrl || !isConcerned) return 'the server knows of none'
+  return askGateway(gatewayUrl, environment.BUDGETBRAKE_AGENT_KEY?.trim() ?? '')
+}
+
+/** Checks the wallet of an agent that pays only through a gateway. */
+function checkGateway({ gatewayUrl, walletAddress }: AgentIdentity, report: GatewayReport | string): Finding {
+  const check = 'wallet'
+  if (typeof report === 'string') {
+    const message = `This agent pays through a gateway, and ${gatewayUrl ? `${gatewayUrl} does not answer: ` : ''}${report}.`
+    const fix = 'The operator starts one, and sets BUDGETBRAKE_GATEWAY_URL to an address that this machine can reach.'
+    return { check, message, fix }
+  }
+  if (report.cannotSign) return { check, message: 'The gateway cannot pay for this agent.', fix: report.cannotSign }
+  return { check, message: `The gateway at ${gatewayUrl} pays from ${walletAddress}. This machine needs no key.` }
+}
+
+/** An agent that can read the phrase can spend without asking, and one that can read the data folder can change its policy. */
+function checkAccount(report: GatewayReport | string, environment: Environment): Finding {
+  const check = 'account'
+  const fix = 'Run the agent under another account of the operating system, in a container, or on another machine.'
+  if (environment.BUDGETBRAKE_GATEWAY_PHRASE?.trim())
+    return { check, message: "The gateway's phrase is in this environment.", fix: 'Set it for the gateway alone.' }
+  const { BUDGETBRAKE_URL } = readEnvironment(serverSettingsSchema, environment)
+  // The usual folder is this server's only if the server is on this machine.
+  const mayBeHere = environment.BUDGETBRAKE_DATA?.trim() || isLoopback(new URL(BUDGETBRAKE_URL))
+  const folders = [
+    typeof report !== 'string' && dataFolderHere(report),
+    mayBeHere && chooseDataFolder(undefined, environment),
+  ]
+  const readable = folders.map((folder) => folder && findReadableSecret(folder)).find(Boolean)
+  if (!readable) return { check, message: 'It found no phrase or data folder that this account can read.' }
+  return {
+    check,
+    message: `This account can read ${forTerminal(readable)}, so its agent can go round the policy.`,
+    fix,
+  }
 }
 
 function checkWallet({ walletMode, walletAddress }: AgentIdentity, environment: Environment): Finding {

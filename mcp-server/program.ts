@@ -58,7 +58,7 @@ export function createProgram(): Command {
   program
     .command('doctor')
     .allowExcessArguments(false)
-    .description('check the server, key, wallet, network, balance and clock, and say how to mend each')
+    .description('check the server, key, wallet, network, balance, clock and account, and say how to mend each')
     .action(() => doctor(chooseWallet(process.env)))
 
   return program

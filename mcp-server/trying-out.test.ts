@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { generatePrivateKey } from 'viem/accounts'
 import { describe, expect, it, onTestFinished } from 'vitest'
 import { BudgetbrakeClient, payFetch } from '@/client/library'
@@ -100,7 +102,7 @@ describe('doctor', () => {
     const broken = (await serve((_, response) => response.writeHead(500).end())).origin
     expect(await doctor(environment)).toMatchObject({
       code: 0,
-      passed: ['server', 'key', 'wallet', 'network', 'balance', 'clock'],
+      passed: ['server', 'key', 'wallet', 'network', 'balance', 'clock', 'account'],
     })
     for (const [check, change, mend] of [
       ['server', { BUDGETBRAKE_URL: broken }, 'BUDGETBRAKE_URL'],
@@ -114,6 +116,13 @@ describe('doctor', () => {
       expect(found.stdout.includes('something else answers')).toBe(check === 'server')
       expect(found.stdout).not.toContain(walletKey.slice(2))
     }
+  })
+
+  it("fails an account that can read the server's data folder", async () => {
+    const { environment } = await addBuyer(world, [world.seller])
+    const data = temporaryFolder()
+    writeFileSync(join(data, 'secret'), 'a secret')
+    expect(await doctor({ ...environment, BUDGETBRAKE_DATA: data })).toMatchObject({ code: 1, failed: ['account'] })
   })
 
   it('fails an empty wallet', async () => {

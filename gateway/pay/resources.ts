@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import type { SharedResources } from '@/client/client'
 import { denial, type Failure, notPublic } from '@/client/failure'
+import { GATEWAY_KEY_HEADER } from '@/core/agent-request'
 import { hostOf, isLoopback } from '@/core/hosts'
 import { MAX_RESULT_BODY_BYTES } from '@/core/limits'
 import { createDnsResolver, sharingLookups } from '@/http/dns'
@@ -25,7 +26,7 @@ export function openShared(settings: GatewaySettings, resolve: Resolver | undefi
   const limits = { totalMb: settings.responsesMb, agentMb: settings.agentResponsesMb }
   return {
     serverUrl: settings.serverUrl,
-    serverHeaders: { 'budgetbrake-gateway-key': settings.gatewayKey },
+    serverHeaders: { [GATEWAY_KEY_HEADER]: settings.gatewayKey },
     http: new HttpClient({ notPublic }),
     answers: new AnswerFolders(join(settings.folder, 'answers'), limits),
     inlineBytes: MAX_RESULT_BODY_BYTES,

@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { gzipSync } from 'node:zlib'
+import { english, generateMnemonic } from 'viem/accounts'
 import { addMonths, monthOf, spanOf } from '@/core/month'
 import { parseConfig } from '@/features/config/parse-config'
 import { connect, readServerMajor } from '@/platform/connect'
@@ -22,6 +23,7 @@ import { DUMP_OPTIONS, forAnyPostgres } from '@/server/backup/backup'
 import { startClientProgram } from '@/server/backup/client-program'
 import { openDataFolder } from '@/server/data-folder'
 import { openServices } from '@/server/open-services'
+import { Wallets } from '../../gateway/wallets'
 import { type DumpKeys, DUMPS } from './dump-file'
 import { fillTheRest } from './fill-the-rest'
 
@@ -73,7 +75,8 @@ async function makeDump(): Promise<string> {
   const sellers = { seller: seller.host, sellerPayTo: seller.payTo, mppSeller: 'mpp.example.com' }
   const payees = { mppSellerPayTo: addressOf('mpp.example.com'), mppPartner: MPP_PARTNER }
   const config = parseConfig(demoConfig(), "The demo's config", { ...sellers, ...payees })
-  const parts = { chain, stripe: stripe.account, cdp: cdp.addProject() }
+  const { publicKey: gatewayPublicKey } = new Wallets(generateMnemonic(english))
+  const parts = { chain, stripe: stripe.account, cdp: cdp.addProject(), gatewayPublicKey }
   const history = { beginsAt, stripeClock: stripe.clock, stopping: new AbortController().signal }
   const seeded = await fillBooks(services, parts, config, history)
   await fillTheRest(services, seeded, stripe.account, seller.url)

@@ -14,6 +14,7 @@ export type AuthorizeAnswer = Awaited<ReturnType<AgentProcedures['authorize']['m
 export type AuthorizeInput = Parameters<AgentProcedures['authorize']['mutate']>[0]
 export type DryRunAnswer = Awaited<ReturnType<AgentProcedures['diagnose']['mutate']>>
 export type AgentIdentity = Awaited<ReturnType<AgentProcedures['whoami']['query']>>
+export type GatewayWallets = Awaited<ReturnType<AgentProcedures['gateway']['wallets']['query']>>
 export type Allowed = Extract<AuthorizeAnswer, { decision: 'allow' }>
 export type AllowedX402 = Extract<Allowed, { protocol: 'x402' }>
 export type AllowedMpp = Extract<Allowed, { protocol: 'mpp' }>
@@ -53,16 +54,16 @@ export function isAgentKey(key: string): boolean {
   return /^bb_agent_[\x21-\x7e]+$/.test(key)
 }
 
-export function connectAgentApi({ http, serverUrl, serverHeaders }: ServerLink, agentKey: string): AgentApi {
+/** With null for the key, it makes the calls that a gateway makes for itself. */
+export function connectAgentApi({ http, serverUrl, serverHeaders }: ServerLink, agentKey: string | null): AgentApi {
+  const headers = agentKey === null ? serverHeaders : { ...serverHeaders, authorization: `Bearer ${agentKey}` }
   const url = new URL('/api/agent', serverUrl)
   const procedures = createTRPCClient<AgentRouter>({
-    links: [
-      httpLink({ url, fetch: fetchThrough(http), headers: { ...serverHeaders, authorization: `Bearer ${agentKey}` } }),
-    ],
+    links: [httpLink({ url, fetch: fetchThrough(http), headers })],
   })
   return async (call, { timeoutSeconds = API_TIMEOUT_SECONDS, signal } = {}) => {
     // Someone may have pasted the wallet's key as the agent key, and the wallet's key must not leave this machine.
-    if (!isAgentKey(agentKey)) throw failure('unauthorized', 'An agent key starts with bb_agent_.')
+    if (agentKey !== null && !isAgentKey(agentKey)) throw failure('unauthorized', 'An agent key starts with bb_agent_.')
     try {
       return await withinTime(timeoutSeconds, signal, (bounded) => call(procedures, { signal: bounded }))
     } catch (error) {
@@ -91,7 +92,13 @@ function toFailure(error: unknown, origin: string): Failure {
   const answer = error instanceof TRPCClientError ? (error.data as { error?: unknown } | undefined) : undefined
   if (isFailureCode(answer?.error)) return failure(answer.error, messageOf(error))
   const what = answer ? `failed: ${messageOf(error)}` : `did not answer: ${describeNoAnswer(error)}.`
-  return failure('server_unreachable', `The Budgetbrake server at ${origin} ${what}`)
+  const unreachable = failure('server_unreachable', `The Budgetbrake server at ${origin} ${what}`)
+  return Object.assign(unreachable, { serverCode: answer?.error })
+}
+
+/** Whether a call failed for the gateway's own key. To an agent that is `server_unreachable`, since its key is fine. */
+export function isUnknownGateway(error: unknown): boolean {
+  return error instanceof Error && 'serverCode' in error && error.serverCode === 'unknown_gateway'
 }
 
 function describeNoAnswer(error: unknown): string {

@@ -20,7 +20,8 @@ export interface Listener {
   close: (graceMs?: number) => Promise<void>
 }
 
-export async function listen(port: number, host: string): Promise<Listener> {
+/** `option` is how the operator chooses another port. */
+export async function listen(port: number, host: string, option = '--port or PORT'): Promise<Listener> {
   const waiting: Parameters<RequestListener>[] = []
   let handle: RequestListener = (request, response) => {
     heldSince.set(request, performance.now())
@@ -42,7 +43,7 @@ export async function listen(port: number, host: string): Promise<Listener> {
   } catch (error) {
     const message =
       errorCode(error) === 'EADDRINUSE'
-        ? `Port ${port} is in use. Choose another with --port or PORT.`
+        ? `Port ${port} is in use. Choose another with ${option}.`
         : `Cannot listen on ${host}, port ${port}: ${messageOf(error)}`
     throw fault('unavailable', 'cannot_listen', message, error)
   }
@@ -52,6 +53,19 @@ export async function listen(port: number, host: string): Promise<Listener> {
   }
   const url = new URL(`http://${hostInUrl(host)}:${(server.address() as AddressInfo).port}`)
   return { url, serve, countConnections: () => connections, close: (graceMs = 1000) => close(server, sockets, graceMs) }
+}
+
+/** Listens on the first free port after `port`. */
+export async function listenAfter(port: number, host: string): Promise<Listener> {
+  // Past the last port, the system picks one.
+  for (let next = port + 1; next <= 65_535; next++) {
+    try {
+      return await listen(next, host)
+    } catch (error) {
+      if (errorCode((error as Error).cause) !== 'EADDRINUSE') throw error
+    }
+  }
+  return listen(0, host)
 }
 
 function hostInUrl(host: string): string {

@@ -46,4 +46,5 @@ agents:
       maxUsdPerTx: 25
       dailyCapUsd: 50
       stepUpUsd: 10
+  - { name: courier, walletMode: gateway, policy: *policy }
 `

@@ -32,6 +32,8 @@ export interface Seed extends Credentials {
   seller: SellerIdentity
   /** Missing until the wallets are funded on Tempo. */
   mppSeller?: SellerIdentity
+  /** Missing until that wallet is funded on both chains. */
+  gatewayWallet?: Address
 }
 
 function folderAt(path: string, close: () => Promise<void>): SandboxFolder {

@@ -5,7 +5,7 @@ export interface SandboxAgent {
   id: string
   key: string
   walletAddress: Address
-  /** Missing where the config names a wallet of its own, or asks for one at CDP. */
+  /** Missing where the config names a wallet of its own, or asks for one at CDP or the gateway. */
   walletKey?: Hex
 }
 
@@ -17,6 +17,9 @@ export interface Credentials {
 /** What `--json` prints. */
 export interface SandboxInfo extends Credentials {
   url: string
+  gatewayUrl: string
+  /** The funded wallet that agents with `walletMode: gateway` share. */
+  gatewayWallet: Address
   rpcUrl: string
   facilitatorUrl: string
   sellerUrl: string
@@ -40,6 +43,6 @@ export interface SandboxInfo extends Credentials {
   }
   /** The stand-in, the credentials that the organization has saved, and a funded account that no agent has. */
   cdp: CdpCredentials & { apiUrl: string; spareAccount: Address }
-  /** All that another `serve`, `indexer` or `verify` needs to work on the same data. */
+  /** All that another `serve`, `indexer`, `gateway` or `verify` needs to work on the same data. */
   env: Record<string, string>
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { chunk } from 'es-toolkit'
 import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
+import { walletAddressOf } from '@/chains/gateway-wallet'
 import type { Address } from '@/chains/networks'
 import type { Actor } from '@/core/audit'
 import { fault } from '@/core/errors'
@@ -10,6 +11,7 @@ import { checkDueSellers } from '@/features/catalog/jobs'
 import { connectCdp } from '@/features/cdp/connect-cdp'
 import { applyConfig } from '@/features/config/apply-config'
 import type { Config } from '@/features/config/schema'
+import { pinAccount } from '@/features/gateways/account'
 import { createKey } from '@/features/keys/keys'
 import { saveSlack, setEmailEnabled } from '@/features/notifications/change-channels'
 import { createOrganization, type Founded } from '@/features/organization/organization'
@@ -65,6 +67,8 @@ export interface SeedParts {
   chain: ChainClient
   stripe: StripeAccount
   cdp: ProjectData
+  /** The extended public key of the gateway's phrase. */
+  gatewayPublicKey: string
 }
 
 export interface Seeded extends Credentials {
@@ -86,7 +90,7 @@ async function fundWallet(chain: ChainClient, givenAddress: Address | undefined)
 /** Creates the owner and the config's organization as `budgetbrake apply` would, so that all of it is in the audit. */
 export async function seedOrganization(
   services: Services,
-  { chain, stripe, cdp }: SeedParts,
+  { chain, stripe, cdp, gatewayPublicKey }: SeedParts,
   config: Config,
   organizationName: string,
 ): Promise<Seeded> {
@@ -105,6 +109,8 @@ export async function seedOrganization(
   await change((tx) => connectStripe(tx, services.settings, actor, secrets))
   await change((tx) => connectCdp(tx, services.settings, actor, cdp.credentials))
   const { walletAddress: spareAccount } = await fundWallet(chain, addAccount(cdp))
+  await pinAccount(services, gatewayPublicKey)
+  const gatewayWallet = await fundWallet(chain, walletAddressOf(gatewayPublicKey, organizationId))
   await apply({})
   for (const blockedPayees of chunk(config.blockedPayees, BLOCKED_PER_APPLY)) await apply({ blockedPayees })
   // So that agents find the listed sellers' prices at once.
@@ -115,11 +121,16 @@ export async function seedOrganization(
     for (const id of slice.flatMap(({ cards }) => cards)) stripe.addCard({ id })
     const funded = await Promise.all(
       slice.map(async (agent) => {
+        if (agent.walletMode === 'gateway') return { agent, wallet: gatewayWallet }
         const given = agent.walletMode === 'cdp' ? addAccount(cdp) : (agent.walletAddress ?? undefined)
         return { agent, wallet: await fundWallet(chain, given) }
       }),
     )
-    await apply({ agents: funded.map(({ agent, wallet }) => ({ ...agent, walletAddress: wallet.walletAddress })) })
+    await apply({
+      agents: funded.map(({ agent, wallet: { walletAddress } }) =>
+        agent.walletMode === 'gateway' ? agent : { ...agent, walletAddress },
+      ),
+    })
     await change(async (tx) => {
       for (const {
         agent: { name },

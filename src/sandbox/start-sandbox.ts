@@ -1,8 +1,10 @@
 import { hash } from 'node:crypto'
 import { rm } from 'node:fs/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { walletAddressOf } from '@/chains/gateway-wallet'
 import type { Environment } from '@/core/environment'
 import { fault, messageOf } from '@/core/errors'
+import { gatewayFolderOf } from '@/core/folders'
 import { parseConfig, readConfigText } from '@/features/config/parse-config'
 import type { Services } from '@/ledger/services'
 import { readSettings } from '@/platform/settings'
@@ -12,6 +14,9 @@ import { listen } from '@/platform/listener'
 import { openServices } from '@/server/open-services'
 import { startServer } from '@/server/start-server'
 import { superviseIndexer } from '@/server/supervise'
+import { superviseGateway } from '@/server/supervise-gateway'
+import { readOrMakePhrase } from '../../gateway/phrase'
+import { Wallets } from '../../gateway/wallets'
 import { readListings } from './bazaar'
 import { startCdp } from './cdp/stand-in'
 import { type LocalChain, startChain } from './chain'
@@ -24,6 +29,7 @@ import { demoConfig } from './history/sample-config'
 import type { SandboxInfo } from './info'
 import type { Defer, Listening } from './listen'
 import { startMailbox } from './mailbox'
+import { STARTING_MICROS } from './seed'
 import { type Seller, startSeller } from './seller'
 import { SLACK_WEBHOOK_URL, startSlack } from './slack'
 import { startSandboxStripe } from './stripe/sandbox-account'
@@ -97,6 +103,7 @@ async function resumeSeller<Started>(
 export interface StartOptions {
   config?: string
   port: number
+  gatewayPort?: number
   data?: string
   /** A first start then makes the sample history. */
   demo?: boolean
@@ -118,13 +125,14 @@ async function untilConfirmed(chain: LocalChain | LocalTempoChain, timestamp: bi
   while ((await timeOf(chain)) < timestamp + CONFIRMATION_SECONDS) await sleep(100)
 }
 
-/** It tries the port first, so that a start which cannot serve does not count as the folder's first. */
+/** It tries the ports first, so that a start which cannot serve does not count as the folder's first. */
 async function beforeServing<Result>(
   environment: Environment,
-  port: number,
+  { port, gatewayPort }: StartOptions,
   work: (services: Services) => Promise<Result>,
 ): Promise<Result> {
   await (await listen(port, '127.0.0.1')).close()
+  if (gatewayPort) await (await listen(gatewayPort, '127.0.0.1', '--gateway-port')).close()
   const services = await openServices(readSettings(environment))
   return work(services).finally(() => services.close())
 }
@@ -178,14 +186,16 @@ export async function startSandbox(options: StartOptions, defer: Defer, stopping
     BUDGETBRAKE_SLACK_URL: slack.url,
     BUDGETBRAKE_SMTP_URL: mailbox.smtpUrl,
   }
-  const env = { DATABASE_URL, BUDGETBRAKE_SECRET, ...chainSettings(chain, tempo), ...addresses }
+  const { publicKey: gatewayPublicKey } = new Wallets(readOrMakePhrase({ folder: gatewayFolderOf(folder.path) }))
+  const forGateways = { BUDGETBRAKE_DATA: folder.path, BUDGETBRAKE_GATEWAY_WALLETS: 'true' }
+  const env = { DATABASE_URL, BUDGETBRAKE_SECRET, ...forGateways, ...chainSettings(chain, tempo), ...addresses }
   const environment = { ...harmlessSettings(process.env), ...env }
 
   async function seed(services: Services): Promise<Seed> {
     if (await services.db.user.count()) throw damaged(folder, 'its first start was cut short')
     const variables = { seller: seller.host, sellerPayTo: seller.payTo, mppSeller: mppSeller.host, ...mppPayees }
     const config = parseConfig(configText, options.config ?? 'The default config', variables)
-    const parts = { chain, stripe: stripe.account, cdp: project }
+    const parts = { chain, stripe: stripe.account, cdp: project, gatewayPublicKey }
     const history = beginsAt && { beginsAt, stripeClock: stripe.clock, stopping }
     const { organizationId, owner, agents, spareAccount } = await fillBooks(services, parts, config, history)
     await stripe.save()
@@ -201,25 +211,43 @@ export async function startSandbox(options: StartOptions, defer: Defer, stopping
     await writeSeed(folder, made)
     return made
   }
-  const seeded = earlier ?? (await beforeServing(environment, options.port, seed))
+  const seeded = earlier ?? (await beforeServing(environment, options, seed))
   const { organizationId, owner, agents } = seeded
   const { spareAccount } = seeded.cdp
-  const funded: (LocalChain | LocalTempoChain)[] = earlier ? [] : [chain]
-  if (!seeded.mppSeller) {
-    await fundOnTempo(tempo, [spareAccount, ...Object.values(agents).map(({ walletAddress }) => walletAddress)])
-    await writeSeed(folder, { ...seeded, mppSeller: { port: mppSeller.port, payTo: mppSeller.payTo } })
-    funded.push(tempo)
+  const gatewayWallet = walletAddressOf(gatewayPublicKey, organizationId)
+  // A folder from an earlier version may lack the gateway's wallet, or all of Tempo.
+  if (earlier && !earlier.gatewayWallet)
+    await Promise.all([chain.mint(gatewayWallet, STARTING_MICROS), chain.giveGas(gatewayWallet)])
+  const funded = seeded.gatewayWallet ? [] : [chain, tempo]
+  if (!seeded.gatewayWallet) {
+    const others = [spareAccount, ...Object.values(agents).map(({ walletAddress }) => walletAddress)]
+    await fundOnTempo(tempo, [
+      gatewayWallet,
+      ...(seeded.mppSeller ? [] : others.filter((one) => one !== gatewayWallet)),
+    ])
+    await writeSeed(folder, { ...seeded, gatewayWallet, mppSeller: { port: mppSeller.port, payTo: mppSeller.payTo } })
   }
   const fundings = await Promise.all(funded.map(async (one) => [one, await timeOf(one)] as const))
   const server = await startServer({ environment, port: options.port })
   defer(server.stop)
+  const where = { dataFolder: folder.path, port: options.gatewayPort, host: '127.0.0.1' }
+  const gateway = await superviseGateway(server, { ...where, environment })
+  defer(gateway.stop)
   // Or the indexer's first balances would be those from before the wallets were funded.
   for (const funding of fundings) await untilConfirmed(...funding)
   const { webhooks, secretKey, data } = stripe.account
   webhooks.url = webhookUrlOf(server.services.settings, organizationId)
   defer(superviseIndexer(server.environment, server.services.log).stop)
+  const gatewayUrl = await gateway.started
+  if (!gatewayUrl) throw fault('unavailable', 'gateway_failed', 'The gateway could not start. The log has the cause.')
 
-  const urls = { url: server.url, rpcUrl: chain.rpcUrl, facilitatorUrl: facilitator.url, sellerUrl: seller.url }
+  const urls = {
+    url: server.url,
+    gatewayUrl,
+    rpcUrl: chain.rpcUrl,
+    facilitatorUrl: facilitator.url,
+    sellerUrl: seller.url,
+  }
   const standIns = {
     slack: { webhookUrl: SLACK_WEBHOOK_URL, messagesUrl: slack.messagesUrl },
     email: { messagesUrl: mailbox.messagesUrl },
@@ -234,7 +262,7 @@ export async function startSandbox(options: StartOptions, defer: Defer, stopping
   }
   const mpp = { tempoRpcUrl: tempo.rpcUrl, mppSellerUrl: mppSeller.url, ...mppPayees }
   return {
-    info: { ...urls, ...mpp, ...standIns, sellerPayTo: seller.payTo, env, owner, agents },
+    info: { ...urls, ...mpp, ...standIns, sellerPayTo: seller.payTo, gatewayWallet, env, owner, agents },
     chain,
     tempo,
     isNew: !earlier,

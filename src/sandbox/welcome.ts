@@ -15,6 +15,19 @@ function howToConnect({ url, sellerUrl, mppSellerUrl, agents }: SandboxInfo): st
   ]
 }
 
+function howToUseGateway({ gatewayUrl, gatewayWallet, sellerUrl, agents }: SandboxInfo): string[] {
+  const [name, agent] = Object.entries(agents).find(([, { walletAddress }]) => walletAddress === gatewayWallet) ?? []
+  if (!agent) return []
+  return [
+    `To pay through the gateway as "${name}", which needs only its key:`,
+    '',
+    `  curl -H "Budgetbrake-Key: ${agent.key}" ${gatewayUrl}/pay/${sellerUrl}/weather`,
+    '',
+    `An MCP client takes ${gatewayUrl}/mcp, with that key as its bearer token.`,
+    '',
+  ]
+}
+
 /** What a person needs once the sandbox is up. */
 export function welcome(info: SandboxInfo): string {
   return [
@@ -24,6 +37,7 @@ export function welcome(info: SandboxInfo): string {
     `  Dashboard  ${info.url}`,
     `  Email      ${info.owner.email}`,
     `  Password   ${info.owner.password}`,
+    `  Gateway    ${info.gatewayUrl}`,
     `  Seller     ${info.sellerUrl}`,
     `  Chain      ${info.rpcUrl}`,
     `  MPP seller ${info.mppSellerUrl}`,
@@ -32,6 +46,7 @@ export function welcome(info: SandboxInfo): string {
     `  Slack      ${info.slack.messagesUrl}`,
     `  Mailbox    ${info.email.messagesUrl}`,
     '',
+    ...howToUseGateway(info),
     ...howToConnect(info),
     'Press Ctrl-C to stop.',
   ].join('\n')

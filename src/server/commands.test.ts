@@ -28,13 +28,15 @@ describe('start', () => {
 
     expect(server.output.stdout).toContain(`one-time link: ${server.url}/`)
     expect(await statusOf(`${server.url}/readyz`)).toBe(200)
+    const gatewayUrl = /gateway for agents is at (\S+)/.exec(server.output.stdout)[1]
+    expect(await statusOf(`${gatewayUrl}/readyz`)).toBe(200)
     expect(statSync(join(data, 'secret')).mode & 0o777).toBe(0o600)
 
-    // The indexer shares its standard error, so this returns only once that has ended too.
+    // The indexer and the gateway share its standard error, so this returns only once they have ended too.
     const { code, stdout, stderr } = await server.stop()
     expect(code).toBe(0)
     expect(postgresRuns(data)).toBe(false)
-    expect(stdout.trim().split('\n')).toHaveLength(2)
+    expect(stdout.trim().split('\n')).toHaveLength(3)
     expect(stdout + stderr).not.toContain(readFileSync(join(data, 'secret'), 'utf8').trim())
   })
 
@@ -48,7 +50,16 @@ describe('start', () => {
     expect(process.kill(server.indexerPids()[1], 0)).toBe(true)
   })
 
-  test('after kill -9 its indexer ends, and the next start takes over its Postgres', async () => {
+  test('goes on without a gateway where it cannot write a data folder, and says so', async () => {
+    const file = join(temporaryFolder(), 'not-a-folder')
+    writeFileSync(file, '')
+    const server = await launchServer(['start', '--data', file], await ownDatabase())
+
+    expect(server.output.stdout).toContain('The gateway could not start')
+    expect(await statusOf(`${server.url}/readyz`)).toBe(200)
+  })
+
+  test('after kill -9 its indexer and gateway end, and the next start takes over its Postgres', async () => {
     const data = temporaryFolder()
     const killed = await launchServer(['start'], { BUDGETBRAKE_DATA: data })
     await killed.stop('SIGKILL')
@@ -57,6 +68,7 @@ describe('start', () => {
     const next = await launchServer(['start'], { BUDGETBRAKE_DATA: data })
 
     expect(await statusOf(`${next.url}/readyz`)).toBe(200)
+    expect(next.output.stdout).toContain('The gateway for agents is at')
     expect((await next.stop()).code).toBe(0)
     expect(postgresRuns(data)).toBe(false)
   })

@@ -1,18 +1,12 @@
-import { resolve } from 'node:path'
 import type { Environment } from '@/core/environment'
 import { fault } from '@/core/errors'
 import { type PrivatePostgres, startPrivatePostgres } from './postgres/private-postgres'
 import { adoptNextSecret, readOrMakeSecret, secretFile } from './secret/secret-file'
-import { userFolder } from './user-folder'
 
 export interface OpenDataFolder {
   /** The given environment, with `DATABASE_URL` and `BUDGETBRAKE_SECRET` filled in. */
   environment: Environment
   close: () => Promise<void>
-}
-
-export function chooseDataFolder(option: string | undefined, environment: Environment): string {
-  return resolve(option || environment.BUDGETBRAKE_DATA?.trim() || userFolder('budgetbrake'))
 }
 
 /** Uses the data folder's own database and secret, unless the operator has set them in the environment. */

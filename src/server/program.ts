@@ -4,6 +4,9 @@ import { Command, InvalidArgumentError, Option } from 'commander'
 import { packageRoot } from '@/platform/package-root'
 import { type Plan, PLANS } from '@/policy/plan'
 import type { ApplyCommandOptions, ExportOptions, PlanCommandOptions } from './commands/config'
+import type { RunOptions } from './commands/gateway'
+import type { KeysOptions } from './commands/gateway-keys'
+import type { WithdrawOptions } from './commands/gateway-wallets'
 import type { OperatorOptions } from './commands/operator'
 import type { PlansOptions } from './commands/plans'
 import type { RecoveryOptions } from './commands/recovery'
@@ -14,8 +17,10 @@ export function createProgram(): Command {
   const { version } = JSON.parse(readFileSync(join(packageRoot(), 'package.json'), 'utf8')) as { version: string }
   const program = new Command('budgetbrake').description('A control plane for what AI agents spend.').version(version)
 
-  serverCommand(program, 'start', 'Run everything: the database, the server and the indexer', { withIndexer: true })
-  serverCommand(program, 'serve', 'Run the server without an indexer', { withIndexer: false })
+  serverCommand(program, 'start', 'Run everything: the database, the server, the indexer and a gateway', {
+    isEverything: true,
+  }).addOption(gatewayPortOption())
+  serverCommand(program, 'serve', 'Run the server without an indexer or a gateway', { isEverything: false })
 
   dataCommand(program, 'indexer', 'Follow the chain, and settle payments by it').action(
     async (options: { data?: string }) => (await import('./commands/indexer')).indexer(options),
@@ -29,6 +34,7 @@ export function createProgram(): Command {
   dataCommand(program, 'verify', "Recompute the counters, and check the audit's chain of hashes").action(
     async (options: { data?: string }) => (await import('./commands/verify')).verify(options),
   )
+  addGatewayCommands(program)
   addConfigCommands(program)
   addPlansCommands(program)
   addRecoveryCommands(program)
@@ -43,11 +49,19 @@ function addSandboxCommands(program: Command): void {
     .description('Run the product beside a local chain, facilitator and seller, with test money')
     .option('--config <file>', 'the organization to create, in YAML or JSON')
     .addOption(portOption())
+    .addOption(gatewayPortOption())
     .option('--data <folder>', 'where to keep its data (default: a temporary folder)')
     .option('--json', 'print one line of JSON when ready')
     .option('--demo', 'have scripted agents make payments')
-    .action(async (options: { config?: string; port: number; data?: string; json?: boolean; demo?: boolean }) =>
-      (await import('@/sandbox/run-sandbox')).runSandbox(options),
+    .action(
+      async (options: {
+        config?: string
+        port: number
+        gatewayPort?: number
+        data?: string
+        json?: boolean
+        demo?: boolean
+      }) => (await import('@/sandbox/run-sandbox')).runSandbox(options),
     )
 
   program
@@ -61,8 +75,8 @@ function addSandboxCommands(program: Command): void {
     )
 }
 
-function serverCommand(program: Command, name: string, description: string, parts: { withIndexer: boolean }): void {
-  dataCommand(program, name, description)
+function serverCommand(program: Command, name: string, description: string, parts: { isEverything: boolean }): Command {
+  return dataCommand(program, name, description)
     .addOption(portOption())
     .option('--host <address>', 'the address to listen on', parseHost, '127.0.0.1')
     .addOption(new Option('--dev', 'compile the dashboard on demand').hideHelp())
@@ -71,6 +85,11 @@ function serverCommand(program: Command, name: string, description: string, part
 
 function portOption(): Option {
   return new Option('--port <number>', 'the port; 0 picks a free one').env('PORT').default(3000).argParser(parsePort)
+}
+
+function gatewayPortOption(): Option {
+  const help = "the gateway's port (default: the first free one after the server's)"
+  return new Option('--gateway-port <number>', help).argParser(parsePort)
 }
 
 function parsePort(text: string, fallback: number): number {
@@ -83,6 +102,46 @@ function parsePort(text: string, fallback: number): number {
 function parseHost(text: string): string {
   if (text.trim() !== '') return text.trim()
   throw new InvalidArgumentError('Give an address, such as 127.0.0.1 or 0.0.0.0.')
+}
+
+function addGatewayCommands(program: Command): void {
+  const gateway = program.command('gateway').description('Run a gateway, or manage its wallets')
+  const run = dataCommand(new Command(), 'run', 'Run a gateway, which pays for agents. `run` may be left out')
+    .option('--port <number>', "the port (default: the first free one after the server's)", parsePort)
+    .addOption(gatewayPortOption().conflicts('port').hideHelp())
+    .option('--host <address>', 'the address to listen on', parseHost, '127.0.0.1')
+    .action(async (options: RunOptions) => (await import('./commands/gateway')).runGateway(options))
+  gateway.addCommand(run, { isDefault: true })
+  dataCommand(gateway, 'phrase', "Print the recovery phrase, and the path of each organization's wallet").action(
+    async (options: { data?: string }) => (await import('./commands/gateway-wallets')).printPhrase(options),
+  )
+  organizationCommand(gateway, 'withdraw', "Send funds out of an organization's wallet, as an expected transfer")
+    .requiredOption('--network <name>', 'base, base-sepolia, tempo or tempo-moderato')
+    .requiredOption('--to <address>', 'the address that gets the funds')
+    .requiredOption('--amount <usd>', 'such as 12.50, or "all"')
+    .option('--token <symbol>', 'needed where the wallet holds several')
+    .option('--dry-run', 'say what it would send and what gas that needs, and send nothing')
+    .action(async (options: WithdrawOptions) => (await import('./commands/gateway-wallets')).withdraw(options))
+
+  dataCommand(
+    gateway,
+    'forget-phrase',
+    'Let a new phrase replace a lost one, if no organization has a wallet yet',
+  ).action(async (options: KeysOptions) => (await import('./commands/gateway-keys')).forgetPhrase(options))
+
+  const keys = program.command('gateway-keys').description('Manage the keys that gateways show the server')
+  dataCommand(keys, 'create', 'Make a gateway key, and print it once')
+    .argument('[name]', 'what to call it in the list', 'Gateway')
+    .option('--save', 'keep it in the data folder for a gateway there, unless that has a live one, and do not print it')
+    .action(async (name: string, options: KeysOptions) =>
+      (await import('./commands/gateway-keys')).create(name, options),
+    )
+  dataCommand(keys, 'list', 'List the gateway keys')
+    .option('--json', 'print JSON')
+    .action(async (options: KeysOptions) => (await import('./commands/gateway-keys')).list(options))
+  dataCommand(keys, 'revoke', 'Revoke a gateway key')
+    .argument('<id>', "the key's id, from the list")
+    .action(async (id: string, options: KeysOptions) => (await import('./commands/gateway-keys')).revoke(id, options))
 }
 
 function addConfigCommands(program: Command): void {

@@ -31,7 +31,8 @@ export interface RunningServer {
   services: Services
   /** The given environment, with `BUDGETBRAKE_URL` filled in. */
   environment: Environment
-  stop: () => Promise<void>
+  /** Fails `/readyz` at once, but goes on serving until `dependents` have stopped. */
+  stop: (dependents?: Promise<void>) => Promise<void>
 }
 
 /** Starts the front door and its worker. The caller starts Postgres and the indexer. */
@@ -57,7 +58,7 @@ async function serve(
   services: Services,
   environment: Environment,
   dev = false,
-): Promise<() => Promise<void>> {
+): Promise<RunningServer['stop']> {
   // Load Stripe's SDK now: loading it on the first webhook would delay card decisions.
   if ((await services.db.stripeConnection.count()) > 0) await loadStripe()
   // In development the worker runs in this process, so that Next.js can reload pages through a WebSocket.
@@ -73,12 +74,12 @@ async function serve(
     await Promise.all([worker.stop(), flushDeferredWrites(services).then(() => finishObserving(services))])
     await services.close()
   }
-  return async () => {
+  return async (dependents) => {
     stopping.abort()
     closeWaitingRoom(services)
     worker.drain()
     // Keep serving until a load balancer has seen that the server is not ready.
-    await sleep(services.settings.drainSeconds * SECOND_MS)
+    await Promise.all([sleep(services.settings.drainSeconds * SECOND_MS), dependents])
     const isLate = await Promise.race([finish(), sleep(LONGEST_STOP_MS, true, { ref: false })])
     if (isLate) services.log.warn('The server stopped before all its work had ended')
   }

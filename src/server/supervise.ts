@@ -12,6 +12,8 @@ const LONGEST_DELAY_MS = 30_000
 interface Supervision {
   /** Arguments for our own command line. The first one names the process in the log. */
   command: [string, ...string[]]
+  /** Further arguments, which are asked for at each start. */
+  moreArguments?: () => string[]
   environment: Environment
   log: Log
   /** How long it has to stop before it is killed. */
@@ -20,7 +22,8 @@ interface Supervision {
 }
 
 /** Keeps a command running in a child process, which ends by itself if this one is killed. */
-export function supervise({ command, environment, log, graceMs, onStart }: Supervision): { stop: () => Promise<void> } {
+export function supervise(supervision: Supervision): { stop: () => Promise<void> } {
+  const { command, moreArguments, environment, log, graceMs, onStart } = supervision
   const [name] = command
   const stopping = new AbortController()
   let child: ChildProcess | undefined
@@ -29,7 +32,7 @@ export function supervise({ command, environment, log, graceMs, onStart }: Super
     let delayMs = FIRST_DELAY_MS
     while (!stopping.signal.aborted) {
       const startedAt = Date.now()
-      child = forkCommand(command, environment)
+      child = forkCommand([...command, ...(moreArguments?.() ?? [])], environment)
       onStart?.(child)
       log.info({ [`${name}Pid`]: child.pid }, `The ${name} started`)
       await once(child, 'exit').catch((err: unknown) => log.error({ err }, `The ${name} could not start`))

@@ -92,6 +92,7 @@ searchPaidApis: |
 gateway.hello: |
   Takes the gateway key alone, like each `gateway.` call. Tells the server that a gateway runs. The first `publicKey` is
   kept for good, and `phraseMatches` says whether this is that one.
+gateway.account: Gives `hasPhrase`, which is true once any gateway has said hello. A gateway makes a phrase only before that
 gateway.wallets: Lists each gateway wallet's `organizationId`, `name`, `address` and `path`
 gateway.confirmPhrase: Records that the recovery phrase was printed, which lets gateway wallets take real money
 gateway.expectWithdrawal: |

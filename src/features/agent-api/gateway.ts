@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { accountPublicKeySchema, walletPathOf } from '@/chains/gateway-wallet'
 import { baseUrlSchema } from '@/core/environment'
 import { confirmPhrase, greetGateway } from '../gateways/account'
+import { readAccount } from '../gateways/wallet'
 import { expectWithdrawal, withdrawalSchema } from '../gateways/withdrawals'
 import { noInputSchema } from '../procedures/builders'
 import { agentApiRouter, gatewayProcedure } from './procedures'
@@ -16,6 +17,11 @@ export const gatewayCalls = agentApiRouter({
     .input(z.strictObject({ publicKey, url: baseUrlSchema.describe("The gateway's public address") }))
     .output(z.object({ phraseMatches: z.boolean() }))
     .mutation(async ({ ctx, input }) => ({ phraseMatches: await greetGateway(ctx.services, ctx.gatewayId, input) })),
+
+  account: gatewayProcedure
+    .input(noInputSchema)
+    .output(z.object({ hasPhrase: z.boolean() }))
+    .query(async ({ ctx }) => ({ hasPhrase: (await readAccount(ctx.services.db)) !== null })),
 
   wallets: gatewayProcedure
     .input(noInputSchema)

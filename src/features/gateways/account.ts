@@ -11,7 +11,7 @@ import { mayHaveAddress, readAccount } from './wallet'
 // What gateways tell the server of their recovery phrase: its public key, and that it has been printed.
 
 /** The first public key that any gateway shows is kept for good, since wallets that hold money are derived from it. */
-async function pinAccount({ db, ledger }: Services, publicKey: string): Promise<GatewayAccount> {
+export async function pinAccount({ db, ledger }: Services, publicKey: string): Promise<GatewayAccount> {
   const pinned = await readAccount(db)
   if (pinned) return pinned
   await db.gatewayAccount.createMany({

@@ -9,7 +9,7 @@ import { errorCode, fault } from '@/core/errors'
 import { connect, readServerMajor } from '@/platform/connect'
 import { MIGRATION_LOCK, newestSchemaVersion } from '@/platform/migrate'
 import { secretCheckOf } from '@/platform/secrets'
-import { syncFolder } from '../secret/secret-file'
+import { syncFolder } from '@/platform/private-file'
 import { type ClientProgram, startClientProgram } from './client-program'
 
 // A backup is one gzipped SQL transaction. It freezes every organization before it commits, even if run by hand.

@@ -1,7 +1,8 @@
 import { createLog } from '@/platform/log'
 import { readSettings } from '@/platform/settings'
 import { runIndexer } from '../../../indexer/follower'
-import { chooseDataFolder, openDataFolder } from '../data-folder'
+import { chooseDataFolder } from '@/core/folders'
+import { openDataFolder } from '../data-folder'
 import { openServices } from '../open-services'
 import { capturingConsole, limitHeapGrowth, readLogLevel, stopSignal } from '@/platform/process'
 

@@ -1,5 +1,6 @@
 import { migrate as applyMigrations } from '@/platform/migrate'
-import { chooseDataFolder, openPostgres } from '../data-folder'
+import { chooseDataFolder } from '@/core/folders'
+import { openPostgres } from '../data-folder'
 
 export async function migrate(options: { data?: string }): Promise<void> {
   const postgres = await openPostgres(chooseDataFolder(options.data, process.env), process.env)

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline'
 import { actorOf, OPERATOR } from '@/core/caller'
 import { fault, isFault } from '@/core/errors'
 import { forTerminal } from '@/core/terminal'
@@ -12,7 +11,7 @@ import type { Services } from '@/ledger/services'
 import type { Queries } from '@/platform/database'
 import { hashToken } from '@/platform/secrets'
 import { findOrganization, withInstallation } from './installation'
-import { print, readHidden } from './terminal'
+import { print, readHidden, readYes } from './terminal'
 
 export interface OperatorOptions {
   data?: string
@@ -85,13 +84,6 @@ export async function revokeKey(id: string | undefined, options: OperatorOptions
     await ledger.change(key.organizationId, (tx) => revoke(tx, actorOf(OPERATOR), { id: key.id }))
     await print(`Revoked: the key ${nameOf(key)} of the agent ${nameOf(key.agent)}\n`)
   })
-}
-
-async function readYes(): Promise<boolean> {
-  const lines = createInterface({ input: process.stdin, terminal: false })
-  const answer = await new Promise<string>((resolve) => lines.once('line', resolve).once('close', () => resolve('')))
-  lines.close()
-  return /^y(es)?$/i.test(answer.trim())
 }
 
 /** Warns, before an unfreeze, that a restore may have brought revoked keys back. On a terminal, asks to confirm. */

@@ -3,10 +3,12 @@ import { fault } from '@/core/errors'
 import { MIN_SECRET_CHARACTERS } from '@/platform/secrets'
 import { readSettings } from '@/platform/settings'
 import { checkRestorable, loadBackup, writeBackup } from '../backup/backup'
-import { chooseDataFolder, openDataFolder, openPostgres } from '../data-folder'
+import { chooseDataFolder } from '@/core/folders'
+import { openDataFolder, openPostgres } from '../data-folder'
 import { openServices } from '../open-services'
 import { changeSecret as changeInDatabase, replaceLostSecret } from '../secret/change-secret'
-import { adoptNextSecret, nextSecretFile, readOrMakeSecret, readSecret, secretFile } from '../secret/secret-file'
+import { readSecret } from '@/platform/private-file'
+import { adoptNextSecret, nextSecretFile, readOrMakeSecret, secretFile } from '../secret/secret-file'
 import { findDataFolder } from './installation'
 import { print, readHidden } from './terminal'
 
@@ -24,7 +26,8 @@ export async function backup(file: string, options: RecoveryOptions): Promise<vo
   const secret = !givenSecret() && readSecret(secretFile(folder)) ? secretFile(folder) : 'BUDGETBRAKE_SECRET'
   await print(
     `Wrote the books as of ${takenAt} to ${file}.\n` +
-      `The secret is not in the backup, and a restore needs it. Keep a copy of ${secret} in another place.\n`,
+      `The secret is not in the backup, and a restore needs it. Keep a copy of ${secret} in another place.\n` +
+      'Nor is the recovery phrase of the gateway\'s wallets, which "budgetbrake gateway phrase" prints.\n',
   )
 }
 

@@ -1,30 +1,45 @@
+import type { Environment } from '@/core/environment'
 import { issueSetupLink } from '@/features/people/setup-link'
 import { createLog } from '@/platform/log'
-import { chooseDataFolder, openDataFolder } from '../data-folder'
+import { chooseDataFolder } from '@/core/folders'
+import { openDataFolder } from '../data-folder'
 import { capturingConsole, limitHeapGrowth, readLogLevel, stopSignal, untilAborted } from '@/platform/process'
 import { type RunningServer, startServer } from '../start-server'
 import { superviseIndexer } from '../supervise'
+import { type SupervisedGateway, superviseGateway } from '../supervise-gateway'
 
 export interface ServeOptions {
   data?: string
   port: number
+  gatewayPort?: number
   host: string
   dev?: boolean
 }
 
-export async function serve(options: ServeOptions, { withIndexer }: { withIndexer: boolean }): Promise<void> {
+export async function serve(options: ServeOptions, { isEverything }: { isEverything: boolean }): Promise<void> {
   limitHeapGrowth()
   const stopping = stopSignal()
-  const { environment, close } = await openDataFolder(chooseDataFolder(options.data, process.env), process.env)
+  // The phrase is for the gateway alone, so no other child process may inherit it.
+  const { BUDGETBRAKE_GATEWAY_PHRASE } = process.env
+  delete process.env.BUDGETBRAKE_GATEWAY_PHRASE
+  const dataFolder = chooseDataFolder(options.data, process.env)
+  const { environment, close } = await openDataFolder(dataFolder, process.env)
   try {
     const run = async (): Promise<void> => {
       const server = await startServer({ ...options, environment })
-      const indexer = withIndexer ? superviseIndexer(server.environment, server.services.log) : undefined
+      const indexer = isEverything ? superviseIndexer(server.environment, server.services.log) : undefined
+      let gateway: SupervisedGateway | undefined
       try {
-        await announce(server)
+        if (isEverything) {
+          const settings = { ...server.environment, BUDGETBRAKE_GATEWAY_PHRASE }
+          const { gatewayPort: port, host } = options
+          gateway = await superviseGateway(server, { dataFolder, environment: settings, port, host })
+        }
+        await announce(server, gateway && describeGateway(await gateway.started, environment))
         await untilAborted(stopping)
       } finally {
-        await Promise.all([indexer?.stop(), server.stop()])
+        // The gateway needs the server until it has reported its last payment.
+        await Promise.all([indexer?.stop(), server.stop(gateway?.stop())])
       }
     }
     await (options.dev ? run() : capturingConsole(createLog(readLogLevel(environment)), run))
@@ -33,10 +48,17 @@ export async function serve(options: ServeOptions, { withIndexer }: { withIndexe
   }
 }
 
-async function announce({ url, services }: RunningServer): Promise<void> {
+function describeGateway(url: string | undefined, environment: Environment): string {
+  if (!url) return 'The gateway could not start. The log has the cause.'
+  const publicUrl = environment.BUDGETBRAKE_GATEWAY_URL?.trim()
+  return `The gateway for agents is at ${publicUrl ? `${publicUrl} (listening on ${url})` : url}`
+}
+
+async function announce({ url, services }: RunningServer, gatewayLine: string | undefined): Promise<void> {
   const { publicUrl } = services.settings
   const setupLink = await issueSetupLink(services)
   const lines = [`Budgetbrake is running at ${publicUrl}${publicUrl === url ? '' : ` (listening on ${url})`}`]
+  if (gatewayLine) lines.push(gatewayLine)
   if (setupLink) lines.push(`Create the first owner with this one-time link: ${setupLink}`)
   console.log(lines.join('\n'))
 }

@@ -39,3 +39,10 @@ async function readPiped(what: string): Promise<string> {
   if (/[\r\n\0]/.test(line)) throw invalid
   return line
 }
+
+export async function readYes(): Promise<boolean> {
+  const lines = createInterface({ input: process.stdin, terminal: false })
+  const answer = await new Promise<string>((resolve) => lines.once('line', resolve).once('close', () => resolve('')))
+  lines.close()
+  return /^y(es)?$/i.test(answer.trim())
+}

@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { fault } from '@/core/errors'
 import { OLDEST_POSTGRES_MAJOR } from '@/platform/migrate'
-import { userFolder } from '../user-folder'
+import { userFolder } from '@/core/folders'
 import { type Account, isRoot, processOptions } from './account'
 
 /** Where we install Postgres. Root's home will not do, since the account that runs it could not read there. */

@@ -1,58 +1,16 @@
-import {
-  closeSync,
-  existsSync,
-  fsyncSync,
-  linkSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs'
-import { dirname, join } from 'node:path'
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { errorCode, fault } from '@/core/errors'
 import { connect } from '@/platform/connect'
+import { createPrivateFile, readSecret, syncFolder } from '@/platform/private-file'
 import { MIN_SECRET_CHARACTERS, newToken, secretCheckOf } from '@/platform/secrets'
 
 export const secretFile = (folder: string): string => join(folder, 'secret')
 /** A new secret is written to this file before the database uses it, so that no crash can lose it. */
 export const nextSecretFile = (folder: string): string => join(folder, 'secret.next')
 
-export function readSecret(file: string): string | undefined {
-  try {
-    return readFileSync(file, 'utf8').trim()
-  } catch (error) {
-    if (errorCode(error) !== 'ENOENT') throw error
-    return undefined
-  }
-}
-
-/** Flushes a folder's entries to disk, so that they survive a loss of power. */
-export function syncFolder(folder: string): void {
-  const opened = openSync(folder, 'r')
-  try {
-    fsyncSync(opened)
-  } finally {
-    closeSync(opened)
-  }
-}
-
 export function readOrMakeSecret(file: string): string {
-  if (!existsSync(file)) {
-    mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
-    // A hard link is atomic, and never replaces the secret of a server that started first.
-    const draft = `${file}.${newToken()}`
-    writeFileSync(draft, `${newToken()}\n`, { mode: 0o600, flush: true })
-    try {
-      linkSync(draft, file)
-    } catch (error) {
-      if (errorCode(error) !== 'EEXIST') throw error
-    } finally {
-      rmSync(draft)
-    }
-    syncFolder(dirname(file))
-  }
+  if (!existsSync(file)) createPrivateFile(file, newToken())
   const secret = readFileSync(file, 'utf8').trim()
   if (secret.length >= MIN_SECRET_CHARACTERS) return secret
   const message = `${file} does not hold a secret of at least ${MIN_SECRET_CHARACTERS} characters. Put back your copy of it.`

@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { join } from 'node:path'
 import { expect, onTestFinished } from 'vitest'
 import { packageRoot } from '@/platform/package-root'
+import { temporaryFolder } from '@/testing/folder'
 
 // No wallet is registered in these tests, so no RPC is called. If one were, it would not be a public one.
 export const NO_RPC = {
@@ -16,6 +17,8 @@ export const NO_RPC = {
 export function launch(args: string[], settings: Record<string, string> = {}) {
   const env = {
     PATH: process.env.PATH,
+    // Or a gateway would use the phrase in this user's own data folder.
+    BUDGETBRAKE_DATA: temporaryFolder(),
     ...NO_RPC,
     BUDGETBRAKE_SLACK_URL: 'http://127.0.0.1:1',
     BUDGETBRAKE_CDP_URL: 'http://127.0.0.1:1',
@@ -49,5 +52,11 @@ export async function launchServer(args: string[], settings?: Record<string, str
   if (!url) throw new Error(`The server did not start:\n${server.output.stderr}`)
   const pidsOf = (name: string) => () =>
     [...server.output.stderr.matchAll(new RegExp(`"${name}Pid":(\\d+)`, 'g'))].map(([, pid]) => Number(pid))
-  return { ...server, url, indexerPids: pidsOf('indexer'), workerPids: pidsOf('worker') }
+  return {
+    ...server,
+    url,
+    indexerPids: pidsOf('indexer'),
+    workerPids: pidsOf('worker'),
+    gatewayPids: pidsOf('gateway'),
+  }
 }

@@ -20,7 +20,10 @@ function toCallData({ to, amount, memo }: TempoTransfer): Hex {
 }
 
 /** Signs a transaction without calling an RPC. The caller must have checked the terms. */
-export function signTempo(account: Pick<LocalAccount, 'signTransaction'>, terms: TempoTerms): Promise<Hex> {
+export function signTempo(
+  account: Pick<LocalAccount, 'signTransaction'>,
+  terms: Omit<TempoTerms, 'transfers'> & { transfers: TempoTransfer[] },
+): Promise<Hex> {
   const transaction: Transaction.TransactionSerializableTempo = {
     type: 'tempo',
     chainId: terms.chainId,

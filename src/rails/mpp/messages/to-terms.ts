@@ -4,7 +4,7 @@ import { toUnixSeconds } from '@/core/time'
 import type { MppChallenge, PayableMppOffer } from './offer'
 import type { TempoTerms } from './terms'
 
-const TEMPO_VALIDITY_SECONDS = 25
+export const TEMPO_VALIDITY_SECONDS = 25
 /** A node refuses a transaction with under 3 s left, and a sponsor one with under 15. Allow 2 s to reach them. */
 const LEAST_SECONDS_LEFT = { unsponsored: 5, sponsored: 17 }
 
