@@ -5,6 +5,7 @@ import { DAY_MS } from '@/core/time'
 import { freezeAgent } from '@/features/agents/freeze-agent'
 import { connectCdp } from '@/features/cdp/connect-cdp'
 import { saveSlack, setEmailEnabled } from '@/features/notifications/change-channels'
+import { GATEWAY_URL } from '@/features/oauth/testing/requests'
 import { createOrganization, setOrganizationFrozen } from '@/features/organization/organization'
 import { addMember } from '@/features/people/membership'
 import { connectStripe } from '@/features/stripe/connect-stripe'
@@ -20,7 +21,7 @@ import { appRouter } from './app-router'
 import { CDP_CREDENTIALS, PUBLIC_CASES, TENANT_CASES } from './testing/app-cases'
 import { call, furnish, proceduresOf, snapshot, type World } from './testing/world'
 
-const dashboard = useDashboard()
+const dashboard = useDashboard({ BUDGETBRAKE_GATEWAY_URL: GATEWAY_URL })
 const { server } = dashboard
 const standIn = useStripe(server)
 const cdp = useCdp(server)

@@ -9,6 +9,7 @@ import { linksRouter } from '@/features/links/router'
 import { mandatesRouter } from '@/features/mandates/router'
 import { membersRouter } from '@/features/members/router'
 import { notificationsRouter } from '@/features/notifications/router'
+import { oauthRouter } from '@/features/oauth/router'
 import { onboardingRouter } from '@/features/onboarding/router'
 import { organizationRouter } from '@/features/organization/router'
 import { overviewRouter } from '@/features/overview/router'
@@ -38,6 +39,7 @@ export const appRouter = router({
   overview: overviewRouter,
   onboarding: onboardingRouter,
   agents: agentsRouter,
+  oauth: oauthRouter,
   teams: teamsRouter,
   rules: rulesRouter,
   budgets: budgetsRouter,

@@ -79,6 +79,7 @@ export const AUDIT_TYPES = [
   'agent.archived',
   'agent.wallet_registered',
   'agent.wallet_awaited',
+  'key.granted',
   'key.created',
   'key.revoked',
   'organization.created',

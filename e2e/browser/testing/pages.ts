@@ -1,5 +1,6 @@
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
+import { authorizationQuery } from '@/features/oauth/testing/requests'
 import { packageRoot } from '@/platform/package-root'
 import { signIn } from '@/sandbox/sign-in'
 import type { SandboxInfo } from '@/sandbox/info'
@@ -60,6 +61,7 @@ export async function listPages(sandbox: SandboxInfo) {
     '/sign-in',
     '/sign-up',
     '/setup',
+    `/oauth/authorize?${authorizationQuery({ resource: `${sandbox.gatewayUrl}/mcp` })}`,
     invitation.url.replace(/^.*(?=\/invite)/, ''),
   ]
 }

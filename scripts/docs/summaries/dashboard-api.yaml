@@ -41,6 +41,8 @@ agents.archive: Final. Ends its open approvals and live mandates, and frees its 
 agents.keys.list: Each with the number of `liveMandates` that it asked for
 agents.keys.create: Gives `key`, once. Up to 100 live keys
 agents.keys.revoke: Also ends the key's open approvals and live mandates, unless `cancelApprovals` is `false`
+oauth.preview: For the [consent page](../oauth.md), the application that asks and the agents that the person can give it
+oauth.allow: Consents, as an admin or owner of the agent's organization. Gives the redirect with the authorization code
 
 teams.list: Each with its `rules` and their `bars`. Viewers and members see only their own teams
 teams.get: Also its `agents` and `members`

@@ -1,4 +1,5 @@
 import type { Role } from '@/core/roles'
+import { authorizationQuery } from '@/features/oauth/testing/requests'
 import { newEmail, PASSWORD } from '@/features/testing/dashboard'
 import { limit } from '@/testing/rules'
 import { newCredentials } from '@/sandbox/cdp/project'
@@ -65,6 +66,8 @@ export const TENANT_CASES: Record<string, TenantCase> = {
   'agents.freeze': named(['member', ...ADMINS], agent),
   'agents.unfreeze': named(ADMINS, agent),
   'agents.archive': named(ADMINS, agent),
+  'oauth.preview': own(EVERYONE, () => ({ query: authorizationQuery() })),
+  'oauth.allow': named(ADMINS, (world) => ({ ...byAgent(world), query: authorizationQuery() })),
   'agents.keys.list': named(AUDITORS, byAgent),
   'agents.keys.create': named(ADMINS, byAgent),
   'agents.keys.revoke': named(ADMINS, (world) => ({ id: world.agent.keyId })),

@@ -16,6 +16,8 @@ export const keyViewSchema = z.object({
   agentId: z.string(),
   name: z.string(),
   lastCharacters: z.string(),
+  /** Set if an application got the key by OAuth: where its authorization code was sent. */
+  redirectUri: z.string().nullable(),
   createdBy: actorSchema.nullable(),
   createdAt: z.string(),
   lastUsedAt: z.string().nullable(),
@@ -31,6 +33,7 @@ export function toKeyView(key: AgentKey, liveMandates: number): KeyView {
     agentId: key.agentId,
     name: key.name,
     lastCharacters: key.lastCharacters,
+    redirectUri: key.redirectUri,
     createdBy: key.createdBy as Actor | null,
     createdAt: key.createdAt.toISOString(),
     lastUsedAt: isoOrNull(key.lastUsedAt),
@@ -41,20 +44,32 @@ export function toKeyView(key: AgentKey, liveMandates: number): KeyView {
 
 const MAX_LIVE_KEYS = 100
 
+export async function requireRoomForKey(tx: LedgerTx, agentId: string): Promise<void> {
+  await requireUnarchivedAgent(tx, agentId)
+  if ((await tx.db.agentKey.count({ where: { agentId, revokedAt: null } })) >= MAX_LIVE_KEYS)
+    throw fault('conflict', 'too_many_keys', `An agent can have ${MAX_LIVE_KEYS} keys. Revoke one first.`)
+}
+
+interface NewKey {
+  agentId: string
+  name: string
+  /** An OAuth grant has these two. Its id was fixed when the person consented. */
+  id?: string
+  redirectUri?: string
+}
+
 /** Returns the key's secret. Only its hash is stored, so it cannot be shown again. */
 export async function createKey(
   tx: LedgerTx,
   actor: Actor,
-  { agentId, name }: { agentId: string; name: string },
+  { agentId, name, id = newId('key'), redirectUri }: NewKey,
 ): Promise<KeyView & { key: string }> {
-  const { organizationId } = await requireUnarchivedAgent(tx, agentId)
-  if ((await tx.db.agentKey.count({ where: { agentId, revokedAt: null } })) >= MAX_LIVE_KEYS)
-    throw fault('conflict', 'too_many_keys', `An agent can have ${MAX_LIVE_KEYS} keys. Revoke one first.`)
-  const id = newId('key')
+  await requireRoomForKey(tx, agentId)
+  const { organizationId } = tx
   const key = newToken('bb_agent_')
   const stored = { hash: hashToken(key), lastCharacters: key.slice(-4) }
   const row = await tx.db.agentKey.create({
-    data: { id, organizationId, agentId, name, ...stored, createdBy: actor, createdAt: tx.now },
+    data: { id, organizationId, agentId, name, redirectUri, ...stored, createdBy: actor, createdAt: tx.now },
   })
   tx.audit({ type: 'key.created', actor, agentId, subjectId: id, data: { keyId: id, name } })
   return { ...toKeyView(row, 0), key }
@@ -63,13 +78,14 @@ export async function createKey(
 export async function revokeKey(
   tx: LedgerTx,
   actor: Actor,
-  { id, cancelApprovals = true }: { id: string; cancelApprovals?: boolean },
+  { id, cancelApprovals = true, cause }: { id: string; cancelApprovals?: boolean; cause?: 'code_reused' },
 ): Promise<KeyView & { cancelledApprovals: number; cancelledMandates: number }> {
   let key = await tx.db.agentKey.findFirst({ where: { id, organizationId: tx.organizationId } })
   if (!key) throw notFound('key')
   if (!key.revokedAt) {
     key = await tx.db.agentKey.update({ where: { id }, data: { revokedAt: tx.now } })
-    tx.audit({ type: 'key.revoked', actor, agentId: key.agentId, subjectId: id, data: { keyId: id, name: key.name } })
+    const data = { keyId: id, name: key.name, ...(cause && { cause }) }
+    tx.audit({ type: 'key.revoked', actor, agentId: key.agentId, subjectId: id, data })
   }
   const cancelledApprovals = cancelApprovals
     ? await endApprovals(tx.books, (approval) => approval.keyId === id, 'key_revoked', actor)

@@ -4,6 +4,7 @@ import { Hono } from 'hono'
 import { afterAll, beforeAll } from 'vitest'
 import { handleApp } from '@/api/app-handler'
 import type { AppRouter } from '@/api/app-router'
+import { createOAuthApp } from '@/api/oauth-handler'
 import type { Role } from '@/core/roles'
 import { handleAuth } from '@/platform/auth/handle-auth'
 import { serveApp } from '@/sandbox/listen'
@@ -26,6 +27,7 @@ export function useDashboard(settings?: Record<string, string>) {
     const app = new Hono()
       .all('/api/auth/*', ({ req }) => handleAuth(server.services, req.raw))
       .all('/api/trpc/*', ({ req }) => handleApp(server.services, req.raw))
+      .mount('/', createOAuthApp(server.services).fetch)
     listening = await serveApp(app)
   })
   afterAll(() => listening.stop())

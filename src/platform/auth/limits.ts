@@ -7,6 +7,7 @@ import { type AuthServices, SOURCE_OPTIONS } from './auth'
 export const WRONG_PASSWORDS_PER_ACCOUNT = 10
 export const WRONG_PASSWORDS_PER_SOURCE = 50
 export const SIGN_UPS_PER_SOURCE = 20
+export const OAUTH_REQUESTS_PER_SOURCE = 100
 const WINDOW_SECONDS = 600
 
 function limiterOf(services: AuthServices, name: string, points: number): RateLimiterMemory {
@@ -57,7 +58,19 @@ async function inTurn<Result>(services: AuthServices, source: string, work: () =
   }
 }
 
-export async function countSignUp(services: AuthServices, headers: Headers): Promise<void> {
-  const used = await limiterOf(services, 'sign-up', SIGN_UPS_PER_SOURCE).penalty(sourceOf(headers))
-  if (used.consumedPoints > SIGN_UPS_PER_SOURCE) throw tooMany('sign-ups', used.msBeforeNext)
+async function count(services: AuthServices, what: string, limit: number, headers: Headers): Promise<void> {
+  const used = await limiterOf(services, what, limit).penalty(sourceOf(headers))
+  if (used.consumedPoints > limit) throw tooMany(what, used.msBeforeNext)
+}
+
+export function countSignUp(services: AuthServices, headers: Headers): Promise<void> {
+  return count(services, 'sign-ups', SIGN_UPS_PER_SOURCE, headers)
+}
+
+export function countOAuthRequest(
+  services: AuthServices,
+  step: 'registration' | 'consent' | 'token',
+  headers: Headers,
+): Promise<void> {
+  return count(services, `${step} requests`, OAUTH_REQUESTS_PER_SOURCE, headers)
 }

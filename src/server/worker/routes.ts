@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises'
 import { createAgentHandler } from '@/api/agent-handler'
 import { AGENT_API_PATH } from '@/api/direct-call'
 import { MAX_API_REQUEST_BYTES } from '@/core/limits'
+import { isOAuthPath } from '@/core/oauth'
 import { CSV_PATH } from '@/features/statements/read-statement'
 import type { Services } from '@/ledger/services'
 import { packageRoot } from '@/platform/package-root'
@@ -29,6 +30,10 @@ export function createWorkerRoutes(services: Services, dashboard: Handler): Requ
   const throttle = (): Throttle => createThrottle(PER_TURN, () => services.ledger.giveWayToLocks())
   // Separate throttles, so that a flood of dashboard requests does not delay agents.
   const [agentsTurn, dashboardTurn] = [throttle(), throttle()]
+  const handleOAuth: Handler = async (request, response) => {
+    const { createOAuthHandler } = await import('@/api/oauth-handler')
+    return services.once('oauth-handler', () => createOAuthHandler(services))(request, response)
+  }
 
   return withErrorHandling(services.log, async (request, response) => {
     const path = request.url?.split('?', 1)[0] ?? ''
@@ -40,7 +45,8 @@ export function createWorkerRoutes(services: Services, dashboard: Handler): Requ
     if (path === `/${MCP_FILE}`) return sendMcpFile(response)
     // Loaded late, since a server that only takes payments needs no sign-in.
     if (path === CSV_PATH) return (await import('@/api/statement-csv')).sendStatementCsv(services, request, response)
-    if (await bodyFits(request, MAX_API_REQUEST_BYTES)) return dashboard(request, response)
+    if (await bodyFits(request, MAX_API_REQUEST_BYTES))
+      return (isOAuthPath(path) ? handleOAuth : dashboard)(request, response)
     // The rest is read and dropped. Closing instead could reset the connection before the client reads the answer.
     request.resume()
     sendText(response, 413, `The request is over the limit of ${MAX_API_REQUEST_BYTES / 1024} KB.`)

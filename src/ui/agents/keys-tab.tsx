@@ -17,6 +17,7 @@ import { Notice } from '../kit/notice'
 import { Empty, Paged } from '../kit/states'
 import { type Column, Detail, Table } from '../kit/table'
 import { NameField } from '../kit/typed-fields'
+import { useDestination } from '../oauth/destination'
 import { AdminButton, Permitted } from '../shell/permitted'
 import { useAgent, useAgentDisabledReason } from './agent'
 
@@ -78,6 +79,7 @@ function KeyList(): ReactNode {
   const t = useTranslations()
   const agentId = useAgent().id
   const actorName = useActorName()
+  const destination = useDestination()
   const keys = useInfiniteQuery(useTRPC().agents.keys.list.infiniteQueryOptions({ agentId }, PAGED))
   const lastUse = ({ lastUsedAt }: Key): ReactNode => (lastUsedAt ? <RelativeTime at={lastUsedAt} /> : t('keys.never'))
   const columns: Column<Key>[] = [
@@ -89,6 +91,11 @@ function KeyList(): ReactNode {
           {key.creatorHasLeft && !key.revokedAt && <Badge tone="warn">{t('people.keys.creatorLeft')}</Badge>}
           <Detail>
             <span className="font-mono whitespace-nowrap">bb_agent_…{key.lastCharacters}</span>
+            {key.redirectUri && (
+              <span className="block wrap-anywhere">
+                {t('oauth.grant', { destination: destination(key.redirectUri) })}
+              </span>
+            )}
             {key.createdBy && (
               <span className="block">{t('people.keys.createdBy', { name: actorName(key.createdBy) })}</span>
             )}

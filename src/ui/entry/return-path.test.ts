@@ -6,6 +6,7 @@ const ORIGIN = 'https://budgetbrake.example.com'
 test('a person returns to the page that they were going to, with its filters', () => {
   expect(toReturnPath('/app/payments?status=settled', ORIGIN)).toBe('/app/payments?status=settled')
   expect(toReturnPath('/invite?token=abc', ORIGIN)).toBe('/invite?token=abc')
+  expect(toReturnPath('/oauth/authorize?state=abc', ORIGIN)).toBe('/oauth/authorize?state=abc')
 })
 
 test.each([

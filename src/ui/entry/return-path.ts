@@ -3,7 +3,7 @@ const HOME = '/app'
 /** Where to go after signing in. Anyone can write the link, so it never leads to another site. */
 export function toReturnPath(next: string | null, origin: string): string {
   const url = URL.parse(next ?? HOME, origin)
-  if (url?.origin !== origin || !/^\/(?:app|invite)(?:\/|$)/.test(url.pathname)) return HOME
+  if (url?.origin !== origin || !/^\/(?:app|invite|oauth)(?:\/|$)/.test(url.pathname)) return HOME
   return url.pathname + url.search + url.hash
 }
 

@@ -9,6 +9,7 @@ import errors from './errors.json'
 import exposure from './exposure.json'
 import mandates from './mandates.json'
 import notifications from './notifications.json'
+import oauth from './oauth.json'
 import onboarding from './onboarding.json'
 import overview from './overview.json'
 import payments from './payments.json'
@@ -36,6 +37,7 @@ export default {
   ...exposure,
   ...mandates,
   ...notifications,
+  ...oauth,
   ...onboarding,
   ...overview,
   ...payments,

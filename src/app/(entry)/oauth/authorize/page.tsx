@@ -1,0 +1,1 @@
+export { ConsentPage as default } from '@/ui/oauth/consent-page'
