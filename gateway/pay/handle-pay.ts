@@ -1,8 +1,151 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import { sendText } from '@/platform/replies'
+import { join } from 'node:path'
+import { API_TIMEOUT_SECONDS, type PendingApproval } from '@/client/agent-api'
+import type { Client } from '@/client/client'
+import { type FailureCode, isFailure, tooManyRequests } from '@/client/failure'
+import { openAnswer } from '@/client/open-answer'
+import { type Order, withRequest } from '@/client/order'
+import { startDeadline } from '@/client/waiting'
+import { HTTP_STATUSES } from '@/core/errors'
+import { MAX_APPROVAL_WAIT_SECONDS } from '@/core/limits'
+import { SECOND_MS } from '@/core/time'
+import { explainFailure, explainToolFailure } from '../../mcp-server/next/explain'
+import { explainHold } from '../../mcp-server/next/waiting'
+import type { OpenAgent } from '../agents'
 import type { Gateway } from '../gateway'
+import { INERT_PAGE_HEADERS } from './headers'
+import { readAgentKey, readOrder } from './read-request'
+import { AgentLoad, RequestBody } from './request-body'
+import { type Caller, sendAnswer, watchCaller } from './send-answer'
 
-/** Answers `/pay/URL`. */
-export async function handlePay(_gateway: Gateway, _request: IncomingMessage, response: ServerResponse): Promise<void> {
-  sendText(response, 501, 'Not implemented')
+/** SDKs retry a 409, a 429 and a 5xx, so what no retry can mend is a 402. Any other failure has its kind's status. */
+const STATUSES: Partial<Record<FailureCode, number>> = {
+  policy_denied: 402,
+  approval_denied: 402,
+  approval_expired: 402,
+  approval_queue_full: 402,
+  frozen: 402,
+  storage_limit_reached: 402,
+  payment_rejected: 402,
+  wallet_mismatch: 402,
+  wallet_unavailable: 402,
+  signing_refused: 402,
+  invalid_challenge: 402,
+  seller_unreachable: 502,
+}
+
+const AFTER_HOLD =
+  'Give the user approvalUrl. Then repeat this exact request, with this idempotencyKey as Budgetbrake-Idempotency-Key, ' +
+  'and with Budgetbrake-Wait to wait for their decision. Do not split or change it to avoid the approval.'
+
+/** By the agent's deliveries, which all the views of one client share. */
+const LOADS = new WeakMap<Client['deliveries'], AgentLoad>()
+
+/** Answers `/pay/URL`: makes the request, pays if the seller asks and the policy allows, and streams the answer. */
+export async function handlePay(gateway: Gateway, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const caller = watchCaller(response, gateway.settings.publicUrl ?? '')
+  let opened: OpenAgent | undefined
+  try {
+    const key = readAgentKey(request)
+    const { order, waitSeconds } = readOrder(request, key)
+    opened = await gateway.agents.open(key)
+    await serve(gateway, opened.client, caller, order, waitSeconds)
+  } catch (error) {
+    sendFailure(gateway, caller, error)
+  } finally {
+    opened?.release()
+  }
+}
+
+/** A request counts against its agent's limits until its paid request has ended, even if its caller left before. */
+async function serve(
+  gateway: Gateway,
+  client: Client,
+  caller: Caller,
+  head: Order,
+  waitSeconds: number,
+): Promise<void> {
+  const load = LOADS.get(client.deliveries) ?? new AgentLoad()
+  LOADS.set(client.deliveries, load)
+  if (load.requests >= client.maxOpenRequests) throw tooManyRequests(client.maxOpenRequests)
+  load.requests++
+  const kept = new RequestBody(load, join(gateway.settings.folder, 'uploads'))
+  let order = head
+  try {
+    order = withRequest(head, { ...head.request, body: await kept.read(caller.response.req, head.request) })
+    let answer = await openAnswer(client, order, caller.signal, explainToolFailure)
+    if (answer.status === 'pending_approval' && (await awaitDecision(gateway, client, caller, answer, waitSeconds)))
+      answer = await openAnswer(client, order, caller.signal, explainToolFailure, answer.idempotencyKey)
+    if (answer.status === 'pending_approval') sendHold(caller, answer)
+    else await sendAnswer(caller, answer)
+  } catch (error) {
+    sendFailure(gateway, caller, error)
+  } finally {
+    await client.deliveries.sent(order)
+    load.requests--
+    await kept.release()
+  }
+}
+
+/** Whether a person decided within the time. If the server cannot say, the caller gets the hold. */
+async function awaitDecision(
+  { stopping }: Gateway,
+  client: Client,
+  caller: Caller,
+  { approvalId }: PendingApproval,
+  seconds: number,
+): Promise<boolean> {
+  const endMs = performance.now() + seconds * SECOND_MS
+  const timeoutSeconds = MAX_APPROVAL_WAIT_SECONDS + API_TIMEOUT_SECONDS
+  const wait = startDeadline(seconds + API_TIMEOUT_SECONDS, caller.signal)
+  stopping.addEventListener('abort', wait.abort)
+  try {
+    for (let leftMs; !stopping.aborted && (leftMs = endMs - performance.now()) > 1;) {
+      const input = { approvalId, waitSeconds: Math.min(leftMs / SECOND_MS, MAX_APPROVAL_WAIT_SECONDS) }
+      const limits = { timeoutSeconds, signal: wait.signal }
+      const { status } = await client.api((api, options) => api.getApprovalStatus.query(input, options), limits)
+      if (status !== 'pending') return true
+    }
+  } catch (error) {
+    if (!isFailure(error)) throw error
+  } finally {
+    wait.clear()
+    stopping.removeEventListener('abort', wait.abort)
+  }
+  return false
+}
+
+function sendHold(caller: Caller, held: PendingApproval): void {
+  const { status: _status, next, ...explained } = explainHold(held)
+  sendError(caller, 402, { error: 'approval_required', ...explained, next: held.payeeChanged ? next : AFTER_HOLD })
+}
+
+function sendFailure({ log }: Gateway, caller: Caller, error: unknown): void {
+  const { response, signal } = caller
+  if (signal.aborted || response.req.socket.destroyed) return
+  if (!isFailure(error)) log.error({ err: error }, 'A request to /pay failed')
+  if (response.headersSent) return void response.destroy()
+  if (!isFailure(error))
+    return sendError(caller, 500, { ...explainFailure(error), message: 'The gateway failed. Its log has the cause.' })
+  const { retryAfterSeconds, maxBytes } = error.details ?? {}
+  if (typeof retryAfterSeconds === 'number') response.setHeader('retry-after', Math.ceil(retryAfterSeconds))
+  sendError(caller, maxBytes ? 413 : (STATUSES[error.code] ?? HTTP_STATUSES[error.kind]), explainFailure(error))
+}
+
+function sendError<Explained extends { error: string }>(
+  { response }: Caller,
+  status: number,
+  explained: Explained,
+): void {
+  // Many clients read no answer until they have sent the whole body.
+  response.req.resume()
+  const body = `${JSON.stringify(explained)}\n`
+  response.writeHead(status, {
+    ...INERT_PAGE_HEADERS,
+    'budgetbrake-error': explained.error,
+    'content-type': 'application/json',
+    'content-length': Buffer.byteLength(body),
+    'cache-control': 'no-store',
+  })
+  response.end(body)
 }
