@@ -1,3 +1,5 @@
+import { hash } from 'node:crypto'
+import { LRUCache } from 'lru-cache'
 import { type AgentApi, type AgentIdentity, connectAgentApi } from '@/client/agent-api'
 import { type Client, closeAgentClient, createAgentClient, type SharedResources } from '@/client/client'
 import { failure } from '@/client/failure'
@@ -19,12 +21,25 @@ interface Entry {
   users: number
 }
 
+/** A key that the server has accepted. Its agent never changes, but the key may have been revoked since. */
+interface KnownKey {
+  api: AgentApi
+  agent: AgentIdentity
+  /** The latest call to `whoami`, which may still be under way. */
+  asked: Promise<AgentIdentity>
+  askedAtMs: number
+}
+
 const MAX_AGENTS = 2000
+const MAX_KNOWN_KEYS = 10_000
+const ASK_AGAIN_MS = 1000
 
 /** The clients of the agents that use this gateway. When it is full, the one that has been idle longest is closed. */
 export class Agents {
   /** By the agent's id, with the most recently used last. */
   readonly #entries = new Map<string, Entry>()
+  /** By the key's hash. */
+  readonly #knownKeys = new LRUCache<string, KnownKey>({ max: MAX_KNOWN_KEYS })
 
   constructor(
     private readonly shared: SharedResources,
@@ -39,19 +54,54 @@ export class Agents {
   /** Asks the server every time, so that a revoked key gets no kept answer. Throws a `Failure`. */
   async open(key: string): Promise<OpenAgent> {
     const api = connectAgentApi(this.shared, key)
-    const agent = await api((procedures, options) => procedures.whoami.query(undefined, options))
-    const openSigner = (): Signer | undefined => this.signerOf(agent)
+    const agent = await this.#ask(key, api)
+    return this.#use(key, api, agent, { openSigner: () => this.signerOf(agent) })
+  }
+
+  /**
+   * Like `open`, but it does not wait for the server if the key is known. It is only for a purchase, which shows the
+   * server the key before it contacts a seller, and calls `checkKey` before it gives a kept answer.
+   */
+  async openToBuy(key: string): Promise<OpenAgent> {
+    const known = this.#knownKeys.get(hash('sha256', key))
+    if (!known || !this.#entries.has(known.agent.id)) return this.open(key)
+    if (performance.now() - known.askedAtMs > ASK_AGAIN_MS) {
+      ;[known.asked, known.askedAtMs] = [this.#ask(key, known.api), performance.now()]
+      known.asked.catch(() => undefined)
+    }
+    const { api, agent, asked } = known
+    const openSigner = async (): Promise<Signer | undefined> => this.signerOf(await asked)
+    return this.#use(key, api, agent, { openSigner, checkKey: () => this.#ask(key, api) })
+  }
+
+  async #ask(key: string, api: AgentApi): Promise<AgentIdentity> {
+    const [name, askedAtMs] = [hash('sha256', key), performance.now()]
+    const asked = api((procedures, options) => procedures.whoami.query(undefined, options))
+    try {
+      const agent = await asked
+      // An agent that cannot pay yet is being set up, and its next request must see the change.
+      if (agent.walletMode === 'client' || !agent.walletAddress) this.#knownKeys.delete(name)
+      else this.#knownKeys.set(name, { api, agent, asked, askedAtMs })
+      const entry = this.#entries.get(agent.id)
+      if (entry) entry.latest.api = api
+      return agent
+    } catch (error) {
+      this.#knownKeys.delete(name)
+      throw error
+    }
+  }
+
+  #use(key: string, api: AgentApi, agent: AgentIdentity, own: Pick<Client, 'openSigner' | 'checkKey'>): OpenAgent {
     const entry = this.#entries.get(agent.id) ?? this.#create(agent, key, api)
     this.#entries.delete(agent.id)
     this.#entries.set(agent.id, entry)
-    entry.latest.api = api
     entry.users++
     let isReleased = false
     const release = (): void => {
       if (!isReleased) entry.users--
       isReleased = true
     }
-    return { client: { ...entry.client, api, openSigner }, agent, release }
+    return { client: { ...entry.client, api, ...own }, agent, release }
   }
 
   async close(): Promise<void> {

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events'
 import type { RequestListener } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { connectAgentApi } from '@/client/agent-api'
@@ -41,6 +42,8 @@ export async function startGateway(settings: GatewaySettings, options: GatewayOp
     : listen(port, host, '--port'))
   const shared = openShared(settings, resolve)
   const stopping = new AbortController()
+  // Each request that waits for a person listens.
+  setMaxListeners(0, stopping.signal)
   const url = settings.publicUrl ?? listener.url.origin
   const keyring = new Keyring(settings, connectAgentApi(shared, null), url, log)
   const agents = new Agents(shared, (agent) => keyring.signerOf(agent))

@@ -48,7 +48,7 @@ export async function handlePay(gateway: Gateway, request: IncomingMessage, resp
   try {
     const key = readAgentKey(request)
     const { order, waitSeconds } = readOrder(request, key)
-    opened = await gateway.agents.open(key)
+    opened = await gateway.agents.openToBuy(key)
     await serve(gateway, opened.client, caller, order, waitSeconds)
   } catch (error) {
     sendFailure(gateway, caller, error)

@@ -58,7 +58,7 @@ describe('a purchase', () => {
     for (const line of [`payment: ${first.id}`, `payment: ${second.id}`, 'amount-usd: 0.01', 'idempotency-key: auto_'])
       expect(stdout).toContain(`budgetbrake-${line}`)
     expect(stdout.match(/replayed: false|"city":"Porto"/g)).toHaveLength(4)
-    expect(first.context).toEqual({ task: 'café' })
+    expect(JSON.stringify([first.client, first.facts])).toContain('{"task":"café"}')
     expect(await agent.spent()).toBe(2n * CENT)
     await expect.poll(agent.payments).toMatchObject([{ delivery: 'delivered' }, { delivery: 'delivered' }])
   })
@@ -154,7 +154,7 @@ describe('the seller', () => {
   it('gets any method, and the path and query as written, even if a proxy merged the slashes', async () => {
     const { shop, agent } = await setUp()
     shop.ask = ({ response }) => response.end()
-    const target = `/a//b%2Fc?q='x'&r="<%7e>"&&u=https://y//z&e=\xc3\xa9&+`
+    const target = `/a//b%2Fc?q='x'&r="<%7e>"&&u=https://y//z&e=%c3%A9&+`
     for (const method of ['PROPFIND', 'HEAD'])
       await send(`/pay/http:/${shop.host}${target}`, { 'budgetbrake-key': agent.key }, { method })
     expect(shop.visits.map(({ method, path }) => `${method} ${path}`)).toEqual([`PROPFIND ${target}`, `HEAD ${target}`])

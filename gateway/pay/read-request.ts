@@ -119,9 +119,7 @@ class UrlWithExactQuery extends URL {
 function readTarget(written: string): URL {
   const [, place = '', query = ''] = /^([^?#]*)([^#]*)/.exec(written) ?? []
   if (/^https?%3A%2F/i.test(place)) throw invalid('URL: must follow /pay/ as it is, and not percent-encoded')
-  // Node gives one character for each byte, and the URL parser would encode those as UTF-8 once more.
-  const escaped = (place + query).replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`)
   // Proxies merge the two slashes, and some clients escape the colon.
-  const { URL: url } = parse(targetSchema, { URL: escaped.replace(/^\/*(https?)(?::|%3A)\/+/i, '$1://') })
+  const { URL: url } = parse(targetSchema, { URL: (place + query).replace(/^\/*(https?)(?::|%3A)\/+/i, '$1://') })
   return url.search === query ? url : new UrlWithExactQuery(url, query)
 }

@@ -4,6 +4,7 @@ import { limitHeapGrowth } from '@/platform/process'
 import { withBench } from './bench'
 import { benchCards } from './cards'
 import { benchDecisions } from './decisions'
+import { benchGateway } from './gateway'
 import { benchIndexer } from './indexer'
 import { benchLongHistory } from './long-history'
 import { benchMemory } from './memory'
@@ -14,6 +15,7 @@ const PARTS = {
   decisions: benchDecisions,
   cards: benchCards,
   request: benchPaidRequest,
+  gateway: benchGateway,
   indexer: benchIndexer,
   history: benchLongHistory,
   reports: benchReports,

@@ -12,7 +12,7 @@ const MINUTES = 10
 const PAGES = ['/app', '/app/payments', '/app/agents', '/api/trpc/payments.list', '/api/trpc/audit.list']
 
 /** The memory of a process, or with `--ppid` of its only child. */
-function megabytesOf(pid: number | null, selector = '-p'): number {
+export function megabytesOf(pid: number | null, selector = '-p'): number {
   return Math.round(Number(execFileSync('ps', ['-o', 'rss=', selector, String(pid)], { encoding: 'utf8' })) / 1024)
 }
 

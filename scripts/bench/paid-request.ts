@@ -13,17 +13,25 @@ export async function openMarket(bench: Bench): Promise<Installation & { paidUrl
   return { ...(await bench.fresh({ sellerHost: new URL(seller.url).host })), paidUrl: `${seller.url}/weather` }
 }
 
+/** One buyer makes one purchase after another. */
+export function measureBuying(pay: () => Promise<Response>): Promise<Sample> {
+  return measure(1, SECONDS, async () => {
+    const response = await pay()
+    const body = await response.text()
+    if (!response.ok) throw new Error(`A purchase failed with ${response.status}: ${body}`)
+  })
+}
+
+export function officialFetch(): (url: string) => Promise<Response> {
+  return wrapOfficially(fetch, new x402Client().register('eip155:*', new ExactEvmScheme(WALLET)))
+}
+
 export async function benchPaidRequest(bench: Bench): Promise<void> {
   const { url, seeded, paidUrl } = await openMarket(bench)
   const client = new BudgetbrakeClient({ account: WALLET, serverUrl: url, agentKey: seeded.keys[0] })
-  const buyWith = (pay: (url: string) => Promise<Response>) => (): Promise<Sample> =>
-    measure(1, SECONDS, async () => {
-      const response = await pay(paidUrl)
-      const body = await response.text()
-      if (!response.ok) throw new Error(`A purchase failed with ${response.status}: ${body}`)
-    })
+  const buyWith = (pay: (url: string) => Promise<Response>) => (): Promise<Sample> => measureBuying(() => pay(paidUrl))
   const { official, ours, authorize } = await inTurns({
-    official: buyWith(wrapOfficially(fetch, new x402Client().register('eip155:*', new ExactEvmScheme(WALLET)))),
+    official: buyWith(officialFetch()),
     ours: buyWith(wrapFetchWithPayment(fetch, client)),
     authorize: () => measureAuthorize(url, seeded.keys, 1, SECONDS),
   }).finally(() => client.close())

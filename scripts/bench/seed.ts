@@ -15,8 +15,8 @@ import { policySchema } from '@/rails/policy'
 import { PAY_TO, SELLER_HOST } from '@/testing/challenges'
 
 const AGENTS = 16
-const BOUNDS = { allowNetworks: [BASE_SEPOLIA], maxUsdPerTx: '1', dailyCapUsd: '1000000' }
-const OPERATOR = { type: 'operator' } as const
+export const BOUNDS = { allowNetworks: [BASE_SEPOLIA], maxUsdPerTx: '1', dailyCapUsd: '1000000' }
+export const OPERATOR = { type: 'operator' } as const
 
 export const OWNER = { email: 'owner@example.com', password: 'a password for the benchmark' }
 export const WALLET_KEY = generatePrivateKey()

@@ -48,6 +48,8 @@ export interface Client extends DeliveryContext {
   id: string
   api: AgentApi
   openSigner: OpenSigner
+  /** Throws if the caller's key has been revoked. A gateway sets it, since a kept answer needs no other call to the server. */
+  checkKey?: () => Promise<unknown>
   answers: AnswerStore
   /** Whose the kept answers are. */
   owner: string

@@ -90,6 +90,7 @@ async function buy(
   throwIfCancelled(signal)
   await client.deliveries.recall(client, idempotencyKey)
   const earlier = client.deliveries.find(order, idempotencyKey)
+  if (earlier) await client.checkKey?.()
   const kept = earlier && (await awaitEarlierAnswer(earlier, order, signal))
   if (kept) return kept
 

@@ -13,7 +13,7 @@ export type Signer = Pick<LocalAccount, 'address' | 'signTypedData'> &
  * Called for each purchase, once a seller has asked for payment. Gives undefined if the server is known to sign for
  * the agent, and throws a `Failure` if it has no signer.
  */
-export type OpenSigner = (signal: AbortSignal) => Signer | undefined | Promise<Signer>
+export type OpenSigner = (signal: AbortSignal) => Signer | undefined | Promise<Signer | undefined>
 
 /** Undefined for an agent whose key is at Coinbase. Any other agent without a signer fails before budget is reserved. */
 export async function findSigner(

@@ -1,0 +1,120 @@
+import { mkdtempSync, rmSync } from 'node:fs'
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { once } from 'node:events'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Agent, type Dispatcher, request } from 'undici'
+import { BASE_SEPOLIA } from '@/chains/networks'
+import { createAgent } from '@/features/agents/save-agent'
+import { setWallet } from '@/features/agents/set-wallet'
+import { createGatewayKey } from '@/features/gateways/keys'
+import { createKey } from '@/features/keys/keys'
+import { addKnownPayee } from '@/features/payees/router'
+import { policySchema } from '@/rails/policy'
+import { offer, PAY_TO } from '@/testing/challenges'
+import type { Bench, Installation } from './bench'
+import { inTurns, measureAuthorize, summarize } from './load'
+import { megabytesOf } from './memory'
+import { measureBuying, officialFetch, openMarket } from './paid-request'
+import { printFigures, printRatio } from './print'
+import { BOUNDS, OPERATOR } from './seed'
+
+const STREAMS = 1000
+const STREAM_SECONDS = 20
+const OPENED_AT_ONCE = 20
+const EVENT = `data: ${'x'.repeat(1000)}\n\n`
+const BLOCK = Buffer.alloc(64 * 1024)
+
+/** Takes any payment, and then never ends its answer: `/events` sends 1 KB twice a second, and `/flood` all it can. */
+async function startStreamingSeller(bench: Bench): Promise<URL> {
+  const challenge = Buffer.from(JSON.stringify({ x402Version: 2, accepts: [offer()] })).toString('base64')
+  const server = createServer(({ url, headers }: IncomingMessage, response: ServerResponse) => {
+    if (!headers['payment-signature']) return void response.writeHead(402, { 'payment-required': challenge }).end()
+    response.writeHead(200, { 'content-type': 'text/event-stream' }).write(EVENT)
+    const flood = (): void => {
+      while (response.write(BLOCK));
+    }
+    if (url?.startsWith('/flood')) return void response.on('drain', flood).emit('drain')
+    const events = setInterval(() => response.write(EVENT), 500)
+    response.once('close', () => clearInterval(events))
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  bench.defer(() => server.close().closeAllConnections())
+  return new URL(`http://127.0.0.1:${(server.address() as AddressInfo).port}`)
+}
+
+/** Starts the built gateway, and returns it with the keys of two agents on its wallet, which may pay these hosts. */
+async function openGateway(
+  bench: Bench,
+  { url, services, seeded }: Installation,
+  hosts: string[],
+): Promise<{ url: string; pid: number; keys: string[] }> {
+  const folder = mkdtempSync(join(tmpdir(), 'budgetbrake-bench-gateway-'))
+  bench.defer(() => rmSync(folder, { recursive: true }))
+  const gateway = await bench.spawn(['dist/cli.js', 'gateway', '--port', '0', '--data', folder], {
+    BUDGETBRAKE_URL: url,
+    BUDGETBRAKE_GATEWAY_KEY: (await createGatewayKey(services, { name: 'bench' })).key,
+    BUDGETBRAKE_ALLOWED_HOSTS: hosts.join(),
+    BUDGETBRAKE_LOG_LEVEL: 'warn',
+  })
+  const policy = policySchema.parse({ ...BOUNDS, allowHosts: hosts })
+  const keys = await services.ledger.change(seeded.organizationId, async (tx) => {
+    await addKnownPayee(tx, OPERATOR, { host: hosts.at(-1) ?? '', network: BASE_SEPOLIA, address: PAY_TO })
+    const made: string[] = []
+    for (const name of ['buyer', 'streamer']) {
+      const { id } = await createAgent(tx, OPERATOR, { name, policy })
+      await setWallet(tx, OPERATOR, { id, mode: 'gateway' })
+      made.push((await createKey(tx, OPERATOR, { agentId: id, name: 'bench' })).key)
+    }
+    return made
+  })
+  return { ...gateway, keys }
+}
+
+/** A paid request through the gateway against one without, and the gateway's memory while one agent holds streams open. */
+export async function benchGateway(bench: Bench): Promise<void> {
+  const [market, streaming] = await Promise.all([openMarket(bench), startStreamingSeller(bench)])
+  const { paidUrl } = market
+  const gateway = await openGateway(bench, market, [new URL(paidUrl).host, streaming.host])
+  const [buyer = '', streamer = ''] = gateway.keys
+  const pay = (): Promise<Response> => fetch(`${gateway.url}/pay/${paidUrl}`, { headers: { 'budgetbrake-key': buyer } })
+  const payOfficially = officialFetch()
+  const { official, ours, hop, authorize } = await inTurns({
+    official: () => measureBuying(() => payOfficially(paidUrl)),
+    ours: () => measureBuying(pay),
+    hop: () => measureBuying(() => fetch(`${gateway.url}/healthz`)),
+    authorize: () => measureAuthorize(market.url, market.seeded.keys, 1, 3),
+  })
+  printFigures({ '@x402/fetch': official, '/pay': ours, 'one hop': hop, 'authorize, 1 connection': authorize })
+  const allowedMs = hop.p50Ms + 2 * authorize.p50Ms
+  printRatio('time that the gateway adds, of one hop and two decisions', (ours.p50Ms - official.p50Ms) / allowedMs)
+
+  const rows: Record<string, object> = { 'no streams': { 'gateway MB': megabytesOf(gateway.pid) } }
+  const connections = new Agent()
+  bench.defer(() => connections.destroy())
+  const open = async (path: string, number: number): Promise<Dispatcher.ResponseData['body']> => {
+    const url = `${gateway.url}/pay/${streaming.origin}${path}?n=${number}`
+    const { statusCode, body } = await request(url, {
+      headers: { 'budgetbrake-key': streamer },
+      dispatcher: connections,
+    })
+    if (statusCode !== 200) throw new Error(`A stream failed with ${statusCode}: ${await body.text()}`)
+    return body.on('error', () => undefined)
+  }
+  // One stream in ten floods a caller that reads nothing.
+  const openOne = async (number: number): Promise<unknown> =>
+    number % 10 === 0 ? open('/flood', number) : (await open('/events', number)).resume()
+  const streams: unknown[] = []
+  while (streams.length < STREAMS)
+    streams.push(
+      ...(await Promise.all(Array.from({ length: OPENED_AT_ONCE }, (_, at) => openOne(streams.length + at)))),
+    )
+  let most = 0
+  for (let second = 0; second < STREAM_SECONDS; second++)
+    most = Math.max(most, megabytesOf(await sleep(1000, gateway.pid)))
+  rows[`${streams.length} paid streams of one agent`] = { 'gateway MB': most }
+  console.table(rows)
+  printFigures({ '/pay of another agent meanwhile': summarize([await measureBuying(pay)]) })
+}
