@@ -90,6 +90,8 @@ services:
       BUDGETBRAKE_RPC_BASE_SEPOLIA: ${BUDGETBRAKE_RPC_BASE_SEPOLIA:-}
       BUDGETBRAKE_RPC_TEMPO: ${BUDGETBRAKE_RPC_TEMPO:-}
       BUDGETBRAKE_RPC_TEMPO_MODERATO: ${BUDGETBRAKE_RPC_TEMPO_MODERATO:-}
+      HTTPS_PROXY: ${HTTPS_PROXY:-}
+      NO_PROXY: ${NO_PROXY:-}
       # For the image's health check.
       PORT: '3001'
     # It holds the recovery phrase.

@@ -29,7 +29,7 @@ export class Keyring {
   problem?: Problem
   #wallets?: Wallets
   #checking?: Promise<void>
-  #checkedAtMs = 0
+  #checkedAtMs = -Infinity
   #timer?: NodeJS.Timeout
   #isClosed = false
 
@@ -52,7 +52,7 @@ export class Keyring {
 
   /** Says hello to the server. Calls that come close together share one hello. Never throws. */
   check(): Promise<void> {
-    if (Date.now() - this.#checkedAtMs < RETRY_MS / 2) return Promise.resolve()
+    if (performance.now() - this.#checkedAtMs < RETRY_MS / 2) return Promise.resolve()
     return (this.#checking ??= this.#checkNow().finally(() => (this.#checking = undefined)))
   }
 
@@ -82,7 +82,7 @@ export class Keyring {
     if (problem && problem !== this.problem) this.log.error({ problem, detail }, 'The gateway is not ready')
     if (!problem && this.problem) this.log.info('The gateway is ready')
     this.problem = problem
-    this.#checkedAtMs = Date.now()
+    this.#checkedAtMs = performance.now()
     clearTimeout(this.#timer)
     if (this.#isClosed) return
     this.#timer = setTimeout(() => void this.check(), problem === 'no_server' ? RETRY_MS : HELLO_EVERY_MS).unref()

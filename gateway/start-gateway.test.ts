@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseEther } from 'viem'
 import { english, generateMnemonic, generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
@@ -51,7 +51,6 @@ describe('the phrase', () => {
     expect(existsSync(phraseFileOf(gateway))).toBe(false)
     expect(gateway.log()).toContain(`Put it back in ${phraseFileOf(gateway)}`)
 
-    mkdirSync(gateway.folder, { recursive: true })
     writeFileSync(phraseFileOf(gateway), world.phrase)
     await expect.poll(() => readiness(gateway)).toMatch(/^200/)
     expect((await agent.pay(weather(), {}, gateway)).status).toBe(200)

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events'
+import { mkdirSync } from 'node:fs'
 import type { RequestListener } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { connectAgentApi } from '@/client/agent-api'
@@ -63,6 +64,8 @@ export async function startGateway(settings: GatewaySettings, options: GatewayOp
     await close()
   }
   try {
+    // It fails here, and not at the first paid answer, if the folder cannot be made.
+    mkdirSync(settings.folder, { recursive: true, mode: 0o700 })
     await keyring.start()
   } catch (error) {
     await close()
