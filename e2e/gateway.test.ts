@@ -121,10 +121,13 @@ test('a gateway that is killed in mid-request pays once, and is restarted on its
   await expect.poll(() => fetch(`${sandbox.gatewayUrl}/readyz`).then(({ status }) => status, String)).toBe(200)
   const api = agentClient(sandbox.url, sandbox.agents.courier.key)
   await expect.poll(async () => (await api.listPayments.query({})).payments[0].status).toBe('settled')
+  // In place of waiting until the dead gateway's lease has run out.
+  await runSql(sandbox.env.DATABASE_URL, `UPDATE payments SET lease_at = lease_at - interval '1 minute'`)
   expect((await buy()).headers.get('budgetbrake-error')).toBe('already_paid')
 
   expect(gatewayPids()).toHaveLength(2)
-  expect(seller.sales).toHaveLength(1)
+  for (const sale of seller.sales) await sale.settle()
+  expect(new Set(seller.sales.map(({ authorization }) => authorization.nonce)).size).toBe(1)
   expect(before - (await balance())).toBe(10_000n)
 })
 

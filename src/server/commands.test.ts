@@ -95,6 +95,27 @@ describe('start', () => {
   })
 })
 
+test('a saved gateway key is kept while it is live, and a phrase is forgotten only while no wallet has it', async () => {
+  const settings = { ...(await ownDatabase()), BUDGETBRAKE_DATA: temporaryFolder() }
+  const sql = (text: string) => runSql(settings.DATABASE_URL, text)
+  const save = () => run(['gateway-keys', 'create', '--save'], settings)
+  await save()
+  const { stdout } = await save()
+  expect(stdout).not.toContain('bb_gateway_')
+  expect(await sql('SELECT FROM gateway_keys')).toHaveLength(1)
+
+  const services = createServices(readSettings(settings))
+  onTestFinished(() => services.close())
+  const id = await services.ledger.open('Test', async (tx) => tx.organizationId)
+  await sql(`INSERT INTO gateway_account (id, public_key, created_at) VALUES (1, 'xpub', now());
+    INSERT INTO gateway_wallets (organization_id, address, path_index, created_at)
+    VALUES ('${id}', '0x${'ab'.repeat(20)}', 1, now())`)
+  expect((await run(['gateway', 'forget-phrase'], settings)).stderr).toContain('cannot be replaced')
+  await sql('DELETE FROM gateway_wallets')
+  expect(await run(['gateway', 'forget-phrase'], settings)).toMatchObject({ code: 0 })
+  expect(await sql('SELECT FROM gateway_account')).toEqual([])
+})
+
 describe('the front door', () => {
   test('is alive but not ready once its database is gone', async () => {
     const { url, drop } = await createTestDatabase()
