@@ -15,8 +15,9 @@ import { loadBackup, writeBackup } from '@/server/backup/backup'
 import { openServices } from '@/server/open-services'
 import { challenge, offer } from '@/testing/challenges'
 import { createEmptyDatabase } from '@/testing/database'
-import { agentClient, OPERATOR, startTestServer, type TestAgent, type TestServer } from '@/testing/factories'
+import { addAgent, agentClient, OPERATOR, startTestServer, type TestAgent, type TestServer } from '@/testing/factories'
 import { temporaryFolder } from '@/testing/folder'
+import { addGateway, gatewayClient } from '@/testing/gateways'
 import { CENT, FUNDS, startWorld } from './testing/world'
 
 /** So that no test sees a new day begin. */
@@ -144,4 +145,22 @@ test('cards and refunds since the backup count against the cap, and no refund is
   made.account.webhooks.url = `${restored.url}${new URL(made.account.webhooks.url!).pathname}`
   await stripe.testHelpers.issuing.transactions.createForceCapture({ card: made.cardId, amount: 100 })
   await expect.poll(() => db.unsentNotice.count()).toBe(1)
+})
+
+test("a restore revokes the backup's gateway keys, and a wallet made after the backup gets its address again", async () => {
+  const server = await startTestServer()
+  onTestFinished(server.stop)
+  const [agent, gateway] = [await addAgent(server), await addGateway(server)]
+  await gateway.hello()
+  const restore = await backUp(server, agent)
+  const { walletAddress } = await gateway.adopt(agent)
+
+  const restored = await restore()
+  const withOldKey = gatewayClient(restored.url, gateway.key).gateway.wallets.query()
+  await expect(withOldKey).rejects.toMatchObject({ data: { error: 'unknown_gateway' } })
+  const renewed = await addGateway(restored)
+  await finishRestores(restored.services)
+  expect(await renewed.hello()).toEqual({ phraseMatches: true })
+  const change = (work) => restored.services.ledger.change(agent.organizationId, work)
+  expect((await renewed.adopt({ ...agent, change })).walletAddress).toBe(walletAddress)
 })

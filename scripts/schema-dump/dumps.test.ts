@@ -48,7 +48,7 @@ async function readSecrets(url: string, { secret, owner }: DumpKeys) {
 const parsed = (tables) =>
   mapValues(tables, (rows) => rows.map((row) => mapValues(row, (text) => (isJSON(text) ? JSON.parse(text) : text))))
 
-/** Today's tables as the dumps have them. A migration that moves or rewrites a value must say here where it went. */
+/** Today's tables as the dumps up to schema 008 have them. A migration that moves or rewrites a value must say here where it went. */
 function asReleased({ payments, increments, approvals, transfers, prevented_payments, ...others }) {
   const number = (text?: string) => (text === undefined ? null : Number(text))
   const toPayment = ({ facts, terms, flags, client, ...row }) => {
@@ -102,7 +102,8 @@ test.each(listDumps())('%s migrates with every row and value, and the product ca
   const services = await open(url, keys.secret)
   onTestFinished(() => services.close())
 
-  const after = asReleased(parsed(await readTables(url)))
+  const migrated = parsed(await readTables(url))
+  const after = 'blocks' in before ? asReleased(migrated) : migrated
   for (const [table, rows] of Object.entries(before)) {
     const columns = Object.keys(rows[0] ?? {})
     const valuesOf = (row) => JSON.parse(JSON.stringify(columns.map((column) => row[column] ?? null)))

@@ -18,6 +18,7 @@ import { createStripeWebhookHandler } from '@/api/stripe-webhook'
 import { charge, header, PARTNER } from '@/rails/mpp/messages/testing/challenges'
 import { webhookUrlOf } from '@/rails/stripe/events'
 import { MERCHANTS } from '@/sandbox/history/stripe'
+import { addGateway } from '@/testing/gateways'
 import { withDashboard } from './dashboard'
 
 const HOST = 'news.example.com'
@@ -39,6 +40,8 @@ export async function fillTheRest(
   const held = await authorizations.create({ card: SAMPLE_CARD, amount: 200, merchant_data: MERCHANTS.hotel })
   await authorizations.increment(held.id, { increment_amount: 100 }).finally(webhooks.stop)
 
+  const agentApi = await listen(createAgentHandler(services))
+  const gateway = await addGateway({ services, url: agentApi.url })
   await withDashboard(services, seeded.owner, async (api) => {
     const policy = { allowHosts: [HOST], allowNetworks: [NETWORK.id], maxUsdPerTx: '1', dailyCapUsd: '5' }
     const onTempo = await api.agents.create.mutate({ name: 'on-tempo', policy: { ...policy, methods: ['mpp.tempo'] } })
@@ -55,13 +58,30 @@ export async function fillTheRest(
     const { id } = await api.agents.create.mutate({ name: 'signed-by-cdp', policy })
     await api.agents.setWallet.mutate({ id, address: seeded.spareAccount, mode: 'cdp' })
     await asAgent(services, (await api.agents.keys.create.mutate({ agentId: id })).key, playAgent)
+    await gateway.hello()
+    await gateway.confirmPhrase()
+    const carried = await api.agents.create.mutate({
+      name: 'through-gateway',
+      policy: { ...policy, gatewayOnly: true },
+      walletMode: 'gateway',
+    })
+    const { key } = await api.agents.keys.create.mutate({ agentId: carried.id })
+    await playAgent(gateway.carry({ key }))
+    await gateway.calls.expectWithdrawal.mutate({
+      organizationId: seeded.organizationId,
+      network: NETWORK.id,
+      transaction: `0x${'1'.repeat(64)}`,
+      asset: NETWORK.usdc.address,
+      payTo: addressOf('treasury'),
+      amountUsd: '1',
+    })
     await api.invitations.create.mutate({ email: 'invited@example.com', role: 'viewer' })
     await api.cards.unlink.mutate({ cardId: SAMPLE_CARD })
     await api.catalog.add.mutate({ url: `${sellerUrl}/weather` })
     await api.catalog.imports.cancel.mutate(await api.catalog.imports.start.mutate({}).then(({ id }) => ({ id })))
     await api.statements.close.mutate({ month: addMonths(monthOf(new Date()), -1) })
     await api.webhook.set.mutate({ url: 'http://127.0.0.1:9/decide', mode: 'observe' })
-  })
+  }).finally(agentApi.stop)
 
   const { internalAdapter } = await authOf(services).$context
   await internalAdapter.createVerificationValue({

@@ -48,9 +48,11 @@ export const whoami = agentProcedure
   .input(noInputSchema)
   .output(identitySchema)
   .query(async ({ ctx }) => {
-    const agent = await readAgentSettings(ctx.services, ctx.caller)
+    const [agent, { url: gatewayUrl, now }] = await Promise.all([
+      readAgentSettings(ctx.services, ctx.caller),
+      readGatewayStatus(ctx.services),
+    ])
     const { agentId: id, name, walletAddress = null, walletMode, frozen, policy } = agent
-    const now = await ctx.services.ledger.now()
     return {
       id,
       name,
@@ -58,7 +60,7 @@ export const whoami = agentProcedure
       walletAddress,
       walletMode,
       gatewayOnly: isGatewayOnly(agent),
-      gatewayUrl: (await readGatewayStatus(ctx.services, now)).url,
+      gatewayUrl,
       frozen,
       networks: networksOf(policy),
       now: now.toISOString(),

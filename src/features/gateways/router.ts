@@ -28,8 +28,8 @@ export const gatewayRouter = router({
     .input(noInputSchema)
     .output(gatewayViewSchema)
     .query(async ({ ctx: { services, db, organizationId } }): Promise<GatewayView> => {
-      const [status, account, wallet, agents] = await Promise.all([
-        readGatewayStatus(services, await services.ledger.now()),
+      const [{ url, isRunning, hasWrongPhrase }, account, wallet, agents] = await Promise.all([
+        readGatewayStatus(services),
         readAccount(db),
         db.gatewayWallet.findUnique({ where: { organizationId } }),
         db.agent.aggregate({
@@ -40,7 +40,9 @@ export const gatewayRouter = router({
       const isPhraseSaved = Boolean(account?.phraseSavedAt)
       const address = wallet?.address ?? null
       return {
-        ...status,
+        url,
+        isRunning,
+        hasWrongPhrase,
         isEnabled: services.settings.gatewayWallets,
         isPhraseSaved,
         address: isPhraseSaved ? address : null,

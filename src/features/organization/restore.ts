@@ -7,13 +7,17 @@ import type { LedgerTx } from '@/ledger/ledger'
 import { endMandates } from '@/ledger/mandates'
 import type { Services } from '@/ledger/services'
 import type { Queries } from '@/platform/database'
+import { revokeGatewayKey } from '../gateways/keys'
 
 /** Loading a backup only freezes its organizations. The first process to open the database does the rest here. */
-export async function finishRestores({ db, ledger }: Services): Promise<void> {
+export async function finishRestores(services: Services): Promise<void> {
+  const { db, ledger } = services
+  // Read first, so that a key made after another process has finished the restore is not among them.
+  const gatewayKeys = await db.gatewayKey.findMany({ where: { revokedAt: null }, select: { id: true } })
   const restoring = await db.organization.findMany({ where: { restoringFrom: { not: null } }, select: { id: true } })
   if (restoring.length === 0) return
   // Any gateway key in the backup may have been revoked since, and no freeze stops what such a key can do alone.
-  await db.gatewayKey.updateMany({ where: { revokedAt: null }, data: { revokedAt: await ledger.now() } })
+  for (const key of gatewayKeys) await revokeGatewayKey(services, key)
   for (const { id } of restoring) await ledger.change(id, finishRestore)
 }
 

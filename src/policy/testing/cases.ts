@@ -144,6 +144,7 @@ const rule = fc.record({
 const policy = fc.record({
   allowHosts: oneIn(5, fc.subarray(ENTRIES), HOSTS),
   verifiedSellersOnly: oneIn(12, oneOf(true)),
+  gatewayOnly: oneIn(8, oneOf(true)),
   allowCatalogHosts: oneIn(5, oneOf(false), true),
   allowNetworks: oneIn(8, someOf(BASE, BASE_SEPOLIA), [BASE, BASE_SEPOLIA]),
   methods: oneIn(12, fc.subarray([...METHODS]), [...METHODS]),
@@ -220,6 +221,8 @@ const parts = fc.record({
   drafts: fc.array(rule, { maxLength: 6 }),
   policy,
   terms: oneIn(2, approval),
+  signsAtGateway: oneIn(15, oneOf(true), false),
+  viaGateway: oneIn(3, oneOf(false), true),
   frozen: oneIn(30, oneOf(true), false),
   blockedPayees: oneIn(15, someOf(...PAYEES), []).map((payees) => new Set(payees)),
   knownPayees: oneIn(2, fc.subarray(PAYEES), PAYEES),
@@ -228,8 +231,9 @@ const parts = fc.record({
   planLimitMicros: oneIn(20, micros(5, 30)),
 })
 
-export const cases = fc.noBias(parts).map(({ earlier, drafts, terms, tasks, catalog, ...given }): Case => {
+export const cases = fc.noBias(parts).map(({ earlier, drafts, terms, tasks, catalog, viaGateway, ...given }): Case => {
   const { at, spend } = given
+  if (spend.host) spend.viaGateway = viaGateway
   const sellers = catalog.map((entry, index) => ({ ...entry, host: HOSTS[index] })).filter(({ status }) => status)
   if (spend.host) spend.sellerListed = sellers.some(({ host, status }) => host === spend.host && status === 'listed')
   const after = (ms?: number) => (ms === undefined ? undefined : new Date(at.getTime() + ms))

@@ -170,6 +170,8 @@ function denialsOf(given: Case, actions: string[]) {
   const spentToday = (by: 'agentId' | 'memberId') => totalOf(today.filter((payment) => payment.spend[by] === spend[by]))
   const denials = namesOfTrue({
     frozen: given.frozen,
+    gateway_required:
+      (policy.gatewayOnly || given.signsAtGateway) && !spend.method.startsWith('stripe.') && !spend.viaGateway,
     method_not_allowed: !policy.methods.includes(spend.method),
     host_not_allowed: !seller.isAllowed && !(policy.allowCatalogHosts && seller.listed),
     seller_not_verified: spend.host && policy.verifiedSellersOnly && !seller.listed,
