@@ -1,8 +1,10 @@
 import { readFile } from 'node:fs/promises'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { formatUsd, parseUsd } from '@/core/money'
 import { addMonths, monthOf } from '@/core/month'
+import { authorizationQuery, VERIFIER } from '@/features/oauth/testing/requests'
 import { stripeClient } from '@/rails/stripe/client'
+import { listen } from '@/sandbox/listen'
 import { signIn } from '@/sandbox/sign-in'
 import { avoidMidnight } from '../support/market'
 import { startSandbox } from '../support/sandbox'
@@ -278,4 +280,35 @@ test('a card is linked, its declined swipe is approved in the inbox, and the nex
   await follow(page, 'Overview')
   await see(page, `${await withMppPayment(28_020_000n)} of $248.00`)
   await page.getByRole('link', { name: 'Review payments' }).waitFor({ state: 'detached' })
+})
+
+test('a person signs in, lets an application act as an agent, and finds it among the keys', async () => {
+  const application = await listen((_request, response) => response.end('Connected'))
+  onTestFinished(application.stop)
+  const redirect_uri = `${application.url}/callback`
+  const metadata = { client_name: '<b>Editor</b>', redirect_uris: [redirect_uri] }
+  const post = async (path: string, body) => (await fetch(sandbox.url + path, { method: 'POST', body })).json()
+  const { client_id } = await post('/api/oauth/register', JSON.stringify(metadata))
+  const path = `/oauth/authorize?${authorizationQuery({ client_id, redirect_uri, resource: `${sandbox.gatewayUrl}/mcp` })}`
+  expect((await fetch(sandbox.url + path)).headers.get('x-frame-options')).toBe('DENY')
+  const { page } = await visitAndSignIn(browser, sandbox, path)
+  const answer = async (name: string) => {
+    await button(page, name).click()
+    await see(page, 'Connected')
+    return Object.fromEntries(new URL(page.url()).searchParams)
+  }
+
+  for (const text of ['<b>Editor</b>', redirect_uri]) await see(page, text)
+  expect(await answer('Deny')).toMatchObject({ error: 'access_denied', state: 'a state & more' })
+  await page.goto(path.replace('callback', 'elsewhere'))
+  await see(page, 'an address that it did not register')
+  await page.goto(path)
+  await page.getByLabel('Agent', { exact: true }).selectOption(sandbox.agents.intern.id)
+  const { code } = await answer('Allow')
+  await post(
+    '/api/oauth/token',
+    new URLSearchParams({ grant_type: 'authorization_code', code, client_id, code_verifier: VERIFIER }),
+  )
+  await page.goto(`/app/agents/${sandbox.agents.intern.id}/keys`)
+  await see(page.getByRole('row', { name: '<b>Editor</b>' }), 'By OAuth')
 })

@@ -76,7 +76,7 @@ export async function readAuthorizationRequest(services: Services, query: string
   // Any MCP server can name us as its authorization server, and an honest client would then hand it the token.
   const resource = `${gatewayUrl}/mcp`
   if (!isSameEndpoint(new URL(request.resource), new URL(resource)))
-    throw fault('invalid', 'invalid_target', `The application asks for access to another server than ${resource}.`)
+    throw fault('invalid', 'invalid_target', `The application asks for a server other than ${resource}.`)
   const client = await findClient(services, request.client_id)
   if (!hasRedirectUri(client, request.redirect_uri))
     throw fault('invalid', 'invalid_redirect_uri', 'redirect_uri is not one that the application registered.')
