@@ -19,6 +19,7 @@ import { createKey, revokeKey } from '@/features/keys/keys'
 import { OPERATOR } from '@/testing/factories'
 import { startProxy } from '@/testing/proxy'
 import { addGatewayAgent, useGatewayWorld } from '../testing/world'
+import { mustBePublic } from './resources'
 
 const world = useGatewayWorld({ tempo: true })
 const CENT = 10_000n
@@ -58,7 +59,8 @@ describe('a purchase', () => {
     for (const line of [`payment: ${first.id}`, `payment: ${second.id}`, 'amount-usd: 0.01', 'idempotency-key: auto_'])
       expect(stdout).toContain(`budgetbrake-${line}`)
     expect(stdout.match(/replayed: false|"city":"Porto"/g)).toHaveLength(4)
-    expect(JSON.stringify([first.client, first.facts])).toContain('{"task":"café"}')
+    const events = await world.server.services.db.auditEvent.findMany({ where: { subjectId: first.id } })
+    expect(JSON.stringify(events.map(({ data }) => data))).toContain('{"task":"café"}')
     expect(await agent.spent()).toBe(2n * CENT)
     await expect.poll(agent.payments).toMatchObject([{ delivery: 'delivered' }, { delivery: 'delivered' }])
   })
@@ -259,6 +261,16 @@ describe('the seller', () => {
     }
     expect([inner.visits, proxy.tunnels]).toEqual([[], [`93.184.215.14:${port}`]])
   })
+})
+
+it("exempts the guide's demo seller if the policy names it, and nothing else on its machine", () => {
+  const check = (url: string, { method = 'GET', isNamed = true, allowPublicHosts = true } = {}) =>
+    mustBePublic({ allowedHosts: [], allowPublicHosts }, { url: new URL(url), method, headers: {}, requirePublicAddress: !isNamed })
+  const demo = 'http://127.0.0.1:4021/weather?city=Porto'
+  expect(check(demo)).toBe(false)
+  for (const options of [{ method: 'POST' }, { isNamed: false }, { allowPublicHosts: false }])
+    expect(() => check(demo, options)).toThrow('BUDGETBRAKE_ALLOWED_HOSTS')
+  for (const url of ['http://127.0.0.1:4021/admin', 'http://localhost:3000/weather']) expect(() => check(url)).toThrow('no public address')
 })
 
 describe('a retry', () => {

@@ -35,7 +35,7 @@ export function openShared(settings: GatewaySettings, resolve: Resolver | undefi
 }
 
 /** A policy is an organization's and the network is the operator's, so naming a host in a policy exempts nothing. */
-function mustBePublic({ allowedHosts, allowPublicHosts }: GuardSettings, request: GuardedRequest): boolean {
+export function mustBePublic({ allowedHosts, allowPublicHosts }: GuardSettings, request: GuardedRequest): boolean {
   const { url, method, requirePublicAddress: isUnnamed } = request
   if (isAllowedHost(allowedHosts, url)) return false
   if (!allowPublicHosts) throw addressRefused(hostOf(url), 'is not among the hosts that this gateway may call')
