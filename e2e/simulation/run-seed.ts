@@ -9,6 +9,7 @@ import { chargeOf } from './play/agent'
 import { resolveLostRefunds } from './play/people'
 import { play } from './play/play'
 import type { Report } from './report'
+import { goesThroughGateway } from './scenario/workload'
 import { CONFIRMATION_SECONDS } from './world/chain'
 import { micros } from './world/organization'
 import { Scene } from './world/scene'
@@ -75,10 +76,15 @@ async function catchUp(world: World): Promise<void> {
 }
 
 async function tally({ scene: { journal, purchases }, services }: World): Promise<void> {
-  const railOf = (rail: string, signsAtCdp?: boolean): string =>
-    rail === 'x402' ? `x402, ${signsAtCdp ? 'CDP' : 'client'} signs` : rail
-  for (const { rail, agent, outcome } of purchases)
-    journal.count('outcomes', `${railOf(rail, agent.signsAtCdp)}: ${outcome}`)
+  for (const purchase of purchases) {
+    const { rail, agent, outcome } = purchase
+    const way = [
+      rail,
+      goesThroughGateway(purchase) && 'through a gateway',
+      rail === 'x402' && agent.signsAtCdp && 'CDP signs',
+    ]
+    journal.count('outcomes', `${way.filter(Boolean).join(', ')}: ${outcome}`)
+  }
   for (const { method, status, _count } of await services.db.payment.groupBy({
     by: ['method', 'status'],
     _count: true,

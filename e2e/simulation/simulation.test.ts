@@ -17,7 +17,9 @@ test('keeps its promises under faults', { timeout: SEEDS.length * 330_000 }, asy
   expect(hasPassed, text).toBe(true)
   for (const method of ['x402.exact', 'mpp.tempo', 'stripe.card', 'stripe.refund'])
     expect(text).toContain(`${method}: settled`)
-  for (const fault of ['killed', 'seller ', 'MPP seller ', 'to server: ', 'chain: reorg']) expect(text).toContain(fault)
+  for (const rail of ['x402', 'mpp']) expect(text).toContain(`${rail}, through a gateway: paid`)
+  for (const fault of ['killed', 'gateway killed', 'seller ', 'MPP seller ', 'to server: ', 'chain: reorg'])
+    expect(text).toContain(fault)
 })
 
 test('a seed decides the workload and the faults', () => {

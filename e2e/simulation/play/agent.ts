@@ -3,7 +3,7 @@ import type { OrderInput } from '@/client/order'
 import { MINUTE_MS } from '@/core/time'
 import { ignoreEnded } from '../processes/child'
 import type { Told } from '../processes/client'
-import { RUSHER } from '../scenario/workload'
+import { goesThroughGateway, RUSHER } from '../scenario/workload'
 import { CLIENTS } from '../world/fleet'
 import { usd } from '../world/organization'
 import { INTENT_HEADER, type Purchase } from '../world/scene'
@@ -14,10 +14,11 @@ const MOST_TRIES = 6
 const PATIENCE_MS = 11 * MINUTE_MS
 
 /** What each failure's `next` text says, of those that a fault can cause. Any other fails the run. */
-const NEXT: Partial<Record<FailureCode, 'repeat' | 'ask anew' | 'stop'>> = {
+const NEXT: Partial<Record<FailureCode | 'gateway_unreachable', 'repeat' | 'ask anew' | 'stop'>> = {
   payment_outcome_unknown: 'repeat',
   payment_rejected: 'repeat',
   server_unreachable: 'repeat',
+  gateway_unreachable: 'repeat',
   seller_unreachable: 'repeat',
   stripe_unavailable: 'repeat',
   sign_failed: 'repeat',
@@ -38,13 +39,14 @@ export const chargeOf = ({ id }: Purchase): string => `ch_sim${id}`
 
 /** Builds the request for one try. Each try means the same, but is seldom spelled with the same bytes. */
 function spell({ scene, fleet, seller, mppSeller }: World, purchase: Purchase): OrderInput {
-  const { id, rail, keys, tries, client } = purchase
+  const { id, rail, keys, tries, client, gateway } = purchase
   const random = scene.random(`spelling ${id}`)
   const url = `${(rail === 'mpp' ? mppSeller : seller).url}/item/${id}?${random.pick(['a=1&b=x+y', 'b=x%20y&a=1'])}`
   const body = random.pick(['{"q":"tides","limit":10}', '{ "limit": 10.0, "q": "tides" }'])
   // An agent's own idempotency key covers the headers too, so only an agent without one renews its token.
   if (keys === 'none' && tries > 1 && random.chance(10)) purchase.token++
-  purchase.caller = `${fleet.clients[client]!.pid} ${purchase.token}`
+  const payer = gateway === undefined ? fleet.clients[client] : fleet.gateways[gateway]
+  purchase.caller = `${payer!.pid} ${purchase.token}`
   const headers = {
     'x-retry-count': String(tries - 1),
     'x-token': String(purchase.token),
@@ -58,6 +60,8 @@ function call(world: World, purchase: Purchase): Promise<Told> {
   const { id, key: idempotencyKey, cents } = purchase
   const [client, login] = [fleet.clients[purchase.client]!, loginOf(purchase.agent)]
   const order = { ...spell(world, purchase), idempotencyKey }
+  if (purchase.gateway !== undefined)
+    return client.ask('buyThrough', { id, gatewayUrl: fleet.gatewayUrls[purchase.gateway]!, login, order })
   if (purchase.rail !== 'refund') return client.ask('buy', { id, login, order })
   return client.ask('refund', {
     id,
@@ -91,9 +95,23 @@ function heed({ scene: { journal }, time }: World, purchase: Purchase, told: Tol
   for (const reason of told.reasons ?? []) if (reason.endsWith('cap_exceeded')) journal.count('bound', reason)
 }
 
+/** Mostly keeps to one gateway, as a load balancer would, and takes no dead one. False if none is running. */
+function chooseGateway({ scene, fleet }: World, purchase: Purchase): boolean {
+  const random = scene.random(`gateway ${purchase.id}`)
+  const up = fleet.gateways.flatMap(({ isAlive }, index) => (isAlive ? [index] : []))
+  if (up.length === 0) return false
+  if (!up.includes(purchase.gateway ?? -1) || random.chance(25)) purchase.gateway = random.pick(up)
+  return true
+}
+
 /** Makes one call for a purchase or a refund, and acts on the answer as an agent would. */
 export async function tryOnce(world: World, purchase: Purchase): Promise<void> {
   const { scene, time } = world
+  if (purchase.isDelivered && goesThroughGateway(purchase) && !purchase.key) {
+    purchase.outcome = 'paid, and its caller left as the answer came'
+    return
+  }
+  if (goesThroughGateway(purchase) && !chooseGateway(world, purchase)) return
   purchase.firstTriedAtMs ??= time.nowMs
   if (purchase.tries === MOST_TRIES || time.nowMs - purchase.firstTriedAtMs > PATIENCE_MS) {
     purchase.outcome = 'given up'

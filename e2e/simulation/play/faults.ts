@@ -76,15 +76,19 @@ export class Faults {
     const [{ journal }, random] = [scene, scene.random(fault.kind)]
     switch (fault.kind) {
       case 'interruption':
-        return scene.addHook(fault.moment, async (purchase) => {
-          const interrupt = (): Promise<unknown> => this.interrupt(fault.interruption, fault.moment, purchase)
-          const interrupting = EARLY_MOMENTS.includes(fault.moment)
-            ? sleep(random.int(0, 25)).then(interrupt)
-            : interrupt()
-          this.underWay.push(interrupting)
-          // Long enough for a process to die, and too short for Postgres to come back.
-          if (fault.moment !== 'logs') await Promise.race([interrupting, sleep(30)])
-        })
+        return scene.addHook(
+          fault.moment,
+          async (purchase) => {
+            const interrupt = (): Promise<unknown> => this.interrupt(fault.interruption, fault.moment, purchase)
+            const interrupting = EARLY_MOMENTS.includes(fault.moment)
+              ? sleep(random.int(0, 25)).then(interrupt)
+              : interrupt()
+            this.underWay.push(interrupting)
+            // Long enough for a process to die, and too short for Postgres to come back.
+            if (fault.moment !== 'logs') await Promise.race([interrupting, sleep(30)])
+          },
+          fault.interruption === 'gateway killed',
+        )
       case 'rpc':
         for (const url of fault.urls)
           for (const { spoil } of providers)
@@ -126,6 +130,8 @@ export class Faults {
     switch (interruption) {
       case 'server killed':
         return (fleet.servers[purchase?.server ?? -1] ?? random.pick(fleet.servers)).kill()
+      case 'gateway killed':
+        return fleet.gateways[purchase!.gateway!]!.kill()
       case 'indexer killed':
         return random.pick(fleet.indexers).kill()
       case 'client killed':

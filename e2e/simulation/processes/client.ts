@@ -8,9 +8,10 @@ import { refund, refundOrderSchema } from '@/client/refund'
 import type { Signer } from '@/client/signer'
 import { walletFromKey } from '@/client/wallet'
 import { answerParent } from './answer'
+import { closeGateway, serveGateway } from './gateway'
 import { clock, wakeSleepers } from './warp'
 
-// A process that plays the agents' machine: it runs the real client for each agent.
+// The agents' machine, which runs the real client for each agent, or a gateway. One spare process can replace either.
 
 export interface Login {
   serverUrl: string
@@ -78,10 +79,47 @@ async function tell(id: string, call: (signal: AbortSignal) => Promise<object>):
   }
 }
 
+/** Buys as an agent that has only a key and an HTTP client. */
+async function payThrough(
+  gatewayUrl: string,
+  { agentKey }: Login,
+  order: OrderInput,
+  signal: AbortSignal,
+): Promise<Told> {
+  const { url, body, idempotencyKey } = order
+  const headers = {
+    ...(order.headers as Record<string, string>),
+    'budgetbrake-key': agentKey,
+    ...(idempotencyKey && { 'budgetbrake-idempotency-key': idempotencyKey }),
+    ...(body !== undefined && { 'content-type': 'application/json' }),
+  }
+  let response: Response, text: string
+  try {
+    const method = body === undefined ? 'GET' : 'POST'
+    response = await fetch(`${gatewayUrl}/pay/${url}`, { method, headers, body: body as string | undefined, signal })
+    text = await response.text()
+  } catch (error) {
+    return { error: signal.aborted ? 'cancelled' : 'gateway_unreachable', message: String(error) }
+  }
+  const ours = (name: string): string | undefined => response.headers.get(`budgetbrake-${name}`) ?? undefined
+  if (ours('error') === 'approval_required')
+    return { ...JSON.parse(text), error: undefined, status: 'pending_approval' }
+  if (ours('error')) return JSON.parse(text)
+  return {
+    status: ours('payment') ? 'paid' : 'free',
+    httpStatus: response.status,
+    idempotencyKey: ours('idempotency-key'),
+    replayed: ours('replayed') === 'true',
+  }
+}
+
 const commands = {
   tick: wakeSleepers,
   buy: ({ id, login, order }: { id: string; login: Login; order: OrderInput }) =>
     tell(id, (signal) => buying.run(order.url, () => payFetch(clientOf(login), orderSchema.parse(order), signal))),
+  buyThrough: ({ id, gatewayUrl, login, order }: { id: string; gatewayUrl: string; login: Login; order: OrderInput }) =>
+    tell(id, (signal) => payThrough(gatewayUrl, login, order, signal)),
+  serveGateway,
   refund: ({ id, login, order }: { id: string; login: Login; order: object }) =>
     tell(id, (signal) => refund(clientOf(login), refundOrderSchema.parse(order), signal)),
   requestMandate: ({ login, request }: { login: Login; request: RequestedMandate }) =>
@@ -91,6 +129,7 @@ const commands = {
   async close(): Promise<void> {
     await Promise.all([...clients.values()].map(closeClient))
     clients.clear()
+    await closeGateway()
   },
 }
 

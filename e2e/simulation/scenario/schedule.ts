@@ -10,6 +10,7 @@ export type RpcFault = (typeof RPC_FAULTS)[number]
 export type Interruption =
   | 'server killed'
   | 'client killed'
+  | 'gateway killed'
   | 'indexer killed'
   | 'call cancelled'
   | 'Postgres restarted'
@@ -70,6 +71,12 @@ export function drawSchedule(seed: number): Schedule {
   for (const kind of ['outside transfer', 'force capture', 'refund fails'] as const) add(35, { kind }, [3, ROUNDS - 1])
   const ofMpp = randomFor(seed, 'MPP schedule')
   if (ofMpp.chance(50)) rounds[ofMpp.int(2, ROUNDS - 1)]!.faults.push({ kind: 'outside transfer on Tempo' })
+  const ofGateways = randomFor(seed, 'gateway schedule')
+  for (const percent of [90, 40]) {
+    const moment = ofGateways.pick<Moment>(['asked', 'decided', 'sold', 'settled', 'settled'])
+    const fault: Fault = { kind: 'interruption', interruption: 'gateway killed', moment }
+    if (ofGateways.chance(percent)) rounds[ofGateways.int(0, ROUNDS - 4)]!.faults.push(fault)
+  }
 
   return {
     rounds,

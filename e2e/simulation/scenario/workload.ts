@@ -2,14 +2,17 @@ import { type Random, randomFor } from './random'
 
 export const ROUNDS = 10
 export const STEP_UP_CENTS = 200
+export const GATEWAY_WALLET = 'gateway'
 
 export interface AgentPlan {
   name: string
   team?: string
   person?: string
-  /** Agents that name the same wallet share it. */
+  /** Agents that name the same wallet share it. The gateways hold the key of `GATEWAY_WALLET`. */
   wallet: string
   signsAtCdp?: boolean
+  /** It pays sellers only through the gateways. */
+  usesGateway?: boolean
   usesStripe?: boolean
   /** What costs `STEP_UP_CENTS` or more is held, unless a mandate covers it. */
   oversight?: 'approvals' | 'mandate'
@@ -19,9 +22,24 @@ const REGULARS: AgentPlan[] = [
   { name: 'scout', team: 'research', wallet: 'research' },
   { name: 'writer', team: 'research', person: 'one@example.com', wallet: 'research', oversight: 'approvals' },
   { name: 'analyst', team: 'research', wallet: 'analyst', signsAtCdp: true },
-  { name: 'planner', person: 'one@example.com', wallet: 'planner', oversight: 'mandate' },
-  { name: 'support', team: 'service', person: 'one@example.com', wallet: 'support', usesStripe: true },
-  { name: 'travel', team: 'service', wallet: 'travel', signsAtCdp: true, usesStripe: true, oversight: 'approvals' },
+  { name: 'planner', person: 'one@example.com', wallet: GATEWAY_WALLET, usesGateway: true, oversight: 'mandate' },
+  {
+    name: 'support',
+    team: 'service',
+    person: 'one@example.com',
+    wallet: GATEWAY_WALLET,
+    usesGateway: true,
+    usesStripe: true,
+  },
+  {
+    name: 'travel',
+    team: 'service',
+    wallet: 'travel',
+    signsAtCdp: true,
+    usesGateway: true,
+    usesStripe: true,
+    oversight: 'approvals',
+  },
 ]
 
 /** An agent that buys several things at once under a cap with room for one, so that one batch crosses the cap. */
@@ -45,6 +63,9 @@ export interface PlannedPurchase {
   /** What an MPP seller asks for. The split is a part of the price. */
   mpp?: { token: 'OUSD' | 'pathUSD'; splitCents: number; isSponsored: boolean }
 }
+
+export const goesThroughGateway = ({ agent, rail }: PlannedPurchase): boolean =>
+  agent.usesGateway === true && (rail === 'x402' || rail === 'mpp')
 
 export interface Workload {
   plannedPurchases: PlannedPurchase[]

@@ -11,7 +11,7 @@ interface Reply {
   body: Buffer
 }
 
-/** The load balancer before both servers, through which agents and Stripe send. It loses and repeats messages. */
+/** The load balancer before both servers, through which agents, gateways and Stripe send. It loses and repeats messages. */
 export async function startLink(scene: Scene, fleet: Fleet): Promise<Listening> {
   const agent = new Agent({ keepAlive: true })
 
@@ -48,6 +48,7 @@ export async function startLink(scene: Scene, fleet: Fleet): Promise<Listening> 
     if (procedure === 'reportReceipt') await scene.reach('receipt')
     const [reply] = await sending
     scene.journal.active(`${name} at server ${server}: ${reply?.head.statusCode ?? 'no answer'}`)
+    asking?.paymentIds.push(...(reply?.body.toString().match(/pay_\w{20,}/) ?? []))
     if (asking && reply?.body.includes('"allow"')) await scene.reach('decided', asking)
     if (asking) asking.server = undefined
 

@@ -1,4 +1,13 @@
-import { generatePrivateKey, privateKeyToAddress } from 'viem/accounts'
+import { toHex } from 'viem'
+import {
+  english,
+  generateMnemonic,
+  generatePrivateKey,
+  type HDKey,
+  mnemonicToAccount,
+  privateKeyToAddress,
+} from 'viem/accounts'
+import { GATEWAY_ACCOUNT_PATH, walletPathOf } from '@/chains/gateway-wallet'
 import type { Address, Hex } from '@/chains/networks'
 import type { Actor } from '@/core/audit'
 import { newId } from '@/core/ids'
@@ -6,6 +15,8 @@ import { MICROS_PER_CENT } from '@/core/money'
 import { connectCdp } from '@/features/cdp/connect-cdp'
 import { applyConfig } from '@/features/config/apply-config'
 import { configSchema } from '@/features/config/schema'
+import { confirmPhrase } from '@/features/gateways/account'
+import { createGatewayKey } from '@/features/gateways/keys'
 import { createKey } from '@/features/keys/keys'
 import { addMember } from '@/features/people/membership'
 import { connectStripe } from '@/features/stripe/connect-stripe'
@@ -15,7 +26,8 @@ import { NETWORK } from '@/sandbox/chain-client'
 import type { StripeAccount } from '@/sandbox/stripe/account'
 import { TEMPO_NETWORK } from '@/sandbox/tempo/chain-client'
 import type { Agent, Cap } from '../auditor/run'
-import { type AgentPlan, AGENTS, paysByMpp, STEP_UP_CENTS, type Workload } from '../scenario/workload'
+import { type AgentPlan, AGENTS, GATEWAY_WALLET, paysByMpp, STEP_UP_CENTS, type Workload } from '../scenario/workload'
+import { GATEWAYS } from './fleet'
 import { PAY_TO, SPLIT_PAY_TO } from './seller'
 
 export const OPERATOR: Actor = { type: 'operator' }
@@ -23,7 +35,7 @@ export const OPERATOR: Actor = { type: 'operator' }
 export interface Enrolled extends Agent {
   wallet: Address
   agentKey: string
-  /** Set only for an agent that signs its own payments. */
+  /** Left out where Coinbase has it. */
   walletKey?: Hex
 }
 
@@ -32,6 +44,8 @@ export interface Organization {
   /** By name. */
   agents: Record<string, Enrolled>
   caps: Cap[]
+  phrase: string
+  gatewayKeys: string[]
 }
 
 interface Outside {
@@ -73,8 +87,9 @@ function writeConfig(
       // The faults move money outside policy, which would freeze the agent and leave nothing to test.
       freezeOnOutOfPolicy: false,
       rules: [],
-      walletAddress: addresses[agent.wallet],
-      walletMode: agent.signsAtCdp ? 'cdp' : 'client',
+      ...(agent.wallet === GATEWAY_WALLET
+        ? { walletMode: 'gateway' }
+        : { walletMode: agent.signsAtCdp ? 'cdp' : 'client', walletAddress: addresses[agent.wallet] }),
       cards: agent.usesStripe ? [cardOf(agent)] : [],
       policy: {
         methods: [
@@ -84,6 +99,7 @@ function writeConfig(
         ],
         allowHosts: [sellerHost, mppSellerHost],
         allowNetworks: [NETWORK.id],
+        gatewayOnly: agent.signsAtCdp && agent.usesGateway,
         maxUsdPerTx: '4',
         dailyCapUsd: capOf(agent.name),
         stepUpUsd: agent.oversight && usd(STEP_UP_CENTS),
@@ -100,9 +116,6 @@ export async function foundOrganization(
 ): Promise<Organization> {
   const { stripe, cdp } = outside
   const walletKeys = Object.fromEntries(distinct('wallet').map((name) => [name, generatePrivateKey()]))
-  const addresses = Object.fromEntries(
-    Object.entries(walletKeys).map(([name, key]) => [name, privateKeyToAddress(key)]),
-  )
   for (const agent of AGENTS) {
     if (agent.signsAtCdp) addAccount(cdp, walletKeys[agent.wallet])
     if (agent.usesStripe) stripe.addCard({ id: cardOf(agent) })
@@ -118,6 +131,15 @@ export async function foundOrganization(
     await connectCdp(tx, services.settings, OPERATOR, cdp.credentials)
     return tx.organizationId
   })
+  const phrase = generateMnemonic(english)
+  const keyAt = (path: `m/44'/60'/${string}`): HDKey => mnemonicToAccount(phrase, { path }).getHdKey()
+  walletKeys[GATEWAY_WALLET] = toHex(keyAt(walletPathOf(id)).privateKey!)
+  await confirmPhrase(services, keyAt(GATEWAY_ACCOUNT_PATH).publicExtendedKey)
+  const gatewayKeys: string[] = []
+  while (gatewayKeys.length < GATEWAYS) gatewayKeys.push((await createGatewayKey(services, { name: 'Simulation' })).key)
+  const addresses = Object.fromEntries(
+    Object.entries(walletKeys).map(([name, key]) => [name, privateKeyToAddress(key)]),
+  )
   const config = configSchema.parse(writeConfig(workload, outside, addresses))
   await applyConfig(services, id, OPERATOR, config, { allowPause: true })
 
@@ -143,5 +165,5 @@ export async function foundOrganization(
       if (plan.person) addCap('person', row.memberId!, plan.person)
     }
   })
-  return { id, agents, caps: [...caps.values()] }
+  return { id, agents, caps: [...caps.values()], phrase, gatewayKeys }
 }

@@ -20,6 +20,10 @@ export interface Purchase extends PlannedPurchase {
   /** The indexes of the client process that makes its call, and of the server that has its request. */
   client: number
   server?: number
+  /** The index of the gateway that carried its latest try. */
+  gateway?: number
+  /** The payments that a server has allowed for it. */
+  paymentIds: string[]
   /** Counts the renewals of the agent's token at the seller. */
   token: number
   /** The client's process and the token of its latest try, and those to which the seller sent the goods. */
@@ -44,7 +48,7 @@ export class Scene {
   isFaulty = false
   /** Lets the caller give up, as it may while a seller works. */
   keepWaiting: (purchase: Purchase) => Promise<void> = async () => undefined
-  private readonly hooks: { moment: Moment; run: Hook }[] = []
+  private readonly hooks: { moment: Moment; run: Hook; needsGateway: boolean }[] = []
   private readonly streams = new Map<string, Random>()
 
   constructor(readonly seed: number) {
@@ -64,6 +68,7 @@ export class Scene {
         client: 0,
         token: 0,
         answeredCallers: [],
+        paymentIds: [],
         nonces: [],
         transactions: [],
       }
@@ -97,13 +102,16 @@ export class Scene {
     return { purchase: this.purchases.find((one) => one.id === id)!, caller: caller.join(' ') }
   }
 
-  addHook(moment: Moment, run: Hook): void {
-    this.hooks.push({ moment, run })
+  /** With `needsGateway`, the hook waits for a purchase that a gateway carries. */
+  addHook(moment: Moment, run: Hook, needsGateway = false): void {
+    this.hooks.push({ moment, run, needsGateway })
   }
 
   /** Runs the first hook that waits for this moment, if there is one. */
   async reach(moment: Moment, purchase?: Purchase): Promise<void> {
-    const index = this.hooks.findIndex((hook) => hook.moment === moment)
+    const index = this.hooks.findIndex(
+      (hook) => hook.moment === moment && (!hook.needsGateway || purchase?.gateway !== undefined),
+    )
     if (this.isFaulty && index >= 0) await this.hooks.splice(index, 1)[0]!.run(purchase)
   }
 }

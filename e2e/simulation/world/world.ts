@@ -1,3 +1,6 @@
+import { mkdtemp, rm } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import { addMs } from '@/core/time'
 import type { Services } from '@/ledger/services'
 import { readSettings } from '@/platform/settings'
@@ -94,6 +97,19 @@ export async function startWorld(lane: Lane, scene: Scene, defer: Defer): Promis
 
   const fleet = new Fleet(lane, scene, environment)
   const link = kept(await startLink(scene, fleet))
+  const folder = await mkdtemp(join(tmpdir(), 'budgetbrake-gateways-'))
+  defer(() => rm(folder, { recursive: true, force: true, maxRetries: 5 }))
+  fleet.gatewayStarts = organization.gatewayKeys.map((key, index) => ({
+    folder: join(folder, String(index)),
+    environment: {
+      BUDGETBRAKE_URL: link.url,
+      BUDGETBRAKE_GATEWAY_KEY: key,
+      BUDGETBRAKE_GATEWAY_PHRASE: organization.phrase,
+      BUDGETBRAKE_ALLOWED_HOSTS: `${seller.host},${mppSeller.host}`,
+      BUDGETBRAKE_ALLOW_PUBLIC_HOSTS: 'false',
+      BUDGETBRAKE_LOG_LEVEL: 'warn',
+    },
+  }))
   await kept(fleet).startMissing()
   stripe.webhooks.url = webhookUrlOf({ publicUrl: link.url }, organization.id)
   stripe.webhooks.fallback = scene.schedule.stripeFallback
@@ -101,9 +117,9 @@ export async function startWorld(lane: Lane, scene: Scene, defer: Defer): Promis
   return {
     ...{ lane, scene, time, chain, tempo, providers, seller, mppSeller, stripe, cdp, fleet, organization, services },
     outsideTransactions: [],
-    loginOf({ name }) {
+    loginOf({ name, usesGateway }) {
       const { agentKey, walletKey } = organization.agents[name]!
-      return { serverUrl: link.url, agentKey, walletKey }
+      return { serverUrl: link.url, agentKey, walletKey: usesGateway ? undefined : walletKey }
     },
     sendEvents: eventSender(scene, stripe),
     async pass(seconds) {
