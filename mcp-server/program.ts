@@ -8,6 +8,7 @@ export const SETTINGS_HELP = `
 Settings, from the environment:
   BUDGETBRAKE_URL          where the Budgetbrake server is (http://127.0.0.1:3000)
   BUDGETBRAKE_AGENT_KEY    the agent's key, from the dashboard
+  BUDGETBRAKE_GATEWAY_URL  the gateway that runs the tools (for a gateway agent, the one that the server names)
   BUDGETBRAKE_WALLET_KEY   the wallet's private key, in place of the key file
   BUDGETBRAKE_WALLET_FILE  the key file (~/.config/budgetbrake/wallet.key)
   BUDGETBRAKE_WALLET_ADDRESS
@@ -34,7 +35,7 @@ export function createProgram(): Command {
     .allowExcessArguments()
     .action((_options, { args: [unknown] }: Command) => {
       if (unknown !== undefined) program.error(`error: unknown command '${unknown}'`)
-      serve(chooseWallet(process.env), version)
+      serve(chooseWallet(process.env))
     })
 
   const wallet = program

@@ -7,7 +7,7 @@ import { MAX_BODY_BYTES } from '@/core/limits'
 import { DENIAL_CODES } from '@/core/reasons'
 import { startProxy, startTlsFront } from '@/testing/proxy'
 import { afterDenial } from './next/denials'
-import { INSTRUCTIONS } from './serve'
+import { INSTRUCTIONS } from './create-server'
 import { CLIENT_KINDS, connectMcp } from './testing/launch'
 import * as failures from './next/failures'
 import * as outcomes from './next/outcomes'
@@ -31,6 +31,7 @@ describe.each(CLIENT_KINDS)('an MCP client of the %s protocol', (kind) => {
       'stripe_refund',
       'search_paid_apis',
       'diagnose_payment',
+      'read_response',
     ])
     expect(tools[0].inputSchema).toMatchObject({ required: ['url'], properties: { url: { type: 'string' } } })
 
@@ -123,6 +124,7 @@ it('names only tools, arguments and fields that exist, and keeps its list short'
     await call('diagnose_payment', { url: `${world.seller.url}/report` }),
     noLongerOffered(0).details,
   ]
+  results.push(await call('read_response', { responseId: results[0].responseId }))
   // A client may cut a long result, so the seller's part is last.
   expect(Object.keys(results[0]).slice(-3)).toEqual(['next', 'headers', 'body'])
 
@@ -255,5 +257,5 @@ it("is unauthorized with a wrong key, and does not send the wallet's key in its 
     })
     expect(await call('fetch_paid', { url: world.seller.url })).toMatchObject({ error: 'unauthorized' })
   }
-  expect(relay.calls).toEqual(['checkHost'])
+  expect(relay.calls).toEqual(['whoami', 'checkHost'])
 })

@@ -4,12 +4,13 @@ import { DEFAULT_RESPONSES_MB } from '@/client/answer-store'
 import { serverSettingsSchema } from '@/client/client'
 import type { Signer } from '@/client/signer'
 import { walletFromFile, walletFromKey } from '@/client/wallet'
-import { type Environment, readEnvironment } from '@/core/environment'
+import { type Environment, httpUrlSchema, readEnvironment } from '@/core/environment'
 import { wholeNumberSchema } from '@/core/schemas'
 
 const pathSchema = z.string().transform((path) => path.replace(/^~(?=[/\\])/, () => homedir()))
 
 export const serveSettingsSchema = serverSettingsSchema.extend({
+  BUDGETBRAKE_GATEWAY_URL: httpUrlSchema.optional(),
   BUDGETBRAKE_RESPONSES: pathSchema.optional(),
   BUDGETBRAKE_RESPONSES_MB: wholeNumberSchema.pipe(z.int().min(1)).default(DEFAULT_RESPONSES_MB),
 })

@@ -18,13 +18,14 @@ export const AFTER_RESPONSE = {
     'It is paid, and the seller has yet to finish. Do not repeat this call, which would pay again. Wait, then fetch the URL in headers.location or the body with maxAmountUsd: "0".',
   still_coming: `It is paid, and the rest of the body is still being read. To get all of it, ${RETRY}, which cannot pay twice. ${THEN_TELL}`,
   incomplete: `It is paid, and only part of the body came. Use that part, or tell the user: a retry cannot get the rest. ${ONLY_IF_ASKED}`,
-  in_file: 'body is only the start. Read bodyFile for all of it, and do not fetch it again.',
+  in_file: 'body is only the start. Read bodyFile, or page with read_response. Do not fetch it again.',
+  in_pages: 'body is only the start. Page through all of it with read_response. Do not fetch it again.',
   unpaid_retry: `This call paid nothing, but an earlier one with its idempotencyKey may have. Keep that key for any retry. ${THEN_TELL}`,
 }
 
 /** The next step after a seller's answer. Any answer but a complete success tempts an agent to call, and pay, again. */
 export function afterResponse(result: Free | Paid, hasKey: boolean): string | undefined {
-  const { httpStatus, headers, bodyFile, bodyIncomplete } = result
+  const { httpStatus, headers, responseId, bodyFile, bodyIncomplete } = result
   if (result.status === 'free') {
     if (hasKey && httpStatus >= 400) return AFTER_RESPONSE.unpaid_retry
   } else {
@@ -33,7 +34,8 @@ export function afterResponse(result: Free | Paid, hasKey: boolean): string | un
     if (bodyIncomplete) return AFTER_RESPONSE[bodyIncomplete === 'timed_out' ? 'still_coming' : 'incomplete']
     if (httpStatus === 202) return AFTER_RESPONSE.accepted
   }
-  return bodyFile && !bodyIncomplete ? AFTER_RESPONSE.in_file : undefined
+  if (bodyIncomplete) return undefined
+  return bodyFile ? AFTER_RESPONSE.in_file : responseId && AFTER_RESPONSE.in_pages
 }
 
 const AFTER_DRY_RUN: Record<Exclude<DryRunResult['decision'], 'deny'> | 'replayed' | 'earlier' | 'signs_in', string> = {

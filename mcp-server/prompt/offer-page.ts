@@ -125,11 +125,13 @@ const digestOf = (call: ToolCall): string => createHash('sha256').update(JSON.st
  * it.
  */
 export class SealedState {
-  readonly #codec = createRequestStateCodec<{ digest: string; result: unknown }>({
-    key: randomBytes(32),
+  readonly #codec: ReturnType<typeof createRequestStateCodec<{ digest: string; result: unknown }>>
+
+  /** Processes with the same key can open each other's states. */
+  constructor(key: Uint8Array = randomBytes(32)) {
     // The longest that any request can wait. The Budgetbrake server decides whether this one has expired.
-    ttlSeconds: MAX_MANDATE_MINUTES * 60,
-  })
+    this.#codec = createRequestStateCodec({ key, ttlSeconds: MAX_MANDATE_MINUTES * 60 })
+  }
 
   seal(call: ToolCall, result: object): Promise<string> {
     return this.#codec.mint({ digest: digestOf(call), result })

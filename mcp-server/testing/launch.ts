@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process'
 import { join } from 'node:path'
-import { Client } from '@modelcontextprotocol/client'
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
 import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js'
 import { StdioClientTransport as OldTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
-import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js'
+import { StreamableHTTPClientTransport as OldHttpTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
+import { ElicitRequestSchema, LoggingMessageNotificationSchema } from '@modelcontextprotocol/sdk/types.js'
 import { onTestFinished } from 'vitest'
 import { packageRoot } from '@/platform/package-root'
 import { temporaryFolder } from '@/testing/folder'
@@ -25,12 +26,31 @@ interface ClientOptions {
 export async function connectMcp(
   kind: 'old' | 'new' | 'mixed',
   settings: Record<string, string>,
-  { onPrompt, elicitation = onPrompt && { url: {} }, alter }: ClientOptions = {},
+  options: ClientOptions = {},
 ) {
   const launch = { command: process.execPath, args: [BUNDLE], env: { HOME: temporaryFolder(), ...settings } }
+  return connect(kind, kind === 'old' ? new OldTransport(launch) : new StdioClientTransport(launch), options)
+}
+
+/** The same clients over Streamable HTTP, with an agent's key. */
+export function connectOverHttp(
+  kind: 'old' | 'new',
+  url: string,
+  key: string,
+  options: ClientOptions & { fetch?: typeof fetch } = {},
+) {
+  const settings = { requestInit: { headers: { authorization: `Bearer ${key}` } }, fetch: options.fetch }
+  const Transport = kind === 'old' ? OldHttpTransport : StreamableHTTPClientTransport
+  return connect(kind, new Transport(new URL(url), settings), options)
+}
+
+async function connect(
+  kind: 'old' | 'new' | 'mixed',
+  transport,
+  { onPrompt, elicitation = onPrompt && { url: {} }, alter }: ClientOptions,
+) {
   const info = { name: 'test', version: '1' }
   const isOld = kind === 'old'
-  const transport = isOld ? new OldTransport(launch) : new StdioClientTransport(launch)
   const capabilities = { elicitation }
   const versionNegotiation = kind === 'new' ? { mode: { pin: '2026-07-28' } } : undefined
   const client = isOld ? new OldClient(info, { capabilities }) : new Client(info, { capabilities, versionNegotiation })
@@ -38,6 +58,8 @@ export async function connectMcp(
     const method = isOld ? ElicitRequestSchema : 'elicitation/create'
     client.setRequestHandler(method, async ({ params }) => ({ action: await onPrompt(params) }))
   }
+  const logs: unknown[] = []
+  if (isOld) client.setNotificationHandler(LoggingMessageNotificationSchema, ({ params }) => logs.push(params.data))
   await client.connect(transport)
   const send = transport.send.bind(transport)
   if (alter) transport.send = (message) => (alter(message), send(message))
@@ -51,6 +73,7 @@ export async function connectMcp(
   const call = async (...args: Parameters<typeof callRaw>) => JSON.parse((await callRaw(...args)).content[0].text)
   return {
     tools,
+    logs,
     instructions: client.getInstructions(),
     call,
     callRaw,

@@ -7,15 +7,13 @@ import {
 } from '@modelcontextprotocol/server'
 import type { z } from 'zod'
 import type { Client } from '@/client/client'
-import { type Failure, failure, isFailure } from '@/client/failure'
+import { failure, isFailure } from '@/client/failure'
 import { describeIssues } from '@/core/schemas'
 import { SECOND_MS } from '@/core/time'
-import { afterFailure, NEXT_STEPS } from '../next/failures'
+import { explainFailure, type OwnStep } from '../next/explain'
 import { type Question, runAndOfferPage, type SealedState } from '../prompt/offer-page'
 import { listSchema, toUnchecked } from './listed-schema'
 import { tidyArguments } from './tidy-arguments'
-
-type OwnStep = (error: Failure) => string | undefined
 
 interface Tool<Schema extends z.ZodType, Result> {
   name: string
@@ -30,7 +28,15 @@ interface Tool<Schema extends z.ZodType, Result> {
   questionOf?: (result: Result, client: Client, input: z.output<Schema>, signal: AbortSignal) => Question | undefined
 }
 
-export type RegisterTool = (server: McpServer, client: Client, state: SealedState) => void
+/** What the tools run on. */
+export interface ToolHost {
+  client: Client
+  state: SealedState
+  /** Logs an error that the agent is not told the cause of. */
+  onError: (error: unknown) => void
+}
+
+export type RegisterTool = (server: McpServer, host: ToolHost) => void
 
 export const READ_ONLY: ToolAnnotations = { readOnlyHint: true, openWorldHint: false }
 
@@ -39,7 +45,7 @@ const PROGRESS_SECONDS = 2
 export function defineTool<Schema extends z.ZodType, Result extends object>(tool: Tool<Schema, Result>): RegisterTool {
   const { name, input, run, questionOf, ownStep, ...listing } = tool
   const listed = listSchema(input)
-  return (server, client, state) =>
+  return (server, { client, state, onError }) =>
     void server.registerTool(name, { ...listing, inputSchema: toUnchecked(listed) }, async (given, context) => {
       const { mcpReq } = context
       const progress = reportProgress(mcpReq)
@@ -56,6 +62,7 @@ export function defineTool<Schema extends z.ZodType, Result extends object>(tool
         })
         return isInputRequiredResult(round) ? round : toSuccess(round.result)
       } catch (error) {
+        if (!isFailure(error)) onError(error)
         return toError(error, ownStep)
       } finally {
         clearInterval(progress)
@@ -87,13 +94,5 @@ function toSuccess(result: object): CallToolResult {
 
 /** Text only: an old client checks `structuredContent` against the shape of a success. */
 function toError(error: unknown, ownStep: OwnStep | undefined): CallToolResult {
-  if (!isFailure(error)) console.error(error)
-  const answer = isFailure(error)
-    ? { error: error.code, message: error.message, ...error.details, next: ownStep?.(error) ?? afterFailure(error) }
-    : {
-        error: 'internal_error',
-        message: 'The MCP server failed. Its log has the cause.',
-        next: NEXT_STEPS.internal_error,
-      }
-  return { isError: true, content: [{ type: 'text', text: JSON.stringify(answer) }] }
+  return { isError: true, content: [{ type: 'text', text: JSON.stringify(explainFailure(error, ownStep)) }] }
 }

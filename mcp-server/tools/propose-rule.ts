@@ -14,6 +14,7 @@ const conditions = z.strictObject(
     hosts: 'Like api.example.com or *.example.com',
     pathPrefixes: 'Like /v1/images',
     httpMethods: 'Like POST',
+    tools: 'Paid MCP tools',
     minUsd: 'Payments of this price or more',
     maxUsd: 'Payments of this price or less',
     payTo: "Payees' addresses",

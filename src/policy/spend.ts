@@ -12,6 +12,8 @@ export interface Split {
 export interface NamedFacts {
   path?: string
   httpMethod?: string
+  /** The MCP tool that is called. */
+  tool?: string
   asset?: string
   splits?: Split[]
   sellerListed?: boolean
@@ -29,6 +31,7 @@ export interface NamedFacts {
 export const NAMED_FACTS = [
   'path',
   'httpMethod',
+  'tool',
   'asset',
   'splits',
   'sellerListed',

@@ -58,16 +58,27 @@ function openClient({ account, serverUrl, agentKey, ...responses }: ClientOption
       BUDGETBRAKE_URL: serverUrl ?? process.env.BUDGETBRAKE_URL,
       BUDGETBRAKE_AGENT_KEY: agentKey ?? process.env.BUDGETBRAKE_AGENT_KEY,
     })
-    return createClient({
+    const client: Client = createClient({
       serverUrl: settings.BUDGETBRAKE_URL,
       agentKey: settings.BUDGETBRAKE_AGENT_KEY,
       responsesFolder: responses.responsesFolder,
       responsesMb: responses.responsesMb,
-      openSigner: () => toSigner(account),
+      openSigner: (signal) => (account ? toSigner(account) : signElsewhere(client, signal)),
     })
+    return client
   } catch (error) {
     throw toPublicError(error)
   }
+}
+
+/** Without an account, only an agent that Coinbase signs for can pay through the library. */
+async function signElsewhere({ api }: Client, signal: AbortSignal): Promise<Signer | undefined> {
+  const agent = await api((procedures, options) => procedures.whoami.query(undefined, options), { signal })
+  if (agent.walletMode === 'cdp') return undefined
+  if (agent.walletMode !== 'gateway') return toSigner(undefined)
+  const address = `${agent.gatewayUrl ?? 'GATEWAY'}/pay/URL`
+  const message = `This agent's wallet is the gateway's, so it needs no library. Send a plain request to ${address}, with the agent's key in the header Budgetbrake-Key.`
+  throw failure('wallet_unavailable', message)
 }
 
 function toSigner(account: Account | undefined): Signer {

@@ -26,6 +26,7 @@ export const approvalViewSchema = decisionViewSchema
     host: true,
     resource: true,
     httpMethod: true,
+    tool: true,
     tempo: true,
     webhookAnswer: true,
   })
@@ -87,6 +88,7 @@ function toApprovalView(approval: Approval, agentName: string, now: Date, held?:
     host: approval.host,
     resource: approval.resource,
     httpMethod: held?.httpMethod ?? null,
+    tool: held?.tool ?? null,
     network: approval.network as NetworkId | null,
     payTo: approval.payTo,
     approvedPayTo: approval.approvedPayTo,

@@ -99,6 +99,7 @@ const COVERS: { [Name in keyof Given]: Covers<Given[Name]> } = {
     minutesBetween(after.from, before.from) + minutesBetween(before.from, before.to) <=
     minutesBetween(after.from, after.to),
   httpMethods: eachBy(equals),
+  tools: eachBy(equals),
   payTo: eachBy(equals),
   assets: eachBy(equals),
   members: eachBy(equals),

@@ -82,6 +82,7 @@ const COLUMNS: Record<keyof Conditions, Record<string, string>> = {
   hosts: { host: 'host' },
   pathPrefixes: named('path'),
   httpMethods: named('httpMethod'),
+  tools: named('tool'),
   minMicros: { judged: 'judge_micros::text' },
   maxMicros: { judged: 'judge_micros::text' },
   payTo: { payTo: 'pay_to', ...named('splits') },

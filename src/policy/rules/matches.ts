@@ -40,6 +40,7 @@ export function matcherFor(facts: Facts, at: Date): Matcher {
     is(when.firstPaymentToPayee, facts.firstPaymentToPayee) &&
     isAmong(when.methods, facts.method) &&
     isAmong(when.httpMethods, facts.httpMethod) &&
+    isAmong(when.tools, facts.tool?.toLowerCase()) &&
     isAmong(when.members, facts.memberId) &&
     (isAmong(when.merchantCategories, facts.merchantCategory) ||
       isAmong(when.merchantCategories, facts.merchantCategoryCode)) &&

@@ -19,6 +19,8 @@ export interface Conditions {
   hosts?: string[]
   pathPrefixes?: string[]
   httpMethods?: string[]
+  /** In lower case. */
+  tools?: string[]
   minMicros?: bigint
   maxMicros?: bigint
   payTo?: string[]

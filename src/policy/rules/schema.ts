@@ -3,6 +3,7 @@ import { addressSchema, payeeIdSchema, unlessBadChecksum } from '@/chains/addres
 import { TOKENS } from '@/chains/networks'
 import { symbolSchemaOf } from '@/chains/schemas'
 import { httpMethodSchema } from '@/core/agent-request'
+import { MAX_TOOL_NAME_CHARACTERS } from '@/core/limits'
 import { METHODS } from '@/core/methods'
 import { momentTextSchema } from '@/core/moment'
 import { formatUsdIfSet } from '@/core/money'
@@ -41,6 +42,12 @@ export const merchantCountrySchema = z
   .toUpperCase()
   .regex(/^[A-Z]{2}$/, "must be a country's two-letter code")
 
+/** A `*` is refused, since a rule that was meant as a pattern would quietly match nothing. */
+const toolNameSchema = textSchema(MAX_TOOL_NAME_CHARACTERS)
+  .trim()
+  .toLowerCase()
+  .regex(/^[^*]+$/, "must be a tool's whole name, like search_web")
+
 export const conditionsSchema = z
   .strictObject({
     hosts: listOf(hostEntrySchema).describe(
@@ -50,6 +57,7 @@ export const conditionsSchema = z
       'The path starts with it: `/v1` also covers `/v10`. At most 256 characters',
     ),
     httpMethods: listOf(httpMethodSchema).describe('The request has this method'),
+    tools: listOf(toolNameSchema).describe('The request calls the MCP tool of this name, in any case'),
     minUsd: usdSchema
       .optional()
       .describe("The price is at least this. A card's increments and a charge's refunds are judged as their total"),
@@ -152,6 +160,7 @@ export const conditionsViewSchema = z
     hosts: textsSchema,
     pathPrefixes: textsSchema,
     httpMethods: textsSchema,
+    tools: textsSchema,
     payTo: textsSchema,
     assets: textsSchema,
     sellerListed: z.boolean(),

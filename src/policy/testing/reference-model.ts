@@ -66,6 +66,7 @@ function meets(when: Conditions, { spend, at }: Payment) {
   const holds: { [Name in keyof Conditions]-?: (wanted: NonNullable<Conditions[Name]>) => unknown } = {
     hosts: (entries) => entries.some((entry) => spend.host && hostMatches(entry, spend.host, 'restricts')),
     pathPrefixes: (prefixes) => prefixes.some((prefix) => spend.path?.startsWith(prefix)),
+    tools: (names) => names.includes(spend.tool?.toLowerCase()),
     httpMethods: (methods) => methods.includes(spend.httpMethod),
     minMicros: (least) => isPriced(spend) && spend.judgeMicros >= least,
     maxMicros: (most) => isPriced(spend) && spend.judgeMicros <= most,

@@ -27,6 +27,8 @@ export interface Payload {
       host: string | null
       resource: string
       httpMethod: string | null
+      /** Only for a call of an MCP tool. */
+      tool?: string
       network: string | null
       asset: string | null
       payTo: string | null
@@ -66,6 +68,7 @@ export function toPayload({ webhook, caller, agentName, idempotencyKey, spend, h
         host: spend.host ?? null,
         resource: detail.resource,
         httpMethod: spend.httpMethod ?? null,
+        tool: spend.tool,
         network: spend.network ?? null,
         asset: spend.asset ?? null,
         payTo: spend.payees[0] ?? null,

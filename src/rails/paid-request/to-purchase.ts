@@ -47,6 +47,7 @@ export function toPurchase(
   const viaGateway = caller.gatewayId === undefined ? undefined : true
   const spend = {
     ...toRequestSpend(agentId, url, method),
+    tool: request.tool,
     ceilingMicros: request.maxAmountUsd,
     instructionLike,
     viaGateway,

@@ -180,7 +180,9 @@ export function SpenderFacts({ team, member }: Pick<DecisionView, 'team' | 'memb
 }
 
 /** Never a link: the agent chose it. It breaks between its parts where it can. */
-export function Resource({ resource, httpMethod }: { resource: string; httpMethod?: string | null }): ReactNode {
+export function Resource(props: { resource: string; httpMethod?: string | null; tool?: string | null }): ReactNode {
+  const { resource, httpMethod, tool } = props
+  const t = useTranslations('facts')
   return (
     <code className="block font-mono text-[13px] leading-5 wrap-anywhere">
       {httpMethod}{' '}
@@ -190,6 +192,7 @@ export function Resource({ resource, httpMethod }: { resource: string; httpMetho
           <wbr />
         </Fragment>
       ))}
+      {tool && <span className="block">{t('tool', { name: tool })}</span>}
     </code>
   )
 }

@@ -43,7 +43,7 @@ function DetailsCard({ payment }: { payment: PaymentDetail }): ReactNode {
           {host && (
             <>
               <Fact label={t('facts.resource')}>
-                <Resource resource={payment.resource} httpMethod={decision?.httpMethod} />
+                <Resource resource={payment.resource} httpMethod={decision?.httpMethod} tool={decision?.tool} />
               </Fact>
               <Fact label={t('payments.deliveryLabel')}>
                 {!feeOfId && (

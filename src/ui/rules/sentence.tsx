@@ -30,6 +30,7 @@ function usePaymentsPhrase(when: ConditionsView, memberNames?: Record<string, st
   const clauses = [
     anyOf('hosts', when.hosts),
     anyOf('pathPrefixes', when.pathPrefixes),
+    anyOf('tools', when.tools),
     anyOf('payTo', when.payTo?.map(shorten)),
     ...FLAGS.map((flag) => when[flag] !== undefined && t(`${flag}.${when[flag] ? 'yes' : 'no'}`)),
     anyOf('httpMethods', when.httpMethods),

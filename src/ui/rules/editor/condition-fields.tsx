@@ -24,6 +24,7 @@ import {
 const PLACEHOLDERS: Record<ConditionOf<'lines'>, string> = {
   hosts: 'api.example.com\n*.example.org',
   pathPrefixes: '/v1/data',
+  tools: 'generate_image',
   payTo: '0x…\ncus_…',
   assets: 'USDC',
   merchantCategories: 'computer_software_stores\n5734',

@@ -17,6 +17,7 @@ export const CONDITIONS = {
   minUsd: 'usd',
   maxUsd: 'usd',
   pathPrefixes: 'lines',
+  tools: 'lines',
   payTo: 'lines',
   firstPaymentToHost: 'flag',
   firstPaymentToPayee: 'flag',
