@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto'
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { pipeline } from 'node:stream/promises'
 import { createMcpHandler, isLegacyRequest, type McpServer } from '@modelcontextprotocol/server'
-import { type Failure, failure, isFailure } from '@/client/failure'
+import type { Client } from '@/client/client'
+import { type Failure, failure, isFailure, tooManyRequests } from '@/client/failure'
 import { isSameEndpoint } from '@/core/oauth'
 import { readUpTo } from '@/http/response'
 import { parseJson } from '@/rails/paid-request/messages/json'
@@ -15,8 +16,13 @@ import { serveOldClient } from './old-protocol'
 
 /** A message is parsed whole, on the thread that all agents share. `/pay` takes larger bodies. */
 const MAX_MESSAGE_MB = 8
+/** The most that one agent's messages under way may come to. */
+const MAX_AGENT_MB = 4 * MAX_MESSAGE_MB
 const [PARSE_ERROR, SERVER_ERROR] = [-32700, -32000]
 const STATUSES: Partial<Record<Failure['kind'], number>> = { unauthorized: 401, forbidden: 403, busy: 429 }
+
+/** What each agent has under way, by the set of calls that all the views of its client share. */
+const LOADS = new WeakMap<Client['calls'], { requests: number; bytes: number }>()
 
 /** Answers `/mcp`, the MCP server over Streamable HTTP, and `/.well-known/`. Any gateway can answer any request. */
 export async function handleMcp(gateway: Gateway, request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -51,9 +57,8 @@ async function serve(
     response.setHeader('allow', 'POST')
     return refuse(response, 405, failure('invalid_request', 'Send MCP messages with POST.'))
   }
-  const body = await readUpTo(request.iterator({ destroyOnReturn: false }), MAX_MESSAGE_MB * 2 ** 20)
+  const body = await readUpTo(readWithinLoad(client, request, signal), MAX_MESSAGE_MB * 2 ** 20)
   if (!body) {
-    request.resume()
     const message = `The message is larger than the limit of ${MAX_MESSAGE_MB} MB. Send a larger body through /pay.`
     return refuse(response, 413, failure('invalid_request', message))
   }
@@ -76,6 +81,28 @@ async function serve(
   await pipeline((answer.body ?? []) as AsyncIterable<Uint8Array>, response, { signal })
 }
 
+/** Counts the request and its bytes against the agent's limits, until `ended` aborts. */
+async function* readWithinLoad(client: Client, request: IncomingMessage, ended: AbortSignal): AsyncGenerator<Buffer> {
+  const load = LOADS.get(client.calls) ?? { requests: 0, bytes: 0 }
+  LOADS.set(client.calls, load)
+  ended.throwIfAborted()
+  if (load.requests >= client.maxOpenRequests) throw tooManyRequests(client.maxOpenRequests)
+  let bytes = 0
+  load.requests++
+  ended.addEventListener('abort', () => {
+    load.requests--
+    load.bytes -= bytes
+  })
+  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    ended.throwIfAborted()
+    bytes += chunk.length
+    load.bytes += chunk.length
+    if (load.bytes > MAX_AGENT_MB * 2 ** 20)
+      throw failure('agent_busy', `This agent's messages under way are larger than the limit of ${MAX_AGENT_MB} MB.`)
+    yield chunk
+  }
+}
+
 /** MCP requires this check, so that a web page cannot reach a gateway on its visitor's machine or network. */
 function isOwnOrigin({ url }: Gateway, origin: string | undefined): boolean {
   const named = origin === undefined ? undefined : URL.parse(origin)
@@ -89,6 +116,8 @@ function readKey({ headers }: IncomingMessage): string {
 }
 
 function refuse(response: ServerResponse, status: number, { code, message }: Failure, rpcCode = SERVER_ERROR): void {
+  // Many clients read no answer until they have sent the whole body.
+  response.req.resume()
   response.writeHead(status, { 'content-type': 'application/json', 'cache-control': 'no-store' })
   response.end(JSON.stringify({ jsonrpc: '2.0', id: null, error: { code: rpcCode, message, data: { error: code } } }))
 }

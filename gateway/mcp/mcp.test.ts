@@ -174,6 +174,19 @@ it('refuses a request without a good key, from a page of another site, or that i
   expect(answers).toEqual([200, 'Bearer', 'Bearer', 'Bearer', 403, 403, 405, 400, 400, 413])
 })
 
+it("refuses an agent's call past its limit of open requests, and takes one again when another has ended", async () => {
+  const environment = { BUDGETBRAKE_GATEWAY_URL: world.gateway.url, BUDGETBRAKE_GATEWAY_AGENT_REQUESTS: '1' }
+  const { url } = await world.addGateway({ environment })
+  const shop = await startShop(world)
+  const { call } = await connectOverHttp('new', `${url}/mcp`, (await addGatewayAgent(world, [shop])).key)
+  const asked = new Promise((resolve) => (shop.routes['/'] = resolve))
+  const slow = call('fetch_paid', { url: shop.url })
+  const response = await asked
+  await expect(call('get_budget')).rejects.toThrow(/agent_busy|at once/)
+  response.end()
+  expect([await slow, await call('get_budget')]).toMatchObject([{ status: 'free' }, { spentTodayUsd: '0.00' }])
+})
+
 it("tells a gateway agent's program that uses the library where to send its requests", async () => {
   const agent = await addGatewayAgent(world)
   const client = new BudgetbrakeClient({ serverUrl: world.server.url, agentKey: agent.key })

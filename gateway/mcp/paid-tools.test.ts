@@ -3,7 +3,7 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { BudgetbrakeClient, wrapFetchWithPayment } from '@/client/library'
 import { startMcpShop, toText } from '@/client/testing/mcp-shop'
 import { addBuyer } from '@/client/testing/world'
-import { addRule } from '@/testing/factories'
+import { addRule } from '@/testing/rules'
 import { CLIENT_KINDS, connectOverHttp } from '../../mcp-server/testing/launch'
 import { addGatewayAgent, useGatewayWorld } from '../testing/world'
 

@@ -3,6 +3,8 @@ import { join } from 'node:path'
 import { API_TIMEOUT_SECONDS, type PendingApproval } from '@/client/agent-api'
 import type { Client } from '@/client/client'
 import { type FailureCode, isFailure, tooManyRequests } from '@/client/failure'
+import type { McpCall } from '@/client/mcp/call'
+import { toErrorMessage } from '@/client/mcp/relay'
 import { openAnswer } from '@/client/open-answer'
 import { type Order, withRequest } from '@/client/order'
 import { startDeadline } from '@/client/waiting'
@@ -71,15 +73,18 @@ async function serve(
   load.requests++
   const kept = new RequestBody(load, join(gateway.settings.folder, 'uploads'))
   let order = head
+  let call: McpCall | undefined
   try {
     order = withRequest(head, { ...head.request, body: await kept.read(caller.response.req, head.request) })
+    call = order.mcpCall()
     let answer = await openAnswer(client, order, caller.signal, explainToolFailure)
     if (answer.status === 'pending_approval' && (await awaitDecision(gateway, client, caller, answer, waitSeconds)))
       answer = await openAnswer(client, order, caller.signal, explainToolFailure, answer.idempotencyKey)
-    if (answer.status === 'pending_approval') sendHold(caller, answer)
-    else await sendAnswer(caller, answer)
+    if (answer.status !== 'pending_approval') await sendAnswer(caller, answer)
+    else if (call?.id) sendError(caller, 200, explainToolFailure({ held: answer }), call)
+    else sendHold(caller, answer)
   } catch (error) {
-    sendFailure(gateway, caller, error)
+    sendFailure(gateway, caller, error, call)
   } finally {
     await client.deliveries.sent(order)
     load.requests--
@@ -120,13 +125,15 @@ function sendHold(caller: Caller, held: PendingApproval): void {
   sendError(caller, 402, { error: 'approval_required', ...explained, next: held.payeeChanged ? next : AFTER_HOLD })
 }
 
-function sendFailure({ log }: Gateway, caller: Caller, error: unknown): void {
+function sendFailure({ log }: Gateway, caller: Caller, error: unknown, call?: McpCall): void {
   const { response, signal } = caller
   if (signal.aborted || response.req.socket.destroyed) return
   if (!isFailure(error)) log.error({ err: error }, 'A request to /pay failed')
   if (response.headersSent) return void response.destroy()
   if (!isFailure(error))
     return sendError(caller, 500, { ...explainFailure(error), message: 'The gateway failed. Its log has the cause.' })
+  // An MCP client shows its model only what comes as the call's answer.
+  if (call?.id && error.code !== 'unauthorized') return sendError(caller, 200, explainToolFailure({ error }), call)
   const { retryAfterSeconds, maxBytes } = error.details ?? {}
   if (typeof retryAfterSeconds === 'number') response.setHeader('retry-after', Math.ceil(retryAfterSeconds))
   sendError(caller, maxBytes ? 413 : (STATUSES[error.code] ?? HTTP_STATUSES[error.kind]), explainFailure(error))
@@ -136,10 +143,11 @@ function sendError<Explained extends { error: string }>(
   { response }: Caller,
   status: number,
   explained: Explained,
+  call?: McpCall,
 ): void {
   // Many clients read no answer until they have sent the whole body.
   response.req.resume()
-  const body = `${JSON.stringify(explained)}\n`
+  const body = `${call ? toErrorMessage(call, explained) : JSON.stringify(explained)}\n`
   response.writeHead(status, {
     ...INERT_PAGE_HEADERS,
     'budgetbrake-error': explained.error,

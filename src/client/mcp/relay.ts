@@ -17,7 +17,7 @@ import { TOOL_FAILED, toResponse } from './read-answer'
 type Opened = FreeAnswer | PaidAnswer | PendingApproval
 
 /** Gives the JSON that an agent reads about a failure, or about a payment that waits for a person. */
-export type Explain = (outcome: { error: unknown } | { held: PendingApproval }) => object
+export type Explain = (outcome: { error: unknown } | { held: PendingApproval }) => { error: string }
 
 /** An MCP call that is under way. */
 interface OpenCall {
@@ -109,7 +109,11 @@ export function toErrorMessage({ id = 'null', tool }: Pick<McpCall, 'id' | 'tool
 const explainBriefly: Explain = (outcome) => {
   if ('held' in outcome) return { error: 'approval_required', ...outcome.held }
   const { error } = outcome
-  return { message: messageOf(error), ...(isFailure(error) && { error: error.code, ...error.details }) }
+  return {
+    error: 'internal_error',
+    message: messageOf(error),
+    ...(isFailure(error) && { error: error.code, ...error.details }),
+  }
 }
 
 function nameOf({ request }: Order, id: string): string {
