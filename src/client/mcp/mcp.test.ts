@@ -97,6 +97,12 @@ describe('an MCP answer', () => {
     fc.assert(property, { seed: 1 })
   })
 
+  it('does not count as delivered if its stream ends without a result', async () => {
+    const answers = [': bye\n\n', event({ error: { code: -32603 } }), event({ result: { content: [] } })]
+    const read = await Promise.all(answers.map((text) => readMcpAnswer(stream(text), true)))
+    expect(read.map(({ status }) => status)).toEqual([502, 502, 200])
+  })
+
   it('shows its demand after a notification that is too long to hold', async () => {
     const long = event({ method: 'notifications/message', params: { data: 'x'.repeat(600_000), result: 1 } })
     const passed: Buffer[] = []

@@ -11,7 +11,7 @@ import { dataOf, EventSplitter, isEventStream } from './events'
 /** Takes the events that come before an answer, such as progress. The stream is read on when it resolves. */
 export type OnEvent = (bytes: Buffer, response: HttpResponse) => Promise<void>
 
-/** The status of a paid call that ended in an error. As after any 5xx, a retry uses the same payment. */
+/** The status of a paid call that ended in an error, or with no answer. As after any 5xx, a retry uses the same payment. */
 export const TOOL_FAILED = { status: 502, statusText: 'MCP call failed' }
 
 /** x402 sends its challenge twice, once with escapes. A longer message is passed on as it comes, unread. */
@@ -56,12 +56,12 @@ export async function readMcpAnswer(
       discard()
     }
   }
-  const failed = isPaid && hasFailed(message) ? TOOL_FAILED : undefined
+  const failed = isPaid && text !== undefined && !isSuccess(message) ? TOOL_FAILED : undefined
   return { ...response, ...failed, headers: { ...response.headers, ...receipts }, chunks, discard }
 }
 
-function hasFailed({ error, result }: JsonObject): boolean {
-  return isJsonObject(error) || (isJsonObject(result) && result.isError === true)
+function isSuccess({ result }: JsonObject): boolean {
+  return isJsonObject(result) && result.isError !== true
 }
 
 function toHttp(demands: McpDemand[], receipts: HttpHeaders, isPaid: boolean): HttpResponse {
