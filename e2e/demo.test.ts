@@ -54,7 +54,7 @@ test.each([2, 1])('the statement of the sample month %i back is varied, and its 
     expect.arrayContaining(['x402.exact', 'stripe.card', 'stripe.refund']),
   )
   expect(statement.byContext.keys.map(({ key }) => key).sort()).toEqual(['environment', 'project', 'source'])
-  expect(statement.wallets).toMatchObject(Array(12).fill({ status: 'reconciled', differenceUsd: '0.00' }))
+  expect(statement.wallets).toMatchObject(Array(13).fill({ status: 'reconciled', differenceUsd: '0.00' }))
   const walletOf = (name) => statement.wallets.find(({ agents }) => agents[0].name === name)
   expect(walletOf('sample-pricing').moneyIn.count).toBeGreaterThan(0)
   expect(walletOf('sample-leads').outOfPolicy.count).toBe(1)
