@@ -31,14 +31,18 @@ export async function fillTheRest(
   sellerUrl: string,
 ): Promise<void> {
   const stripe = await stripeClient(services.settings, { apiKey: account.secretKey })
-  const { transactions } = stripe.testHelpers.issuing
-  await transactions.refund((await transactions.createForceCapture({ card: SAMPLE_CARD, amount: 300 })).id)
-  await readCards(services)
+  const { url: webhookUrl } = account.webhooks
   const webhooks = await listen(createStripeWebhookHandler(services))
   account.webhooks.url = webhookUrlOf({ publicUrl: webhooks.url }, seeded.organizationId)
   const { authorizations } = stripe.testHelpers.issuing
   const held = await authorizations.create({ card: SAMPLE_CARD, amount: 200, merchant_data: MERCHANTS.hotel })
+  if (!held.approved) throw new Error(`A card was answered with ${JSON.stringify(account.webhooks.answers.at(-1))}`)
   await authorizations.increment(held.id, { increment_amount: 100 }).finally(webhooks.stop)
+  account.webhooks.url = webhookUrl
+  // After the card's last use, since a forced capture freezes its agent.
+  const { transactions } = stripe.testHelpers.issuing
+  await transactions.refund((await transactions.createForceCapture({ card: SAMPLE_CARD, amount: 300 })).id)
+  await readCards(services)
 
   const agentApi = await listen(createAgentHandler(services))
   const gateway = await addGateway({ services, url: agentApi.url })

@@ -4,7 +4,6 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { gzipSync } from 'node:zlib'
-import { english, generateMnemonic } from 'viem/accounts'
 import { addMonths, monthOf, spanOf } from '@/core/month'
 import { parseConfig } from '@/features/config/parse-config'
 import { connect, readServerMajor } from '@/platform/connect'
@@ -23,7 +22,7 @@ import { DUMP_OPTIONS, forAnyPostgres } from '@/server/backup/backup'
 import { startClientProgram } from '@/server/backup/client-program'
 import { openDataFolder } from '@/server/data-folder'
 import { openServices } from '@/server/open-services'
-import { Wallets } from '../../gateway/wallets'
+import { KEYRING } from '@/testing/gateways'
 import { type DumpKeys, DUMPS } from './dump-file'
 import { fillTheRest } from './fill-the-rest'
 
@@ -75,8 +74,7 @@ async function makeDump(): Promise<string> {
   const sellers = { seller: seller.host, sellerPayTo: seller.payTo, mppSeller: 'mpp.example.com' }
   const payees = { mppSellerPayTo: addressOf('mpp.example.com'), mppPartner: MPP_PARTNER }
   const config = parseConfig(demoConfig(), "The demo's config", { ...sellers, ...payees })
-  const { publicKey: gatewayPublicKey } = new Wallets(generateMnemonic(english))
-  const parts = { chain, stripe: stripe.account, cdp: cdp.addProject(), gatewayPublicKey }
+  const parts = { chain, stripe: stripe.account, cdp: cdp.addProject(), gatewayPublicKey: KEYRING.publicKey }
   const history = { beginsAt, stripeClock: stripe.clock, stopping: new AbortController().signal }
   const seeded = await fillBooks(services, parts, config, history)
   await fillTheRest(services, seeded, stripe.account, seller.url)

@@ -17,7 +17,7 @@ export function newKeyring() {
   return { account, publicKey: account.publicExtendedKey, walletKeyOf }
 }
 
-const KEYRING = newKeyring()
+export const KEYRING = newKeyring()
 
 export function gatewayClient(serverUrl: string, gatewayKey: string, agentKey?: string) {
   const headers = { 'Budgetbrake-Gateway-Key': gatewayKey, ...(agentKey && { authorization: `Bearer ${agentKey}` }) }
