@@ -24,7 +24,9 @@ export const INERT_PAGE_HEADERS = {
 /** The headers that the caller gets with a seller's answer. `gatewayUrl` is the address that callers use. */
 export function toCallerHeaders(answer: Answer, payment: Payment | undefined, gatewayUrl: string): HttpHeaders {
   const { location, 'cache-control': caching = '', ...others } = withoutHopByHop(answer.headers)
-  const passed = Object.entries(others).filter(([name]) => !NOT_FROM_SELLERS.test(name))
+  const passed = Object.entries(others)
+    .filter(([name]) => !NOT_FROM_SELLERS.test(name))
+    .map(([name, value]): [string, string] => [name, redirectLinks(name, value, answer.url, gatewayUrl)])
   // A shared cache does not know that `Budgetbrake-Key` names the caller, and would give one agent another's answer.
   const directives = caching.split(/\s*,\s*/).filter((one) => one && !/^(?:public|private|s-maxage)/i.test(one))
   const headers: HttpHeaders = {
@@ -49,11 +51,23 @@ export function toCallerHeaders(answer: Answer, payment: Payment | undefined, ga
  * that the gateway did not follow leads to another price or a forbidden host, so no client should follow it unasked.
  */
 function relocate({ status, url }: Answer, location: string, gatewayUrl: string): HttpHeaders {
-  const target = URL.parse(location, url.href)
-  const isFollowable = (status < 300 || status >= 400) && target && /^https?:$/.test(target.protocol)
-  return isFollowable
-    ? { location: `${gatewayUrl}/pay/${target.href}` }
-    : { 'budgetbrake-location': target?.href ?? location }
+  const followable = (status < 300 || status >= 400) && toPayUrl(location, url, gatewayUrl)
+  return followable
+    ? { location: followable }
+    : { 'budgetbrake-location': URL.parse(location, url.href)?.href ?? location }
+}
+
+/** SDKs follow these for the next page or a job's status, with the agent's key, so they too must lead to the gateway. */
+function redirectLinks(name: string, value: string, base: URL, gatewayUrl: string): string {
+  const rewrite = (target: string): string => toPayUrl(target, base, gatewayUrl) ?? target
+  if (name === 'link') return value.replace(/<([^<>]*)>/g, (_link, target: string) => `<${rewrite(target)}>`)
+  return /^(?:(?:content|operation|resource)-location|azure-asyncoperation)$/.test(name) ? rewrite(value) : value
+}
+
+/** Undefined for what is not a URL of the web. */
+function toPayUrl(target: string, base: URL, gatewayUrl: string): string | undefined {
+  const url = URL.parse(target, base.href)
+  return url && /^https?:$/.test(url.protocol) ? `${gatewayUrl}/pay/${url.href}` : undefined
 }
 
 /** Node refuses to send some characters, and a paid answer must not be lost over one. */

@@ -206,6 +206,8 @@ describe('the seller', () => {
     const sent = {
       ...Object.fromEntries(barred.map((name) => [name, 'x'])),
       location: '/jobs/1',
+      link: `<${shop.url}/page?n=2>; rel="next", </page?n=9>; rel="last"`,
+      'operation-location': `${shop.url}/jobs/2`,
       'cache-control': 'public, max-age=5',
     }
     shop.routes['/page'] = (response) =>
@@ -214,6 +216,8 @@ describe('the seller', () => {
     expect(barred.filter((name) => headers.has(name))).toEqual([])
     expect(Object.fromEntries(headers)).toMatchObject({
       location: `/pay/${shop.url}/jobs/1`,
+      link: `</pay/${shop.url}/page?n=2>; rel="next", </pay/${shop.url}/page?n=9>; rel="last"`,
+      'operation-location': `/pay/${shop.url}/jobs/2`,
       'cache-control': 'private, max-age=5',
       'content-security-policy': expect.stringMatching(/^sandbox;/),
     })
