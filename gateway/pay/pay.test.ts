@@ -269,12 +269,16 @@ describe('the seller', () => {
 
 it("exempts the guide's demo seller if the policy names it, and nothing else on its machine", () => {
   const check = (url: string, { method = 'GET', isNamed = true, allowPublicHosts = true } = {}) =>
-    mustBePublic({ allowedHosts: [], allowPublicHosts }, { url: new URL(url), method, headers: {}, requirePublicAddress: !isNamed })
+    mustBePublic(
+      { allowedHosts: [], allowPublicHosts },
+      { url: new URL(url), method, headers: {}, requirePublicAddress: !isNamed },
+    )
   const demo = 'http://127.0.0.1:4021/weather?city=Porto'
   expect(check(demo)).toBe(false)
   for (const options of [{ method: 'POST' }, { isNamed: false }, { allowPublicHosts: false }])
     expect(() => check(demo, options)).toThrow('BUDGETBRAKE_ALLOWED_HOSTS')
-  for (const url of ['http://127.0.0.1:4021/admin', 'http://localhost:3000/weather']) expect(() => check(url)).toThrow('no public address')
+  for (const url of ['http://127.0.0.1:4021/admin', 'http://localhost:3000/weather'])
+    expect(() => check(url)).toThrow('no public address')
 })
 
 describe('a retry', () => {
@@ -410,6 +414,21 @@ describe('one agent', () => {
     const params = { name: 'tool', arguments: { padding: 'a'.repeat(2 * MB) }, _meta: { 'x402/payment': {} } }
     const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params })
     expect(await (await agent.pay(url, { method: 'POST', body })).text()).toContain('is set by Budgetbrake')
+    const hidden = [body.replace('tools/', 't\\u006fols\\/'), body.replace('"method":', `"METHOD"${' '.repeat(MB)}:`)]
+    for (const body of hidden)
+      expect(await (await agent.pay(url, { method: 'POST', body })).text()).toContain('is set by Budgetbrake')
+    const wide = { body: Buffer.from(`\ufeff${body}`, 'utf16le'), headers: { 'content-type': 'application/json' } }
+    expect(await (await agent.pay(url, { method: 'POST', ...wide })).text()).toContain('plain UTF-8')
     expect(shop.visits).toEqual([])
+  })
+
+  it('may upload a long list of records, but no MCP call that would take long to read', async () => {
+    const { shop, url, agent } = await setUp()
+    shop.ask = ({ response }) => response.end('taken')
+    const records = Array(100_000).fill({ method: 'card' })
+    const post = (json: unknown) => agent.pay(url, { method: 'POST', body: JSON.stringify(json) })
+    expect(await (await post(records)).text()).toBe('taken')
+    const call = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'tool', arguments: { records } } }
+    expect(await errorOf(post(call))).toMatchObject({ status: 400, message: expect.stringContaining('at most 250000') })
   })
 })

@@ -4,7 +4,7 @@ import type { IncomingMessage } from 'node:http'
 import { join } from 'node:path'
 import PQueue from 'p-queue'
 import { failure } from '@/client/failure'
-import { readMcpCall } from '@/client/mcp/call'
+import { CALL_SIGN, CALL_SIGN_BYTES, readMcpCall, refuseWideJson } from '@/client/mcp/call'
 import { BODY_TOO_LARGE, readBoundary } from '@/client/order'
 import type { HttpRequest, SpooledBody } from '@/client/send-request'
 import { MAX_BODY_BYTES } from '@/core/limits'
@@ -15,6 +15,9 @@ const MB = 2 ** 20
 /** A longer body goes to disk. It is then not parsed to tell a retry, which would hold up every agent's requests. */
 const MAX_IN_MEMORY_BYTES = MB
 const BLOCK_BYTES = 128 * 1024
+/** Reading an MCP call holds up every agent, for a time that grows with its commas, quotes and brackets. */
+const MAX_CALL_MARKS = 250_000
+const MARK = /[",[{]/g
 const AGENT_LIMITS = { memory: 64 * MB, disk: 250 * MB }
 
 type Place = keyof typeof AGENT_LIMITS
@@ -25,6 +28,21 @@ export class AgentLoad {
   readonly bytes: Record<Place, number> = { memory: 0, disk: 0 }
   /** For looking into a body on disk, which for a moment takes all of it into memory. */
   readonly inspections = new PQueue({ concurrency: 1 })
+}
+
+/** Looks at a body block by block, so that one which cannot be an MCP call is never read in one go. */
+class CallFinder {
+  mayBeCall = false
+  marks = 0
+  #tail = ''
+
+  push(block: Buffer): void {
+    const text = block.toString('latin1')
+    const joined = this.#tail + text
+    this.mayBeCall ||= CALL_SIGN.test(joined)
+    this.#tail = joined.slice(-CALL_SIGN_BYTES)
+    if (this.marks <= MAX_CALL_MARKS) this.marks += text.match(MARK)?.length ?? 0
+  }
 }
 
 /** Holds a request's body, which is sent twice: without the payment, and with it. End it with `release`. */
@@ -51,10 +69,17 @@ export class RequestBody {
         this.#hold('memory', start.bytes + read.value.length)
       }
       const first = start.join()
+      refuseWideJson(request.headers, first)
       const root = rootOf(first)
       const mayBeJson = root.start >= first.length || kindOf(first, root) !== 'other'
-      const spooled = await this.#spool(start, source, readBoundary(request.headers).boundary)
-      return mayBeJson ? await this.load.inspections.add(() => this.#loadIfMcpCall(request, spooled)) : spooled
+      const finder = mayBeJson ? new CallFinder() : undefined
+      const spooled = await this.#spool(start, source, readBoundary(request.headers).boundary, finder)
+      if (!finder?.mayBeCall) return spooled
+      if (finder.marks > MAX_CALL_MARKS) {
+        const limit = `${MAX_CALL_MARKS} commas, quotes and opening brackets`
+        throw failure('invalid_request', `body: looks like an MCP call, and one over 1 MB may have at most ${limit}.`)
+      }
+      return await this.load.inspections.add(() => this.#loadIfMcpCall(request, spooled))
     } finally {
       await source.return(undefined)
     }
@@ -66,7 +91,12 @@ export class RequestBody {
     await this.#file?.close()
   }
 
-  async #spool(block: ChunkList, rest: AsyncIterable<Buffer>, boundary: string | undefined): Promise<SpooledBody> {
+  async #spool(
+    block: ChunkList,
+    rest: AsyncIterable<Buffer>,
+    boundary: string | undefined,
+    finder?: CallFinder,
+  ): Promise<SpooledBody> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 })
     const path = join(this.folder, randomUUID())
     const file = (this.#file = await open(path, 'wx+', 0o600))
@@ -77,6 +107,7 @@ export class RequestBody {
       const bytes = block.take()
       checkSize((length += bytes.length))
       this.#hold('disk', length)
+      finder?.push(bytes)
       await file.writeFile(bytes)
       this.#hold('memory', BLOCK_BYTES)
       return bytes

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto'
 import { canonicalJson } from '@/core/canonical'
 import { MAX_TOOL_NAME_CHARACTERS } from '@/core/limits'
+import type { HttpHeaders } from '@/http/response'
 import { kindOf, type Member, membersOf, readString, rootOf, type Span } from '@/rails/paid-request/messages/json-spans'
 import { type Failure, failure } from '../failure'
 import { SCHEMES } from '../schemes'
@@ -25,8 +26,15 @@ export interface McpCall {
 /** The methods that a server may charge for. */
 const CHARGEABLE = /^(?:(?:tools|resources|prompts|completion)\/|initialize$)/
 const CANCELLED = 'notifications/cancelled'
+/**
+ * Found in every body that names one of those methods: the name itself, a long gap after "method", or a letter written
+ * as an escape. No match is longer than `CALL_SIGN_BYTES`.
+ */
+export const CALL_SIGN =
+  /"method"(?:[\0- :]{64}|[\0- :]{1,63}"(?:(?:tools|resources|prompts|completion|notifications)[\\/]|initialize"))|\\u00(?:[46][1-9a-f]|[57][0-9a])/i
+export const CALL_SIGN_BYTES = 128
 const MAX_FIELDS = 1000
-/** Longer arguments are hashed as they are, since parsing them would be slow. */
+/** A longer call's arguments are hashed as they are, since parsing them would be slow. */
 const MAX_CANONICAL_BYTES = 8 * 2 ** 20
 /** The entries of `_meta` that clients change on each try, or that only describe the client. */
 const PASSING_META =
@@ -42,6 +50,7 @@ function refuse(problem: string): Failure {
  */
 export function readMcpCall({ body, headers }: HttpRequest): McpCall | undefined {
   if (!body) return undefined
+  if (Buffer.isBuffer(body)) refuseWideJson(headers, body)
   const isForMcp = /application\/json/i.test(headers.accept ?? '') && /text\/event-stream/i.test(headers.accept ?? '')
   const isEncoded = !/^(?:identity)?$/i.test(headers['content-encoding'] ?? '')
   const isOtherCharset = /json.*charset="?(?!"|utf-?8)/i.test(headers['content-type'] ?? '')
@@ -56,6 +65,15 @@ export function readMcpCall({ body, headers }: HttpRequest): McpCall | undefined
       throw refuse('is a batch of MCP calls. Send each by itself, so that each is judged by itself')
   }
   return undefined
+}
+
+/** Python's parser takes JSON in UTF-16 or UTF-32 unannounced, in which we would not find the tool's name. */
+export function refuseWideJson(headers: HttpHeaders, start: Buffer): void {
+  const isJson = /application\/json/i.test(headers['content-type'] ?? '')
+  const isPlain = /^(?:identity)?$/i.test(headers['content-encoding'] ?? '')
+  // JSON starts with an ASCII character, which has a zero byte in any wider encoding.
+  if (isJson && isPlain && start.subarray(0, 4).includes(0))
+    throw refuse('is declared as JSON, so it must be plain UTF-8')
 }
 
 function readMessage(body: Buffer, span: Span): McpCall | undefined {
@@ -119,7 +137,7 @@ export function identifyCall({ method, body, params, meta }: McpCall): { purchas
     const parts = [...fields].flatMap(([name, { start, end }]) => {
       if (!counts(name)) return []
       const bytes = body.subarray(start, end)
-      const meaning = bytes.length <= MAX_CANONICAL_BYTES ? canonicalJson(`[${bytes.toString()}]`) : undefined
+      const meaning = body.length <= MAX_CANONICAL_BYTES ? canonicalJson(`[${bytes.toString()}]`) : undefined
       // Empty arguments mean the same as none.
       return meaning === '[{}]' || meaning === '[null]' ? [] : JSON.stringify([name, hash('sha256', meaning ?? bytes)])
     })

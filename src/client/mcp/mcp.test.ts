@@ -56,6 +56,8 @@ describe('an MCP call', () => {
     const accept = 'application/json, text/event-stream'
     for (const headers of [{ 'content-encoding': 'gzip' }, { 'content-type': 'application/json; charset=utf-16' }])
       expect(orderOf('x', { accept, ...headers }).mcpCall).toThrow('plain UTF-8')
+    const wide = Buffer.from('{"id":1,"method":"tools/call","params":{"name":"a"}}', 'utf16le').toString()
+    expect(orderOf(wide, { 'content-type': 'application/json' }).mcpCall).toThrow('plain UTF-8')
     const plain = { accept, 'content-type': 'application/json; charset="UTF-8"' }
     expect(orderOf(call({ name: 'a' }), plain).mcpCall()?.tool).toBe('a')
   })
