@@ -107,7 +107,7 @@ test('a saved gateway key is kept while it is live, and a phrase is forgotten on
   const services = createServices(readSettings(settings))
   onTestFinished(() => services.close())
   const id = await services.ledger.open('Test', async (tx) => tx.organizationId)
-  await sql(`INSERT INTO gateway_account (id, public_key, created_at) VALUES (1, 'xpub', now());
+  await sql(`INSERT INTO gateway_account (id, public_key, created_at, phrase_saved_at) VALUES (1, 'xpub', now(), now());
     INSERT INTO gateway_wallets (organization_id, address, path_index, created_at)
     VALUES ('${id}', '0x${'ab'.repeat(20)}', 1, now())`)
   expect((await run(['gateway', 'forget-phrase'], settings)).stderr).toContain('cannot be replaced')

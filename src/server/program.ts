@@ -126,7 +126,7 @@ function addGatewayCommands(program: Command): void {
   dataCommand(
     gateway,
     'forget-phrase',
-    'Let a new phrase replace a lost one, if no organization has a wallet yet',
+    'Let a new phrase replace a lost one, if it was never printed or no organization has a wallet',
   ).action(async (options: KeysOptions) => (await import('./commands/gateway-keys')).forgetPhrase(options))
 
   const keys = program.command('gateway-keys').description('Manage the keys that gateways show the server')

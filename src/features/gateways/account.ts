@@ -53,6 +53,33 @@ export async function confirmPhrase(services: Services, publicKey: string): Prom
   }
 }
 
+/**
+ * Lets the next gateway's phrase replace the pinned one. A phrase that was never printed may be lost for good, and its
+ * wallets were given out only for test money, so they go with it. Safe to repeat.
+ */
+export async function forgetAccount({ db, ledger }: Pick<Services, 'db' | 'ledger'>): Promise<void> {
+  await db.$transaction(async (tx) => {
+    // The lock keeps the phrase from being noted as saved meanwhile.
+    const [account] = await tx.$queryRaw<{ isSaved: boolean }[]>`
+      SELECT phrase_saved_at IS NOT NULL AS "isSaved" FROM gateway_account FOR UPDATE`
+    if (account?.isSaved && (await tx.gatewayWallet.count())) {
+      const message =
+        'An organization has a wallet from this phrase, so it cannot be replaced. Put back your copy of it.'
+      throw fault('conflict', 'phrase_in_use', message)
+    }
+    await tx.withdrawal.deleteMany()
+    await tx.gatewayWallet.deleteMany()
+    await tx.gatewayAccount.deleteMany()
+  })
+  const where = { walletMode: 'gateway', walletAddress: { not: null }, archivedAt: null } as const
+  for (const { id, organizationId } of await db.agent.findMany({ where })) {
+    await ledger.change(organizationId, async (tx) => {
+      if (await tx.db.agent.count({ where: { id, ...where } }))
+        await setWallet(tx, actorOf(OPERATOR), { id, mode: 'gateway' })
+    })
+  }
+}
+
 /** Gives the address to the gateway agents that may now have it. Any that this misses get it at the next `hello`. */
 async function giveAwaitedAddresses({ db, ledger, log }: Services, account: GatewayAccount): Promise<void> {
   const awaiting = { walletMode: 'gateway', walletAddress: null, archivedAt: null } as const

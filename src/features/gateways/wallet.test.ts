@@ -15,6 +15,7 @@ import { exportConfig } from '../config/export-config'
 import { parseConfig } from '../config/parse-config'
 import { planConfig, readSnapshot } from '../config/plan-config'
 import { outcomeOf, type Owner, useDashboard } from '../testing/dashboard'
+import { forgetAccount } from './account'
 
 // The tests follow one installation: before any gateway has called, before its phrase is printed, and after.
 
@@ -69,6 +70,17 @@ test('an agent that was made before any gateway called gets its wallet from the 
   })
   server.clock.aheadMs = 2 * MINUTE_MS
   expect(await tester.api.gateway.get.query()).toMatchObject({ isRunning: false })
+})
+
+test('a phrase that was lost before it was printed can be replaced, with its test wallets', async () => {
+  const other = newKeyring()
+  for (const ring of [other, keyring]) {
+    await forgetAccount(server.services)
+    expect(await watched(tester)).toEqual([])
+    expect(await (ring === other ? await addGateway(server, other) : gateway).hello()).toEqual({ phraseMatches: true })
+    const address = privateKeyToAddress(ring.walletKeyOf(tester.organizationId)).toLowerCase()
+    expect(await watched(tester)).toMatchObject([{ address }])
+  }
 })
 
 test('a gateway with another phrase is told so, and changes no wallet', async () => {

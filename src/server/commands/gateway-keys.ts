@@ -1,6 +1,6 @@
-import { fault } from '@/core/errors'
 import { chooseDataFolder, gatewayFolderOf } from '@/core/folders'
 import { forTerminal } from '@/core/terminal'
+import { forgetAccount } from '@/features/gateways/account'
 import { createGatewayKey, type GatewayKeyView, listGatewayKeys, revokeGatewayKey } from '@/features/gateways/keys'
 import { keyFileOf } from '../../../gateway/settings'
 import { saveGatewayKey } from '../supervise-gateway'
@@ -37,14 +37,9 @@ export async function revoke(typed: string, options: KeysOptions): Promise<void>
   await print(`Revoked: ${nameOf(key)}\n`)
 }
 
-/** Lets the next gateway make a new phrase, as long as no wallet depends on the old one. */
+/** Lets the next gateway make a new phrase, as long as no real money can depend on the old one. */
 export async function forgetPhrase(options: KeysOptions): Promise<void> {
-  await withInstallation(options, async ({ db }) => {
-    await db.$executeRaw`DELETE FROM gateway_account WHERE NOT EXISTS (SELECT FROM gateway_wallets)`
-    if ((await db.gatewayAccount.count()) === 0) return
-    const message = 'An organization has a wallet from this phrase, so it cannot be replaced. Put back your copy of it.'
-    throw fault('conflict', 'phrase_in_use', message)
-  })
+  await withInstallation(options, forgetAccount)
   await print("The phrase is forgotten. The next gateway's phrase takes its place, and one that has none makes one.\n")
 }
 
