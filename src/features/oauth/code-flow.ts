@@ -71,7 +71,7 @@ function readParameters<Schema extends z.ZodObject>(schema: Schema, parameters: 
 /** Checks the query of an authorization request. A failure is shown to the person, and never sent to the redirect URI. */
 export async function readAuthorizationRequest(services: Services, query: string): Promise<AuthorizationRequest> {
   const request = readParameters(authorizationSchema, new URLSearchParams(query))
-  const { url: gatewayUrl } = await readGatewayStatus(services, await services.ledger.now())
+  const { url: gatewayUrl } = await readGatewayStatus(services)
   if (!gatewayUrl) throw fault('conflict', 'invalid_target', 'This server has no gateway. Its operator must start one.')
   // Any MCP server can name us as its authorization server, and an honest client would then hand it the token.
   const resource = `${gatewayUrl}/mcp`
