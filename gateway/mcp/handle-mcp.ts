@@ -78,7 +78,7 @@ async function serve(
 
   // `x-accel-buffering` keeps nginx from holding back progress and prompts.
   response.writeHead(answer.status, { ...Object.fromEntries(answer.headers), 'x-accel-buffering': 'no' }).flushHeaders()
-  await pipeline((answer.body ?? []) as AsyncIterable<Uint8Array>, response, { signal })
+  await pipeline((answer.body ?? []) as unknown as AsyncIterable<Uint8Array>, response, { signal })
 }
 
 /** Counts the request and its bytes against the agent's limits, until `ended` aborts. */

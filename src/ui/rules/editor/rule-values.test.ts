@@ -8,6 +8,7 @@ test('a rule with every condition comes back from the form unchanged', () => {
       hosts: ['*.example.com', 'example.org:8443'],
       pathPrefixes: ['/v1/a,b'],
       httpMethods: ['POST'],
+      tools: ['search'],
       minUsd: '0.007',
       maxUsd: '5.00',
       payTo: [`0x${'ab'.repeat(20)}`],
