@@ -11,6 +11,7 @@ import { createServer } from '../../mcp-server/create-server'
 import { SealedState } from '../../mcp-server/prompt/offer-page'
 import type { OpenAgent } from '../agents'
 import type { Gateway } from '../gateway'
+import { countMarks, MARKS_LIMIT, MAX_MARKS } from '../json-marks'
 import { challengeOf, handleWellKnown } from './oauth'
 import { serveOldClient } from './old-protocol'
 
@@ -62,7 +63,12 @@ async function serve(
     const message = `The message is larger than the limit of ${MAX_MESSAGE_MB} MB. Send a larger body through /pay.`
     return refuse(response, 413, failure('invalid_request', message))
   }
-  const parsedBody = parseJson(new TextDecoder().decode(body))
+  const text = new TextDecoder().decode(body)
+  if (body.length > 2 ** 20 && countMarks(text) > MAX_MARKS) {
+    const message = `The message is too large: ${MARKS_LIMIT}. Send a larger body through /pay.`
+    return refuse(response, 413, failure('invalid_request', message))
+  }
+  const parsedBody = parseJson(text)
   if (parsedBody === undefined)
     return refuse(response, 400, failure('invalid_request', 'The body is not JSON.'), PARSE_ERROR)
 

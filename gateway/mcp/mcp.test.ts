@@ -170,8 +170,9 @@ it('refuses a request without a good key, from a page of another site, or that i
     ...['', 'Bearer bb_agent_unknown', `Bearer ${world.gatewayKey}`].map((authorization) => send({ authorization })),
     ...['https://pages.example', 'null'].map((origin) => send({ origin })),
     ...[null, '{', JSON.stringify([ping]), ' '.repeat(9 * 2 ** 20)].map((body) => send({}, body)),
+    send({}, JSON.stringify({ ...ping, params: { list: Array(2 ** 19).fill([]) } })),
   ])
-  expect(answers).toEqual([200, 'Bearer', 'Bearer', 'Bearer', 403, 403, 405, 400, 400, 413])
+  expect(answers).toEqual([200, 'Bearer', 'Bearer', 'Bearer', 403, 403, 405, 400, 400, 413, 413])
 })
 
 it("refuses an agent's call past its limit of open requests, and takes one again when another has ended", async () => {

@@ -10,14 +10,12 @@ import type { HttpRequest, SpooledBody } from '@/client/send-request'
 import { MAX_BODY_BYTES } from '@/core/limits'
 import { ChunkList, replaceBytes, type Replacement } from '@/http/chunks'
 import { kindOf, rootOf } from '@/rails/paid-request/messages/json-spans'
+import { countMarks, MARKS_LIMIT, MAX_MARKS } from '../json-marks'
 
 const MB = 2 ** 20
 /** A longer body goes to disk. It is then not parsed to tell a retry, which would hold up every agent's requests. */
 const MAX_IN_MEMORY_BYTES = MB
 const BLOCK_BYTES = 128 * 1024
-/** Reading an MCP call holds up every agent, for a time that grows with its commas, quotes and brackets. */
-const MAX_CALL_MARKS = 250_000
-const MARK = /[",[{]/g
 const AGENT_LIMITS = { memory: 64 * MB, disk: 250 * MB }
 
 type Place = keyof typeof AGENT_LIMITS
@@ -41,7 +39,7 @@ class CallFinder {
     const joined = this.#tail + text
     this.mayBeCall ||= CALL_SIGN.test(joined)
     this.#tail = joined.slice(-CALL_SIGN_BYTES)
-    if (this.marks <= MAX_CALL_MARKS) this.marks += text.match(MARK)?.length ?? 0
+    if (this.marks <= MAX_MARKS) this.marks += countMarks(text)
   }
 }
 
@@ -75,10 +73,7 @@ export class RequestBody {
       const finder = mayBeJson ? new CallFinder() : undefined
       const spooled = await this.#spool(start, source, readBoundary(request.headers).boundary, finder)
       if (!finder?.mayBeCall) return spooled
-      if (finder.marks > MAX_CALL_MARKS) {
-        const limit = `${MAX_CALL_MARKS} commas, quotes and opening brackets`
-        throw failure('invalid_request', `body: looks like an MCP call, and one over 1 MB may have at most ${limit}.`)
-      }
+      if (finder.marks > MAX_MARKS) throw failure('invalid_request', `body: looks like an MCP call, and ${MARKS_LIMIT}.`)
       return await this.load.inspections.add(() => this.#loadIfMcpCall(request, spooled))
     } finally {
       await source.return(undefined)
