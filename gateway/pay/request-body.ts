@@ -73,7 +73,8 @@ export class RequestBody {
       const finder = mayBeJson ? new CallFinder() : undefined
       const spooled = await this.#spool(start, source, readBoundary(request.headers).boundary, finder)
       if (!finder?.mayBeCall) return spooled
-      if (finder.marks > MAX_MARKS) throw failure('invalid_request', `body: looks like an MCP call, and ${MARKS_LIMIT}.`)
+      if (finder.marks > MAX_MARKS)
+        throw failure('invalid_request', `body: looks like an MCP call, and ${MARKS_LIMIT}.`)
       return await this.load.inspections.add(() => this.#loadIfMcpCall(request, spooled))
     } finally {
       await source.return(undefined)
