@@ -27,8 +27,8 @@ const OPENED_AT_ONCE = 20
 const EVENT = `data: ${'x'.repeat(1000)}\n\n`
 const BLOCK = Buffer.alloc(64 * 1024)
 
-/** Takes any payment, and then never ends its answer: `/events` sends 1 KB twice a second, and `/flood` all it can. */
-async function startStreamingSeller(bench: Bench): Promise<URL> {
+/** Takes any payment, and never ends its answer. Once `flowing` resolves, `/events` sends 1 KB twice a second, and `/flood` all it can. */
+async function startStreamingSeller(bench: Bench, flowing: Promise<void>): Promise<URL> {
   const challenge = Buffer.from(JSON.stringify({ x402Version: 2, accepts: [offer()] })).toString('base64')
   const server = createServer(({ url, headers }: IncomingMessage, response: ServerResponse) => {
     if (!headers['payment-signature']) return void response.writeHead(402, { 'payment-required': challenge }).end()
@@ -36,9 +36,11 @@ async function startStreamingSeller(bench: Bench): Promise<URL> {
     const flood = (): void => {
       while (response.write(BLOCK));
     }
-    if (url?.startsWith('/flood')) return void response.on('drain', flood).emit('drain')
-    const events = setInterval(() => response.write(EVENT), 500)
-    response.once('close', () => clearInterval(events))
+    void flowing.then(() => {
+      if (url?.startsWith('/flood')) return void response.on('drain', flood).emit('drain')
+      const events = setInterval(() => response.write(EVENT), 500).unref()
+      response.once('close', () => clearInterval(events))
+    })
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
   bench.defer(() => server.close().closeAllConnections())
@@ -75,7 +77,9 @@ async function openGateway(
 
 /** A paid request through the gateway against one without, and the gateway's memory while one agent holds streams open. */
 export async function benchGateway(bench: Bench): Promise<void> {
-  const [market, streaming] = await Promise.all([openMarket(bench), startStreamingSeller(bench)])
+  let startFlow!: () => void
+  const flowing = new Promise<void>((resolve) => (startFlow = resolve))
+  const [market, streaming] = await Promise.all([openMarket(bench), startStreamingSeller(bench, flowing)])
   const { paidUrl } = market
   const gateway = await openGateway(bench, market, [new URL(paidUrl).host, streaming.host])
   const [buyer = '', streamer = ''] = gateway.keys
@@ -111,10 +115,12 @@ export async function benchGateway(bench: Bench): Promise<void> {
     streams.push(
       ...(await Promise.all(Array.from({ length: OPENED_AT_ONCE }, (_, at) => openOne(streams.length + at)))),
     )
+  rows[`${streams.length} paid streams of one agent, idle`] = { 'gateway MB': megabytesOf(gateway.pid) }
+  startFlow()
   let most = 0
   for (let second = 0; second < STREAM_SECONDS; second++)
     most = Math.max(most, megabytesOf(await sleep(1000, gateway.pid)))
-  rows[`${streams.length} paid streams of one agent`] = { 'gateway MB': most }
+  rows['the same, flowing'] = { 'gateway MB': most }
   console.table(rows)
   printFigures({ '/pay of another agent meanwhile': summarize([await measureBuying(pay)]) })
 }

@@ -1,6 +1,6 @@
 import { chooseDataFolder, gatewayFolderOf } from '@/core/folders'
 import { createLog } from '@/platform/log'
-import { capturingConsole, readLogLevel, stopSignal, untilAborted } from '@/platform/process'
+import { capturingConsole, limitHeapGrowth, readLogLevel, stopSignal, untilAborted } from '@/platform/process'
 import { readGatewaySettings } from '../../../gateway/settings'
 import { startGateway } from '../../../gateway/start-gateway'
 
@@ -17,6 +17,7 @@ export interface GatewayMessage {
 }
 
 export async function runGateway({ data, host, gatewayPort, port = gatewayPort }: RunOptions): Promise<void> {
+  limitHeapGrowth()
   const stopping = stopSignal()
   const log = createLog(readLogLevel(process.env))
   await capturingConsole(log, async () => {
