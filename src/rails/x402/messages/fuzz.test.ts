@@ -158,11 +158,11 @@ const resources = fc.record({
 })
 
 fuzz(
-  'a resource is on the host that it names, whatever else it holds',
+  'a resource is on the host that it names, whatever else it holds, and an mcp:// one on the host that answered',
   1000,
   resources,
   ({ start, host, port, rest }) => {
-    const isOwn = host.toLowerCase() === 'api.example.com' && !port.endsWith('8443')
+    const isOwn = start === 'mcp://' || (host.toLowerCase() === 'api.example.com' && !port.endsWith('8443'))
     expect(isOnHost(start + host + port + rest, new URL(SELLER_URL))).toBe(isOwn)
   },
 )
