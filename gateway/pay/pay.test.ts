@@ -355,6 +355,22 @@ describe('a retry', () => {
     expect(await agent.spent()).toBe(2n * CENT)
   })
 
+  it('of a large JSON-RPC call pays once, and gets the answer under its new id', async () => {
+    const { shop, url, agent } = await setUp()
+    shop.sell = async ({ settle, response }) => (await settle(), response.write('{"id":9,'))
+    const post = (id: number, signal?: AbortSignal) => {
+      const body = JSON.stringify({ jsonrpc: '2.0', method: 'store', params: ['a'.repeat(2 * MB)], id })
+      return agent.pay(url, { method: 'POST', body, signal })
+    }
+    const hangUp = new AbortController()
+    await post(9, hangUp.signal)
+    hangUp.abort()
+    await expect.poll(agent.payments).toMatchObject([{ inDoubt: true }])
+    shop.sales[0].response.end('"result":1}')
+    shop.sell = sellHonestly
+    expect([await (await post(10)).text(), await agent.spent()]).toEqual(['{"id":10,"result":1}', CENT])
+  })
+
   it('is a new purchase after a caller hung up at the last event of a stream', async () => {
     const { shop, url, agent } = await setUp()
     shop.sell = async ({ settle, response }) => (

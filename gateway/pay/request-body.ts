@@ -9,6 +9,7 @@ import { BODY_TOO_LARGE, readBoundary } from '@/client/order'
 import type { HttpRequest, SpooledBody } from '@/client/send-request'
 import { MAX_BODY_BYTES } from '@/core/limits'
 import { ChunkList, replaceBytes, type Replacement } from '@/http/chunks'
+import { JsonRpcScanner } from '@/rails/paid-request/messages/json-rpc-scanner'
 import { kindOf, rootOf } from '@/rails/paid-request/messages/json-spans'
 import { countMarks, MARKS_LIMIT, MAX_MARKS } from '../json-marks'
 
@@ -16,6 +17,8 @@ const MB = 2 ** 20
 /** A longer body goes to disk. It is then not parsed to tell a retry, which would hold up every agent's requests. */
 const MAX_IN_MEMORY_BYTES = MB
 const BLOCK_BYTES = 128 * 1024
+/** A JSON-RPC batch's ids stay in memory with its answer. */
+const MAX_ID_BYTES = 256 * 1024
 const AGENT_LIMITS = { memory: 64 * MB, disk: 250 * MB }
 
 type Place = keyof typeof AGENT_LIMITS
@@ -32,9 +35,11 @@ export class AgentLoad {
 class CallFinder {
   mayBeCall = false
   marks = 0
+  readonly jsonRpc = new JsonRpcScanner(MAX_ID_BYTES)
   #tail = ''
 
   push(block: Buffer): void {
+    this.jsonRpc.push(block)
     const text = block.toString('latin1')
     const joined = this.#tail + text
     this.mayBeCall ||= CALL_SIGN.test(joined)
@@ -122,7 +127,13 @@ export class RequestBody {
       for (let position = 0; position < length; position += BLOCK_BYTES)
         yield await readAt(file, position, Math.min(BLOCK_BYTES, length - position))
     }
-    return { length, hash: hash.digest('hex'), chunks }
+    const calls = finder?.jsonRpc.finish()
+    if (calls && !calls.ids)
+      throw failure(
+        'invalid_request',
+        `body: its JSON-RPC ids take more than ${MAX_ID_BYTES / 1024} KB. Send fewer calls at once.`,
+      )
+    return { length, hash: calls?.hash ?? hash.digest('hex'), callIds: calls?.ids, chunks }
   }
 
   /** An MCP call must be read whole, or padding would take it past the rules that name its tool. */

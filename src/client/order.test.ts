@@ -80,6 +80,16 @@ it.each([
   expect(identityOf(one).fingerprint).not.toBe(identityOf(other).fingerprint)
 })
 
+it('identifies a JSON-RPC call or batch that is too long to parse without its ids', () => {
+  const text = 'x'.repeat(8 * 2 ** 20)
+  const rpc = (id: unknown, params = {}) => ({ id, jsonrpc: '2.0', method: 'store', params })
+  const batch = (id: number, inner: number) => identityOf({ body: [rpc(id, { text, id: inner }), rpc(`é"${id}`)] })
+  expect(batch(10, 1)).toEqual({ ...batch(9, 1), callIds: ['10', '"é\\"10"'] })
+  expect(batch(9, 2).fingerprint).not.toBe(batch(9, 1).fingerprint)
+  const record = (id: number) => identityOf({ body: { id, method: 'card', about: { jsonrpc: '2.0' }, text } })
+  expect(record(1).fingerprint).not.toBe(record(2).fingerprint)
+})
+
 it('posts a body as JSON or text, unless its type is given', () => {
   const requestOf = (input: object) => orderSchema.parse({ url, ...input }).request
   expect(requestOf({ body: { q: 1 } })).toMatchObject({

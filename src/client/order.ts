@@ -8,6 +8,8 @@ import { MAX_BODY_BYTES } from '@/core/limits'
 import { usdSchema } from '@/core/schemas'
 import type { HttpHeaders } from '@/http/response'
 import { JSON_RPC_COUNTERS, readCallIds } from '@/rails/paid-request/messages/json-rpc'
+import { JsonRpcScanner } from '@/rails/paid-request/messages/json-rpc-scanner'
+import { kindOf, rootOf } from '@/rails/paid-request/messages/json-spans'
 import { identifyCall, type McpCall, readMcpCall } from './mcp/call'
 import type { OnEvent } from './mcp/read-answer'
 import { SCHEMES } from './schemes'
@@ -142,7 +144,7 @@ const TRACING_HEADER =
   /(?:^|-)(?:request|correlation|trace|span)-?id$|^(?:traceparent|tracestate|baggage|b3|newrelic|sentry-trace|x-cloud-trace-context|x-ot-span-context|grpc-trace-bin)$|^x-(?:b3|datadog)-|-traceparent$/
 
 /**
- * A longer body is hashed as it is: parsing would be slow, and the program that sent it retries with the same bytes.
+ * A longer body is hashed as it is, but for JSON-RPC ids: parsing would be slow, and a program retries with the same bytes.
  */
 const MAX_CANONICAL_BYTES = 8 * 2 ** 20
 const FORM = /^[^\s=&]+=\S*$/
@@ -153,8 +155,14 @@ function identify(request: HttpRequest, call: McpCall | undefined): RequestIdent
     const { purchase, caller } = identifyCall(call)
     return toIdentity(request, purchase, caller, [call.id ?? 'null'])
   }
-  const { headers, body: given = Buffer.alloc(0) } = withFixedBoundary(request)
-  const [body, spooledHash] = Buffer.isBuffer(given) ? [given] : [Buffer.alloc(0), given.hash]
+  const { headers, body = Buffer.alloc(0) } = withFixedBoundary(request)
+  if (!Buffer.isBuffer(body)) return toIdentity({ ...request, headers }, body.hash, '', body.callIds)
+  if (body.length > MAX_CANONICAL_BYTES && kindOf(body, rootOf(body)) !== 'other' && body.includes('"jsonrpc"')) {
+    const scanner = new JsonRpcScanner()
+    scanner.push(body)
+    const calls = scanner.finish()
+    if (calls) return toIdentity(request, calls.hash, '', calls.ids)
+  }
   const type = headers['content-type'] ?? ''
   const text = body.length <= MAX_CANONICAL_BYTES && isUtf8(body) ? body.toString() : ''
   const callIds = readCallIds(text)
@@ -163,7 +171,7 @@ function identify(request: HttpRequest, call: McpCall | undefined): RequestIdent
     canonicalJson(text, (path) => callIds !== undefined && JSON_RPC_COUNTERS.includes(path)) ??
     (isForm ? canonicalQuery(body.toString('latin1')) : undefined)
   // An empty object means the same as no body.
-  const requestHash = spooledHash ?? hash('sha256', meaning === '{}' ? '' : (meaning ?? body))
+  const requestHash = hash('sha256', meaning === '{}' ? '' : (meaning ?? body))
   // If the body is not declared as structured data, its exact formatting may matter to the seller.
   const asSent = meaning && !STRUCTURED_TYPE.test(type) ? text : ''
   return toIdentity({ ...request, headers }, requestHash, asSent, callIds)

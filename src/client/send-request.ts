@@ -7,8 +7,10 @@ import { notPublic } from './failure'
 
 /** A body on a gateway's disk. It is never parsed, so its bytes alone say which purchase it is. */
 export interface SpooledBody extends StoredBody {
-  /** The SHA-256 of its bytes, with the boundary of a multipart form replaced by the word "boundary". */
+  /** The SHA-256 of its bytes, without a multipart form's boundary or a JSON-RPC call's id. */
   hash: string
+  /** The ids of a JSON-RPC call or batch, each as JSON. */
+  callIds?: string[]
 }
 
 export interface HttpRequest {

@@ -16,9 +16,10 @@ export function readCallIds(text: string): string[] | undefined {
 
 /** Replaces the ids in a JSON-RPC answer (JSON or server-sent events) without parsing it, so no other byte changes. */
 export function renumber(answer: string, from: string[], to: string[]): string {
+  const renamed = new Map(from.map((id, index) => [id, to[index]] as const).reverse())
   let depth = 0
   return answer.replace(ID_STRING_OR_BRACE, (token, name?: string, id = '') => {
     depth += Number(token === '{') - Number(token === '}')
-    return name && depth === 1 ? name + (to[from.indexOf(id as string)] ?? id) : token
+    return name && depth === 1 ? name + (renamed.get(id as string) ?? id) : token
   })
 }
