@@ -1,26 +1,42 @@
-import { execFileSync } from 'node:child_process'
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
+import { execFile, execFileSync } from 'node:child_process'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { promisify } from 'node:util'
 import { getAddress } from 'viem'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { BASE_SEPOLIA } from '@/chains/networks'
 import { startChain } from '@/sandbox/chain'
 import { startFacilitator } from '@/sandbox/facilitator'
 import { startMcpAgent } from '@/sandbox/mcp-agent'
 import { signIn } from '@/sandbox/sign-in'
 import { startStripe } from '@/sandbox/stripe/stand-in'
-import { launch } from '@/server/testing/command'
+import { launch, run } from '@/server/testing/command'
+import { challenge, SELLER_URL } from '@/testing/challenges'
 import { agentClient } from '@/testing/factories'
+import { findPython } from '../../examples/testing/python'
 import { button, enterCredentials, findBarriers, follow, launchBrowser, openWindow, see } from './testing/browser'
 import { startEmptyServer } from './testing/empty-server'
-import { CLIENTS, readLaunch, wordsOf } from './testing/snippets'
+import { CLIENTS, ENDPOINT_READERS, readLaunch, wordsOf } from './testing/snippets'
 
 // One story, from an empty database: each test goes on from where the one before ended.
 
 const OWNER = { email: 'owner@example.com', password: 'a long passphrase' }
 
-let home, chain, stripe, facilitator, server, browser, page, pageErrors, agentUrl, wallet, agent, agentKey
+let home,
+  chain,
+  stripe,
+  facilitator,
+  server,
+  browser,
+  page,
+  pageErrors,
+  agentUrl,
+  wallet,
+  agent,
+  agentKey,
+  gatewayWallet
 
 beforeAll(async () => {
   home = mkdtempSync(join(tmpdir(), 'budgetbrake-home-'))
@@ -50,6 +66,22 @@ const mcpFile = () => join(home, "my agent's tools", 'budgetbrake-mcp.mjs')
 const shell = () => ({ HOME: home, PATH: process.env.PATH })
 const shown = (text: string | RegExp) => page.locator('pre').getByText(text).filter({ visible: true }).innerText()
 const step = (name: string) => page.getByRole('heading', { name }).getByRole('button')
+
+const ownWallet = () => page.getByRole('radio', { name: 'A key on the agent’s machine' })
+
+/** The outside programs are given nothing but what the page showed. */
+async function outputOf(program: string, args: string[]) {
+  return (await promisify(execFile)(program, args, { env: shell() })).stdout
+}
+
+/** Starts a gateway for one test. The guide's seller is on a free port here, so that needs an exemption. */
+async function startGateway() {
+  const settings = { BUDGETBRAKE_DATA: join(home, 'data'), BUDGETBRAKE_URL: server.url }
+  await run(['gateway-keys', 'create', '--save'], { ...server.env, ...settings })
+  const { output } = launch(['gateway', '--port', '0'], { ...settings, BUDGETBRAKE_ALLOWED_HOSTS: '127.0.0.1:*' })
+  await expect.poll(() => output.stdout).toContain('running at')
+  return /http:\S+/.exec(output.stdout)[0]
+}
 
 /** Starts the demo seller as the page says, but on a free port and with the local chain's facilitator. */
 async function startShownSeller() {
@@ -81,6 +113,9 @@ test('a new agent takes values as they are typed, and pays only test money', asy
   await page.goto('/app')
   await follow(page, 'Get started')
   await page.getByLabel('Name').fill('scout')
+  await see(page, 'No gateway is running')
+  await ownWallet().check()
+  await page.getByText('No gateway is running').waitFor({ state: 'hidden' })
   await page.getByLabel('Allowed hosts').fill('https://API.example.com/v1 ')
   await page.getByLabel('Most per payment').fill('0,25')
   await page.getByLabel('Daily cap').fill('1,000')
@@ -129,7 +164,7 @@ test('a key that a reload has lost is replaced, and every client’s snippet sta
   await see(page, 'The new key is in the snippet')
   const lostKey = readLaunch('Claude Code', await shown('claude mcp add')).env.BUDGETBRAKE_AGENT_KEY
   await page.reload()
-  await step('Connect your MCP client').click()
+  await step('Connect the agent').click()
   await see(page, 'A key is shown only once')
   expect(
     (await page.content()) + (await page.evaluate(() => JSON.stringify([localStorage, sessionStorage]))),
@@ -245,16 +280,17 @@ test('the full form makes another agent, whose Connect tab leads to the guide', 
   await page.goto('/app/agents')
   await follow(page, 'New agent')
   await page.getByLabel('Name').fill('second')
+  await ownWallet().check()
   await button(page, 'Create agent').click()
   await follow(page, 'Open the guide')
   await see(page, 'second · Base Sepolia')
 })
 
 test('a second agent on the same machine gets a wallet of its own, and sharing one is pointed out', async () => {
-  const run = (command: string, env = {}) =>
+  const runShell = (command: string, env = {}) =>
     execFileSync('sh', ['-c', command], { env: { ...shell(), ...env }, encoding: 'utf8', stdio: 'pipe' })
   const create = await shown('wallet create')
-  const second = run(create)
+  const second = runShell(create)
   expect(second.trim()).not.toBe(wallet)
 
   await page.goto(`/app/agents/${new URL(page.url()).searchParams.get('agent')}/connect`)
@@ -268,7 +304,7 @@ test('a second agent on the same machine gets a wallet of its own, and sharing o
   await page.getByRole('radio', { name: 'Cursor' }).click()
   await button(page, 'Create a key and show the snippet').click()
   const { env } = readLaunch('Cursor', await shown('mcpServers'))
-  expect(run(create.replace('create --separate', 'address'), env)).toBe(second)
+  expect(runShell(create.replace('create --separate', 'address'), env)).toBe(second)
 })
 
 test('a policy keeps its versions, and an old form cannot undo a newer one', async () => {
@@ -352,6 +388,119 @@ test('an invited viewer sees the controls disabled, with the reason', async () =
   await see(viewer, 'This needs the role Auditor, Admin, or Owner.')
   expect(errors).toEqual([])
   await viewer.context().close()
+})
+
+test('the guide takes the gateway’s way first, with nothing to download, and ends in a curl line that pays', async () => {
+  const api = await signIn(server.url, OWNER)
+  for (const { id } of (await api.agents.list.query({})).items) await api.agents.archive.mutate({ id })
+  const gatewayUrl = await startGateway()
+  await page.goto('/app/onboarding')
+  await page.getByLabel('Name').fill('courier')
+  const modes = page.getByRole('radiogroup', { name: 'Where the private key is' }).getByRole('radio')
+  expect([await modes.first().inputValue(), await modes.first().isChecked()]).toEqual(['gateway', true])
+  await button(page, 'Create agent').click()
+
+  await see(page, '2 of 5 done')
+  await see(page, 'Send only test money here')
+  gatewayWallet = await shown(/^0x/)
+  await chain.mint(gatewayWallet, 1_000_000n)
+  // After the deposit, since a running indexer looks at an idle wallet only once a minute.
+  launch(['indexer'], server.env)
+  await see(page, '3 of 5 done')
+  await page.getByRole('radio', { name: 'curl' }).click()
+  await button(page, 'Create a key and show the snippet').click()
+  await see(page, 'The new key is in the snippet')
+  expect([await page.locator('a[download]').count(), await findBarriers(page)]).toEqual([0, []])
+  await button(page, 'Go on to the first payment').click()
+
+  const { url } = await startShownSeller()
+  // Left to themselves, curl would buy each URL of the range, and a shell would act on the `&` and the `$`.
+  const awkward = `${url}?days=[1-3]&city=L'Aquila&x=$HOME`
+  await page.getByLabel('URL to pay').fill(awkward)
+  await button(page, 'Allow this host').click()
+  await see(page, 'The agent may pay')
+  const curl = await shown(/^curl.*Aquila/s)
+  expect(wordsOf(curl).at(-1)).toBe(`${gatewayUrl}/pay/${new URL(awkward).href}`)
+  expect(JSON.parse(await outputOf('sh', ['-c', curl]))).toMatchObject({ error: 'approval_required' })
+  await button(page, 'Approve').click()
+  await button(page.getByRole('dialog'), 'Approve').click()
+  await see(page, 'Approved. Waiting for the agent')
+  expect(await outputOf('sh', ['-c', curl])).toContain('sunny')
+  await see(page, 'courier made its first payment')
+  expect(await chain.balanceOf(gatewayWallet)).toBe(990_000n)
+
+  agentUrl = `/app/agents/${new URL(page.url()).searchParams.get('agent')}`
+  await page.goto(`${agentUrl}/connect`)
+  await page.getByRole('radio', { name: 'Python' }).click()
+  await button(page, 'Create another key').click()
+  await see(page, 'The new key is in the snippet')
+  const python = (await shown('urlopen')).replace('https://api.example.com/weather', url)
+  expect(await outputOf(await findPython(), ['-c', python])).toContain('sunny')
+  expect(await chain.balanceOf(gatewayWallet)).toBe(980_000n)
+})
+
+test('every MCP client’s snippet reaches the gateway, and the key alone gets no further without it', async () => {
+  const gatewayUrl = await startGateway()
+  await page.getByRole('radio', { name: 'Claude Code' }).click()
+  await see(page, `${gatewayUrl}/mcp`)
+  const endpoints = []
+  for (const [name, read] of Object.entries(ENDPOINT_READERS)) {
+    await page.getByRole('radio', { name }).click()
+    endpoints.push(read(await shown('Bearer')))
+  }
+  const [{ url, headers }] = endpoints
+  expect(endpoints).toEqual(Array(4).fill({ url: `${gatewayUrl}/mcp`, headers }))
+  const client = new Client({ name: 'test', version: '1' })
+  onTestFinished(() => client.close())
+  await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }))
+  const budget = { spentTodayUsd: '0.02' }
+  expect((await client.callTool({ name: 'get_budget', arguments: {} })).structuredContent).toMatchObject(budget)
+
+  await page.getByRole('radio', { name: 'Claude Desktop' }).click()
+  await see(page, 'Claude Desktop takes a URL only if it is public')
+  const desktop = readLaunch('Claude Desktop', await shown('mcpServers'))
+  const forwarder = await startMcpAgent({ ...desktop, env: { ...desktop.env, ...shell() } })
+  onTestFinished(forwarder.close)
+  expect(await forwarder.call('get_budget')).toMatchObject(budget)
+
+  const direct = agentClient(server.url, desktop.env.BUDGETBRAKE_AGENT_KEY)
+  const madeUp = { url: SELLER_URL, paymentRequired: challenge(), idempotencyKey: 'made-up' }
+  expect(await direct.authorize.mutate(madeUp)).toMatchObject({ reasons: expect.arrayContaining(['gateway_required']) })
+  await page.goto(`/app/payments/denials`)
+  await page.getByRole('row', { name: 'Gateway required' }).getByRole('link').first().click()
+  await follow(page, 'Connect it to the gateway')
+  await page.waitForURL(`**${agentUrl}/connect`)
+  await follow(page, 'Policy')
+  const gatewayOnly = page.getByRole('checkbox', { name: 'Pay only through the gateway' })
+  expect([await gatewayOnly.isChecked(), await gatewayOnly.isDisabled()]).toEqual([true, true])
+})
+
+test('no page gives the address for real money until the phrase has been printed, and then all agents share it', async () => {
+  await page.goto('/app/agents/new')
+  await page.getByLabel('Name').fill('buyer')
+  await page.getByRole('radio', { name: 'Base', exact: true }).check()
+  await page.getByRole('radio', { name: 'A Coinbase CDP account' }).check()
+  expect(await page.getByRole('checkbox', { name: 'Pay only through the gateway' }).isChecked()).toBe(true)
+  await page.getByRole('radio', { name: 'The gateway’s wallet' }).check()
+  await button(page, 'Create agent').click()
+  await page.waitForURL(/connect$/)
+  const connectTab = page.url()
+  for (const path of ['/app/settings', connectTab.replace(/connect$/, 'wallet'), connectTab]) {
+    await page.goto(path)
+    await see(page, 'There is no address for real money yet')
+    expect((await page.content()).toLowerCase()).not.toContain(gatewayWallet.toLowerCase().slice(0, 10))
+  }
+
+  const printed = await run(['gateway', 'phrase'], {
+    BUDGETBRAKE_DATA: join(home, 'data'),
+    BUDGETBRAKE_URL: server.url,
+  })
+  expect(printed.stdout).toContain(gatewayWallet)
+  await see(page, 'Wallet address on Base')
+  expect(await shown(/^0x/)).toBe(gatewayWallet)
+  await page.goto('/app/audit')
+  await see(page, 'printed the recovery phrase')
+  expect(pageErrors).toEqual([])
 })
 
 test('a chosen language and theme stay, and the server’s errors follow the language', async () => {

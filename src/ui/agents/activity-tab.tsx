@@ -18,7 +18,7 @@ const ROWS = 5
 
 export function ActivityTab(): ReactNode {
   const t = useTranslations()
-  const { id, status, policy, walletAddress, liveKeyCount, today, otherToday } = useAgent()
+  const { id, status, policy, walletMode, walletAddress, liveKeyCount, today, otherToday } = useAgent()
   const unexplained = useQuery(useTRPC().transfers.list.queryOptions({ agentId: id, expected: false, limit: 1 }, LIVE))
   const unapproved = useQuery(
     useTRPC().payments.list.queryOptions({ agentId: id, unapproved: 'unseen', limit: 1 }, LIVE),
@@ -26,6 +26,8 @@ export function ActivityTab(): ReactNode {
   const usesWallet = paysFromWallet(policy.methods)
   const needsKey = usesWallet || policy.methods.includes('stripe.refund')
   const isUnconnected = (needsKey && liveKeyCount === 0) || (usesWallet && !walletAddress)
+  const gatewayLacks = walletAddress ? 'needsKeyToPay' : 'needsAddress'
+  const lacks = !usesWallet ? 'needsKey' : walletMode === 'gateway' ? gatewayLacks : 'notConnected'
   return (
     <>
       {unexplained.data?.items[0] && (
@@ -46,7 +48,7 @@ export function ActivityTab(): ReactNode {
       )}
       {status === 'active' && isUnconnected && (
         <Notice tone="accent" action={<Link href={`/app/agents/${id}/connect`}>{t('agents.tabs.connect')}</Link>}>
-          {t(usesWallet ? 'agents.notConnected' : 'agents.needsKey')}
+          {t(`agents.${lacks}`)}
         </Notice>
       )}
       {status === 'active' && usesWallet && policy.allowHosts.length === 0 && !policy.allowCatalogHosts && (

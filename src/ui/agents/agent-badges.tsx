@@ -7,7 +7,7 @@ import type { AgentRow } from './agent'
 export function AgentBadges({
   agent,
 }: {
-  agent: Pick<AgentRow, 'status' | 'capLevel' | 'team' | 'memberHasNoCap'>
+  agent: Pick<AgentRow, 'status' | 'capLevel' | 'team' | 'memberHasNoCap' | 'walletMode' | 'walletAddress'>
 }): ReactNode {
   const t = useTranslations('agents.status')
   if (agent.status === 'archived') return <Badge>{t('archived')}</Badge>
@@ -16,7 +16,11 @@ export function AgentBadges({
       {agent.status === 'frozen' && <Badge tone="bad">{t('frozen')}</Badge>}
       {agent.team?.frozen && <Badge tone="bad">{t('teamFrozen')}</Badge>}
       {agent.memberHasNoCap && <Badge tone="warn">{t('noCap')}</Badge>}
-      <CapBadge level={agent.capLevel} />
+      {agent.walletMode === 'gateway' && !agent.walletAddress ? (
+        <Badge tone="warn">{t('noAddress')}</Badge>
+      ) : (
+        <CapBadge level={agent.capLevel} />
+      )}
     </span>
   )
 }

@@ -20,6 +20,7 @@ import { useDisabledReason, useViewer } from '../shell/viewer'
 import { TeamLink } from '../teams/team-link'
 import { AgentContext, useAgent } from './agent'
 import { AgentBadges } from './agent-badges'
+import { GatewayNotice, paysThroughGateway } from './gateway'
 import { NoCapNotice } from './link-fields'
 
 function FreezeAgent(): ReactNode {
@@ -122,6 +123,7 @@ export function AgentLayout({ children }: { children: ReactNode }): ReactNode {
               </Notice>
             )}
             {agent.status !== 'archived' && <LinkNotices />}
+            {agent.status !== 'archived' && paysThroughGateway(agent) && <GatewayNotice />}
             <AgentTabs />
             {children}
           </Page>

@@ -69,8 +69,10 @@ export function AgentsPage(): ReactNode {
     {
       header: t('facts.wallet'),
       secondary: true,
-      cell: ({ walletAddress, policy }) =>
-        walletAddress ? (
+      cell: ({ walletMode, walletAddress, policy }) =>
+        walletMode === 'gateway' ? (
+          t('gateway.title')
+        ) : walletAddress ? (
           <Address value={walletAddress} network={networksOf(policy)[0]} />
         ) : (
           <span className="text-muted">{t(paysFromWallet(policy.methods) ? 'wallet.none' : 'wallet.notNeeded')}</span>

@@ -4,21 +4,29 @@ import Link from 'next/link'
 import { type ReactNode, useId } from 'react'
 import { useFormContext, useWatch } from 'react-hook-form'
 import { withChecksum } from '@/chains/addresses'
+import type { Method } from '@/core/methods'
 import { useTRPC } from '../api/client'
 import { useErrorText } from '../api/errors'
 import { shorten } from '../format/chain'
 import { Choice, CHOICE_CARD, Select } from '../kit/fields'
 import { SaveForm } from '../kit/form'
 import { Notice } from '../kit/notice'
+import { Aside, inlineCode } from '../kit/prose'
 import { AddressField } from '../kit/typed-fields'
+import { useDisabledReason } from '../shell/viewer'
 import { type AgentDetail, useAgent, useAgentDisabledReason } from './agent'
+import { useGateway } from './gateway'
 
-interface WalletValues {
+export interface WalletValues {
   mode: AgentDetail['walletMode']
   address: string
 }
 
-const MODES = ['client', 'cdp'] as const
+const MODES = ['gateway', 'client', 'cdp'] as const
+
+export function useWalletMode(): WalletValues['mode'] {
+  return useWatch<WalletValues, 'mode'>({ name: 'mode' })
+}
 
 /** Fills in the address. An account past CDP's first page can still be typed. */
 function CdpAccounts(): ReactNode {
@@ -60,57 +68,97 @@ function CdpAccounts(): ReactNode {
   )
 }
 
-function ModeFields(): ReactNode {
-  const t = useTranslations('wallet')
+/** `saved` is the wallet that the agent has now, if the agent exists. */
+export function ModeChoices({ saved }: { saved?: WalletValues }): ReactNode {
+  const t = useTranslations()
   const { register, setValue } = useFormContext<WalletValues>()
-  const { walletMode, walletAddress, policy } = useAgent()
-  const mayChange = useAgentDisabledReason() === undefined
-  const mode = useWatch<WalletValues, 'mode'>({ name: 'mode' })
-  // The address of a key in one place is of no use in the other.
+  const isOff = useGateway().data?.isEnabled === false
+  // The address of a key in one place is of no use in another.
   const radio = register('mode', {
-    onChange: ({ target }) => setValue('address', target.value === walletMode ? withChecksum(walletAddress ?? '') : ''),
+    onChange: ({ target }) => setValue('address', saved && target.value === saved.mode ? saved.address : ''),
   })
   return (
     <>
-      <p aria-hidden className="-mb-2.5 font-medium">
-        {t('mode')}
-      </p>
-      <div role="radiogroup" aria-label={t('mode')} className="grid gap-3 sm:grid-cols-2">
-        {MODES.map((value) => (
+      <div role="radiogroup" aria-label={t('wallet.mode')} className="grid gap-3">
+        {MODES.filter((mode) => mode !== 'gateway' || !isOff || saved?.mode === mode).map((value) => (
           <Choice
             key={value}
             type="radio"
             className={CHOICE_CARD}
             value={value}
-            label={t(`modes.${value}.title`)}
-            help={t(`modes.${value}.text`)}
+            label={t(`wallet.modes.${value}.title`)}
+            help={t(`wallet.modes.${value}.text`)}
             {...radio}
           />
         ))}
       </div>
-      {mode === 'cdp' && policy.methods.includes('mpp.tempo') && <Notice tone="warn">{t('cdpNoTempo')}</Notice>}
-      {mode === 'cdp' && mayChange && <CdpAccounts />}
+      {isOff && <Aside>{t.rich('gateway.off', { code: inlineCode })}</Aside>}
+    </>
+  )
+}
+
+export function CdpFields({ methods }: { methods: Method[] }): ReactNode {
+  const t = useTranslations('wallet')
+  const mayChange = useDisabledReason('administer') === undefined
+  return (
+    <>
+      {methods.includes('mpp.tempo') && <Notice tone="warn">{t('cdpNoTempo')}</Notice>}
+      {mayChange && <CdpAccounts />}
+      <AddressField name="address" label={t('address')} help={t('addressHelp')} />
+    </>
+  )
+}
+
+function AddressFields(): ReactNode {
+  const t = useTranslations()
+  const format = useFormatter()
+  const { id, policy, walletMode, walletAddress, walletSharedWith } = useAgent()
+  const mode = useWalletMode()
+  if (mode === 'gateway') {
+    return walletMode !== 'gateway' && walletAddress && <Notice>{t('wallet.fundsStay')}</Notice>
+  }
+  return (
+    <>
+      {mode === 'cdp' ? (
+        <CdpFields methods={policy.methods} />
+      ) : (
+        <AddressField name="address" label={t('wallet.address')} help={t('wallet.addressHelp')} />
+      )}
+      {mode === 'client' && policy.gatewayOnly && (
+        <Notice tone="warn" action={<Link href={`/app/agents/${id}/policy`}>{t('decisions.remedies.policy')}</Link>}>
+          {t('policy.gatewayCannotSign')}
+        </Notice>
+      )}
+      {walletMode !== 'gateway' && walletSharedWith.length > 0 && (
+        <Notice tone="warn">{t('wallet.sharedWith', { names: format.list(walletSharedWith) })}</Notice>
+      )}
     </>
   )
 }
 
 export function WalletForm({ offerModes }: { offerModes?: boolean }): ReactNode {
   const t = useTranslations('wallet')
-  const format = useFormatter()
-  const { id, walletAddress, walletMode, walletSharedWith } = useAgent()
+  const { id, walletAddress, walletMode } = useAgent()
   const setWallet = useMutation(useTRPC().agents.setWallet.mutationOptions())
+  const saved = { mode: walletMode, address: withChecksum(walletAddress ?? '') }
   return (
     <div className={offerModes ? 'max-w-2xl' : 'max-w-lg'}>
       <SaveForm<WalletValues>
-        initial={{ mode: walletMode, address: withChecksum(walletAddress ?? '') }}
-        onSubmit={(values) => setWallet.mutateAsync({ id, ...values })}
+        initial={saved}
+        onSubmit={({ mode, address }) =>
+          setWallet.mutateAsync(mode === 'gateway' ? { id, mode } : { id, mode, address })
+        }
         disabledReason={useAgentDisabledReason()}
       >
-        {offerModes && <ModeFields />}
-        <AddressField name="address" label={t('address')} help={t('addressHelp')} />
-        {walletSharedWith.length > 0 && (
-          <Notice tone="warn">{t('sharedWith', { names: format.list(walletSharedWith) })}</Notice>
+        {offerModes && (
+          <>
+            <p aria-hidden className="-mb-2.5 font-medium">
+              {t('mode')}
+            </p>
+            <ModeChoices saved={saved} />
+          </>
         )}
+        <AddressFields />
       </SaveForm>
     </div>
   )

@@ -13,6 +13,7 @@ import { Fact, Facts } from '../kit/facts'
 import { Notice } from '../kit/notice'
 import { type AgentDetail, useAgent } from './agent'
 import { FaucetLink } from './faucet-link'
+import { AwaitedAddress, SharedAddressNote } from './gateway'
 import { OutOfPolicyCard } from './out-of-policy-card'
 import { WalletForm } from './wallet-form'
 
@@ -63,11 +64,11 @@ function WalletFacts({ network, address, balanceUsd, tokens, balanceAt }: Wallet
 export function WalletTab(): ReactNode {
   const t = useTranslations('wallet')
   const { wallets, walletMode } = useAgent()
-  const isAtCdp = walletMode === 'cdp'
   return (
     <>
-      <Card title={t('title')} description={t(isAtCdp ? 'cdpDescription' : 'description')}>
+      <Card title={t('title')} description={t(`modes.${walletMode}.description`)}>
         <div className="grid grid-cols-1 gap-6">
+          {walletMode === 'gateway' && (wallets.length === 0 ? <AwaitedAddress /> : <SharedAddressNote />)}
           <div className="grid grid-cols-1 items-start gap-6 border-b pb-6 empty:hidden xl:grid-cols-2">
             {wallets.map((wallet) => (
               <WalletFacts key={wallet.network} {...wallet} />
@@ -77,7 +78,7 @@ export function WalletTab(): ReactNode {
         </div>
       </Card>
       <OutOfPolicyCard>
-        <Notice>{t(isAtCdp ? 'cdpKeyHolder' : 'keyHolder')}</Notice>
+        <Notice>{t(`modes.${walletMode}.keyHolder`)}</Notice>
       </OutOfPolicyCard>
     </>
   )

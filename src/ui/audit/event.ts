@@ -61,7 +61,7 @@ const dataSchema = z.object({
   failure: text,
   detail: text,
   decision: maybe(z.enum(['allow', 'deny', 'hold'])),
-  mode: maybe(z.enum(['enforce', 'observe', 'client', 'cdp'])),
+  mode: maybe(z.enum(['enforce', 'observe', 'gateway', 'client', 'cdp'])),
   timeoutMs: maybe(z.number()),
   rule,
   before: rule,
@@ -95,6 +95,7 @@ export function hrefOf(event: AuditEvent): string | undefined {
   if (type.startsWith('notifications.')) return '/app/settings/notifications'
   if (type.startsWith('webhook.')) return '/app/settings/webhook'
   if (type.startsWith('stripe.')) return '/app/settings/stripe'
+  if (type.startsWith('gateway.')) return '/app/settings'
   if (type.startsWith('cdp.')) return '/app/settings/cdp'
   if (type.startsWith('catalog.import_') || type === 'catalog.seller_removed') return '/app/catalog'
   if (type === 'policy.catalog_host_added' || type.startsWith('wallet.')) return `/app/agents/${agentId}/policy`

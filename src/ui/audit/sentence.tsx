@@ -68,7 +68,9 @@ function ConnectionDetails({ event }: { event: AuditEvent }): ReactNode {
         </Detail>
       )}
       {decision && <Detail>{t(`webhook.answers.${decision}`)}</Detail>}
-      {(mode === 'client' || mode === 'cdp') && <Detail>{t(`wallet.modes.${mode}.title`)}</Detail>}
+      {(mode === 'gateway' || mode === 'client' || mode === 'cdp') && event.type !== 'agent.wallet_awaited' && (
+        <Detail>{t(`wallet.modes.${mode}.title`)}</Detail>
+      )}
       {(mode === 'enforce' || mode === 'observe') && timeoutMs && (
         <Detail>
           {t(`webhook.modes.${mode}.title`)} · {t('webhook.milliseconds', { ms: timeoutMs })}

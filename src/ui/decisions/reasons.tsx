@@ -13,13 +13,25 @@ import { rulesHref } from '../rules/href'
 type ExplainedCode = ReasonCode | OfferError | 'offer_not_chosen' | 'wallet_cannot_sign'
 
 type Remedy =
-  'policy' | 'agent' | 'wallet' | 'payees' | 'people' | 'inbox' | 'webhook' | 'cards' | 'catalog' | 'cdp' | 'plan'
+  | 'policy'
+  | 'agent'
+  | 'connect'
+  | 'wallet'
+  | 'payees'
+  | 'people'
+  | 'inbox'
+  | 'webhook'
+  | 'cards'
+  | 'catalog'
+  | 'cdp'
+  | 'plan'
 
 /** Where a person can change what caused it. Only the seller or the agent can change the others. */
-const REMEDIES: Partial<Record<ExplainedCode, Remedy>> = {
+const REMEDIES: Partial<Record<ExplainedCode, Remedy | Remedy[]>> = {
   frozen: 'agent',
-  gateway_required: 'agent',
+
   method_not_allowed: 'policy',
+  gateway_required: ['connect', 'policy'],
   host_not_allowed: 'policy',
   network_not_allowed: 'policy',
   challenge_host_not_allowed: 'policy',
@@ -55,6 +67,7 @@ function remedyHref(remedy: Remedy, agentId: string): string {
   return {
     agent,
     policy: `${agent}/policy`,
+    connect: `${agent}/connect`,
     wallet: `${agent}/wallet`,
     cards: `${agent}/cards`,
     payees: '/app/settings/payees',
@@ -147,7 +160,7 @@ export function Reasons({ reasons, ruled }: { reasons: Reason[]; ruled: Ruled })
     <ul className="space-y-3 empty:hidden">
       {reasons.map(({ limitUsd, usedUsd, ...reason }) => {
         const code = reason.code as ExplainedCode
-        const remedy = REMEDIES[code]
+        const remedies = [REMEDIES[code] ?? []].flat()
         return (
           <li key={code} className="flex gap-2.5">
             <ReasonIcon code={code} />
@@ -158,11 +171,11 @@ export function Reasons({ reasons, ruled }: { reasons: Reason[]; ruled: Ruled })
                 {limitUsd &&
                   t(code === 'threshold' ? 'approvals.threshold' : 'decisions.limit', { limit: usd(limitUsd) })}{' '}
                 {usedUsd && t('decisions.used', { used: usd(usedUsd) })}{' '}
-                {remedy && (
-                  <Link href={remedyHref(remedy, agentId)} prefetch={false} className="link">
+                {remedies.map((remedy) => (
+                  <Link key={remedy} href={remedyHref(remedy, agentId)} prefetch={false} className="link not-last:mr-3">
                     {t(`decisions.remedies.${remedy}`)}
                   </Link>
-                )}
+                ))}
               </p>
               <RuleNotes agentId={agentId} team={team} rules={under(code)} />
             </div>

@@ -1,4 +1,3 @@
-import { useMutation } from '@tanstack/react-query'
 import clsx from 'clsx'
 import { ArrowRight, Check, ChevronDown } from 'lucide-react'
 import { useTranslations } from 'next-intl'
@@ -12,10 +11,10 @@ import { DownloadServer } from '../agents/connect/download-server'
 import { Balance, FundWallet, isFunded } from '../agents/connect/fund-wallet'
 import { MakeWallet } from '../agents/connect/make-wallet'
 import { type Setup, useSetup } from '../agents/connect/use-setup'
+import { GatewayNotice, paysThroughGateway, useGateway } from '../agents/gateway'
+import { NewWalletFields, startingValues, useCreateAgent } from '../agents/new-agent'
 import { PolicyChanges } from '../agents/policy/policy-changes'
 import { LimitFields, NetworkChoices } from '../agents/policy/policy-fields'
-import { STARTING_POLICY, toPolicy, toPolicyValues } from '../agents/policy/policy-values'
-import { useTRPC } from '../api/client'
 import { networkName, shorten } from '../format/chain'
 import { RelativeTime } from '../format/time'
 import { useUsd } from '../format/usd'
@@ -23,6 +22,7 @@ import { TONES } from '../kit/badge'
 import { Button, LinkButton } from '../kit/button'
 import { Form } from '../kit/form'
 import { Aside } from '../kit/prose'
+import { Loaded } from '../kit/states'
 import { ListField, NameField } from '../kit/typed-fields'
 import { useDisabledReason } from '../shell/viewer'
 import { PaymentStep } from './payment-step'
@@ -78,8 +78,6 @@ function GuideStep({ step, isOpen, isDone, isLocked, summary, children }: GuideS
   )
 }
 
-const INITIAL = { name: '', ...toPolicyValues(STARTING_POLICY) }
-
 function fullForm(chunks: ReactNode): ReactNode {
   return (
     <Link href="/app/agents/new" className="link">
@@ -90,30 +88,35 @@ function fullForm(chunks: ReactNode): ReactNode {
 
 function CreateAgent(): ReactNode {
   const t = useTranslations()
-  const create = useMutation(useTRPC().agents.create.mutationOptions())
-  const submit = ({ name, ...values }: typeof INITIAL): Promise<unknown> =>
-    create.mutateAsync({ name, policy: toPolicy(values, STARTING_POLICY) })
+  const createAgent = useCreateAgent()
+  const disabledReason = useDisabledReason('administer')
   return (
     <>
-      <Form
-        initial={INITIAL}
-        onSubmit={submit}
-        submitLabel={t('agents.create')}
-        disabledReason={useDisabledReason('administer')}
-      >
-        <NameField name="name" label={t('agents.name')} placeholder="research-assistant" autoFocus />
-        <div>
-          <p className="mb-1.5 font-medium">{t('facts.network')}</p>
-          <NetworkChoices />
-        </div>
-        <ListField
-          of="hosts"
-          name="allowHosts"
-          label={t('policy.fields.allowHosts')}
-          help={t('onboarding.agent.hostsHelp')}
-        />
-        <LimitFields />
-      </Form>
+      <Loaded query={useGateway()}>
+        {(gateway) => (
+          <Form
+            initial={startingValues(gateway)}
+            onSubmit={createAgent}
+            submitLabel={t('agents.create')}
+            disabledReason={disabledReason}
+          >
+            <NameField name="name" label={t('agents.name')} placeholder="research-assistant" autoFocus />
+            <div>
+              <p className="mb-1.5 font-medium">{t('facts.network')}</p>
+              <NetworkChoices />
+            </div>
+            <p className="-mb-2.5 font-medium">{t('wallet.title')}</p>
+            <NewWalletFields />
+            <ListField
+              of="hosts"
+              name="allowHosts"
+              label={t('policy.fields.allowHosts')}
+              help={t('onboarding.agent.hostsHelp')}
+            />
+            <LimitFields />
+          </Form>
+        )}
+      </Loaded>
       <Aside>{t.rich('onboarding.agent.otherWays', { form: fullForm })}</Aside>
     </>
   )
@@ -152,7 +155,17 @@ function Download(setup: Setup): ReactNode {
 
 function WalletStep(setup: Setup): ReactNode {
   const t = useTranslations()
-  if (useAgent().walletMode === 'cdp') return <p className="text-muted">{t('wallet.cdpDescription')}</p>
+  const { id, walletMode } = useAgent()
+  if (walletMode !== 'client') {
+    return (
+      <p className="text-muted">
+        {t(`wallet.modes.${walletMode}.description`)}{' '}
+        <Link href={`/app/agents/${id}/wallet`} className="link">
+          {t('decisions.remedies.wallet')}
+        </Link>
+      </p>
+    )
+  }
   return (
     <>
       <Download {...setup} />
@@ -178,15 +191,24 @@ function FundsStep({ onSkip }: { onSkip(): void }): ReactNode {
   )
 }
 
-function ClientStep(setup: Setup): ReactNode {
-  const t = useTranslations('connect.client')
+function ClientStep({ onSkip, ...setup }: Setup & { onSkip(): void }): ReactNode {
+  const t = useTranslations()
+  const agent = useAgent()
+  const usesGateway = paysThroughGateway(agent)
   // In another browser, or with a wallet at Coinbase, the file has not been asked for yet.
-  const [needsFile] = useState(!setup.hasPath)
+  const [lacksFile] = useState(!setup.hasPath)
   return (
     <>
-      {needsFile && <Download {...setup} />}
-      <p className="text-muted">{t('text')}</p>
+      {lacksFile && !usesGateway && <Download {...setup} />}
+      <p className="text-muted">{t(usesGateway ? 'connect.gateway.text' : 'connect.client.text')}</p>
       <ConnectClient {...setup} />
+      {/* Over plain HTTP, an agent's first call is its first payment. */}
+      {usesGateway && agent.liveKeyCount > 0 && (
+        <Button variant="primary" className="w-fit" onClick={() => onSkip()}>
+          {t('onboarding.toPayment')}
+          <ArrowRight />
+        </Button>
+      )}
     </>
   )
 }
@@ -195,12 +217,17 @@ function useSummaries(agent: AgentDetail | null): Partial<Record<StepName, React
   const t = useTranslations()
   const usd = useUsd()
   if (!agent) return {}
-  const { name, policy, walletAddress, lastSeenAt } = agent
+  const { name, policy, walletMode, walletAddress, lastSeenAt } = agent
   const networks = networksOf(policy).map(networkName).join(', ')
   const funded = agent.wallets.find(isFunded)
   return {
     agent: t('onboarding.agent.summary', { name, networks, daily: usd(policy.dailyCapUsd) }),
-    wallet: <span className="font-mono">{shorten(walletAddress ?? '')}</span>,
+    wallet:
+      walletMode === 'gateway' ? (
+        t('wallet.modes.gateway.title')
+      ) : (
+        <span className="font-mono">{shorten(walletAddress ?? '')}</span>
+      ),
     funds: funded && <Balance {...funded} />,
     client: lastSeenAt && t.rich('agents.lastSeen', { when: () => <RelativeTime at={lastSeenAt} /> }),
   }
@@ -223,13 +250,15 @@ export function Guide(onboarding: Onboarding): ReactNode {
     agent: agent ? <AgentStep /> : <CreateAgent />,
     wallet: <WalletStep {...setup} />,
     funds: <FundsStep onSkip={() => choose(progress.client ? 'payment' : 'client')} />,
-    client: <ClientStep {...setup} />,
-    payment: <PaymentStep lastAttempt={lastAttempt} onAddFunds={() => choose('funds')} />,
+    client: <ClientStep {...setup} onSkip={() => choose('payment')} />,
+    payment: <PaymentStep setup={setup} lastAttempt={lastAttempt} onAddFunds={() => choose('funds')} />,
   }
 
   return (
     <>
+      {agent && paysThroughGateway(agent) && <GatewayNotice />}
       <div className="flex items-center gap-3">
+        {' '}
         <div aria-hidden className="flex flex-1 gap-1">
           {STEPS.map((step) => (
             <span key={step} className={`h-1.5 flex-1 rounded-full ${progress[step] ? 'bg-accent' : 'bg-line'}`} />

@@ -6,8 +6,12 @@ import { BASE_SEPOLIA } from '@/chains/networks'
 import { hostOf, isSecureUrl, parseHostEntry, permitsHost } from '@/core/hosts'
 import { networksOf } from '@/rails/policy'
 import { useAgent, useAgentDisabledReason } from '../agents/agent'
+import { CreateKey } from '../agents/connect/connect-client'
 import { isFunded } from '../agents/connect/fund-wallet'
+import { toCurl } from '../agents/connect/gateway-snippets'
 import { useRemembered } from '../agents/connect/use-remembered'
+import type { Setup } from '../agents/connect/use-setup'
+import { paysThroughGateway } from '../agents/gateway'
 import { LIVE, useTRPC } from '../api/client'
 import { useErrorText } from '../api/errors'
 import { ApprovalCard, Verdicts } from '../approvals/approval-card'
@@ -19,6 +23,7 @@ import { Button } from '../kit/button'
 import { CodeBlock } from '../kit/copy'
 import { LiveField } from '../kit/live-field'
 import { Notice } from '../kit/notice'
+import { Aside } from '../kit/prose'
 import { Loaded } from '../kit/states'
 import { Waiting } from '../kit/waiting'
 import { SellerReason } from '../payments/seller-reason'
@@ -193,9 +198,24 @@ function AllowHost({ host }: { host: string }): ReactNode {
   )
 }
 
-function WhatToBuy(): ReactNode {
+function CurlLine({ setup, url }: { setup: Setup; url: URL }): ReactNode {
   const t = useTranslations()
-  const { id, policy } = useAgent()
+  return (
+    <>
+      {!setup.hasKey && <CreateKey {...setup} name="curl" />}
+      <div className="grid grid-cols-1 gap-1.5">
+        <CodeBlock label={t('connect.terminal')} code={toCurl(setup.connection, url.href)} />
+        <Aside>{t('onboarding.payment.curlHelp')}</Aside>
+      </div>
+    </>
+  )
+}
+
+function WhatToBuy({ setup }: { setup: Setup }): ReactNode {
+  const t = useTranslations()
+  const agent = useAgent()
+  const { id, policy } = agent
+  const payer = paysThroughGateway(agent) ? 'gateway' : 'agent'
   const canPayDemo = networksOf(policy).includes(BASE_SEPOLIA)
   const [typed, setTyped] = useRemembered(`first-url.${id}`, canPayDemo ? DEMO_URL : '')
   const url = toPayableUrl(typed)
@@ -208,7 +228,7 @@ function WhatToBuy(): ReactNode {
   return (
     <>
       <p className="text-muted">
-        {canPayDemo ? t('onboarding.payment.noUrl') : t.rich('onboarding.payment.findUrl', { catalog })}
+        {canPayDemo ? t(`onboarding.payment.noUrl.${payer}`) : t.rich('onboarding.payment.findUrl', { catalog })}
       </p>
       {canPayDemo && <CodeBlock label={t('onboarding.payment.sellerCommand')} code={DEMO_SELLER} />}
       <LiveField
@@ -219,12 +239,16 @@ function WhatToBuy(): ReactNode {
         inputMode="url"
         placeholder="https://api.example.com/v1/search"
       >
-        {isWrong ? t('onboarding.payment.insecureUrl') : canPayDemo && t('onboarding.payment.demoUrlHelp')}
+        {isWrong ? t(`onboarding.payment.insecureUrl.${payer}`) : canPayDemo && t('onboarding.payment.demoUrlHelp')}
       </LiveField>
       {url && (
         <>
           <AllowHost host={hostOf(url)} />
-          <CodeBlock label={t('connect.ask')} code={t('onboarding.payment.request', { url: url.href })} />
+          {payer === 'gateway' ? (
+            <CurlLine setup={setup} url={url} />
+          ) : (
+            <CodeBlock label={t('connect.ask')} code={t('onboarding.payment.request', { url: url.href })} />
+          )}
         </>
       )}
     </>
@@ -232,9 +256,10 @@ function WhatToBuy(): ReactNode {
 }
 
 export function PaymentStep({
+  setup,
   lastAttempt,
   onAddFunds,
-}: Pick<Onboarding, 'lastAttempt'> & { onAddFunds(): void }): ReactNode {
+}: Pick<Onboarding, 'lastAttempt'> & { setup: Setup; onAddFunds(): void }): ReactNode {
   const t = useTranslations('onboarding.payment')
   const { wallets } = useAgent()
   const isEmpty = wallets.some(({ balanceUsd }) => balanceUsd !== null) && !wallets.some(isFunded)
@@ -252,7 +277,7 @@ export function PaymentStep({
           {t('noFunds')}
         </Notice>
       )}
-      <WhatToBuy />
+      <WhatToBuy setup={setup} />
       <LastAttempt attempt={lastAttempt} />
     </>
   )

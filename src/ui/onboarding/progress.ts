@@ -12,7 +12,7 @@ export type Progress = Record<StepName, boolean>
 export function progressOf({ agent, firstPaymentId }: Onboarding): Progress {
   return {
     agent: agent !== null,
-    wallet: Boolean(agent?.walletAddress),
+    wallet: agent?.walletMode === 'gateway' || Boolean(agent?.walletAddress),
     funds: agent?.wallets.some(isFunded) ?? false,
     client: agent?.isConnected ?? false,
     payment: firstPaymentId !== null,

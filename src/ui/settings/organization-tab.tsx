@@ -6,6 +6,7 @@ import { useFormatter, useLocale, useTranslations } from 'next-intl'
 import Link from 'next/link'
 import type { ReactNode } from 'react'
 import type { OfferView } from '@/features/plans/entitlements'
+import { GatewayCard } from '../agents/gateway'
 import { useTRPC } from '../api/client'
 import { ExposureDetails, ExposureFigure } from '../exposure/exposure'
 import { ExactTime } from '../format/time'
@@ -211,6 +212,7 @@ export function OrganizationTab(): ReactNode {
           </div>
         </SaveForm>
       </Card>
+      <GatewayCard />
       <PlanCard />
       {!restoredAt && <Freeze />}
     </>

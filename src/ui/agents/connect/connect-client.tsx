@@ -13,11 +13,14 @@ import { Aside, inlineCode } from '../../kit/prose'
 import { Segments } from '../../kit/segments'
 import { Waiting } from '../../kit/waiting'
 import { useAgent, useAgentDisabledReason } from '../agent'
-import { CLIENT_IDS, type ClientId, MCP_CLIENTS, type McpClient, toDoctorCommand } from './snippets'
+import { paysThroughGateway } from '../gateway'
+import { DownloadServer } from './download-server'
+import { GATEWAY_CLIENTS, toMcpUrl } from './gateway-snippets'
+import { type Client, MCP_CLIENTS, toDoctorCommand } from './snippets'
 import { useRemembered } from './use-remembered'
 import type { Setup } from './use-setup'
 
-function CreateKey({ name, hasKey, setKey }: Setup & { name: string }): ReactNode {
+export function CreateKey({ name, hasKey, setKey }: Setup & { name: string }): ReactNode {
   const t = useTranslations('connect.client')
   const errorText = useErrorText()
   const { id: agentId, liveKeyCount } = useAgent()
@@ -67,55 +70,119 @@ function CreateKey({ name, hasKey, setKey }: Setup & { name: string }): ReactNod
   )
 }
 
-function Snippets({ clientId, connection, hasPath }: Setup & { clientId: ClientId }): ReactNode {
+function Snippet({ client, connection, children }: Setup & { client: Client; children: ReactNode }): ReactNode {
   const t = useTranslations('connect')
-  const { isConnected, policy, walletAddress } = useAgent()
-  const client: McpClient = MCP_CLIENTS[clientId]
+  const { isConnected } = useAgent()
   return (
     <>
-      {!hasPath && <Notice>{t('client.noPath')}</Notice>}
-      {!walletAddress && paysFromWallet(policy.methods) && <Notice>{t('client.noWallet')}</Notice>}
       <div className="grid grid-cols-1 gap-1.5">
         <CodeBlock
           label={client.file ? t('client.addTo', { file: client.file }) : t('terminal')}
           code={client.snippet(connection)}
         />
-        <Aside>{t.rich(`client.notes.${clientId}`, { code: inlineCode })}</Aside>
+        <Aside>{children}</Aside>
       </div>
-      <CodeBlock
-        label={t('client.instructionsIn', { place: client.instructionsFile ?? t('client.project') })}
-        code={t('client.instructions')}
-      />
-      <CodeBlock label={t('ask')} code={t('client.question')} />
+      {client.kind === 'chat' && (
+        <>
+          <CodeBlock
+            label={t('client.instructionsIn', { place: client.instructionsFile ?? t('client.project') })}
+            code={t('client.instructions')}
+          />
+          <CodeBlock label={t('ask')} code={t('client.question')} />
+        </>
+      )}
       <div role="status">
         {isConnected ? <Notice tone="good">{t('client.connected')}</Notice> : <Waiting>{t('client.waiting')}</Waiting>}
       </div>
-      <details>
-        <summary className="w-fit font-medium text-muted hover:text-ink">{t('doctor.title')}</summary>
-        <p className="my-3 text-muted">{t('doctor.text')}</p>
-        <CodeBlock label={t('terminal')} code={toDoctorCommand(connection)} />
-      </details>
+    </>
+  )
+}
+
+/** The client that this browser last chose, or else the first, and the control that chooses. */
+function useClientChoice<Id extends string>(clients: Record<Id, Client>): [Id, ReactNode] {
+  const t = useTranslations('connect.client')
+  const [remembered, remember] = useRemembered('mcp-client')
+  const ids = Object.keys(clients) as [Id, ...Id[]]
+  const chosen = ids.find((id) => id === remembered) ?? ids[0]
+  const options = ids.map((value) => ({ value, label: clients[value].name }))
+  return [
+    chosen,
+    <div key="clients" className="max-sm:*:grid max-sm:*:w-full max-sm:*:grid-cols-2">
+      <Segments<Id> label={t('label')} value={chosen} options={options} onChange={remember} />
+    </div>,
+  ]
+}
+
+function ConnectToServer(setup: Setup): ReactNode {
+  const t = useTranslations('connect')
+  const { liveKeyCount, policy, walletAddress } = useAgent()
+  const [id, choices] = useClientChoice(MCP_CLIENTS)
+  return (
+    <>
+      {choices}
+      <CreateKey {...setup} name={MCP_CLIENTS[id].name} />
+      {(setup.hasKey || liveKeyCount > 0) && (
+        <>
+          {!setup.hasPath && <Notice>{t('client.noPath')}</Notice>}
+          {!walletAddress && paysFromWallet(policy.methods) && <Notice>{t('client.noWallet')}</Notice>}
+          <Snippet {...setup} client={MCP_CLIENTS[id]}>
+            {t.rich(`client.notes.${id}`, { code: inlineCode })}
+          </Snippet>
+          <details>
+            <summary className="w-fit font-medium text-muted hover:text-ink">{t('doctor.title')}</summary>
+            <p className="my-3 text-muted">{t('doctor.text')}</p>
+            <CodeBlock label={t('terminal')} code={toDoctorCommand(setup.connection)} />
+          </details>
+        </>
+      )}
+    </>
+  )
+}
+
+/** Anthropic's servers call a connector, so it needs a public https address. Any other gateway takes the file. */
+function ClaudeDesktopChoices(setup: Setup): ReactNode {
+  const t = useTranslations('connect.gateway')
+  const url = toMcpUrl(setup.connection)
+  const mayBePublic = url.startsWith('https:')
+  return (
+    <>
+      {mayBePublic && (
+        <div className="grid grid-cols-1 gap-1.5">
+          <CodeBlock label={t('connector')} code={url} />
+          <Aside>{t('connectorHelp')}</Aside>
+        </div>
+      )}
+      <p className="text-muted">{t(mayBePublic ? 'orFile' : 'needsFile')}</p>
+      <DownloadServer {...setup} />
+    </>
+  )
+}
+
+function ConnectToGateway(setup: Setup): ReactNode {
+  const t = useTranslations('connect')
+  const { liveKeyCount } = useAgent()
+  const [id, choices] = useClientChoice(GATEWAY_CLIENTS)
+  const note =
+    id === 'claudeCode' || id === 'claudeDesktop' || id === 'codex'
+      ? (`client.notes.${id}` as const)
+      : (`gateway.notes.${id}` as const)
+  return (
+    <>
+      {choices}
+      {id === 'claudeDesktop' && <ClaudeDesktopChoices {...setup} />}
+      <CreateKey {...setup} name={GATEWAY_CLIENTS[id].name} />
+      {(setup.hasKey || liveKeyCount > 0) && (
+        <>
+          {id === 'claudeDesktop' && !setup.hasPath && <Notice>{t('client.noPath')}</Notice>}
+          <Snippet {...setup} client={GATEWAY_CLIENTS[id]}>
+            {t.rich(note, { code: inlineCode })}
+          </Snippet>
+        </>
+      )}
     </>
   )
 }
 
 export function ConnectClient(setup: Setup): ReactNode {
-  const t = useTranslations('connect.client')
-  const { liveKeyCount } = useAgent()
-  const [remembered, remember] = useRemembered('mcp-client')
-  const clientId = CLIENT_IDS.find((id) => id === remembered) ?? 'claudeCode'
-  return (
-    <>
-      <div className="max-sm:*:grid max-sm:*:w-full max-sm:*:grid-cols-2">
-        <Segments
-          label={t('label')}
-          value={clientId}
-          options={CLIENT_IDS.map((value) => ({ value, label: MCP_CLIENTS[value].name }))}
-          onChange={remember}
-        />
-      </div>
-      <CreateKey {...setup} name={MCP_CLIENTS[clientId].name} />
-      {(setup.hasKey || liveKeyCount > 0) && <Snippets {...setup} clientId={clientId} />}
-    </>
-  )
+  return paysThroughGateway(useAgent()) ? <ConnectToGateway {...setup} /> : <ConnectToServer {...setup} />
 }

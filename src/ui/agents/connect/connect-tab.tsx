@@ -7,6 +7,7 @@ import { paysFromWallet } from '@/rails/policy'
 import { Notice } from '../../kit/notice'
 import { Step, Steps } from '../../kit/steps'
 import { useAgent } from '../agent'
+import { paysThroughGateway } from '../gateway'
 import { ConnectClient } from './connect-client'
 import { DownloadServer } from './download-server'
 import { FundWallet, isFunded } from './fund-wallet'
@@ -19,6 +20,8 @@ export function ConnectTab(): ReactNode {
   const { id, status, policy, walletMode, walletAddress, wallets, isConnected } = agent
   const setup = useSetup(agent)
   const usesWallet = paysFromWallet(policy.methods)
+  const usesGateway = paysThroughGateway(agent)
+  const way = usesGateway ? 'gateway' : 'client'
   return (
     <>
       {usesWallet && status === 'active' && !isConnected && (
@@ -27,20 +30,26 @@ export function ConnectTab(): ReactNode {
         </Notice>
       )}
       <Steps>
-        <Step title={t('download.title')} text={t('download.text')} done={isConnected}>
-          <DownloadServer {...setup} />
-        </Step>
+        {!usesGateway && (
+          <Step title={t('download.title')} text={t('download.text')} done={isConnected}>
+            <DownloadServer {...setup} />
+          </Step>
+        )}
         {usesWallet && walletMode === 'client' && (
           <Step title={t('wallet.title')} text={t('wallet.text')} done={walletAddress !== null}>
             <MakeWallet {...setup} />
           </Step>
         )}
         {usesWallet && (
-          <Step title={t('funds.title')} text={t('funds.text')} done={wallets.some(isFunded)}>
+          <Step
+            title={t('funds.title')}
+            text={t(walletMode === 'gateway' ? 'funds.gatewayText' : 'funds.text')}
+            done={wallets.some(isFunded)}
+          >
             <FundWallet />
           </Step>
         )}
-        <Step title={t('client.title')} text={t('client.text')} done={isConnected}>
+        <Step title={t(`${way}.title`)} text={t(`${way}.text`)} done={isConnected}>
           <ConnectClient {...setup} />
         </Step>
       </Steps>

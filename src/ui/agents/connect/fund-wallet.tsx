@@ -10,6 +10,7 @@ import { Notice } from '../../kit/notice'
 import { Waiting } from '../../kit/waiting'
 import { type AgentDetail, useAgent } from '../agent'
 import { FaucetLink } from '../faucet-link'
+import { AwaitedAddress, SharedAddressNote } from '../gateway'
 
 type Wallet = AgentDetail['wallets'][number]
 
@@ -23,6 +24,7 @@ export function Balance({ network, balanceUsd }: Wallet): ReactNode {
 
 function Funding(wallet: Wallet): ReactNode {
   const t = useTranslations('connect.funds')
+  const { walletMode } = useAgent()
   const { id, name, protocol, money } = NETWORKS[wallet.network]
   if (isFunded(wallet)) {
     return (
@@ -35,6 +37,7 @@ function Funding(wallet: Wallet): ReactNode {
     <>
       <p className="text-muted">{t(`how.${protocol}.${money}`)}</p>
       <CodeBlock label={t('address', { network: name })} code={withChecksum(wallet.address)} />
+      {walletMode === 'gateway' && <SharedAddressNote />}
       {money === 'test' && <FaucetLink network={id} className={buttonClass({ className: 'w-fit' })} />}
       <Waiting>{t(wallet.balanceUsd ? 'empty' : 'unread')}</Waiting>
     </>
@@ -43,7 +46,8 @@ function Funding(wallet: Wallet): ReactNode {
 
 export function FundWallet(): ReactNode {
   const t = useTranslations('connect.funds')
-  const { wallets } = useAgent()
-  if (wallets.length === 0) return <p className="text-muted">{t('noWallet')}</p>
+  const { wallets, walletMode } = useAgent()
+  if (wallets.length === 0)
+    return walletMode === 'gateway' ? <AwaitedAddress /> : <p className="text-muted">{t('noWallet')}</p>
   return wallets.map((wallet) => <Funding key={wallet.network} {...wallet} />)
 }

@@ -1,5 +1,6 @@
 export interface Connection {
   serverUrl: string
+  gatewayUrl: string
   agentKey: string
   /** Where the downloaded file is, as an absolute path. */
   filePath: string
@@ -7,8 +8,10 @@ export interface Connection {
   walletAddress?: string
 }
 
-export interface McpClient {
+export interface Client {
   name: string
+  /** A program has no chat in which to ask the agent. */
+  kind: 'chat' | 'program'
   /** The file that takes the snippet. Without one, the snippet is a command. */
   file?: string
   /** The file that takes the agent's standing instructions. */
@@ -17,9 +20,9 @@ export interface McpClient {
 }
 
 // A paid request may take 600 s, and Codex would give up on it after 60.
-const TOOL_TIMEOUT_SECONDS = 660
+export const TOOL_TIMEOUT_SECONDS = 660
 
-function quoteForShell(word: string): string {
+export function quoteForShell(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`
 }
 
@@ -65,17 +68,14 @@ function toToml(connection: Connection): string {
 }
 
 export const MCP_CLIENTS = {
-  claudeCode: { name: 'Claude Code', instructionsFile: 'CLAUDE.md', snippet: toCommand },
+  claudeCode: { name: 'Claude Code', kind: 'chat', instructionsFile: 'CLAUDE.md', snippet: toCommand },
   cursor: {
     name: 'Cursor',
+    kind: 'chat',
     file: '~/.cursor/mcp.json',
     instructionsFile: 'AGENTS.md',
     snippet: (connection) => toJson(connection, 'stdio'),
   },
-  claudeDesktop: { name: 'Claude Desktop', file: 'claude_desktop_config.json', snippet: toJson },
-  codex: { name: 'Codex', file: '~/.codex/config.toml', instructionsFile: 'AGENTS.md', snippet: toToml },
-} satisfies Record<string, McpClient>
-
-export type ClientId = keyof typeof MCP_CLIENTS
-
-export const CLIENT_IDS = Object.keys(MCP_CLIENTS) as ClientId[]
+  claudeDesktop: { name: 'Claude Desktop', kind: 'chat', file: 'claude_desktop_config.json', snippet: toJson },
+  codex: { name: 'Codex', kind: 'chat', file: '~/.codex/config.toml', instructionsFile: 'AGENTS.md', snippet: toToml },
+} satisfies Record<string, Client>

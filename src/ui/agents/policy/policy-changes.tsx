@@ -18,6 +18,7 @@ type FieldName = keyof Messages['policy']['fields']
 const UNSET = {
   allowCatalogHosts: 'audit.off',
   verifiedSellersOnly: 'audit.off',
+  gatewayOnly: 'audit.off',
   tempoNetwork: 'policy.byDefault',
   tempoAssets: 'policy.allAssets',
 } as const
@@ -34,6 +35,7 @@ function useDescription(policy: Partial<PolicyView>): Record<FieldName, string |
     signInHosts: list(policy.signInHosts),
     allowCatalogHosts: on(policy.allowCatalogHosts),
     verifiedSellersOnly: on(policy.verifiedSellersOnly),
+    gatewayOnly: on(policy.gatewayOnly),
     methods: list(policy.methods?.map((method) => t(`methods.${method}`))),
     tempoNetwork: policy.tempo?.network && networkName(policy.tempo.network),
     tempoAssets: list(policy.tempo?.assets),

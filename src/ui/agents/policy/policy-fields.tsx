@@ -12,11 +12,12 @@ import { CheckboxField, Choice, CHOICE_CARD } from '../../kit/fields'
 import { Notice } from '../../kit/notice'
 import { Detail } from '../../kit/table'
 import { CountField, ListField, UsdField } from '../../kit/typed-fields'
+import { type AgentDetail, useAgent } from '../agent'
 import { OFFERED_METHODS, type PolicyValues } from './policy-values'
 
 const MAX_VELOCITY_PAYMENTS = 1_000_000_000
 
-function useMethods(): Method[] {
+export function useMethods(): Method[] {
   return useWatch<PolicyValues, 'methods'>({ name: 'methods' })
 }
 
@@ -146,11 +147,32 @@ export function MainPolicyFields({ offerSeveral }: { offerSeveral?: boolean }): 
   )
 }
 
+export function GatewayOnlyField({ walletMode }: Pick<AgentDetail, 'walletMode'>): ReactNode {
+  const t = useTranslations('policy')
+  const isOn = useWatch<PolicyValues, 'gatewayOnly'>({ name: 'gatewayOnly' })
+  const label = t('fields.gatewayOnly')
+  // Not written into the policy, where it would stop the agent if it later got a wallet of its own.
+  if (walletMode === 'gateway')
+    return <Choice type="checkbox" checked disabled label={label} help={t('gatewayAlways')} />
+  return (
+    <>
+      <CheckboxField name="gatewayOnly" label={label} help={t('gatewayOnlyHelp')} />
+      {isOn && walletMode === 'client' && <Notice tone="warn">{t('gatewayCannotSign')}</Notice>}
+    </>
+  )
+}
+
 export function FurtherPolicyFields(): ReactNode {
   const t = useTranslations('policy')
   const methods = useMethods()
+  const { walletMode } = useAgent()
   return (
     <>
+      {paysFromWallet(methods) && (
+        <FieldGroup title={t('gateway')} help={t('gatewayHelp')}>
+          <GatewayOnlyField walletMode={walletMode} />
+        </FieldGroup>
+      )}
       <FieldGroup title={t('pace')} help={t('paceHelp')}>
         <div className="grid gap-4 sm:grid-cols-3">
           <CountField

@@ -48,6 +48,7 @@ export interface PolicyValues {
   signInHosts: string
   allowCatalogHosts: boolean
   verifiedSellersOnly: boolean
+  gatewayOnly: boolean
   maxUsdPerTx: string
   dailyCapUsd: string
   stepUpUsd: string
@@ -76,6 +77,7 @@ export function toPolicyValues({ allowNetworks, velocity, challenge, ...policy }
     signInHosts: policy.signInHosts?.join('\n') ?? '',
     allowCatalogHosts: policy.allowCatalogHosts ?? false,
     verifiedSellersOnly: policy.verifiedSellersOnly ?? false,
+    gatewayOnly: policy.gatewayOnly ?? false,
     maxUsdPerTx: policy.maxUsdPerTx,
     dailyCapUsd: policy.dailyCapUsd,
     stepUpUsd: policy.stepUpUsd ?? '',
@@ -106,6 +108,7 @@ function toSellerTerms(values: PolicyValues): Partial<PolicyView> {
     signInHosts: listOrOff(tidyEntries(values.signInHosts, parseHostEntry)),
     allowCatalogHosts: values.allowCatalogHosts || undefined,
     verifiedSellersOnly: values.verifiedSellersOnly || undefined,
+    gatewayOnly: values.gatewayOnly || undefined,
     challenge: Object.values(challenge).some(Boolean) ? challenge : undefined,
   }
 }
