@@ -22,7 +22,10 @@ const policy = {
 const holdReports = { name: 'reports', when: { pathPrefixes: ['/report'] }, then: { action: 'require_approval' } }
 const config = {
   payees: [{ host: '$seller', network: 'eip155:84532', address: '$sellerPayTo' }],
-  agents: [{ name: 'scout', policy, rules: [holdReports], cards: ['ic_support'] }],
+  agents: [
+    { name: 'scout', policy, rules: [holdReports], cards: ['ic_support'] },
+    { name: 'courier', policy, walletMode: 'gateway' },
+  ],
 }
 
 let sandbox: Sandbox
@@ -78,6 +81,10 @@ async function run(program: string, args: string[], cwd: string): Promise<string
     BUDGETBRAKE_URL: sandbox.url,
     BUDGETBRAKE_AGENT_KEY: sandbox.agents.scout.key,
     BUDGETBRAKE_WALLET_KEY: sandbox.agents.scout.walletKey,
+    KEY: sandbox.agents.courier.key,
+    GATEWAY: sandbox.gatewayUrl,
+    GATEWAY_URL: sandbox.gatewayUrl,
+    SELLER_URL: sandbox.sellerUrl,
     API_URL: sandbox.stripe.apiUrl,
     API_KEY: sandbox.stripe.apiKey,
   }
