@@ -23,7 +23,7 @@ import { Button } from '../kit/button'
 import { CodeBlock } from '../kit/copy'
 import { LiveField } from '../kit/live-field'
 import { Notice } from '../kit/notice'
-import { Aside } from '../kit/prose'
+import { Aside, inlineCode } from '../kit/prose'
 import { Loaded } from '../kit/states'
 import { Waiting } from '../kit/waiting'
 import { SellerReason } from '../payments/seller-reason'
@@ -205,7 +205,7 @@ function CurlLine({ setup, url }: { setup: Setup; url: URL }): ReactNode {
       {!setup.hasKey && <CreateKey {...setup} name="curl" />}
       <div className="grid grid-cols-1 gap-1.5">
         <CodeBlock label={t('connect.terminal')} code={toCurl(setup.connection, url.href)} />
-        <Aside>{t('onboarding.payment.curlHelp')}</Aside>
+        <Aside>{t.rich('onboarding.payment.curlHelp', { code: inlineCode })}</Aside>
       </div>
     </>
   )
