@@ -84,9 +84,11 @@ describe.each(procedures)('$path', ({ path, type }) => {
       expect((await callWith(headers)).outcome).toBe('unauthorized')
     expect(await snapshot(server)).toEqual(everything)
 
-    for (const { key } of others) {
+    for (const { key, organizationId } of others) {
       const { outcome, text } = await callWith(bearer(key))
-      expect([outcome, world.marks.filter((mark) => text.includes(mark))]).toEqual([other, []])
+      // Only `whoami` names an organization, and only the caller's own.
+      const marks = world.marks.filter((mark) => path !== 'whoami' || mark !== organizationId)
+      expect([outcome, marks.filter((mark) => text.includes(mark))]).toEqual([other, []])
     }
     expect(await snapshot(server, agent.id)).toEqual(its)
     expect((await callWith(bearer(agent.key))).outcome).toBe('ok')
