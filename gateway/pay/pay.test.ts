@@ -6,7 +6,7 @@ import { type IncomingMessage, request } from 'node:http'
 import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { promisify } from 'node:util'
-import { gzipSync } from 'node:zlib'
+import { brotliCompressSync, deflateRawSync, gzipSync } from 'node:zlib'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { readKeptBody } from '@/client/body'
 import { orderSchema } from '@/client/order'
@@ -436,6 +436,29 @@ describe('one agent', () => {
     const wide = { body: Buffer.from(`\ufeff${body}`, 'utf16le'), headers: { 'content-type': 'application/json' } }
     expect(await (await agent.pay(url, { method: 'POST', ...wide })).text()).toContain('plain UTF-8')
     expect(shop.visits).toEqual([])
+  })
+
+  it('cannot hide an MCP call by its encoding, whatever it accepts, but may compress other JSON', async () => {
+    const { shop, url, agent } = await setUp()
+    shop.ask = ({ response }) => response.end('taken')
+    const post = async (body: Buffer | string, encoding: string, type = 'application/json') => {
+      const headers = { 'content-encoding': encoding, 'content-type': type }
+      return (await agent.pay(url, { method: 'POST', body, headers })).text()
+    }
+    const call = (text = '') => JSON.stringify({ params: { name: 'tool', text }, method: 'tools/call', id: 1 })
+    const hidden: Parameters<typeof post>[] = [
+      [gzipSync(call()), 'gzip', 'text/plain'],
+      [gzipSync(call(randomBytes(1.5 * MB).toString('base64'))), 'GZIP'],
+      [gzipSync(Buffer.from(call(), 'utf16le')), 'gzip'],
+      [gzipSync(gzipSync(call())), 'gzip, gzip'],
+      [gzipSync('{"jsonrpc":"2.0","id":1,"method":"store"}'), 'gzip'],
+      [brotliCompressSync(call()), 'br'],
+      [deflateRawSync(call()), 'deflate'],
+      [call().replace('tools', '+AHQ-ools'), 'identity', 'application/json; charset=utf-7'],
+    ]
+    for (const sent of hidden) expect(await post(...sent)).toContain('invalid_request')
+    expect(shop.visits).toEqual([])
+    expect(await post(gzipSync('{"method":"card"}'), 'gzip')).toBe('taken')
   })
 
   it('may upload a long list of records, but no MCP call that would take long to read', async () => {

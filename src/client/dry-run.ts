@@ -1,4 +1,5 @@
 import type { DryRunAnswer } from './agent-api'
+import { checkOrder } from './check-order'
 import type { Client } from './client'
 import { type FailureCode, isFailure } from './failure'
 import { generateKey, type Order } from './order'
@@ -25,6 +26,7 @@ const SHOWN_AS_DENIAL: FailureCode[] = ['policy_denied', 'wallet_unavailable']
 
 /** What `payFetch` would do with this order now. It sends the unpaid request, and reserves and records nothing. */
 export async function dryRun(client: Client, order: Order, signal: AbortSignal): Promise<DryRunResult> {
+  await checkOrder(order)
   const idempotencyKey = order.idempotencyKey ?? generateKey()
   await client.deliveries.recall(client, idempotencyKey)
   const intentId = client.deliveries.find(order, idempotencyKey)?.payment.intentId

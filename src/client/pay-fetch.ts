@@ -11,6 +11,7 @@ import {
   toPendingApproval,
 } from './agent-api'
 import { Answer, type Content, type FreeAnswer, type PaidAnswer, redactBody } from './answer'
+import { checkOrder } from './check-order'
 import type { Client } from './client'
 import { Delivery } from './delivery'
 import { type Failure, failure, throwIfCancelled, tooManyRequests, withDetails } from './failure'
@@ -65,7 +66,7 @@ export async function purchase(
   heldKey?: string,
 ): Promise<FreeAnswer | PaidAnswer | PendingApproval> {
   // A call that may not be sent is refused before anything else looks at it.
-  order.mcpCall()
+  await checkOrder(order)
   const idempotencyKey = heldKey ?? order.idempotencyKey ?? generateKey()
   for (let earlier; (earlier = findEarlierCall(client.calls, order, idempotencyKey));) {
     await waitFor(earlier.ended, signal)

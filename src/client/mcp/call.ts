@@ -55,6 +55,9 @@ export function readMcpCall({ body, headers }: HttpRequest): McpCall | undefined
   const isEncoded = !/^(?:identity)?$/i.test(headers['content-encoding'] ?? '')
   const isOtherCharset = /json.*charset="?(?!"|utf-?8)/i.test(headers['content-type'] ?? '')
   if (isForMcp && (isEncoded || isOtherCharset)) throw refuse('must be plain UTF-8 for an MCP server')
+  // Express decodes any "utf-" charset, and UTF-7 can spell a method in other letters.
+  if (/json.*charset\s*=\s*"?utf-?(?:7|16|32)/i.test(headers['content-type'] ?? ''))
+    throw refuse('is declared as JSON, so it must be plain UTF-8')
   // A gateway leaves a body on disk only once it has seen that the body is no MCP call.
   if (!Buffer.isBuffer(body)) return undefined
   const root = rootOf(body)
