@@ -9,6 +9,7 @@ import { promisify } from 'node:util'
 import { brotliCompressSync, deflateRawSync, gzipSync } from 'node:zlib'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { readKeptBody } from '@/client/body'
+import { dryRun } from '@/client/dry-run'
 import { orderSchema } from '@/client/order'
 import { payFetch } from '@/client/pay-fetch'
 import { startMppShop } from '@/client/testing/mpp-shop'
@@ -191,6 +192,24 @@ describe('the seller', () => {
     ])
     expect(await errorOf(agent.pay(`${url}?key=${agent.key}`))).toMatchObject({ status: 400 })
     expect(JSON.stringify(shop.visits) + world.gateway.log()).not.toMatch(/bb_agent|bb_gateway|ours|budgetbrake-/)
+  })
+
+  it('gets no key of ours that an agent puts in a header or URL of fetch_paid or of a dry run', async () => {
+    const { shop, url, agent } = await setUp()
+    const { client, release } = await world.gateway.gateway.agents.open(agent.key)
+    onTestFinished(release)
+    const leaks = [
+      { url, headers: { authorization: `Bearer ${agent.key}` } },
+      { url: `${url}?key=${world.gatewayKey}` },
+      { url: `${url}/${agent.key.replaceAll('_', '%5f')}` },
+    ]
+    for (const leak of leaks)
+      for (const run of [payFetch, dryRun])
+        await expect(run(client, orderSchema.parse(leak), new AbortController().signal)).rejects.toMatchObject({
+          code: 'invalid_request',
+          message: expect.stringMatching(/^(?!.*bb_).*holds a Budgetbrake key/),
+        })
+    expect(shop.visits).toEqual([])
   })
 
   it("can neither pose as the gateway, act on its host, nor lead a caller's key away", async () => {

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http'
 import { z } from 'zod'
 import { isAgentKey } from '@/client/agent-api'
+import { holdsOurKey } from '@/client/check-order'
 import { type Failure, failure } from '@/client/failure'
 import { fieldsSchema, type Order, withRequest } from '@/client/order'
 import { contextSchema, idempotencyKeySchema, urlSchema } from '@/core/agent-request'
@@ -12,8 +13,6 @@ import { withoutHopByHop } from './headers'
 /** Streams may be long, and a caller that wants an earlier limit can hang up. */
 const TIMEOUT_SECONDS = 3600
 const MAX_WAIT_SECONDS = 3600
-/** Any of Budgetbrake's keys and tokens. */
-const OUR_KEY = /bb_[a-z]+_[0-9a-f]{48}/
 
 /**
  * Headers for the gateway, or from a proxy in front of it. Cookies are the gateway host's: a browser sends the
@@ -67,7 +66,7 @@ export function readOrder(request: IncomingMessage, key: string): { order: Order
   const { method = 'GET', url: path = '' } = request
   // A seller would answer it with the payment's own headers.
   if (method === 'TRACE') throw invalid('The method TRACE is not sent to sellers.')
-  const isOurs = (text: string): boolean => text.includes(key) || OUR_KEY.test(text)
+  const isOurs = (text: string): boolean => text.includes(key) || holdsOurKey(text)
   if (isOurs(path))
     throw invalid('The URL holds a Budgetbrake key, which the seller would get. Send it only as a header.')
   const url = readTarget(path.slice('/pay/'.length))

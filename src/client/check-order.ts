@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring'
 import { pipeline, Readable, type Transform } from 'node:stream'
 import { createBrotliDecompress, createUnzip } from 'node:zlib'
 import { MAX_BODY_BYTES } from '@/core/limits'
@@ -8,6 +9,8 @@ import { CALL_SIGN, CALL_SIGN_BYTES, refuseWideJson } from './mcp/call'
 import type { Order } from './order'
 import type { HttpRequest } from './send-request'
 
+/** Any of Budgetbrake's keys and tokens. */
+const OUR_KEY = /bb_[a-z]+_[0-9a-f]{48}/
 const EXPANDERS = new Map<string, () => Transform>([
   ['gzip', createUnzip],
   ['x-gzip', createUnzip],
@@ -21,8 +24,14 @@ const refuse = (message: string): Failure => failure('invalid_request', message)
 
 /** Throws a `Failure` for a request that may not be sent to any seller, even unpaid. */
 export async function checkOrder({ request, mcpCall }: Order): Promise<void> {
+  for (const [field, text] of Object.entries({ url: request.url.href, headers: JSON.stringify(request.headers) }))
+    if (holdsOurKey(text)) throw refuse(`${field}: holds a Budgetbrake key, which the seller would get. Leave it out.`)
   mcpCall()
   await refuseCompressedCall(request)
+}
+
+export function holdsOurKey(text: string): boolean {
+  return OUR_KEY.test(unescape(text))
 }
 
 /** Compression would hide a call's tool from the rules, and its id from the search for an earlier payment. */
