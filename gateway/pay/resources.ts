@@ -18,6 +18,7 @@ const DEMO_SELLER = /^GET http:\/\/(?:127\.0\.0\.1|localhost):4021\/(?:weather|r
 export function openShared(settings: GatewaySettings, resolve: Resolver | undefined): SharedResources {
   const sellerOptions = {
     notPublic: addressRefused,
+    isPaced: true,
     mustBePublic: (request: GuardedRequest) => mustBePublic(settings, request),
     resolve: sharingLookups(resolve ?? createDnsResolver()),
     // A host that the operator exempts may be known only to the hosts file, or under a search domain.

@@ -74,6 +74,35 @@ export class ChunkQueue {
   }
 }
 
+const BYTES_PER_TURN = 256 * 1024
+/** Passing on a chunk takes time however short it is. */
+const MIN_CHUNK_COST = 8 * 1024
+
+/** Lets a group of streams move only so much in each turn of the event loop, so that other work gets its turns. */
+export class Pace {
+  #bytes = 0
+  readonly #waiting: { cost: number; go: () => void }[] = []
+
+  async *of(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    for await (const chunk of chunks) {
+      const cost = Math.max(chunk.length, MIN_CHUNK_COST)
+      if (this.#bytes < BYTES_PER_TURN) this.#spend(cost)
+      else await new Promise<void>((go) => this.#waiting.push({ cost, go }))
+      yield chunk
+    }
+  }
+
+  #spend(cost: number): void {
+    if (this.#bytes === 0) setImmediate(this.#nextTurn)
+    this.#bytes += cost
+  }
+
+  readonly #nextTurn = (): void => {
+    this.#bytes = 0
+    for (let next; this.#bytes < BYTES_PER_TURN && (next = this.#waiting.shift()); next.go()) this.#spend(next.cost)
+  }
+}
+
 export type Replacement = readonly [from: Buffer, to: Buffer]
 
 /**

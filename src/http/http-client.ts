@@ -5,6 +5,7 @@ import { Agent, type buildConnector, Client, type Dispatcher, EnvHttpProxyAgent,
 import type { Environment } from '@/core/environment'
 import { fault } from '@/core/errors'
 import { MAX_CHALLENGE_BYTES } from '@/core/limits'
+import { Pace } from './chunks'
 import {
   lookupPublic,
   namesPrivateAddress,
@@ -46,6 +47,8 @@ interface Options {
   environment?: Environment
   /** False to neither ask for compressed bodies nor expand them. */
   decompress?: boolean
+  /** True to let its answers together take only a share of the thread. */
+  isPaced?: boolean
   /** 10 s by default. With 0, only a request's signal limits the time to connect. */
   connectTimeoutMs?: number
 }
@@ -71,6 +74,7 @@ export class HttpClient {
   readonly #dispatchers = new Map<string, Dispatcher>()
   /** A few bytes of Brotli can make its decoder take 16 MB, so few such bodies are expanded at once. */
   readonly #brotliQueue = new PQueue({ concurrency: 2 })
+  readonly #pace = new Pace()
 
   constructor(private readonly options: Options) {}
 
@@ -96,7 +100,8 @@ export class HttpClient {
     const path = url.pathname + url.search
     const dispatched: Dispatched = { origin: url.origin, path, method, headers, body, cancel: signal, onReuse }
     dispatcher.dispatch(dispatched, reader)
-    return reader.response
+    const response = await reader.response
+    return this.options.isPaced ? { ...response, chunks: () => this.#pace.of(response.chunks()) } : response
   }
 
   /** Ends every connection. A later request opens a new one. */
