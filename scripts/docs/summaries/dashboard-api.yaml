@@ -129,7 +129,7 @@ cards.unlink: The card is declined from then on
 
 gateway.get: |
   Gives the gateway's `url`, `isEnabled`, `isRunning`, `hasWrongPhrase` and `isPhraseSaved`, and the shared wallet's
-  `agents`, `address` (null until the phrase is saved) and `testAddress` (for test money only).
+  `agents`, derivation `path`, `address` (null until the phrase is saved) and `testAddress` (for test money only).
 cdp.get: Gives `connection` (`keyHint`, `connectedAt`) or null, and how many `agents` sign at [CDP](../cdp.md)
 cdp.connect: Replaces earlier credentials
 cdp.disconnect: New payments of agents that sign there then fail. Stored signatures stay good

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { GATEWAY_ACCOUNT_PATH } from '@/chains/gateway-wallet'
 import { noInputSchema, readerProcedure } from '../procedures/builders'
 import { router } from '../procedures/trpc'
 import { readGatewayStatus } from './status'
@@ -18,6 +19,8 @@ const gatewayViewSchema = z.object({
   address: z.string().nullable(),
   /** The same wallet, to be shown only for test money. It is also set once an agent on test networks alone has it. */
   testAddress: z.string().nullable(),
+  /** The wallet's derivation path under the recovery phrase. Null until the organization has a wallet. */
+  path: z.string().nullable(),
   /** The unarchived agents that share the wallet. */
   agents: z.number(),
 })
@@ -47,6 +50,7 @@ export const gatewayRouter = router({
         isPhraseSaved,
         address: isPhraseSaved ? address : null,
         testAddress: isPhraseSaved || agents._count.walletAddress > 0 ? address : null,
+        path: wallet && `${GATEWAY_ACCOUNT_PATH}/${wallet.pathIndex}`,
         agents: agents._count._all,
       }
     }),

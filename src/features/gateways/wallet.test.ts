@@ -57,7 +57,12 @@ test("the server's address is the one that a wallet program derives from the phr
 test('an agent that was made before any gateway called gets its wallet from the first', async () => {
   const { id, walletAddress } = await create(tester)
   expect(walletAddress).toBeNull()
-  expect(await tester.api.gateway.get.query()).toMatchObject({ url: null, isRunning: false, testAddress: null })
+  expect(await tester.api.gateway.get.query()).toMatchObject({
+    url: null,
+    isRunning: false,
+    testAddress: null,
+    path: null,
+  })
   const secret = gateway.calls.hello.mutate({ publicKey: keyring.account.privateExtendedKey, url: server.url })
   await expect(secret).rejects.toThrow(/^publicKey: must be the extended public key \(xpub…\) of [m/'\d]+$/)
 
@@ -67,6 +72,7 @@ test('an agent that was made before any gateway called gets its wallet from the 
   expect(await tester.api.gateway.get.query()).toEqual({
     ...{ url: 'https://gateway.example.com/agents', isEnabled: true, isRunning: true, hasWrongPhrase: false },
     ...{ isPhraseSaved: false, address: null, testAddress: address, agents: 1 },
+    path: walletPathOf(tester.organizationId),
   })
   server.clock.aheadMs = 2 * MINUTE_MS
   expect(await tester.api.gateway.get.query()).toMatchObject({ isRunning: false })

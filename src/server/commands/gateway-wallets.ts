@@ -49,7 +49,9 @@ export async function printPhrase(options: { data?: string }): Promise<void> {
   await print(
     "# The recovery phrase of a Budgetbrake gateway. Whoever has it can spend every organization's wallet.\n" +
       `${phrase}\n` +
-      `# An organization's path is ${GATEWAY_ACCOUNT_PATH}/N, where N is the first 31 bits of the SHA-256 of its id.\n`,
+      `# The account path is ${GATEWAY_ACCOUNT_PATH}. An organization's wallet is at ${GATEWAY_ACCOUNT_PATH}/N.\n` +
+      "# The dashboard shows the last index, N, beside the wallet's address. Note it for each later organization.\n" +
+      "# Without the dashboard, N is the first 31 bits of the SHA-256 of the organization's id.\n",
   )
   try {
     await withServer(readGatewaySettings(process.env, source.folder), async (api) => {

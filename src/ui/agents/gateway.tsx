@@ -50,10 +50,12 @@ export function AwaitedAddress(): ReactNode {
 /** Goes with the address of a gateway agent. The address is the same on real networks, so it warns of those. */
 export function SharedAddressNote(): ReactNode {
   const t = useTranslations('gateway')
-  const isForTestsOnly = useGateway().data?.isPhraseSaved === false
+  const gateway = useGateway().data
+  const isForTestsOnly = gateway?.isPhraseSaved === false
   return (
     <Aside>
-      {t('shared')} {isForTestsOnly && t.rich('testOnly', { code: inlineCode })}
+      {t('shared')} {gateway?.path && t.rich('path', { path: gateway.path, code: inlineCode })}{' '}
+      {isForTestsOnly && t.rich('testOnly', { code: inlineCode })}
     </Aside>
   )
 }
