@@ -128,7 +128,7 @@ function withHistory(books: Books, spend: Spend): Spend {
   const { host, payees, money } = spend
   const isFirst = (kind: 'host' | 'payee', bucket: string): boolean =>
     books.counters.read(everCounter(kind, bucket, money)).count === 0
-  // The rail has added others' refunds of this charge. Add ours from the counter, since Stripe may not have them yet.
+  // The rail has added others' refunds of this charge. Add ours from the counter: the rail may not see them yet.
   if (spend.charge && spend.reserveMicros > 0n)
     spend.judgeMicros += books.counters.read(everCounter('charge', spend.charge, money)).micros
   if (host) Object.assign(spend, catalogFacts(spend, books.sellersOver(host)))

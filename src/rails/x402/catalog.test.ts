@@ -176,23 +176,23 @@ async function diagnoseAndAsk(agent, input = {}) {
   const stored = () => Promise.all(tables.map((table) => table.findMany({ where })))
   const before = await stored()
   const request = { url: SELLER_URL, paymentRequired: challenge(), clientId: 'one', ...input }
-  const answer = await agent.api.diagnose.mutate(request)
+  const dryRun = await agent.api.diagnose.mutate(request)
   expect(await stored()).toEqual(before)
   const answer = await agent.authorize({ keyGenerated: !('idempotencyKey' in input), ...request })
   const { decision, reasons, replayed, amountUsd, rules = [] } = answer
-  expect(answer).toMatchObject({ decision, reasons, replayed, rules })
-  expect(answer.amountUsd).toBe(amountUsd)
-  if (decision === 'allow') expect(answer.offerIndex).toBe(answer.offerIndex)
-  return { answer, answer }
+  expect(dryRun).toMatchObject({ decision, reasons, replayed, rules })
+  expect(dryRun.amountUsd).toBe(amountUsd)
+  if (decision === 'allow') expect(dryRun.offerIndex).toBe(answer.offerIndex)
+  return { dryRun, answer }
 }
 
 test("a dry run gives each offer's outcome and the verdict of the real request, and writes nothing", async () => {
   const agent = await addAgent(server, { policy: { stepUpUsd: '0.5' } })
   await putSeller(agent)
   const offers = [{ scheme: 'upto' }, { amount: '20000' }, {}, { network: BASE }, { payTo: OTHER_PAY_TO }].map(offer)
-  const { answer } = await diagnoseAndAsk(agent, { paymentRequired: challenge(offers) })
-  expect(answer.intentId).toBeUndefined()
-  expect(answer.offers.map(({ chosen, reasons }) => chosen || reasons.join())).toEqual([
+  const { dryRun } = await diagnoseAndAsk(agent, { paymentRequired: challenge(offers) })
+  expect(dryRun.intentId).toBeUndefined()
+  expect(dryRun.offers.map(({ chosen, reasons }) => chosen || reasons.join())).toEqual([
     'unsupported_scheme',
     'offer_not_chosen',
     true,
@@ -200,7 +200,7 @@ test("a dry run gives each offer's outcome and the verdict of the real request, 
     'pay_to_not_verified',
   ])
   for (const paymentRequired of [challenge([]), challenge([offer({ amount: '9000000', payTo: OTHER_PAY_TO })])])
-    expect((await diagnoseAndAsk(agent, { paymentRequired })).answer).toMatchObject({
+    expect((await diagnoseAndAsk(agent, { paymentRequired })).dryRun).toMatchObject({
       decision: 'deny',
       offerIndex: null,
     })
@@ -208,13 +208,13 @@ test("a dry run gives each offer's outcome and the verdict of the real request, 
   const large = paying({ amount: '500000' })
   const held = await diagnoseAndAsk(agent, large)
   const { approvalId } = held.answer
-  expect([held.answer.decision, held.answer.approvalId]).toEqual(['step_up', undefined])
-  expect((await diagnoseAndAsk(agent, large)).answer).toMatchObject({ decision: 'step_up', approvalId })
+  expect([held.dryRun.decision, held.dryRun.approvalId]).toEqual(['step_up', undefined])
+  expect((await diagnoseAndAsk(agent, large)).dryRun).toMatchObject({ decision: 'step_up', approvalId })
   await answerApproval(agent, approvalId, 'approve')
-  expect((await diagnoseAndAsk(agent, large)).answer).toMatchObject({ decision: 'allow', approvalId })
+  expect((await diagnoseAndAsk(agent, large)).dryRun).toMatchObject({ decision: 'allow', approvalId })
 })
 
-test('a answer names the earlier payment that a request would meet', async () => {
+test('a dry run names the earlier payment that a request would meet', async () => {
   const agent = await addAgent(server)
   const { intentId, idempotencyKey } = (await diagnoseAndAsk(agent)).answer
   server.clock.aheadMs += 1
@@ -223,12 +223,12 @@ test('a answer names the earlier payment that a request would meet', async () =>
     intentId,
   })
   await agent.api.reportReceipt.mutate({ intentId, outcome: 'no_answer' })
-  expect((await diagnoseAndAsk(agent)).answer).toMatchObject({ replayed: true, intentId })
+  expect((await diagnoseAndAsk(agent)).dryRun).toMatchObject({ replayed: true, intentId })
   await settle(agent, intentId)
   server.clock.aheadMs = 300_000
-  expect((await diagnoseAndAsk(agent)).answer).toMatchObject({ reasons: ['already_paid'], intentId })
+  expect((await diagnoseAndAsk(agent)).dryRun).toMatchObject({ reasons: ['already_paid'], intentId })
   const reused = await diagnoseAndAsk(agent, { idempotencyKey, url: `${SELLER_URL}?other` })
-  expect(reused.answer.reasons).toEqual(['idempotency_key_reused'])
+  expect(reused.dryRun.reasons).toEqual(['idempotency_key_reused'])
   expect(await agent.api.getPayment.query({ intentId })).toMatchObject({
     status: 'settled',
     inDoubt: true,
