@@ -22,7 +22,7 @@ export default defineConfig({
     teardownTimeout: 60_000,
     expect: { poll: { timeout: 60_000, interval: 100 } },
     // More than two cores would suggest: the end-to-end tests mostly wait for blocks and for deadlines to pass.
-    maxWorkers: 3,
+    maxWorkers: 4,
     // A worker loads the libraries once, and not for each of its files. So a test must leave no global changed.
     isolate: false,
     restoreMocks: true,

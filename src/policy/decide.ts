@@ -53,7 +53,7 @@ export function isGatewayOnly({
 function checkReach(spend: Spend, settings: DecisionSettings): Denial[] {
   const { policy, blockedPayees } = settings
   const denials: Denial[] = []
-  // Cards and refunds have no host. Their amounts come from Stripe, and not from the agent.
+  // Cards and refunds have no host. Their amounts come from their rail, and not from the agent.
   if (spend.host !== undefined && !spend.viaGateway && isGatewayOnly(settings))
     denials.push({ code: 'gateway_required' })
   if (!policy.methods.includes(spend.method)) denials.push({ code: 'method_not_allowed' })
