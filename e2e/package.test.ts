@@ -90,7 +90,10 @@ test('installed from npm pack, it pays in its sandbox', { timeout: INSTALL_TIMEO
   await expectToPay()
 })
 
-test('installed from a git URL, it pays in its sandbox', { timeout: INSTALL_TIMEOUT_MS }, async () => {
+// It installs and builds the whole project a second time, which takes minutes, so it runs only when asked for.
+const gitTest = test.runIf(process.env.TEST_GIT_INSTALL)
+
+gitTest('installed from a git URL, it pays in its sandbox', { timeout: INSTALL_TIMEOUT_MS }, async () => {
   await install(`git+file://${await snapshotRepository()}`)
 
   await expectToPay()

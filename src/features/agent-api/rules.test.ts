@@ -57,7 +57,9 @@ test("no answer to an agent's key holds its team's name or id", async () => {
     getApprovalStatus: await api.getApprovalStatus.query({ approvalId: held.approvalId }),
     proposeRule: await api.proposeRule.mutate(DENY),
   }
-  expect(Object.keys(answers).sort()).toEqual(Object.keys(agentRouter._def.procedures).sort())
+  // An agent's key cannot call a gateway's own procedures.
+  const callable = Object.keys(agentRouter._def.procedures).filter((name) => !name.startsWith('gateway.'))
+  expect(Object.keys(answers).sort()).toEqual(callable.sort())
   expect(JSON.stringify(answers)).not.toMatch(new RegExp(`zebra|${team.scopeId}`, 'i'))
   expect([held.rules, denied.rules]).toEqual([['ask-team'], ['team-cap']])
   expect(answers.diagnose.map(({ rules }) => rules)).toEqual([['ask-team'], ['team-cap']])

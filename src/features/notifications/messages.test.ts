@@ -129,7 +129,8 @@ test('mentions, links, markup, HTML and line breaks of sellers, agents and peopl
   }
   for (const { text: body, html, headers } of mails()) {
     expect(html).toBeUndefined()
-    expect(JSON.stringify(headers)).not.toMatch(/ZZ|bcc/i)
+    // A random id in a header may hold the letters "bcc".
+    expect(JSON.stringify(headers)).not.toMatch(/ZZ|bcc[":]/i)
     expect(body.match(/^(Approve|Bcc):.*/gm)).toEqual([expect.stringContaining(`Approve: ${APP}/`)])
     expect(body.replaceAll(APP, '')).not.toMatch(/:\/\/|\.example|javascript|10\.0|[\u2028\u202e]/)
   }

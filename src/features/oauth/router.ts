@@ -50,7 +50,9 @@ export const oauthRouter = router({
       }
     }),
 
+  // `issueCode` checks the role, since the organization is the agent's and not the session's.
   allow: consentProcedure
+    .meta({ needs: 'administer' })
     .input(requestSchema.extend({ agentId: idSchema }))
     .output(z.object({ redirectUrl: z.string() }))
     .mutation(async ({ ctx, input }) => {

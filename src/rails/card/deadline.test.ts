@@ -115,11 +115,11 @@ test('a body that is late gets a decline, and is still booked if it turns out to
 test('a forged body that is held back past the deadline is still not parsed', async () => {
   const { webhooks } = await addCardholder()
   const [body, url] = ['['.repeat(1000), `${server.url}/api/webhooks/stripe/org_made_up`]
-  const headers = { 'stripe-signature': webhooks.sign(body), 'content-length': body.length }
+  const headers = { 'stripe-signature': webhooks.sign(body) }
   // Opens a connection to the database, which the check's short grace does not allow for.
   await (await fetch(url, { method: 'POST', headers, body })).text()
   const [parse, read] = [vi.spyOn(JSON, 'parse'), vi.spyOn(server.services.ledger, 'readUrgently')]
-  const sending = request(url, { method: 'POST', headers })
+  const sending = request(url, { method: 'POST', headers: { ...headers, 'content-length': body.length } })
   sending.write(body.slice(0, 10))
   await once(sending, 'response')
   sending.end(body.slice(10))
