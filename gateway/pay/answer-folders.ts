@@ -4,9 +4,9 @@ import { appendFile, lstat, mkdir, readdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { maxBy } from 'es-toolkit'
 import type { AnswerKey, AnswerStore } from '@/client/answer-store'
+import { MB } from '@/core/limits'
 import { DAY_MS, HOUR_MS } from '@/core/time'
 
-const MB = 2 ** 20
 /** Each file counts as at least this much, which also bounds the memory that its entry takes. */
 const MIN_FILE_BYTES = 32 * 1024
 const FOLDER_NAME = /^[0-9a-f]{32}$/

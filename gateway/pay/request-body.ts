@@ -7,13 +7,12 @@ import { failure } from '@/client/failure'
 import { CALL_SIGN, CALL_SIGN_BYTES, readMcpCall, refuseWideJson } from '@/client/mcp/call'
 import { BODY_TOO_LARGE, readBoundary } from '@/client/order'
 import type { HttpRequest, SpooledBody } from '@/client/send-request'
-import { MAX_BODY_BYTES } from '@/core/limits'
+import { MAX_BODY_BYTES, MB } from '@/core/limits'
 import { ChunkList, replaceBytes, type Replacement } from '@/http/chunks'
 import { JsonRpcScanner } from '@/rails/paid-request/messages/json-rpc-scanner'
 import { kindOf, rootOf } from '@/rails/paid-request/messages/json-spans'
 import { countMarks, MARKS_LIMIT, MAX_MARKS } from '../json-marks'
 
-const MB = 2 ** 20
 /** A longer body goes to disk. It is then not parsed to tell a retry, which would hold up every agent's requests. */
 const MAX_IN_MEMORY_BYTES = MB
 const BLOCK_BYTES = 128 * 1024

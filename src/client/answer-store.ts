@@ -3,6 +3,7 @@ import { constants, createReadStream, existsSync } from 'node:fs'
 import { appendFile, lstat, mkdir, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
+import { MB } from '@/core/limits'
 import { DAY_MS, HOUR_MS } from '@/core/time'
 
 /** Names one stored body. A store must treat keys that differ only in `owner` as different. */
@@ -34,7 +35,6 @@ export interface AnswerStore {
 export const DEFAULT_RESPONSES_MB = 200
 const MAX_FILES = 1000
 const MAX_AGE_MS = DAY_MS
-const MB = 2 ** 20
 /** The folder may hold the user's own files, so only files with a name of this form are ever deleted. */
 const OUR_NAME = /^(?:paid|free)-[0-9a-f-]{36}\.body$/
 

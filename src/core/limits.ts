@@ -1,5 +1,5 @@
 const KB = 1024
-const MB = 1024 * KB
+export const MB = 1024 * KB
 
 export const MAX_CHALLENGE_BYTES = 128 * KB
 export const MAX_CHALLENGE_DEPTH = 32

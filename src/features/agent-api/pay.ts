@@ -7,13 +7,12 @@ import { authorizeRequest } from '@/rails/paid-request/authorize'
 import { checkRequestHost, hostCheckSchema } from '@/rails/paid-request/check-host'
 import { dryRunAnswerSchema, dryRunRequest } from '@/rails/paid-request/dry-run'
 import { authorizeAnswerSchema, authorizeSchema, dryRunSchema, receiptSchema } from '@/rails/paid-request/schemas'
-import { paymentStateSchema } from '@/rails/receipts'
+import * as receipts from '@/rails/receipts'
 import { refundCharge } from '@/rails/refund/refund'
 import { refundAnswerSchema, refundSchema } from '@/rails/refund/schemas'
 import { authorizeSignIn, signInAnswerSchema, signInSchema } from '@/rails/x402/sign-in'
 import { measured } from '../metrics/metrics'
 import { agentProcedure, ledgerProcedure } from './procedures'
-import * as reports from '@/rails/receipts'
 
 // The calls that a client makes in the course of a payment, in order. `checkHost`, `authorize`, the dry run and the two
 // reports ignore fields that they do not know, so that a newer client can pay through an older server.
@@ -53,27 +52,27 @@ export const stripeRefund = agentProcedure
 
 const KEPT_REASON_CHARACTERS = 500
 
-function orThrow(result: reports.PaymentState | Fault): reports.PaymentState {
+function orThrow(result: receipts.PaymentState | Fault): receipts.PaymentState {
   if (isFault(result)) throw result
   return result
 }
 
 export const renewLease = ledgerProcedure
   .input(z.object({ intentId: idSchema }))
-  .output(paymentStateSchema)
+  .output(receipts.paymentStateSchema)
   .mutation(async ({ ctx, input }) =>
-    orThrow(await ctx.services.ledger.submit(reports.renewLease(ctx.caller, input.intentId))),
+    orThrow(await ctx.services.ledger.submit(receipts.renewLease(ctx.caller, input.intentId))),
   )
 
 export const reportReceipt = ledgerProcedure
   .input(receiptSchema)
-  .output(paymentStateSchema)
+  .output(receipts.paymentStateSchema)
   .mutation(async ({ ctx, input }) => {
-    const report: reports.Receipt = {
+    const report: receipts.Receipt = {
       outcome: input.outcome,
       httpStatus: input.httpStatus,
       transaction: input.transaction?.match(/^0x[0-9a-f]{64}$/i)?.[0].toLowerCase(),
       reason: input.reason && toStorable(input.reason, KEPT_REASON_CHARACTERS),
     }
-    return orThrow(await ctx.services.ledger.submit(reports.takeReceipt(ctx.caller, input.intentId, report)))
+    return orThrow(await ctx.services.ledger.submit(receipts.takeReceipt(ctx.caller, input.intentId, report)))
   })

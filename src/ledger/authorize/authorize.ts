@@ -1,5 +1,5 @@
 import type { Approval } from '@/generated/prisma/client'
-import { Books } from '../books/books'
+import type { Books } from '../books/books'
 import { counterNeed, keyNeed, type Need } from '../books/needs'
 import type { Command } from '../command'
 import { denialCounter, deny, fail } from './deny'

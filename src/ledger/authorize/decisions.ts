@@ -7,7 +7,7 @@ import type { Outcome, Payment, PreventedPayment } from '@/generated/prisma/clie
 import type { RuleHit, WebhookAnswer } from '@/policy/decision'
 import { type Action, isLimit, type Rule, type RuleScope } from '@/policy/rules/rule'
 import { type Spend, storeSpend } from '@/policy/spend'
-import { Books } from '../books/books'
+import type { Books } from '../books/books'
 import { DECISIONS, PREVENTED_PAYMENTS } from '../books/tables'
 import { feeOf, priceOf } from '../payment'
 

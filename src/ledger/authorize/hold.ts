@@ -15,7 +15,7 @@ import {
   setApprovalStatus,
   payeesToKnow,
 } from '../approvals'
-import { Books } from '../books/books'
+import type { Books } from '../books/books'
 import { counterNeed } from '../books/needs'
 import { describeTerms } from '../payment'
 import { describeRules, nameForAgent, recordDecision, recordPrevented } from './decisions'

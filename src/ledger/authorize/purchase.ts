@@ -4,7 +4,7 @@ import type { Approval, Payment } from '@/generated/prisma/client'
 import type { MoneyKind } from '@/core/money'
 import type { WebhookAnswer } from '@/policy/decision'
 import type { Spend } from '@/policy/spend'
-import { Books } from '../books/books'
+import type { Books } from '../books/books'
 import type { WebhookSettings } from '../books/settings'
 import type { DecisionDetail, DenialView, NamedRule } from './decisions'
 

@@ -1,5 +1,5 @@
 import { addMs, DAY_MS, startOf } from '@/core/time'
-import { Books } from '../books/books'
+import type { Books } from '../books/books'
 import type { CounterKey } from '../books/counters'
 
 // Budgets do not limit storage: denials and holds cost nothing, and payments can be tiny or expire. So each agent has a

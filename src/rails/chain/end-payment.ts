@@ -1,7 +1,7 @@
 import { INDEXER } from '@/core/audit'
 import { formatUsdIfSet } from '@/core/money'
 import type { Payment } from '@/generated/prisma/client'
-import { Books } from '@/ledger/books/books'
+import type { Books } from '@/ledger/books/books'
 import { adjust, auditPayment, capture, release } from '@/ledger/budget'
 import { isOpen } from '@/ledger/payment'
 import { withFee, withMaxFee } from '../mpp/rail'

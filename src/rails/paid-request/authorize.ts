@@ -5,7 +5,7 @@ import { authorize, type AuthorizeResult, reviewByKey, type Steps } from '@/ledg
 import { makePayment } from '@/ledger/authorize/pay'
 import type { Allowed, PurchaseResult, Replayed } from '@/ledger/authorize/purchase'
 import { findEarlierTry } from '@/ledger/authorize/retries'
-import { Books } from '@/ledger/books/books'
+import type { Books } from '@/ledger/books/books'
 import type { Need } from '@/ledger/books/needs'
 import type { Command } from '@/ledger/command'
 import type { LedgerTx } from '@/ledger/ledger'
